@@ -26,7 +26,7 @@ if(GATEWAY_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.cc)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cc)
 add_library(gateway_core SHARED ${core_sources})
 gateway_target(gateway_core)
 target_link_libraries(gateway_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,9 +3,9 @@
 
 #include <cstring>
 
-#include "core/registry.h"
-#include "core/runtime.h"
-#include "core/slot.h"
+#include "core/serving/holds.h"
+#include "core/serving/versions.h"
+#include "core/tf/runtime.h"
 #include "host.h"
 #include "java.h"
 #include "values.h"

@@ -4,9 +4,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/registry.h"
-#include "core/runtime.h"
-#include "core/slot.h"
+#include "core/serving/holds.h"
+#include "core/serving/versions.h"
+#include "core/tf/runtime.h"
 #include "gil.h"
 #include "plan.h"
 #include "values.h"

@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "core/plan.h"
+#include "core/engine/plan.h"
 
 namespace gateway::python {
 

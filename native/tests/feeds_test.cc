@@ -1,10 +1,10 @@
-#include "core/feeds.h"
+#include "core/values/feeds.h"
 
 #include <cmath>
 #include <random>
 
-#include "core/convert.h"
-#include "core/half.h"
+#include "core/values/convert.h"
+#include "core/values/half.h"
 #include "harness.h"
 
 namespace gateway::test {
@@ -77,7 +77,7 @@ TEST(random_row_splits_give_consistent_tensors_or_an_error) {
     const std::vector<DType> parts(1 + random() % 3, DType::kInt32);
     const Route route = route_for(parts.size() > 1 ? Kind::kRagged : Kind::kDense, parts, {});
     refusal([&] {
-      const Feeds feeds = make_feeds(route, {&rows, 1});
+      const Feeds feeds = make_feeds(route.inputs, {&rows, 1});
       CHECK(feeds.tensors[0].count() == static_cast<size_t>(items));
       int64_t below = feeds.tensors[0].dim(0);
       for (size_t level = parts.size() - 1; level > 0; --level) {
@@ -99,7 +99,7 @@ TEST(a_sparse_index_is_accepted_exactly_when_it_is_in_bounds) {
           argument(Form::kSparse, array(DType::kInt64, {1, 2}, std::vector{row, column}),
                    longs({1}), longs({2, 3}));
       const bool inside = row >= 0 && row < 2 && column >= 0 && column < 3;
-      CHECK(refusal([&] { make_feeds(route, {&sparse, 1}); }).empty() == inside);
+      CHECK(refusal([&] { make_feeds(route.inputs, {&sparse, 1}); }).empty() == inside);
     }
   }
 }

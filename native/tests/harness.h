@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/registry.h"
+#include "core/serving/holds.h"
 
 #define CHECK(condition)                                                       \
   do {                                                                         \

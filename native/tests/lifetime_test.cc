@@ -1,8 +1,8 @@
 #include <atomic>
 #include <thread>
 
-#include "core/runtime.h"
-#include "core/slot.h"
+#include "core/serving/versions.h"
+#include "core/tf/runtime.h"
 #include "harness.h"
 
 namespace gateway::test {

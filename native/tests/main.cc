@@ -1,5 +1,5 @@
 // core_tests LIBTENSORFLOW_CC MODELS [PREFIX]: runs the tests whose names begin with PREFIX.
-#include "core/runtime.h"
+#include "core/tf/runtime.h"
 #include "harness.h"
 
 int main(int count, char** arguments) {

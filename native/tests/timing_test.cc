@@ -1,6 +1,6 @@
 // The clock is the test's own here, so nothing depends on the machine's speed.
-#include "core/meter.h"
-#include "core/pace.h"
+#include "core/serving/meter.h"
+#include "core/serving/pace.h"
 #include "harness.h"
 
 namespace gateway::test {

@@ -1,0 +1,63 @@
+// Everything that the host has decided about a model. The core follows it and decides nothing.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/values/port.h"
+
+namespace gateway {
+
+// Where calls run. kAuto is whichever of the other two proves quicker.
+enum class RunOn : int { kAuto = 0, kCaller = 1, kPool = 2 };
+
+// One input or output of a signature.
+struct PortPlan {
+  std::string name;
+  Kind kind = Kind::kDense;
+  std::vector<std::string> tensors;  // graph names
+  // The inputs that the exporter flattened it to, which a caller may give in its place.
+  std::vector<std::string> flat_names;
+  std::optional<Shape> shape;  // what to demand of an input; -1 is any size
+  bool optional = false;
+};
+
+struct SignaturePlan {
+  std::string key;
+  std::vector<PortPlan> inputs;
+  std::vector<PortPlan> outputs;
+  RunOn run_on = RunOn::kPool;
+  bool keeps_inputs =
+      true;             // whether the graph may hold an input after the call, as a variable does
+  std::string refusal;  // why it cannot be called, if it cannot
+};
+
+using NamePairs = std::vector<std::pair<std::string, std::string>>;
+
+// Runs once, after TensorFlow's loader.
+struct SetupPlan {
+  std::string graph;       // a serialized GraphDef to add, or nothing
+  NamePairs graph_inputs;  // a node of `graph`, and the model's tensor that replaces it
+  NamePairs string_feeds;  // a tensor, and the scalar to feed it
+  std::vector<std::string> targets;
+};
+
+struct Plan {
+  std::string name;  // for messages
+  std::string directory;
+  std::vector<std::string> tags;
+  std::string config;                 // a serialized ConfigProto
+  std::string caller_thread_options;  // serialized RunOptions
+  std::string load_options;           // the same, for TensorFlow's loader
+  std::vector<SignaturePlan> signatures;
+  int default_signature = -1;
+  RunOn run_on = RunOn::kPool;  // for calls by graph name that are no signature's
+  std::vector<SetupPlan> setup;
+  int64_t bytes = 0;    // of the graph and variables, for statistics
+  std::string scratch;  // a folder to remove with the model, or nothing
+};
+
+}  // namespace gateway

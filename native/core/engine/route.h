@@ -1,0 +1,22 @@
+// A set of feeds and fetches, resolved against the graph once.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/engine/plan.h"
+
+namespace gateway {
+
+struct Route {
+  std::string key;  // of its signature, if it has one
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<TF_Output> fetches;  // the parts of all outputs
+  std::vector<TF_Operation*> targets;
+  RunOn run_on = RunOn::kPool;
+  std::string refusal;
+  int signature = -1;  // the one that its calls count for
+};
+
+}  // namespace gateway

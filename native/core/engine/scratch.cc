@@ -1,0 +1,48 @@
+#include "core/engine/scratch.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <set>
+
+#include "core/tf/runtime.h"
+#include "core/util/immortal.h"
+
+namespace gateway {
+namespace {
+
+struct Folders {
+  std::mutex mutex;
+  std::set<std::string> paths;
+};
+Immortal<Folders> folders;
+
+void remove_folder(const std::string& path) {
+  std::error_code ignored;  // nobody is left to tell
+  std::filesystem::remove_all(path, ignored);
+}
+
+void remove_remaining() {
+  if (forked()) return;  // they are the parent's
+  const std::lock_guard lock(folders.value.mutex);
+  for (const std::string& path : folders.value.paths) remove_folder(path);
+}
+
+}  // namespace
+
+Scratch::Scratch(std::string folder) : folder_(std::move(folder)) {
+  if (folder_.empty()) return;
+  static std::once_flag once;
+  std::call_once(once, [] { std::atexit(remove_remaining); });
+  const std::lock_guard lock(folders.value.mutex);
+  folders.value.paths.insert(folder_);
+}
+
+Scratch::~Scratch() {
+  if (folder_.empty()) return;
+  remove_folder(folder_);
+  const std::lock_guard lock(folders.value.mutex);
+  folders.value.paths.erase(folder_);
+}
+
+}  // namespace gateway

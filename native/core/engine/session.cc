@@ -1,0 +1,120 @@
+#include "core/engine/session.h"
+
+#include <charconv>
+
+#include "core/tf/runtime.h"
+
+namespace gateway {
+
+Session::Session(const Plan& plan)
+    : scratch_(plan.scratch), graph_(own(tf.NewGraph())), bytes_(plan.bytes) {
+  // As in Python, where a custom op needs no shape function.
+  tf.SetRequireShapeInferenceFns(graph_.get(), false);
+  Status status;
+  const auto options = own(tf.NewSessionOptions());
+  tf.SetConfig(options.get(), plan.config.data(), plan.config.size(), status.get());
+  status.check();
+  std::vector<const char*> tags;
+  for (const std::string& tag : plan.tags) tags.push_back(tag.c_str());
+  note_threads_started();
+  const TF_Buffer run_options = as_buffer(plan.load_options);
+  // Asking for the MetaGraphDef would cost another copy of the graph.
+  session_ = own(tf.LoadSessionFromSavedModel(options.get(), &run_options, plan.directory.c_str(),
+                                              tags.data(), static_cast<int>(tags.size()),
+                                              graph_.get(), nullptr, status.get()));
+  status.check();
+  for (const SetupPlan& step : plan.setup) set_up(step);
+  live.models.add(1);
+  live.bytes.add(bytes_);
+}
+
+Session::~Session() {
+  session_.reset();
+  live.bytes.add(-bytes_);
+  live.models.add(-1);
+}
+
+void Session::set_up(const SetupPlan& step) const {
+  if (!step.graph.empty()) {
+    const auto options = own(tf.NewImportGraphDefOptions());
+    for (const auto& [node, name] : step.graph_inputs) {
+      tf.ImportGraphDefOptionsAddInputMapping(options.get(), node.c_str(), 0, tensor(name).tensor);
+    }
+    Status status;
+    const TF_Buffer graph = as_buffer(step.graph);
+    tf.GraphImportGraphDef(graph_.get(), &graph, options.get(), status.get());
+    status.check();
+  }
+  Feeds feeds;
+  for (const auto& [name, text] : step.string_feeds) {
+    Tensor scalar = Tensor::allocate(DType::kString, {});
+    Strings(scalar).set(0, text);
+    feeds.add(tensor(name).tensor, std::move(scalar));
+  }
+  std::vector<TF_Operation*> targets;
+  for (const std::string& name : step.targets) {
+    targets.push_back(find_operation(name));
+    if (!targets.back()) throw Error(Code::kNotFound, "The graph has no node " + quote(name) + ".");
+  }
+  run({}, feeds, {}, targets);
+}
+
+TF_Operation* Session::find_operation(const std::string& name) const {
+  if (name.find('\0') != std::string::npos) return nullptr;
+  return tf.GraphOperationByName(graph_.get(), name.c_str());
+}
+
+std::optional<Endpoint> Session::find_tensor(const std::string& name) const {
+  const size_t colon = name.rfind(':');
+  int index = 0;
+  if (colon != std::string::npos) {
+    const char* end = name.data() + name.size();
+    const auto parsed = std::from_chars(name.data() + colon + 1, end, index);
+    if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
+  }
+  TF_Operation* operation = find_operation(name.substr(0, colon));
+  if (!operation || index < 0 || index >= tf.OperationNumOutputs(operation)) return std::nullopt;
+  const TF_Output output{operation, index};
+  constexpr int kReferenceOffset = 100;  // a reference variable is fed and fetched by value
+  return Endpoint{output, static_cast<DType>(tf.OperationOutputType(output) % kReferenceOffset)};
+}
+
+Endpoint Session::tensor(const std::string& name) const {
+  if (const auto found = find_tensor(name)) return *found;
+  throw Error(Code::kNotFound, "The graph has no tensor " + quote(name) + ".");
+}
+
+std::optional<Shape> Session::declared_shape(TF_Output tensor) const {
+  if (!std::string_view(tf.OperationOpType(tensor.oper)).starts_with("Placeholder")) return {};
+  Status status;
+  const int rank = tf.GraphGetTensorNumDims(graph_.get(), tensor, status.get());
+  status.check();
+  if (rank < 0) return {};
+  Shape shape(static_cast<size_t>(rank));
+  tf.GraphGetTensorShape(graph_.get(), tensor, shape.data(), rank, status.get());
+  status.check();
+  return shape;
+}
+
+std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
+                                 std::span<const TF_Output> fetches,
+                                 std::span<TF_Operation* const> targets) const {
+  const size_t fed = feeds.tensors.size();
+  std::vector<TF_Tensor*> raw(fed + fetches.size());
+  for (size_t i = 0; i < fed; ++i) raw[i] = feeds.tensors[i].get();
+  std::vector<Tensor> results;
+  results.reserve(fetches.size());  // so that nothing throws while `raw` holds the results
+  const TF_Buffer buffer = as_buffer(options);
+  Status status;
+  tf.SessionRun(session_.get(), options.empty() ? nullptr : &buffer, feeds.inputs.data(),
+                raw.data(), static_cast<int>(fed), fetches.data(), raw.data() + fed,
+                static_cast<int>(fetches.size()), targets.data(), static_cast<int>(targets.size()),
+                nullptr, status.get());
+  for (size_t i = fed; i < raw.size(); ++i) results.emplace_back(own(raw[i]));
+  status.check();
+  return results;
+}
+
+void Session::cancel() const { tf.CloseSession(session_.get(), Status().get()); }
+
+}  // namespace gateway

@@ -1,0 +1,200 @@
+#include "core/serving/model.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+
+#include "core/serving/interruptible.h"
+
+namespace gateway {
+namespace {
+
+// Serialized RunOptions with only timeout_in_ms, which is field 2 and a varint.
+std::string deadline_options(int64_t timeout_ms) {
+  std::string bytes = "\x10";
+  auto rest = static_cast<uint64_t>(timeout_ms);
+  for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+  return bytes + static_cast<char>(rest);
+}
+
+}  // namespace
+
+Model::Model(const Plan& plan)
+    : name_(plan.name),
+      caller_thread_options_(plan.caller_thread_options),
+      run_on_(plan.run_on),
+      default_signature_(plan.default_signature),
+      session_(std::make_shared<Session>(plan)) {
+  for (const SignaturePlan& signature : plan.signatures) {
+    Route resolved = signature_route(*session_, signature);
+    resolved.signature = static_cast<int>(signatures_.size());
+    signatures_.push_back(&route(add(std::move(resolved))));
+    meters_.push_back(std::make_shared<Meter>());
+  }
+}
+
+Model::~Model() { session_->cancel(); }
+
+RouteId Model::signature(const std::optional<std::string>& key) const {
+  if (!key && default_signature_ >= 0) return static_cast<RouteId>(default_signature_);
+  std::string keys;
+  for (RouteId id = 0; id < signatures_.size(); ++id) {
+    if (key == signatures_[id]->key) return id;
+    keys += (id == 0 ? "" : ", ") + signatures_[id]->key;
+  }
+  throw Error(Code::kNotFound,
+              "Model " + quote(name_) + " has no " +
+                  (key ? "signature " + quote(*key) : "default signature") +
+                  (keys.empty() ? ". It has none at all: feed and fetch its tensors by graph name."
+                                : ". Call one of these by name: " + keys + "."));
+}
+
+RouteId Model::respell(RouteId signature, const Names& names) {
+  try {
+    return remember({{route(signature).key}, names},
+                    [&] { return respelled_route(*session_, route(signature), names); });
+  } catch (const Error&) {
+    if (Meter* meter = meter_of(route(signature))) meter->failed();
+    throw;
+  }
+}
+
+RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& targets) {
+  return remember({feeds, fetches, targets}, [&] {
+    auto ordered = signatures_;
+    if (default_signature_ > 0) {
+      const auto first = ordered.begin() + default_signature_;
+      std::rotate(ordered.begin(), first, first + 1);
+    }
+    Route route = named_route(*session_, ordered, default_signature_ >= 0, feeds, fetches, targets);
+    const auto same = std::ranges::find_if(
+        ordered, [&](const Route* signature) { return is_part_of(route, *signature); });
+    const bool found = same != ordered.end();
+    route.run_on = found ? (*same)->run_on : run_on_;
+    route.signature = found ? (*same)->signature : -1;
+    const bool borrows = found && std::ranges::any_of((*same)->inputs, &Port::borrows);
+    for (Port& port : route.inputs) port.borrows = borrows;
+    return route;
+  });
+}
+
+void Model::share_meters(std::map<std::string, std::shared_ptr<Meter>>& meters) {
+  for (size_t i = 0; i < meters_.size(); ++i) {
+    meters_[i] = meters.try_emplace(signatures_[i]->key, meters_[i]).first->second;
+  }
+}
+
+Meter* Model::meter_of(const Route& route) const {
+  return route.signature < 0 ? nullptr : meters_[static_cast<size_t>(route.signature)].get();
+}
+
+Model::Entry& Model::entry(RouteId id) const {
+  if (Entry* found = routes_.find(id)) return *found;
+  throw Error(Code::kInternal, "The route does not belong to this model.");
+}
+
+RouteId Model::add(Route route) {
+  return routes_.append([&](Entry& entry) { entry.route = std::move(route); });
+}
+
+RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& make) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
+  const RouteId id = add(make());
+  remembered_.emplace(std::move(key), id);
+  return id;
+}
+
+std::vector<Tensor> Model::run(Entry& entry, Feeds feeds, const CallOptions& options,
+                               bool on_caller) const {
+  const Route& route = entry.route;
+  const std::string asked =
+      options.run_options + (options.timeout_ms > 0 ? deadline_options(options.timeout_ms) : "");
+  const std::string& run_options = on_caller ? caller_thread_options_ : asked;
+  if (!options.interrupted && options.metered) {
+    return session_->run(run_options, feeds, route.fetches, route.targets);
+  }
+
+  // Another thread costs tens of microseconds, so spare it where a long call is unlikely.
+  // Warm-up comes here too, so that the first real call is spared it.
+  constexpr size_t kManyElements = 1 << 20;
+  constexpr auto kQuick = std::chrono::milliseconds(10);
+  const bool direct = !options.interrupted || (route.run_on != RunOn::kPool &&
+                                               feeds.elements < kManyElements && entry.quick);
+  const auto start = Clock::now();
+  auto results = direct ? session_->run(run_options, feeds, route.fetches, route.targets)
+                        : run_interruptibly(session_, run_options, std::move(feeds), route,
+                                            options.interrupted);
+  const bool quick = Clock::now() - start < kQuick;
+  if (quick != entry.quick) entry.quick = quick;
+  return results;
+}
+
+std::vector<Tensor> Model::run_paced(Entry& entry, Feeds feeds, const CallOptions& options,
+                                     bool crowded, Clock::time_point start) const {
+  // TensorFlow ignores a timeout on the caller's thread, so a deadline means the pool.
+  const bool has_options = options.timeout_ms > 0 || !options.run_options.empty();
+  const RunOn run_on = has_options ? RunOn::kPool : entry.route.run_on;
+  if (run_on != RunOn::kAuto)
+    return run(entry, std::move(feeds), options, run_on == RunOn::kCaller);
+
+  const auto size = std::min<size_t>(std::bit_width(feeds.elements) / 2, kSizeClasses - 1);
+  Pace& pace = entry.paces[crowded][size];
+  const Pace::Turn turn = pace.begin(start);
+  if (!turn.sample) return run(entry, std::move(feeds), options, turn.on_caller);
+  try {
+    auto results = run(entry, std::move(feeds), options, turn.on_caller);
+    const auto now = Clock::now();
+    pace.end(turn, now, now - start);
+    return results;
+  } catch (const Error&) {
+    pace.end(turn, Clock::now(), std::nullopt);
+    throw;
+  }
+}
+
+std::vector<Tensor> Model::answer(Entry& entry, std::span<const Argument> arguments,
+                                  const CallOptions& options, bool crowded,
+                                  Clock::time_point start) const {
+  if (!entry.route.refusal.empty()) throw Error(Code::kUnimplemented, entry.route.refusal);
+  Feeds feeds = make_feeds(entry.route.inputs, arguments);
+  const std::string suspicion = std::move(feeds.suspicion);
+  try {
+    return run_paced(entry, std::move(feeds), options, crowded, start);
+  } catch (const Error& error) {
+    if (error.code() == Code::kDeadlineExceeded && options.timeout_ms > 0) {
+      throw Error(error.code(), "The call was stopped at its deadline of " +
+                                    std::to_string(options.timeout_ms) +
+                                    " ms. Allow it more time, or give it less work.");
+    }
+    if (suspicion.empty() || error.code() != Code::kInvalidArgument) throw;
+    throw Error(error.code(), suspicion + " TensorFlow says: " + error.what());
+  }
+}
+
+std::vector<Output> Model::call(RouteId id, std::span<const Argument> arguments,
+                                const CallOptions& options, bool crowded) const {
+  Entry& called = entry(id);
+  const Route& route = called.route;
+  Meter* meter = options.metered ? meter_of(route) : nullptr;
+  const auto start = Clock::now();
+  std::vector<Tensor> tensors;
+  try {
+    tensors = answer(called, arguments, options, crowded, start);
+  } catch (const std::exception&) {
+    if (meter != nullptr) meter->failed();
+    throw;
+  }
+  if (meter != nullptr) meter->succeeded(Clock::now() - start);
+  std::vector<Output> outputs;
+  outputs.reserve(route.outputs.size());
+  auto next = std::make_move_iterator(tensors.begin());
+  for (const Port& port : route.outputs) {
+    const auto end = next + std::ssize(port.parts);
+    outputs.push_back({port.kind, {next, end}});
+    next = end;
+  }
+  return outputs;
+}
+
+}  // namespace gateway

@@ -1,0 +1,99 @@
+// A loaded model: its session, and the routes through it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/engine/resolve.h"
+#include "core/serving/meter.h"
+#include "core/serving/pace.h"
+#include "core/util/stable_table.h"
+
+namespace gateway {
+
+// The signatures come first, in the order of the plan.
+using RouteId = uint32_t;
+
+struct CallOptions {
+  int64_t timeout_ms = 0;  // none if zero
+
+  // If set, a call that may take long runs on a thread of its own while the caller polls this. When
+  // it returns true the call fails at once. TensorFlow cannot cancel one call, so its work goes on
+  // until it ends or the model is closed.
+  std::function<bool()> interrupted;
+
+  std::string run_options = {};  // serialized RunOptions, in place of the plan's
+  bool metered = true;
+};
+
+// It outlives the model.
+struct Output {
+  Kind kind;
+  std::vector<Tensor> parts;
+};
+
+// Thread-safe. A Lease keeps it alive for the length of a call.
+class Model {
+ public:
+  explicit Model(const Plan& plan);
+  ~Model();
+
+  // The default signature if there is no key.
+  RouteId signature(const std::optional<std::string>& key) const;
+
+  // See resolve.h. Asking again gives the same route.
+  RouteId respell(RouteId signature, const Names& names);
+  RouteId by_names(const Names& feeds, const Names& fetches, const Names& targets);
+
+  const Route& route(RouteId id) const { return entry(id).route; }
+
+  // `crowded` says that other calls are in flight.
+  std::vector<Output> call(RouteId id, std::span<const Argument> arguments,
+                           const CallOptions& options, bool crowded) const;
+
+  const Meter& meter(RouteId signature) const { return *meters_.at(signature); }
+
+  // Counts in these, by signature key, and adds those that they lack. No call may be in flight.
+  void share_meters(std::map<std::string, std::shared_ptr<Meter>>& meters);
+
+ private:
+  static constexpr size_t kSizeClasses = 16;
+
+  struct Entry {
+    Route route;
+    // The quicker thread depends on whether a call is alone, and on how large its input is.
+    std::array<std::array<Pace, kSizeClasses>, 2> paces;
+    std::atomic<bool> quick{false};  // when it was last timed
+  };
+
+  Entry& entry(RouteId id) const;
+  RouteId add(Route route);
+  RouteId remember(std::vector<Names> key, const std::function<Route()>& make);
+  Meter* meter_of(const Route& route) const;
+  std::vector<Tensor> run(Entry& entry, Feeds feeds, const CallOptions& options,
+                          bool on_caller) const;
+  std::vector<Tensor> run_paced(Entry& entry, Feeds feeds, const CallOptions& options, bool crowded,
+                                Clock::time_point start) const;
+  std::vector<Tensor> answer(Entry& entry, std::span<const Argument> arguments,
+                             const CallOptions& options, bool crowded,
+                             Clock::time_point start) const;
+
+  const std::string name_;
+  const std::string caller_thread_options_;
+  const RunOn run_on_;
+  const int default_signature_;
+  const std::shared_ptr<const Session> session_;  // an interrupted call shares it
+  std::vector<const Route*> signatures_;
+  std::vector<std::shared_ptr<Meter>> meters_;  // one for each signature
+
+  std::mutex mutex_;  // guards additions to the routes
+  StableTable<Entry> routes_;
+  std::map<std::vector<Names>, RouteId> remembered_;
+};
+
+}  // namespace gateway

@@ -1,0 +1,57 @@
+#include "core/serving/pace.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace gateway {
+namespace {
+
+// A trial takes a hundredth of the time at most, and less for as long as its answer stays the same.
+constexpr int kRestsPerTrial = 100;
+constexpr Clock::duration kShortestRest = std::chrono::milliseconds(100);
+constexpr Clock::duration kLongestRest = std::chrono::minutes(10);
+
+// In runs of four, so that each side is timed with its threads awake and its caches warm.
+bool goes_to_caller(int sample) { return sample / 4 % 2 == 0; }
+
+// The lower median, which passes over the first call, failures and pauses.
+Clock::duration typical(std::vector<Clock::duration> times) {
+  std::ranges::sort(times);
+  return times[(times.size() - 1) / 2];
+}
+
+}  // namespace
+
+Pace::Turn Pace::begin(Clock::time_point now) {
+  if (now >= next_trial_.load(std::memory_order_relaxed)) {
+    for (int sample = begun_; sample < kTrialCalls;) {
+      if (!begun_.compare_exchange_weak(sample, sample + 1)) continue;
+      if (sample == 0) trial_start_ = now;
+      return {goes_to_caller(sample), sample};
+    }
+  }
+  return {on_caller_.load(std::memory_order_relaxed), std::nullopt};
+}
+
+void Pace::end(const Turn& turn, Clock::time_point now, std::optional<Clock::duration> time) {
+  if (!turn.sample) return;
+  times_[static_cast<size_t>(*turn.sample)] = time.value_or(Clock::duration::max());
+  if (++ended_ == kTrialCalls) decide(now);
+}
+
+void Pace::decide(Clock::time_point now) {
+  std::vector<Clock::duration> caller, pool;
+  for (int sample = 0; sample < kTrialCalls; ++sample) {
+    (goes_to_caller(sample) ? caller : pool).push_back(times_[static_cast<size_t>(sample)]);
+  }
+  const bool on_caller = typical(caller) <= typical(pool);
+  const bool same = on_caller_.exchange(on_caller) == on_caller;
+  const auto trial = std::min(now - trial_start_, kLongestRest);
+  rest_ = std::max(same ? 2 * rest_ : kShortestRest, kRestsPerTrial * trial);
+  rest_ = std::clamp(rest_, kShortestRest, kLongestRest);
+  next_trial_ = now + rest_;
+  ended_ = 0;
+  begun_ = 0;
+}
+
+}  // namespace gateway

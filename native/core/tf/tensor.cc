@@ -1,0 +1,93 @@
+#include "core/tf/tensor.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gateway {
+namespace {
+
+constexpr size_t kAlignment = 64;  // TF_NewTensor copies a buffer that has less
+constexpr size_t kHugePage = size_t{2} << 20;
+
+void* allocate_buffer(size_t bytes) {
+  const bool huge = bytes >= 2 * kHugePage;
+  void* data = nullptr;
+  if (posix_memalign(&data, huge ? kHugePage : kAlignment, std::max(bytes, kAlignment)) != 0) {
+    throw std::bad_alloc();
+  }
+  // Page faults are most of the cost of copying into fresh memory.
+  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+  live.bytes.add(static_cast<int64_t>(bytes));
+  return data;
+}
+
+void free_buffer(void* data, size_t bytes, void*) {
+  std::free(data);
+  live.bytes.add(-static_cast<int64_t>(bytes));
+}
+
+// TensorFlow runs no destructor on the cells of a buffer that it was given.
+void free_strings(void* data, size_t bytes, void*) {
+  for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
+    tf.StringDealloc(&cell);
+  }
+  free_buffer(data, bytes, nullptr);
+}
+
+size_t byte_size(DType dtype, std::span<const int64_t> shape) {
+  constexpr size_t kMaxRank = 253;  // TensorFlow aborts beyond it
+  const int64_t count = element_count(shape);
+  size_t bytes = 0;
+  if (count < 0 || shape.size() > kMaxRank ||
+      __builtin_mul_overflow(static_cast<size_t>(count), info(dtype).size, &bytes)) {
+    throw Error(Code::kInvalidArgument, "No tensor can have shape " + shape_text(shape) + ".");
+  }
+  return bytes;
+}
+
+Tensor over(DType dtype, std::span<const int64_t> shape, void* data, size_t bytes,
+            void (*free)(void*, size_t, void*)) {
+  return Tensor(own(tf.NewTensor(static_cast<int>(dtype), shape.data(),
+                                 static_cast<int>(shape.size()), data, bytes, free, nullptr)));
+}
+
+}  // namespace
+
+int64_t element_count(std::span<const int64_t> shape) {
+  // TensorFlow aborts on a product that overflows on the way, even if a later dimension is zero.
+  int64_t product = 1;
+  bool empty = false;
+  for (int64_t dim : shape) {
+    empty |= dim == 0;
+    if (dim < 0 || __builtin_mul_overflow(product, std::max<int64_t>(dim, 1), &product)) return -1;
+  }
+  return empty ? 0 : product;
+}
+
+std::string shape_text(std::span<const int64_t> shape, bool open) {
+  std::string text = "[";
+  for (int64_t dim : shape) {
+    if (text.size() > 1) text += ", ";
+    text += open && dim < 0 ? "?" : std::to_string(dim);
+  }
+  return text + "]";
+}
+
+Tensor Tensor::allocate(DType dtype, std::span<const int64_t> shape) {
+  const size_t bytes = byte_size(dtype, shape);
+  void* data = allocate_buffer(bytes);
+  if (dtype != DType::kString) return over(dtype, shape, data, bytes, free_buffer);
+  for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
+    tf.StringInit(&cell);
+  }
+  return over(dtype, shape, data, bytes, free_strings);
+}
+
+std::optional<Tensor> Tensor::borrow(DType dtype, std::span<const int64_t> shape, void* data) {
+  if (data == nullptr || reinterpret_cast<uintptr_t>(data) % kAlignment != 0) return std::nullopt;
+  return over(dtype, shape, data, byte_size(dtype, shape), [](void*, size_t, void*) {});
+}
+
+}  // namespace gateway

@@ -1,0 +1,61 @@
+// A TensorFlow tensor that the core holds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/tf/dtype.h"
+#include "core/tf/handles.h"
+
+namespace gateway {
+
+using Shape = std::vector<int64_t>;
+
+// The number of elements, or -1 if a dimension is negative or the product overflows.
+int64_t element_count(std::span<const int64_t> shape);
+
+// "[?, 3]" for {-1, 3} when `open` is set, else "[-1, 3]".
+std::string shape_text(std::span<const int64_t> shape, bool open = false);
+
+class Tensor {
+ public:
+  explicit Tensor(Scoped<TF_Tensor> handle) : handle_(std::move(handle)) {}
+
+  // Numbers are left for the caller to write. Strings start empty.
+  static Tensor allocate(DType dtype, std::span<const int64_t> shape);
+
+  // Over the caller's numbers, which must outlive every use. Nothing if they are not aligned.
+  static std::optional<Tensor> borrow(DType dtype, std::span<const int64_t> shape, void* data);
+
+  TF_Tensor* get() const { return handle_.get(); }
+  DType dtype() const { return static_cast<DType>(tf.TensorType(get())); }
+  int rank() const { return tf.NumDims(get()); }
+  int64_t dim(int axis) const { return tf.Dim(get(), axis); }
+  size_t count() const { return static_cast<size_t>(tf.TensorElementCount(get())); }
+
+  // A fetched tensor can alias a constant or a variable: copy from it, and never write to it.
+  void* data() const { return tf.TensorData(get()); }
+
+ private:
+  Scoped<TF_Tensor> handle_;
+};
+
+// The elements of a string tensor, which must outlive this view.
+class Strings {
+ public:
+  explicit Strings(const Tensor& tensor) : cells_(static_cast<TF_TString*>(tensor.data())) {}
+
+  std::string_view operator[](size_t i) const {
+    return {tf.StringGetDataPointer(cells_ + i), tf.StringGetSize(cells_ + i)};
+  }
+  void set(size_t i, std::string_view text) { tf.StringCopy(cells_ + i, text.data(), text.size()); }
+
+ private:
+  TF_TString* cells_;
+};
+
+}  // namespace gateway

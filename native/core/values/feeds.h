@@ -1,0 +1,31 @@
+// Checks a caller's arguments against a route, and makes the tensors to feed.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/values/argument.h"
+#include "core/values/port.h"
+
+namespace gateway {
+
+struct Feeds {
+  std::vector<TF_Output> inputs;
+  std::vector<Tensor> tensors;
+  size_t elements = 0;
+
+  // A shape that differs from the declared one in a way that many graphs accept. If the call then
+  // fails, this is the likely cause.
+  std::string suspicion;
+
+  void add(TF_Output input, Tensor tensor);
+};
+
+// One argument for each input.
+Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments);
+
+// "x, y (optional)", for a message.
+std::string input_names(std::span<const Port> inputs);
+
+}  // namespace gateway
