@@ -16,8 +16,8 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.saved_model import loader_impl
 
-from gateway import _warmup
-from gateway._warmup import messages, records
+from gateway._load import warmup
+from gateway._load.warmup import messages, records
 
 BATCHES = (1, 64)
 random = np.random.default_rng(0)
@@ -88,7 +88,7 @@ def _write_warm_copy(model: Path, copy: Path, name: str, values: Any) -> None:
     log = messages.prediction_log()()
     tensor = tf.make_tensor_proto(values).SerializeToString()
     log.predict_log.request.inputs.add(key=name).value.ParseFromString(tensor)
-    file = shutil.copytree(model, copy, dirs_exist_ok=True) / _warmup.FILE
+    file = shutil.copytree(model, copy, dirs_exist_ok=True) / warmup.FILE
     file.parent.mkdir(exist_ok=True)
     records.write(file, [log.SerializeToString()])
 

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from gateway import _environment, _wheel
+from gateway._java import environment
+from gateway._tf import wheel
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "bench"
@@ -105,10 +106,10 @@ def text_libraries(site: Path) -> str:
 
 @functools.cache
 def _floor() -> Path:
-    program, source, wheel = BUILD / "floor", ROOT / "bench/floor.cc", _wheel.find().folder
+    program, source, folder = BUILD / "floor", ROOT / "bench/floor.cc", wheel.find().folder
     if _is_stale(program, source):
         flags = ["-std=c++20", "-O2", "-pthread", "-Wall", "-Wextra", "-Werror"]
-        link = [f"-L{wheel}", "-l:libtensorflow_framework.so.2", "-l:libtensorflow_cc.so.2"]
+        link = [f"-L{folder}", "-l:libtensorflow_framework.so.2", "-l:libtensorflow_cc.so.2"]
         run(
             "c++",
             *flags,
@@ -116,7 +117,7 @@ def _floor() -> Path:
             wheel / "include",
             source,
             *link,
-            f"-Wl,-rpath,{wheel}",
+            f"-Wl,-rpath,{folder}",
             "-o",
             program,
         )
@@ -139,7 +140,7 @@ def _classpath() -> str:
 def java(*arguments: object, **properties: object) -> list[object]:
     flags = [f"-D{name}={value}" for name, value in properties.items()]
     # The installed jar comes first, since it knows its Python as a user's does.
-    classpath = f"{_environment.core_jar()}:{_classpath()}"
+    classpath = f"{environment.core_jar()}:{_classpath()}"
     return ["java", "-Xmx2g", *flags, "-cp", classpath, "savedmodel.gateway.bench.Main", *arguments]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.processes import MODELS, ROOT, Row, floor, java, python, rows, run, tensorflow_java
 from bench.turns import calls
-from gateway import _environment
+from gateway._java import environment
 
 
 def _medians(commands: dict[str, list[object]], rounds: int) -> dict[str, Row]:
@@ -67,7 +67,7 @@ def bridge(quick: bool) -> dict[str, Any]:
     run("gradle/run", "--quiet", ":gateway-tfjava:classpaths")
     real, ours = (ROOT / "java/tfjava/build/classpaths.txt").read_text().splitlines()
     found = {}
-    for name, classpath in (("tfjava", real), ("gateway", f"{_environment.core_jar()}:{ours}")):
+    for name, classpath in (("tfjava", real), ("gateway", f"{environment.core_jar()}:{ours}")):
         with tempfile.TemporaryDirectory() as classes:
             run(
                 "javac", "-cp", classpath, "-d", classes, ROOT / "java/tfjava/bench/SameSource.java"

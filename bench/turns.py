@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import processes
 from bench.figures import TITLES
 from bench.processes import BUILD, MODELS, Row, floor, java, python, tensorflow_java
-from gateway import _wheel
+from gateway._tf import wheel
 
 LARGE = ("encoder", "mobilenet")
 TENSORFLOW_JAVA_SETTINGS = ("defaults", "caller", "caller+one-thread", "xla")
@@ -29,7 +29,7 @@ def _tuned(model: str) -> Path:
 
 
 def _contenders(model: str) -> dict[str, list[object]]:
-    site = _wheel.find().folder.parent
+    site = wheel.find().folder.parent
     libraries = processes.text_libraries(site) if model == "tokenizer" else ""
     found = {
         "java": java("calls", "gateway"),

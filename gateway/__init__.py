@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from gateway import export as export
     from gateway import jvm
     from gateway import transform as transform
+    from gateway._api.example import example
+    from gateway._api.metrics import Metrics
+    from gateway._api.model import Model, load, watch
+    from gateway._api.signature import Result, Signature
+    from gateway._api.values import Ragged, Sparse
     from gateway._errors import GatewayError, StatusCode
-    from gateway._example import example
-    from gateway._metrics import Metrics
-    from gateway._model import Model, load, watch
+    from gateway._load.plan import TensorSpec
     from gateway._ops.resolve import load_library
-    from gateway._plan import TensorSpec
-    from gateway._runtime import Stats, stats
-    from gateway._signature import Result, Signature
-    from gateway._values import Ragged, Sparse
+    from gateway._tf.runtime import Stats, stats
 
 __all__ = [
     "GatewayError",
@@ -43,20 +43,20 @@ __all__ = [
 # Names are imported on first use, so that a JVM, which needs none of them, never pays for numpy.
 _HOMES = {
     "GatewayError": "_errors",
-    "Metrics": "_metrics",
-    "Model": "_model",
-    "Ragged": "_values",
-    "Result": "_signature",
-    "Signature": "_signature",
-    "Sparse": "_values",
-    "Stats": "_runtime",
+    "Metrics": "_api.metrics",
+    "Model": "_api.model",
+    "Ragged": "_api.values",
+    "Result": "_api.signature",
+    "Signature": "_api.signature",
+    "Sparse": "_api.values",
+    "Stats": "_tf.runtime",
     "StatusCode": "_errors",
-    "TensorSpec": "_plan",
-    "example": "_example",
-    "load": "_model",
+    "TensorSpec": "_load.plan",
+    "example": "_api.example",
+    "load": "_api.model",
     "load_library": "_ops.resolve",
-    "stats": "_runtime",
-    "watch": "_model",
+    "stats": "_tf.runtime",
+    "watch": "_api.model",
 }
 
 # These import TensorFlow, so `import *` and `dir` leave them out.

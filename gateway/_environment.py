@@ -1,72 +1,9 @@
-"""Where the parts of this installation are. Java runs `report` in a child process to learn it."""
+"""Answers a jar that is looking for a Python to run.
 
-import importlib.util
-import os
-import sys
-import sysconfig
-from importlib.machinery import ModuleSpec
+Jars of every release import this name, so it never moves. That lets a jar and a package which do
+not belong together say so.
+"""
 
-from gateway import _wire
-from gateway._errors import GatewayError, StatusCode
+from gateway._java.environment import report
 
-MARKER = b"\0gateway\0"  # a sitecustomize module may print first
-
-
-def _folder_of(module: str, cure: str) -> str:
-    spec: ModuleSpec | None = importlib.util.find_spec(module)
-    if spec is None or spec.origin is None:
-        raise GatewayError(f"{module} is not installed. {cure}", StatusCode.FAILED_PRECONDITION)
-    return os.path.dirname(os.path.abspath(spec.origin))
-
-
-def library_folder() -> str:
-    """It holds the native libraries and the jar."""
-    cure = "Install savedmodel-gateway with pip: its source folder alone is not enough."
-    return os.path.join(_folder_of("gateway._native", cure), "_lib")
-
-
-def core_jar() -> str:
-    return os.path.join(library_folder(), "gateway-core.jar")
-
-
-def version() -> str:
-    with open(os.path.join(library_folder(), "version.txt"), encoding="utf-8") as file:
-        return file.read().strip()
-
-
-def jpype_jar() -> str:
-    site = os.path.dirname(_folder_of("jpype", "Install it with: pip install JPype1"))
-    return os.path.join(site, "org.jpype.jar")
-
-
-def libpython() -> str:
-    """Tests for the file: conda's sysconfig denies that it exists, and Debian's claims it does."""
-    name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0"
-    # A relocated Python still names the folder that it was built in.
-    folders = dict.fromkeys(
-        [os.path.join(sys.base_prefix, "lib"), sysconfig.get_config_var("LIBDIR")]
-    )
-    paths = [os.path.join(folder, name) for folder in folders]
-    for path in paths:
-        if os.path.isfile(path):
-            return path
-    raise GatewayError(
-        f"it has no shared libpython, which Java needs (looked for {', '.join(paths)}). On Debian "
-        f"or Ubuntu: apt install libpython{sysconfig.get_python_version()}. Otherwise use a Python "
-        "that was built with --enable-shared, as conda's and pyenv's are.",
-        StatusCode.FAILED_PRECONDITION,
-    )
-
-
-def describe(*, running: bool) -> bytes:
-    """For Installation.java. The version comes first, and always will."""
-    path = [os.path.abspath(entry) for entry in sys.path if entry]
-    shared = "" if running else libpython()
-    return _wire.encode([version(), sys.executable, library_folder(), shared, jpype_jar(), path])
-
-
-def report() -> None:
-    try:
-        sys.stdout.buffer.write(MARKER + describe(running=False))
-    except GatewayError as error:
-        sys.exit(str(error))
+__all__ = ["report"]

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gateway._plan import Plan
+from gateway._load.plan import Plan
 
 def open_runtime(library: str, quiet: bool, /) -> None: ...
 def tensorflow_version() -> str: ...

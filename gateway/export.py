@@ -7,15 +7,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from gateway import _loading, _warmup
+from gateway._api.model import Model
 from gateway._errors import GatewayError, StatusCode
 from gateway._export import captures, discovery, hoisting, publishing, writing
 from gateway._export import examples as _examples
 from gateway._export import warm_up as _warm_up
-from gateway._model import Model
-from gateway._plan import Plan
-from gateway._read import saved_model, source, tables
-from gateway._runtime import runtime
+from gateway._load import loader, warmup
+from gateway._load.plan import Plan
+from gateway._load.read import saved_model, source, tables
+from gateway._tf.runtime import runtime
 
 __all__ = ["save"]
 
@@ -35,7 +35,7 @@ def _refuse_tables_built_in_calls(folder: Path) -> None:
 def _load(folder: Path, name: str) -> tuple[Model, Plan]:
     # TensorFlow's Python has started the log, which would report each step of this load.
     with runtime().keeping_log_level(at_least=1):
-        handle, plan = _loading.load(folder, _loading.Options(), name)
+        handle, plan = loader.load(folder, loader.Options(), name)
     model = Model(handle, plan)
     for signature in plan.signatures:
         if signature.refusal:
@@ -89,5 +89,5 @@ def save(
         publishing.copy_extra_assets(Path(path), folder)
         if warm_up:
             _warm_up.write(plan, calls, folder)
-        if (folder / _warmup.FILE).exists():  # the previous model's may no longer fit
+        if (folder / warmup.FILE).exists():  # the previous model's may no longer fit
             _load(folder, os.fspath(path))[0].close()

@@ -11,11 +11,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from gateway import _environment, _wire
 from gateway._errors import GatewayError, StatusCode
+from gateway._java import environment, wire
 
 if TYPE_CHECKING:
-    from gateway._model import Model
+    from gateway._api.model import Model
 
 __all__ = ["export", "start"]
 
@@ -44,7 +44,7 @@ def _announce() -> None:
     """Tells Java that its Python is this one."""
     import jpype
 
-    description = _environment.describe(running=True).hex()
+    description = environment.describe(running=True).hex()
     jpype.JClass("java.lang.System").setProperty(_INSTALLATION_PROPERTY, description)
 
 
@@ -58,7 +58,7 @@ def start(classpath: Iterable[str | os.PathLike[str]] = (), *, options: Iterable
     import jpype
 
     given = [classpath] if isinstance(classpath, str | os.PathLike) else classpath
-    entries = [_environment.core_jar(), *map(os.path.abspath, given)]
+    entries = [environment.core_jar(), *map(os.path.abspath, given)]
     if not jpype.isJVMStarted():
         _start(options, entries)
     elif list(options):
@@ -80,7 +80,8 @@ def export(model: "Model") -> Any:
     """
     import jpype
 
-    from gateway import _describe, _native
+    from gateway import _native
+    from gateway._java import describe
 
     start()
     bundle = jpype.JClass("savedmodel.gateway.SavedModelBundle").class_
@@ -88,7 +89,7 @@ def export(model: "Model") -> Any:
     adopt.setAccessible(True)
     handle = model._owner.share()
     try:
-        message = _wire.encode(_describe.of_model(handle, model._plan))
+        message = wire.encode(describe.of_model(handle, model._plan))
         return adopt.invoke(None, [jpype.JArray(jpype.JByte)(message)])
     except jpype.JClass("java.lang.reflect.InvocationTargetException") as error:
         _native.Owner(handle).close()
@@ -116,10 +117,11 @@ def _as_guest() -> Iterator[None]:
 
 def _connect(embed_library: str) -> None:
     """Runs once, on the start-up thread of native/embed, and leaves the host on that thread."""
-    from gateway import _host, _runtime
+    from gateway._java import host
+    from gateway._tf import runtime
 
     if "jpype" not in sys.modules or not sys.modules["jpype"].isJVMStarted():
-        _runtime.started_by_java = True
+        runtime.started_by_java = True
         with _as_guest():
             import jpype.config
 
@@ -128,7 +130,7 @@ def _connect(embed_library: str) -> None:
     import jpype
 
     def apply(request: Any) -> Any:
-        return jpype.JArray(jpype.JByte)(_host.serve(bytes(request)))
+        return jpype.JArray(jpype.JByte)(host.serve(bytes(request)))
 
     # JDK interfaces only: a proxy for one of ours would keep its class loader alive.
     thread = jpype.JClass("java.lang.Thread")

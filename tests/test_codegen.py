@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway._codegen import java as names
-from gateway._environment import core_jar
+from gateway._java.environment import core_jar
 from support import packs, pages
 from support.models import model
 from support.processes import gateway, java, run

@@ -3,7 +3,8 @@
 import pytest
 
 import gateway
-from gateway import GatewayError, StatusCode, _protos
+from gateway import GatewayError, StatusCode
+from gateway._tf import protos
 from support.models import model
 from support.processes import python
 
@@ -13,7 +14,7 @@ ENDLESS = 2**62
 @pytest.mark.parametrize("form", ["dict", "message", "bytes"])
 def test_a_config_reaches_tensorflow_in_each_form(form):
     fields = {"device_count": {"CPU": 0}}
-    message = _protos.message("ConfigProto")(**fields)
+    message = protos.message("ConfigProto")(**fields)
     config = {"dict": fields, "message": message, "bytes": message.SerializeToString()}[form]
     with pytest.raises(GatewayError, match="No CPU devices"):
         gateway.load(model("basic/half_plus_two"), config=config)

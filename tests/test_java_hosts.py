@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway._environment import core_jar
+from gateway._java.environment import core_jar
 from support import environments, exits, maven
 from support.models import model
 from support.paths import ROOT

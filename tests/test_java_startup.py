@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from gateway._environment import core_jar, version
+from gateway._java.environment import core_jar, version
 from support import environments
 from support.models import model
 from support.processes import java, python

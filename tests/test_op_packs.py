@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gateway import _wheel
+from gateway._tf import wheel
 from support import environments, packs, pages
 from support.models import model
 from support.op_libraries import op_library
@@ -20,7 +20,7 @@ from support.processes import gateway, programs, python, run
 # For each list of packs in turn: the answer or the error, and the pack files mapped by then.
 ATTEMPTS = """
     import json, sys, gateway
-    from gateway._runtime import mapped_files
+    from gateway._tf.runtime import mapped_files
 
     for op_packs in json.loads(sys.argv[2]):
         try:
@@ -58,7 +58,7 @@ def test_a_pack_for_a_model_holds_just_its_libraries_with_licence_pom_and_checks
     assert [library["file"] for library in manifest["libraries"]] == [f"lib/{n}" for n in names]
     assert "CaseFoldUTF8" in manifest["libraries"][0]["ops"]
     assert (manifest["format"], manifest["platform"]) == (1, "linux-x86_64")
-    assert manifest["tensorflow"] == _wheel.find().version
+    assert manifest["tensorflow"] == wheel.find().version
     for name in names:
         assert files[f"{folder}lib/{name}"] == (text / name).read_bytes()
     for name, file in manifest["files"].items():
@@ -80,7 +80,7 @@ def test_the_same_library_packed_elsewhere_and_later_gives_the_same_bytes(add_on
 def test_a_pack_of_format_1_still_loads(tmp_path):
     """Users keep such packs. Never change this layout or the stored manifest: add the next."""
     libraries = {name: op_library(name).read_bytes() for name in ("add_one", "unrelated")}
-    blanks = {"tensorflow": _wheel.find().version}  # only what depends on the build is filled in
+    blanks = {"tensorflow": wheel.find().version}  # only what depends on the build is filled in
     for name, content in libraries.items():
         digest = hashlib.sha256(content).hexdigest()
         blanks |= {f"{name}_size": len(content), f"{name}_sha256": digest}

@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway import _wheel
 from gateway._ops import advice, index
+from gateway._tf import wheel
 from support import environments
 from support.environments import install_files
 from support.models import model
 from support.op_libraries import op_library
 from support.processes import java, python
 
-RUNNING = _wheel.find()
+RUNNING = wheel.find()
 ADD_ONE = """
     import sys, gateway
     try:
@@ -176,9 +176,10 @@ def test_a_library_binds_to_tensorflows_own_code_in_both_languages():
 def test_in_a_jvm_tensorflows_symbols_stay_out_of_the_global_scope():
     code = """
         import ctypes, sys
-        from gateway import _loading, _runtime
-        _runtime.started_by_java = True
-        _loading.load(sys.argv[1], _loading.Options())
+        from gateway._load import loader
+        from gateway._tf import runtime
+        runtime.started_by_java = True
+        loader.load(sys.argv[1], loader.Options())
         print(hasattr(ctypes.CDLL(None), "TF_NewStatus"))
     """
     assert python(code, model("text/tokenizer")).stdout == "False\n"

@@ -47,7 +47,7 @@ def project():
         run(*pip, "--target", folder / "site", wheel)
         python(EXPORT, folder / "model", env={"PYTHONPATH": folder / "site"})
 
-    sources = [*ROOT.glob("gateway/_template/**/*.in"), *ROOT.glob("gateway/_codegen/*.py")]
+    sources = [*ROOT.glob("gateway/_pack/template/**/*.in"), *ROOT.glob("gateway/_codegen/*.py")]
     return packs.cached("template", [__file__, *sorted(sources), *packs.WRITER], make)
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gateway import _wheel
+from gateway._tf import wheel
 from support.models import model
 from support.processes import java, python
 
@@ -14,7 +14,7 @@ OLDER_START_UP = r"(?m)^.*(cuInit|Unable to register cu|InitializeLog|I0000 ).*\
 
 def is_silent(done):
     """Releases before 2.21 print some lines of their own whatever the log level."""
-    is_older = _wheel.find().release < "2.21"
+    is_older = wheel.find().release < "2.21"
     return not (re.sub(OLDER_START_UP, "", done.stderr) if is_older else done.stderr)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway import _wheel
+from gateway._tf import wheel
 from support.models import model
 from support.paths import BUILD, ROOT
 from support.processes import run
@@ -28,7 +28,7 @@ def test_the_cores_tests_pass(sanitizers, prefix):
     models = model("basic/loop").parent
     # GCC's sanitizers cannot cope with the widest address randomisation of recent kernels.
     command = ["setarch", "--addr-no-randomize", folder / "core_tests"]
-    done = run(*command, _wheel.find().library, models, prefix, env=ENV)
+    done = run(*command, wheel.find().library, models, prefix, env=ENV)
     sources = "".join(path.read_text() for path in (ROOT / "native/tests").glob("*_test.cc"))
     names = sorted(re.findall(rf"^TEST\(({prefix}\w+)\)", sources, re.MULTILINE))
     assert done.stdout.splitlines() == [f"ok {name}" for name in names] != []

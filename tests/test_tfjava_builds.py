@@ -7,7 +7,7 @@ from importlib import metadata
 
 import pytest
 
-from gateway._environment import core_jar
+from gateway._java.environment import core_jar
 from support import gradle, maven, tfjava
 from support.models import model
 from support.paths import TESTS

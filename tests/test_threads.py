@@ -3,9 +3,9 @@
 import pytest
 
 import gateway
-from gateway._loading import Options, _plan
-from gateway._read import source
-from gateway._warmup import FILE, messages, records
+from gateway._load.loader import Options, _plan
+from gateway._load.read import source
+from gateway._load.warmup import FILE, messages, records
 from support.models import model
 from support.op_libraries import op_library
 from support.processes import python

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import gateway
-from gateway import _settings
-from gateway._read import saved_model, source
-from gateway._settings import Settings
+from gateway._load import settings
+from gateway._load.read import saved_model, source
+from gateway._load.settings import Settings
 from gateway._tune import output, search
 from gateway._tune.trial import Measurement
 from support import processes
@@ -36,7 +36,7 @@ def test_it_compares_every_plan_and_writes_a_model_with_the_same_answers(tmp_pat
     assert "rejected" not in done.stdout
     assert files(model("serving/tunable")) == original
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "request.json"]
-    assert json.loads((tmp_path / "out" / _settings.FILE).read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "out" / settings.FILE).read_text())["format_version"] == 1
     reply = processes.gateway("run", tmp_path / "out", input=json.dumps({"inputs": X}))
     with gateway.load(model("serving/tunable")) as untuned:
         assert np.allclose(json.loads(reply.stdout)["outputs"]["y"], untuned(x=X)["y"], atol=1e-6)
@@ -104,7 +104,7 @@ def test_what_cannot_be_tuned_is_refused_and_leaves_nothing(tmp_path, name, requ
 def with_settings(folder, text):
     shutil.copytree(model("basic/half_plus_two"), folder)
     (folder / "assets.extra").mkdir()
-    (folder / _settings.FILE).write_text(text)
+    (folder / settings.FILE).write_text(text)
     return folder
 
 
@@ -115,12 +115,12 @@ VERSION_1 = '{"format_version": 1, "xla": true, "onednn": %s, "intra_op_threads"
 def test_format_1_is_followed_and_what_comes_too_late_is_reported(tmp_path, first):
     code = """
         import os, sys, gateway
-        from gateway import _protos, _runtime
+        from gateway._tf import protos, runtime
         model = gateway.load(sys.argv[1])
-        config = _protos.message("ConfigProto").FromString(model._plan.config)
+        config = protos.message("ConfigProto").FromString(model._plan.config)
         xla = config.graph_options.optimizer_options.cpu_global_jit
         print(config.intra_op_parallelism_threads, xla)
-        print(str(_runtime.runtime().uses_onednn()).lower(), gateway.load(sys.argv[2])(x=[2])["y"])
+        print(str(runtime.runtime().uses_onednn()).lower(), gateway.load(sys.argv[2])(x=[2])["y"])
     """
     other, word = ("false", "off") if first == "true" else ("true", "on")
     folders = [

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import gateway
-from gateway._warmup import FILE
+from gateway._load.warmup import FILE
 from support import processes
 from support.models import model
 

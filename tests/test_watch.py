@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gateway
-from gateway._watch.policy import next_version
+from gateway._load.watch.policy import next_version
 from support.models import model
 from support.processes import python
 from support.versions import add, until

@@ -6,9 +6,9 @@ from typing import IO, Any, TypeVar
 
 import click
 
-from gateway import _environment
-from gateway._cli import codegen, ops
+from gateway._cli.commands import codegen, ops
 from gateway._errors import GatewayError
+from gateway._java import environment
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -89,8 +89,8 @@ def run(
     \b
       echo '{"instances": ["a b c"]}' | gateway run tokenizer
     """
-    from gateway._cli import lines, predict
-    from gateway._model import load
+    from gateway._api.model import load
+    from gateway._predict import lines, predict
 
     output = sys.stdout.buffer
     with load(model, **options) as loaded:
@@ -105,10 +105,10 @@ def run(
 @_load_options
 def inspect(model: str, **options: Any) -> None:
     """Show a model's signatures, and each custom op with the library that provides it."""
-    from gateway._cli import inspection
-    from gateway._loading import Options
+    from gateway._inspect import model_report
+    from gateway._load.loader import Options
 
-    for line in inspection.describe(model, Options(**options)):
+    for line in model_report.describe(model, Options(**options)):
         click.echo(line)
 
 
@@ -118,10 +118,10 @@ def inspect(model: str, **options: Any) -> None:
 @_load_options
 def sign(model: str, out: str, **options: Any) -> None:
     """Write a copy of MODEL to OUT, with a signature for each of its functions."""
-    from gateway._cli import sign
-    from gateway._loading import Options
+    from gateway._export import signed_copy
+    from gateway._load.loader import Options
 
-    for line in sign.sign(model, out, Options(**options)):
+    for line in signed_copy.sign(model, out, Options(**options)):
         click.echo(line)
 
 
@@ -161,8 +161,8 @@ def tune(
     **options: Any,
 ) -> None:
     """Find the quickest way to run MODEL for a predict REQUEST, and write a copy that uses it."""
-    from gateway._cli import tuning
-    from gateway._loading import Options
+    from gateway._load.loader import Options
+    from gateway._tune import tuning
 
     tuning.tune(model, request, out, Options(**options), goal, tolerance, seconds)
 
@@ -170,12 +170,12 @@ def tune(
 @main.command()
 def doctor() -> None:
     """Show what was found, and how to mend what is wrong."""
-    from gateway._cli import checkup
+    from gateway._inspect import installation
 
-    sys.exit(0 if checkup.report(click.echo) else 1)
+    sys.exit(0 if installation.report(click.echo) else 1)
 
 
 @main.command()
 def classpath() -> None:
     """Print the path of the core jar."""
-    click.echo(_environment.core_jar())
+    click.echo(environment.core_jar())

@@ -4,8 +4,8 @@ import contextlib
 import shutil
 from collections.abc import Iterator, Sequence
 
-from gateway._read import saved_model, source
-from gateway._read.saved_model import SavedModel
+from gateway._load.read import saved_model, source
+from gateway._load.read.saved_model import SavedModel
 
 
 @contextlib.contextmanager

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from gateway._codegen import java
 from gateway._codegen.java import block, call, javadoc, literal, prose
 from gateway._errors import GatewayError, StatusCode
-from gateway._plan import Port, TensorSpec
-from gateway._read import signatures
-from gateway._read.saved_model import SavedModel
+from gateway._load.plan import Port, TensorSpec
+from gateway._load.read import signatures
+from gateway._load.read.saved_model import SavedModel
 
 _CLASSES = {"dense": "Tensor", "ragged": "RaggedTensor", "sparse": "SparseTensor"}
 _ELEMENTS = {

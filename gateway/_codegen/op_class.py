@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from google.protobuf import text_format
 
-from gateway import _dtypes
 from gateway._codegen import java
 from gateway._codegen.java import block, call, javadoc, literal, prose
-from gateway._protos import Message
+from gateway._tf import dtypes
+from gateway._tf.protos import Message
 
 _ATTRIBUTES = {
     "bool": "boolean",
@@ -32,7 +32,7 @@ def default_name(source: str) -> str:
 def obstacle(op: Message) -> str:
     """Why it can have no wrapper, or ""."""
     arguments = [*op.input_arg, *op.output_arg]
-    if any(a.is_ref or (a.type and _dtypes.name_of(a.type) == "other") for a in arguments):
+    if any(a.is_ref or (a.type and dtypes.name_of(a.type) == "other") for a in arguments):
         return "it takes or gives a resource, a variant or a reference"
     if op.is_stateful:
         return "it is stateful"
@@ -49,7 +49,7 @@ def _is_list(argument: Message) -> bool:
 
 
 def _about_argument(argument: Message) -> str:
-    kind = _dtypes.name_of(argument.type) if argument.type else argument.type_attr
+    kind = dtypes.name_of(argument.type) if argument.type else argument.type_attr
     if argument.type_list_attr:
         kind = "any types"
     elif argument.type_attr:

@@ -12,7 +12,7 @@ from tensorflow.python.trackable import resource
 from gateway._errors import GatewayError, StatusCode
 from gateway._export import hoisting
 from gateway._export.folding import Tensor
-from gateway._runtime import runtime
+from gateway._tf.runtime import runtime
 
 _KEY_TYPES = (tf.string, tf.int64, tf.int32)
 _VALUE_TYPES = (tf.int64, tf.int32, tf.string, tf.float32, tf.float64, tf.bool)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from gateway._api.model import Model
+from gateway._api.values import Array
 from gateway._errors import GatewayError, StatusCode
 from gateway._export.endpoints import Endpoint
 from gateway._export.folding import Tensor
-from gateway._model import Model
-from gateway._values import Array
 
 # Graph optimisation reorders arithmetic. By the size of a number in bytes, this much of the largest
 # value in an output is put down to rounding.

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._read.source import MODEL_FILES, is_model
+from gateway._load.read.source import MODEL_FILES, is_model
 
 EXTRA_ASSETS = "assets.extra"
 _MODEL_ENTRIES = frozenset(

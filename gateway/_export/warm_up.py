@@ -5,11 +5,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from gateway import _warmup
 from gateway._errors import GatewayError
 from gateway._export.examples import Call
-from gateway._plan import Plan
-from gateway._warmup import messages, records
+from gateway._load import warmup
+from gateway._load.plan import Plan
+from gateway._load.warmup import messages, records
 
 
 def check(calls: Sequence[Call]) -> None:
@@ -34,6 +34,6 @@ def _record(plan: Plan, call: Call) -> bytes:
 
 
 def write(plan: Plan, calls: Sequence[Call], folder: Path) -> None:
-    file = folder / _warmup.FILE
+    file = folder / warmup.FILE
     file.parent.mkdir(exist_ok=True)
     records.write(file, (_record(plan, call) for call in calls))

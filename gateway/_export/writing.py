@@ -6,9 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from gateway import _protos
 from gateway._errors import GatewayError, StatusCode
 from gateway._export.endpoints import Endpoint
+from gateway._tf import protos
 
 
 def trace(key: str, endpoint: Endpoint) -> Any:
@@ -33,7 +33,7 @@ def _restore_names(folder: Path, endpoints: Mapping[str, Endpoint]) -> None:
     if not aliased:
         return
     file = folder / "saved_model.pb"
-    saved = _protos.message("SavedModel").FromString(file.read_bytes())
+    saved = protos.message("SavedModel").FromString(file.read_bytes())
     for key, aliases in aliased.items():
         inputs = saved.meta_graphs[0].signature_def[key].inputs
         infos = {aliases.get(name, name): info.SerializeToString() for name, info in inputs.items()}

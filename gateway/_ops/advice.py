@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from gateway import _wheel
 from gateway._ops import distributions, elf
 from gateway._ops.index import Library
+from gateway._tf import wheel
 
 _TEXT_OPS = """
     BoiseTagsToOffsets CaseFoldUTF8 ConstrainedSequence FastBertNormalize
@@ -33,13 +33,13 @@ def package_of(op: str) -> str | None:
 
 
 def _install(package: str) -> str:
-    release = _wheel.find().release
+    release = wheel.find().release
     wanted = f'"{package}=={release}.*"' if package in _NUMBERED_LIKE_TENSORFLOW else package
     return f"Install the release that matches TensorFlow {release}:\n  pip install {wanted}"
 
 
 def cannot_load(library: Library) -> str:
-    running = _wheel.find()
+    running = wheel.find()
     if "undefined symbol" not in library.error:
         return f"{library} cannot be loaded: {library.error}. Reinstall or rebuild it."
     owner = library.distribution or distributions.owner_of(library.path)
@@ -89,7 +89,7 @@ def missing_ops(
             "Install the package that the training code imported for them, or give their library: "
             "libraries=[...] in Python, withLibraries(...) in Java, --library on the command line."
         )
-        running = _wheel.find()
+        running = wheel.find()
         if exported_by and not exported_by.startswith(f"{running.release}."):
             lines.append(
                 f"The model was exported by TensorFlow {exported_by}, and {running.version} is "

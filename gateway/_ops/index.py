@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway import _wheel
-from gateway._ops import cache, distributions, elf, probe
+from gateway._files import cache
+from gateway._ops import distributions, elf, probe
 from gateway._ops.distributions import Distribution
+from gateway._tf import wheel
 
 _FORMAT = 1
 
@@ -72,7 +73,7 @@ class _Facts:
 
 @functools.cache
 def _facts(subject: str) -> _Facts:
-    library = _wheel.find().framework
+    library = wheel.find().framework
     build = zlib.crc32(ascii((str(library), _stamp(library))).encode())
     return _Facts(f"{subject}-v{_FORMAT}-{build:08x}.index")
 

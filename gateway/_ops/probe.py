@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._runtime import runtime
+from gateway._tf.runtime import runtime
 
 _SECONDS_EACH = 60
 _CHILD = (

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._load.read.saved_model import SavedModel
 from gateway._ops import advice, distributions, elf, index
 from gateway._ops.index import Library
-from gateway._read.saved_model import SavedModel
-from gateway._runtime import mapped_files, runtime
+from gateway._tf.runtime import mapped_files, runtime
 
 if TYPE_CHECKING:
     from gateway._ops.packs.pack import Pack

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._load.read.saved_model import SavedModel
 from gateway._ops import advice, distributions, index, resolve
 from gateway._ops.distributions import Distribution
 from gateway._ops.index import Library
-from gateway._read.saved_model import SavedModel
-from gateway._runtime import runtime
+from gateway._tf.runtime import runtime
 
 
 def _sound(libraries: list[Library]) -> list[Library]:

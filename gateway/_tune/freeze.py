@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gateway._protos import Message
-from gateway._read import signatures
-from gateway._read.graph import callee, node_name
-from gateway._read.saved_model import SavedModel
+from gateway._load.read import signatures
+from gateway._load.read.graph import callee, node_name
+from gateway._load.read.saved_model import SavedModel
+from gateway._tf.protos import Message
 
 MAX_BYTES = 1 << 30
 """Of constants. A protobuf message holds 2 GB."""

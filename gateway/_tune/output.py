@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from gateway import _settings
-from gateway._model import Model
-from gateway._read.saved_model import SavedModel
-from gateway._read.source import MODEL_FILES
+from gateway._api.model import Model
+from gateway._load import settings
+from gateway._load.read.saved_model import SavedModel
+from gateway._load.read.source import MODEL_FILES
 from gateway._tune.freeze import Freezer
 from gateway._tune.search import Candidate
 
@@ -30,7 +30,7 @@ def write(
     original: Path, frozen: bytes | None, plan: Candidate, folder: Path, *, link: bool
 ) -> Path:
     """Makes `folder`, of links to the original's files if it is only for a trial."""
-    left_out = [Path(_settings.FILE), *(map(Path, _OF_THE_GRAPH) if plan.frozen else ())]
+    left_out = [Path(settings.FILE), *(map(Path, _OF_THE_GRAPH) if plan.frozen else ())]
     for path in sorted(original.rglob("*")):
         relative = path.relative_to(original)
         if relative in left_out:
@@ -42,10 +42,10 @@ def write(
         elif link and not path.is_dir():
             target.symlink_to(path)
         elif path.is_dir():
-            shutil.copytree(path, target, ignore=shutil.ignore_patterns(Path(_settings.FILE).name))
+            shutil.copytree(path, target, ignore=shutil.ignore_patterns(Path(settings.FILE).name))
         else:
             shutil.copyfile(path, target)
     if plan.frozen and frozen is not None:
         (folder / "saved_model.pb").write_bytes(frozen)
-    _settings.write(plan.settings, folder)
+    settings.write(plan.settings, folder)
     return folder

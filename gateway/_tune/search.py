@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from gateway._api.values import Ragged, Sparse
 from gateway._errors import GatewayError
-from gateway._settings import Settings
+from gateway._load.settings import Settings
 from gateway._tune.trial import Measurement
-from gateway._values import Ragged, Sparse
 
 FINALISTS = 3
 MARGIN = 1.03

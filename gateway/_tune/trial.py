@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway import _loading
+from gateway._api.model import Model
+from gateway._api.signature import Signature
 from gateway._errors import GatewayError
-from gateway._loading import Options
-from gateway._model import Model
-from gateway._signature import Signature
+from gateway._load import loader
+from gateway._load.loader import Options
 
 _WARM_UP_CALLS = 20  # enough for the signature to choose its thread, and for XLA to compile
 
@@ -52,7 +52,7 @@ def _sample(
 
 def _measure(folder: str, job: Job) -> Measurement:
     with (
-        Model(*_loading.load(folder, job.options)) as model,
+        Model(*loader.load(folder, job.options)) as model,
         ThreadPoolExecutor(job.threads) as pool,
     ):
         signature = model.signatures[job.signature]

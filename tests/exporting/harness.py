@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import gateway
-from gateway._cli import inspection
-from gateway._loading import Options
+from gateway._inspect import model_report
+from gateway._load.loader import Options
 from support import pages
 
 _calls = []
@@ -49,7 +49,7 @@ def answers(path, inputs, want, signature=None):
 
 
 def inspected(path):
-    return "\n".join(inspection.describe(str(path), Options()))
+    return "\n".join(model_report.describe(str(path), Options()))
 
 
 def run_example(folder, holding):

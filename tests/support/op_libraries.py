@@ -1,6 +1,6 @@
 """Builds variants of tests/ops/add_one.cc against the installed TensorFlow."""
 
-from gateway import _wheel
+from gateway._tf import wheel
 from support.paths import BUILD, TESTS, fingerprint, is_current, locked, mark_current
 from support.processes import run
 
@@ -15,7 +15,7 @@ VARIANTS = {
 
 
 def op_library(variant):
-    source, tensorflow = TESTS / "ops" / "add_one.cc", _wheel.find().folder
+    source, tensorflow = TESTS / "ops" / "add_one.cc", wheel.find().folder
     folder, stamp = BUILD / "op-libraries" / variant, fingerprint(source, __file__)
     library = folder / f"{variant}.so"
     with locked("op-libraries"):

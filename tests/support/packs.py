@@ -6,7 +6,7 @@ import json
 import shutil
 import zipfile
 
-from gateway import _wheel
+from gateway._tf import wheel
 from support import environments, models
 from support.paths import BUILD, ROOT, TESTS, fingerprint, is_current, locked, mark_current
 from support.processes import gateway, java, run
@@ -14,7 +14,7 @@ from support.processes import gateway, java, run
 WITH_OPS = (*environments.TEXT, "ydf_tf")
 # Their hundreds of libraries would be read again for each new cache folder.
 LARGE = ("apache_beam", "h5py", "mypy", "pandas", "pillow", "pyarrow")
-WRITER = (*sorted(ROOT.glob("gateway/_ops/**/*.py")), *sorted(ROOT.glob("gateway/_cli/*.py")))
+WRITER = (*sorted(ROOT.glob("gateway/_ops/**/*.py")), *sorted(ROOT.glob("gateway/_pack/*.py")))
 """The code that a pack's content may depend on."""
 
 
@@ -31,7 +31,7 @@ def cached(name, sources, make):
 
 
 def compile_library(output, *arguments):
-    tensorflow = _wheel.find().folder
+    tensorflow = wheel.find().folder
     flags = ["-std=c++17", "-shared", "-fPIC", "-DNDEBUG", "-DEIGEN_MAX_ALIGN_BYTES=64"]
     against = ["-isystem", tensorflow / "include", f"-L{tensorflow}"]
     run("c++", *flags, *against, *arguments, "-l:libtensorflow_framework.so.2", "-o", output)

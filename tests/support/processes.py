@@ -10,7 +10,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from gateway._environment import core_jar
+from gateway._java.environment import core_jar
 from support.paths import BUILD, TESTS, fingerprint, is_current, locked, mark_current
 
 TIMEOUT = 300

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from gateway import _wheel
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import archive
 from gateway._ops.packs import manifest
 from gateway._ops.packs.manifest import Manifest
-from gateway._read import archive
+from gateway._tf import wheel
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -64,7 +64,7 @@ class Pack:
 
     def check_fit(self) -> None:
         """Raises unless it was built for this platform and this release of TensorFlow."""
-        found, running = self.manifest, _wheel.find()
+        found, running = self.manifest, wheel.find()
         release = ".".join(found.tensorflow.split(".")[:2])
         if found.platform != manifest.PLATFORM:
             problem = f"{found.platform}, and this is {manifest.PLATFORM}. Use"

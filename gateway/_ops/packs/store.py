@@ -10,12 +10,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from gateway import _linking
 from gateway._errors import CopyNeededError, GatewayError, StatusCode
-from gateway._ops import cache
+from gateway._files import archive, cache
 from gateway._ops.packs.manifest import File, PackedLibrary
 from gateway._ops.packs.pack import Pack
-from gateway._read import archive
+from gateway._tf import linking
 
 _CHUNK = 1 << 20
 _OTHER_FOLDER = f"Set {cache.FOLDER_VARIABLE} to a writable folder of your own."
@@ -90,7 +89,7 @@ def _entry_point(library: PackedLibrary, folder: Path, draft: Path) -> Path:
     if not library.needs:
         return path
     entry = path.with_name(f"{path.name}@linked")
-    content = _linking.with_neighbours(path.name, list(map(os.path.basename, library.needs)))
+    content = linking.with_neighbours(path.name, list(map(os.path.basename, library.needs)))
     if not entry.is_file() or entry.read_bytes() != content:
         draft.write_bytes(content)
         _install(draft, entry)

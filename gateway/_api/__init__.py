@@ -1,0 +1,1 @@
+"""Presents a loaded model to Python: the classes that `gateway` exports, and their values."""

@@ -1,0 +1,230 @@
+"""Presents a caller's value to the core, which checks and converts it.
+
+An argument is (form, parts), and a part is (dtype number, shape, data), where data is a contiguous
+array or a list of str and bytes. native/core/argument.h describes the forms. Flattener.java is the
+twin of this module, and reports the same flaws in the same words.
+"""
+
+import itertools
+import math
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gateway._api.values import Array
+from gateway._tf.dtypes import CODES
+
+Part: TypeAlias = tuple[int, tuple[int, ...], Any]
+Argument: TypeAlias = tuple[Any, ...]
+
+MAX_DEPTH = 32
+ABSENT: Argument = (0, [])
+_ROWS, _SPARSE, _INVALID = 1, 2, 3
+_UNKNOWN, _STRING = 0, CODES["string"]
+_NUMERIC = {
+    np.dtype(name): code for name, code in CODES.items() if name not in ("string", "bfloat16")
+}
+
+_LISTS = frozenset({list, tuple, range})
+_TEXTS = frozenset({str, bytes})
+_NUMBERS = frozenset({int, float, complex})
+_PLAIN = _LISTS | _TEXTS | _NUMBERS | {bool}
+_GROUPS = (
+    (_LISTS, "a list", "lists"),
+    (_TEXTS, "text", "text"),
+    (_NUMBERS, "a number", "numbers"),
+    (frozenset({bool}), "a boolean", "booleans"),
+)
+
+
+class _FlawError(Exception):
+    def __init__(self, what: str, index: int) -> None:
+        self.what = what
+        self.index = index
+
+
+def _numeric_part(array: Array) -> Part | None:
+    code = _NUMERIC.get(array.dtype)
+    if code is not None:
+        return code, array.shape, array if array.flags.c_contiguous else array.copy()
+    if array.dtype.name == "bfloat16":  # it has no buffer format
+        return CODES["bfloat16"], array.shape, np.ascontiguousarray(array).view(np.uint16)
+    if array.dtype.kind in "iufc":  # byte-swapped, or long double
+        widest = {"i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
+        return _numeric_part(array.astype(widest[array.dtype.kind]))
+    return None
+
+
+def _plain(item: Any) -> Any:
+    """The built-in equivalent, if there is one."""
+    if type(item) in _PLAIN:
+        return item
+    if isinstance(item, bytes | bytearray | memoryview):
+        return bytes(item)
+    if isinstance(item, str):
+        return str.__str__(item)
+    if hasattr(item, "__array__"):
+        array = np.asarray(item)
+        return item if array.dtype.kind in "mM" else array.tolist()  # a time would become an int
+    if isinstance(item, list | tuple):
+        return list(item)
+    if isinstance(item, numbers.Number):
+        return int(item) if isinstance(item, numbers.Integral) else float(item)  # type: ignore[arg-type]
+    return item
+
+
+def _check_alike(items: list[Any], types: set[type]) -> None:
+    if any(types <= group for group, _, _ in _GROUPS):
+        return
+    first = None
+    for index, item in enumerate(items):
+        found = next((entry for entry in _GROUPS if type(item) in entry[0]), None)
+        if found is None:
+            what = "a null" if item is None else f"a value of type {type(item).__name__}"
+            raise _FlawError(what, index)
+        first = first or found
+        if found is not first:
+            raise _FlawError(f"{found[1]} among {first[2]}", index)
+
+
+def _check_text(items: list[Any], types: set[type]) -> None:
+    if str not in types or (bytes not in types and all(map(str.isascii, items))):
+        return
+    for index, item in enumerate(items):
+        try:
+            if type(item) is str:
+                item.encode()
+        except UnicodeEncodeError:
+            raise _FlawError("text with an unpaired surrogate", index) from None
+
+
+def _integers(items: list[Any]) -> Array | None:
+    low, high = min(items), max(items)
+    if low >= -(2**63) and high < 2**63:
+        return np.array(items, np.int64)
+    return np.array(items, np.uint64) if low >= 0 and high < 2**64 else None
+
+
+def _as_float(number: Any, index: int) -> float:
+    if type(number) is float:
+        return number
+    if abs(number) >= 2**1023:
+        raise _FlawError("a number that no type can hold", index)
+    # Rounding must not bring an integer from below int64's range into it.
+    return (
+        min(float(number), math.nextafter(-(2.0**63), -math.inf))
+        if number < -(2**63)
+        else float(number)
+    )
+
+
+def _numbers(items: list[Any], types: set[type]) -> Array:
+    """In a type that holds them exactly, if there is one."""
+    if int not in types:
+        return np.array(items, np.complex128 if complex in types else np.float64)
+    if complex in types:
+        return np.array([x if type(x) is complex else _as_float(x, i) for i, x in enumerate(items)])
+    exact = None
+    if float not in types:
+        exact = _integers(items)
+    elif all(type(x) is int or x.is_integer() for x in items) and max(map(abs, items)) > 2**53:
+        exact = _integers([int(x) for x in items])
+    return np.array([_as_float(x, i) for i, x in enumerate(items)]) if exact is None else exact
+
+
+def _leaves(items: list[Any], types: set[type], shape: tuple[int, ...]) -> Part:
+    if not items:
+        return _UNKNOWN, shape, None
+    if types <= _TEXTS:
+        _check_text(items, types)
+        return _STRING, shape, items
+    array = np.array(items) if bool in types else _numbers(items, types)
+    return _NUMERIC[array.dtype], shape, array
+
+
+def _splits(rows: list[Any]) -> Part:
+    ends = itertools.accumulate(map(len, rows), initial=0)
+    return CODES["int64"], (len(rows) + 1,), np.fromiter(ends, np.int64, len(rows) + 1)
+
+
+def _stacked(arrays: list[Array]) -> Part | None:
+    """Joins arrays that differ only in length, without making a Python number of each element."""
+    first = arrays[0]
+    alike = all(
+        a.ndim and a.dtype == first.dtype and a.shape[1:] == first.shape[1:] for a in arrays
+    )
+    return _numeric_part(np.concatenate(arrays)) if alike else None
+
+
+def _nested(value: Any) -> Argument:
+    """Takes one level of nesting at a time, so that built-in functions do the looping."""
+    value = _plain(value)
+    is_list = type(value) in _LISTS
+    items = list(value) if is_list else [value]
+    levels: list[Part] = []
+    try:
+        while True:
+            types = set(map(type, items))
+            if is_list and types == {np.ndarray} and (stacked := _stacked(items)):
+                return _ROWS, [stacked, *levels, _splits(items)]
+            if not types <= _PLAIN:
+                items = list(map(_plain, items))
+                types = set(map(type, items))
+            _check_alike(items, types)
+            if not items or not types <= _LISTS:
+                return _ROWS, [_leaves(items, types, (len(items),) if is_list else ()), *levels]
+            if len(levels) + 1 >= MAX_DEPTH or _too_deep(items[0]):
+                return _INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
+            levels.append(_splits(items))
+            items = list(itertools.chain.from_iterable(items))
+    except _FlawError as flaw:
+        shape = (len(items),) if is_list else ()
+        return _INVALID, [(_UNKNOWN, shape, None), *levels], flaw.what, flaw.index
+
+
+def _too_deep(item: Any) -> bool:
+    """Looks ahead, since a list that holds itself twice doubles at each level."""
+    for _ in range(MAX_DEPTH):
+        if type(item) not in _LISTS or not item:
+            return False
+        item = item[0]
+    return True
+
+
+def _dense(array: Array) -> Argument:
+    if part := _numeric_part(array):
+        return _ROWS, [part]
+    if array.dtype.kind in "mM":
+        return _INVALID, [(_UNKNOWN, (), None)], f"values of type {array.dtype}", 0
+    if array.size == 0:
+        return _ROWS, [(_STRING, array.shape, [])]
+    form, parts, *flaw = _nested(array.ravel().tolist())
+    if len(parts) > 1:  # its elements are rows themselves
+        return _nested(array.tolist())
+    return form, [(parts[0][0], array.shape, parts[0][2])], *flaw
+
+
+def _composite(form: int, components: list[Any]) -> Argument:
+    parts = []
+    for component in components:
+        argument = _dense(np.asarray(component))
+        if argument[0] == _INVALID:
+            return argument
+        if len(argument[1]) > 1:
+            return _INVALID, [(_UNKNOWN, (), None)], "lists among its flat values", 0
+        parts += argument[1]
+    return form, parts
+
+
+def encode(value: Any) -> Argument:
+    if type(value) is np.ndarray:
+        return _dense(value)
+    if type(value) in _PLAIN or isinstance(value, str | bytes):
+        return _nested(value)
+    # By their attributes, so that TensorFlow's own ragged and sparse tensors do too.
+    if hasattr(value, "nested_row_splits"):
+        return _composite(_ROWS, [value.flat_values, *value.nested_row_splits])
+    if hasattr(value, "dense_shape") and hasattr(value, "indices"):
+        return _composite(_SPARSE, [value.indices, value.values, value.dense_shape])
+    return _dense(np.asarray(value)) if hasattr(value, "__array__") else _nested(value)

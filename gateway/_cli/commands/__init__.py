@@ -1,0 +1,1 @@
+"""Holds one module for each command. `gateway._cli.main` lists them."""

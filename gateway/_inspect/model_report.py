@@ -1,0 +1,85 @@
+"""`gateway inspect`. It reads the model, and does not load it."""
+
+import shutil
+from collections.abc import Iterator
+
+from gateway._errors import GatewayError
+from gateway._load import planner
+from gateway._load.loader import Options
+from gateway._load.plan import Port
+from gateway._load.read import saved_model, signatures, source, tables
+from gateway._load.read.saved_model import SavedModel
+from gateway._ops import resolve
+from gateway._tf.runtime import runtime
+
+
+def _ports(role: str, ports: tuple[Port, ...]) -> Iterator[str]:
+    for port in ports:
+        yield f"  {role:6} {port.spec.name}: {port.spec}  ({', '.join(port.spec.tensors)})"
+
+
+def _signatures(model: SavedModel) -> Iterator[str]:
+    for key, signature in model.signatures.items():
+        inputs, outputs = signatures.read(model, signature)
+        yield f"\nSignature {key}"
+        yield from _ports("input", inputs)
+        yield from _ports("output", outputs)
+
+
+def _problems(model: SavedModel, options: Options) -> list[str]:
+    try:
+        packs = resolve.packs(options.op_packs)
+        resolve.provide(model, allow_model_libraries=options.allow_model_libraries, packs=packs)
+        return [s.refusal for s in planner.make_plan(model, runtime()).signatures if s.refusal]
+    except GatewayError as error:
+        return [str(error)]
+
+
+def _warnings(model: SavedModel) -> Iterator[str]:
+    for key, initialisers in tables.initialised_in_calls(model).items():
+        yield (
+            f'\nWarning: signature "{key}" initialises a table again on every call '
+            f"({', '.join(initialisers)}). Each call repeats work that belongs to the load, and "
+            "the table keeps the contents of the first. Build the table outside the function, or "
+            "export with gateway.export.save, which moves it out. In a TensorFlow Transform "
+            "preprocessing_fn, use gateway.transform.lookup."
+        )
+
+
+def _custom_ops(model: SavedModel, built_in: set[str]) -> Iterator[str]:
+    custom = sorted(model.graph.ops - built_in)
+    yield "\nCustom ops" if custom else "\nNo custom ops"
+    known = resolve.providers(custom, [*resolve.loaded(), *resolve.available(model)])
+    for op in custom:
+        yield f"  {op}: {known.get(op, 'not installed')}"
+
+
+def _meta_graphs(found: source.Source, options: Options) -> list[SavedModel]:
+    if options.tags:
+        return [saved_model.read(found, options.tags)]
+    return saved_model.read_all(found)
+
+
+def _report(found: source.Source, options: Options) -> Iterator[str]:
+    models = _meta_graphs(found, options)
+    built_in = {op for model in models for op in model.graph.ops if runtime().has_op(op)}
+    for library in options.libraries:
+        resolve.load_library(library)
+    for index, model in enumerate(models):
+        version = model.meta.meta_info_def.tensorflow_version or "of unknown version"
+        if index:
+            yield ""
+        yield f"{model.title}, tags [{', '.join(model.tags)}], exported by TensorFlow {version}"
+        problems = _problems(model, options)
+        yield from _signatures(model)
+        yield from _custom_ops(model, built_in)
+        yield from _warnings(model)
+        yield from (f"\nProblem: {problem}" for problem in problems)
+
+
+def describe(path: str, options: Options) -> list[str]:
+    with source.opened(path) as found:
+        lines = list(_report(found, options))
+    if found.scratch:
+        shutil.rmtree(found.scratch)
+    return lines

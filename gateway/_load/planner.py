@@ -1,0 +1,91 @@
+"""Makes the load plan for a parsed model whose ops are registered."""
+
+from typing import get_args
+
+from gateway._errors import GatewayError, StatusCode
+from gateway._load import repair, runnable, traits
+from gateway._load.plan import Plan, Port, RunOn, SignaturePlan, default_index
+from gateway._load.read import functions, saved_model, signatures
+from gateway._load.read.saved_model import SavedModel
+from gateway._tf import session_config
+from gateway._tf.protos import Message
+from gateway._tf.runtime import Runtime
+
+
+def _tensors(ports: tuple[Port, ...]) -> list[str]:
+    return [tensor for port in ports for tensor in port.spec.tensors]
+
+
+def _run_on(asked: RunOn, config: Message) -> RunOn:
+    """Leaves "auto" to each signature's nodes."""
+    if asked not in get_args(RunOn):
+        raise GatewayError(f'run_on is "auto", "caller" or "pool", not {asked!r}.')
+    if asked != "auto":
+        return asked
+    if session_config.wants_caller_thread(config):
+        return "caller"
+    return "pool" if session_config.needs_pool(config) else "auto"
+
+
+def _signature(model: SavedModel, key: str, runtime: Runtime, run_on: RunOn) -> SignaturePlan:
+    inputs, outputs = signatures.read(model, model.meta.signature_def[key])
+    steps = list(model.graph.steps(_tensors(outputs), _tensors(inputs)))
+    obstacle = runnable.obstacle(model.graph, steps, runtime)
+    refusal = obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}'
+    if run_on == "auto" and traits.needs_pool(steps):
+        run_on = "pool"
+    keeps_inputs = traits.keeps_inputs(model.graph, steps, runtime)
+    repeatable = traits.is_repeatable(model.graph, steps, runtime)
+    return SignaturePlan(key, inputs, outputs, run_on, keeps_inputs, repeatable, refusal)
+
+
+def _refuse_without_signature(model: SavedModel) -> None:
+    """A TensorFlow 1 graph can be run by its names. A TensorFlow 2 export has nothing to name."""
+    if model.signatures or not model.meta.object_graph_def.nodes:
+        return
+    names = [".".join(path) for path in functions.paths(model)]
+    if names:
+        cure = (
+            f"Its functions are: {', '.join(names)}. Write a copy that has a signature for each:\n"
+            "  gateway sign MODEL OUT"
+        )
+    else:
+        cure = (
+            "It has no function either. Export it with one:\n"
+            "  gateway.export.save(model, path, input_signature=...)"
+        )
+    raise GatewayError(f"{model.title} has no signature. {cure}", StatusCode.FAILED_PRECONDITION)
+
+
+def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
+    """A model whose main signature works still loads, and refuses calls to the others."""
+    default = default_index([signature.key for signature in planned])
+    needed = planned if default < 0 else planned[default : default + 1]
+    if needed and all(signature.refusal for signature in needed):
+        raise GatewayError(needed[0].refusal, StatusCode.UNIMPLEMENTED)
+
+
+def make_plan(
+    model: SavedModel, runtime: Runtime, asked: session_config.Config = b"", run_on: RunOn = "auto"
+) -> Plan:
+    config = session_config.parse(asked)
+    run_on = _run_on(run_on, config)
+    _refuse_without_signature(model)
+    saved_model.check_files(model)
+    planned = tuple(_signature(model, key, runtime, run_on) for key in model.signatures)
+    _refuse_if_unusable(planned)
+    needs_pool = traits.has_pool_op(model.graph.ops) or any(s.run_on == "pool" for s in planned)
+    variables = model.checkpoint.parent.glob("variables.data-*")
+    return Plan(
+        name=model.source.name,
+        directory=str(model.source.folder),
+        tags=model.tags,
+        config=session_config.for_session(config, has_gpu=runtime.has_gpu),
+        caller_thread_options=session_config.caller_thread_options(config),
+        signatures=planned,
+        run_on="pool" if run_on == "auto" and needs_pool else run_on,
+        setup=repair.setup_steps(model),
+        size=model.graph_bytes + sum(path.stat().st_size for path in variables),
+        scratch=str(model.source.scratch or ""),
+        version=model.source.version,
+    )

@@ -1,0 +1,105 @@
+"""Walks a GraphDef and its function library."""
+
+import functools
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from gateway._tf.protos import Message
+
+_CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
+_BRANCHES = frozenset({"Case", "If", "StatelessCase", "StatelessIf"})
+
+
+def node_name(tensor: str) -> str:
+    """The node of "^node", "node:1" or, inside a function, "node:output:0"."""
+    return tensor.lstrip("^").partition(":")[0]
+
+
+def callee(node: Message) -> str | None:
+    """The function that a plain call node runs."""
+    return str(node.attr["f"].func.name) if node.op in _CALLS and "f" in node.attr else None
+
+
+def _is_compiled(node_or_function: Message) -> bool:
+    attributes = node_or_function.attr
+    return "_XlaMustCompile" in attributes and attributes["_XlaMustCompile"].b
+
+
+def _ancestors(
+    nodes: Mapping[str, Message], roots: Iterable[str], fed: Collection[str] = ()
+) -> list[Message]:
+    seen = set(fed)
+    found = []
+    pending = list(roots)
+    while pending:
+        name = node_name(pending.pop())
+        if name not in seen and name in nodes:
+            seen.add(name)
+            found.append(nodes[name])
+            pending.extend(nodes[name].input)
+    return found
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node that a call may run."""
+
+    node: Message
+    certain: bool
+    """False inside a branch."""
+    compiled: bool
+    """Whether XLA runs it, in place of a kernel."""
+
+
+class Graph:
+    def __init__(self, graph_def: Message) -> None:
+        self.producer: int = graph_def.versions.producer
+        self.nodes: dict[str, Message] = {node.name: node for node in graph_def.node}
+        self.functions: dict[str, Message] = {
+            function.signature.name: function for function in graph_def.library.function
+        }
+
+    @functools.cached_property
+    def ops(self) -> frozenset[str]:
+        """Every op anywhere in it, since one unknown op fails the whole load."""
+        used = {node.op for node in self.nodes.values()}
+        for function in self.functions.values():
+            used.update(node.op for node in function.node_def)
+        return frozenset(used - self.functions.keys())
+
+    def ancestors(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
+        """The top-level nodes that `roots` need, short of the tensors in `fed`."""
+        return _ancestors(self.nodes, roots, {node_name(tensor) for tensor in fed})
+
+    def steps(self, roots: Iterable[str], fed: Iterable[str] = ()) -> Iterator[Step]:
+        """The same, followed into functions."""
+        top = self.ancestors(roots, fed)
+        # TensorFlow 1 branches with Switch, and which nodes that skips is not worth working out.
+        certain = not any(node.op in ("Switch", "RefSwitch") for node in top)
+        pending = [Step(node, certain, False) for node in top]
+        entered = set()
+        while pending:
+            step = pending.pop()
+            yield step
+            for name in self._functions_of(step.node):
+                function = self.functions[name]
+                context = (
+                    step.certain and step.node.op not in _BRANCHES,
+                    step.compiled or _is_compiled(step.node) or _is_compiled(function),
+                )
+                if (name, context) in entered:
+                    continue
+                entered.add((name, context))
+                body = {node.name: node for node in function.node_def}
+                results = [*function.ret.values(), *function.control_ret.values()]
+                pending += [Step(node, *context) for node in _ancestors(body, results)]
+
+    def _functions_of(self, node: Message) -> list[str]:
+        if node.op == "Const":  # most nodes, and their attributes are the largest
+            return []
+        names = [node.op]
+        for key in node.attr:
+            if not key.startswith("_"):
+                value = node.attr[key]
+                names += [value.func.name, *(item.name for item in value.list.func)]
+        return [name for name in names if name in self.functions]

@@ -1,0 +1,169 @@
+"""Finds the SavedModel folder that a user's path stands for."""
+
+import contextlib
+import os
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway._errors import GatewayError, StatusCode
+from gateway._files import archive
+
+MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+
+_KERAS_CURE = (
+    "Export it in Python first:\n  keras.models.load_model(PATH).export(FOLDER)\n"
+    "and load that folder."
+)
+_CHECKPOINT = (
+    "is a checkpoint, which holds weights but no graph. Build the model in Python, restore the "
+    "checkpoint into it, and write it with tf.saved_model.save(model, FOLDER, signatures=...)."
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """What messages call the model."""
+    folder: Path
+    scratch: Path | None = None
+    """The temporary folder that it was unpacked into."""
+
+    @property
+    def version(self) -> int | None:
+        return _version_number(self.folder.name)
+
+
+def _version_number(name: str) -> int | None:
+    return int(name) if name.isascii() and name.isdigit() and int(name) < 2**63 else None
+
+
+def is_model(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in MODEL_FILES)
+
+
+def versions(parent: Path) -> dict[int, Path]:
+    """The sub-folders whose names are numbers, as TensorFlow Serving reads them."""
+    return {
+        number: child
+        for child in sorted(parent.iterdir())
+        if (number := _version_number(child.name)) is not None and child.is_dir()
+    }
+
+
+def _model_in(folder: Path) -> Path | None:
+    if is_model(folder):
+        return folder
+    complete = {number: path for number, path in versions(folder).items() if is_model(path)}
+    return complete[max(complete)] if complete else None
+
+
+def _what_file_is(path: Path) -> str | None:
+    """Says what a file is, unless it is an archive that may hold a model."""
+    with path.open("rb") as file:
+        head = file.read(8)
+    if head == b"\x89HDF\r\n\x1a\n":
+        return f"is a Keras HDF5 file, not a SavedModel. {_KERAS_CURE}"
+    if head[4:] == b"TFL3":
+        return (
+            "is a TensorFlow Lite file, which only LiteRT runs. Load the SavedModel that it was "
+            "converted from, or export the original model with tf.saved_model.save."
+        )
+    if path.suffix == ".index" or ".data-0" in path.name or path.name == "checkpoint":
+        return _CHECKPOINT
+    if tarfile.is_tarfile(path):
+        return None
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as opened:
+            is_keras = {"config.json", "metadata.json"} <= set(opened.namelist())
+        return f"is a .keras file, not a SavedModel. {_KERAS_CURE}" if is_keras else None
+    return (
+        "is neither a SavedModel folder nor a whole zip or tar archive. Give the folder that holds "
+        "saved_model.pb, or an archive of it."
+    )
+
+
+def _what_folder_is(folder: Path) -> str:
+    if (folder / "checkpoint").exists() or any(folder.glob("*.index")):
+        return _CHECKPOINT
+    if (folder / "config.json").exists() and (folder / "model.weights.h5").exists():
+        return f"is an unzipped .keras file, not a SavedModel. {_KERAS_CURE}"
+    inner = sorted(child.name for child in folder.iterdir() if is_model(child))
+    if inner:
+        return f"holds no saved_model.pb itself. Give one of its folders: {', '.join(inner)}."
+    return (
+        "holds no saved_model.pb, and no numbered version folder with one. Give the folder that "
+        "tf.saved_model.save or Keras's export() wrote."
+    )
+
+
+def _unwrap(folder: Path) -> Path:
+    """Steps through the single folders that an archive wraps its content in."""
+    while _model_in(folder) is None:
+        # macOS adds __MACOSX and ._ files to its archives.
+        inner = [path for path in folder.iterdir() if path.is_dir() and path.name != "__MACOSX"]
+        if len(inner) != 1:
+            break
+        folder = inner[0]
+    return folder
+
+
+def _choose(folder: Path, shown: str) -> Path:
+    found = _model_in(folder)
+    if found is None:
+        raise GatewayError(f"{shown} {_what_folder_is(folder)}", StatusCode.NOT_FOUND)
+    return found
+
+
+def _missing(path: Path, shown: str) -> GatewayError:
+    if Path(f"{path}.index").exists():
+        return GatewayError(f"{shown} {_CHECKPOINT}")
+    if "\ufffd" in str(path):
+        cure = "Java could not decode its name: start Java with LANG=C.UTF-8."
+    elif ":/" in str(path):
+        cure = "Only local files can be loaded: copy the model here first."
+    else:
+        cure = "Give the folder that holds saved_model.pb."
+    return GatewayError(f"{shown} does not exist. {cure}", StatusCode.NOT_FOUND)
+
+
+@contextlib.contextmanager
+def opened(given: str | os.PathLike[str], label: str | None = None) -> Iterator[Source]:
+    """Yields the model. Its scratch folder is the caller's, unless the block raises.
+
+    `label` is what the user called it, where `given` is only a temporary copy.
+    """
+    path = Path(given).absolute()
+    if path.name in MODEL_FILES and path.is_file():
+        path = path.parent
+    name = os.path.basename(os.path.normpath(label or path))
+    shown = f'"{label or path}"'
+    with contextlib.ExitStack() as on_failure:
+        try:
+            if path.is_dir():
+                yield Source(name, _choose(path, shown))
+            elif not path.is_file():
+                raise _missing(path, shown)
+            elif problem := _what_file_is(path):
+                raise GatewayError(f"{shown} {problem}")
+            else:
+                scratch = Path(tempfile.mkdtemp(prefix="gateway-"))
+                on_failure.callback(shutil.rmtree, scratch, ignore_errors=True)
+                archive.unpack(path, scratch, shown)
+                yield Source(name, _choose(_unwrap(scratch), shown), scratch)
+        except archive.DAMAGE as error:
+            raise GatewayError(
+                f"{shown} is a damaged archive ({error}). Copy or pack it again.",
+                StatusCode.DATA_LOSS,
+            ) from error
+        except OSError as error:
+            denied = isinstance(error, PermissionError)
+            raise GatewayError(
+                f"{shown} cannot be read: {error}.",
+                StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
+            ) from error
+        on_failure.pop_all()

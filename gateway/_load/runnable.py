@@ -1,0 +1,57 @@
+"""Whether a signature can run at all."""
+
+from collections.abc import Sequence
+
+from gateway._load.read.graph import Graph, Step
+from gateway._tf import dtypes
+from gateway._tf.protos import Message
+from gateway._tf.runtime import Runtime
+
+_PYTHON_OPS = frozenset({"EagerPyFunc", "PyFunc", "PyFuncStateless"})
+_REWRITTEN_OPS = frozenset({"AccumulateNV2"})  # a graph pass replaces it, so it has no kernel
+
+
+def _types(node: Message) -> tuple[tuple[str, int], ...]:
+    attributes = node.attr
+    return tuple(sorted((key, attributes[key].type) for key in attributes if attributes[key].type))
+
+
+def _serves(kernel: Message, types: dict[str, int], runtime: Runtime) -> bool:
+    if kernel.device_type not in ("CPU", "DEFAULT", "GPU" if runtime.has_gpu else "CPU"):
+        return False
+    return all(
+        types[constraint.name] in constraint.allowed_values.list.type
+        for constraint in kernel.constraint
+        if constraint.name in types
+    )
+
+
+def _has_kernel(op: str, types: dict[str, int], runtime: Runtime) -> bool:
+    # A library may have added kernels since they were last listed.
+    return any(
+        _serves(kernel, types, runtime)
+        for fresh in (False, True)
+        for kernel in runtime.kernels(op, fresh=fresh)
+    )
+
+
+def obstacle(graph: Graph, steps: Sequence[Step], runtime: Runtime) -> str:
+    """Why every call would fail, as the rest of a sentence, or "". TensorFlow loads it anyway."""
+    if any(step.node.op in _PYTHON_OPS for step in steps):  # even in a branch that is not taken
+        return (
+            "calls tf.py_function or tf.numpy_function, whose Python code is not saved with a "
+            "model. Rewrite that step with TensorFlow ops, and export again."
+        )
+    # Keras keeps cuDNN ops in a branch that TensorFlow drops where there is no GPU.
+    nodes = [step.node for step in steps if step.certain and not step.compiled]
+    skipped = _REWRITTEN_OPS | {"Const", "NoOp"} | graph.functions.keys()
+    uses = {(node.op, _types(node)) for node in nodes if node.op not in skipped}
+    for op, types in sorted(uses):
+        if not _has_kernel(op, dict(types), runtime):
+            shown = ", ".join(f"{key}={dtypes.name_of(code)}" for key, code in types)
+            return (
+                f"runs the op {op}{f' ({shown})' if shown else ''}, which has no kernel for this "
+                f"machine in TensorFlow {runtime.wheel.release}. Export it with ops and types "
+                "that run on a CPU, or give the library that has the kernel."
+            )
+    return ""

@@ -1,0 +1,57 @@
+"""The part of TensorFlow Serving's PredictionLog that a replay reads.
+
+Its protos are not in TensorFlow's wheel. The field numbers are those of tensorflow_serving/apis.
+"""
+
+import functools
+
+from google.protobuf import descriptor_pb2
+
+from gateway._tf import protos
+
+_PACKAGE = "gateway.serving"
+
+# Each field is a number, a name and a type, with "*" if repeated. An Example is left as its bytes.
+_MESSAGES = {
+    "ModelSpec": [(3, "signature_name", "string")],
+    "NamedTensor": [(1, "key", "string"), (2, "value", ".tensorflow.TensorProto")],
+    "PredictRequest": [(1, "model_spec", "ModelSpec"), (2, "inputs", "NamedTensor*")],
+    "PredictLog": [(1, "request", "PredictRequest")],
+    "Examples": [(1, "examples", "bytes*"), (2, "context", "bytes")],
+    "Input": [(1, "example_list", "Examples"), (2, "example_list_with_context", "Examples")],
+    "ExampleRequest": [(1, "model_spec", "ModelSpec"), (2, "input", "Input")],
+    "ExampleLog": [(1, "request", "ExampleRequest")],
+    "Task": [(1, "model_spec", "ModelSpec")],
+    "MultiRequest": [(1, "tasks", "Task*"), (2, "input", "Input")],
+    "MultiLog": [(1, "request", "MultiRequest")],
+    "PredictionLog": [
+        (2, "classify_log", "ExampleLog"),
+        (3, "regress_log", "ExampleLog"),
+        (4, "multi_inference_log", "MultiLog"),
+        (6, "predict_log", "PredictLog"),
+    ],
+}
+
+
+@functools.cache
+def prediction_log() -> protos.Message:
+    field = descriptor_pb2.FieldDescriptorProto
+    scalars = {"string": field.TYPE_STRING, "bytes": field.TYPE_BYTES}
+    file = descriptor_pb2.FileDescriptorProto(
+        name="gateway/serving.proto",
+        package=_PACKAGE,
+        syntax="proto3",
+        dependency=["tensorflow/core/framework/tensor.proto"],
+    )
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for number, field_name, written in fields:
+            kind = written.rstrip("*")
+            message.field.add(
+                number=number,
+                name=field_name,
+                label=field.LABEL_OPTIONAL if kind == written else field.LABEL_REPEATED,
+                type=scalars.get(kind, field.TYPE_MESSAGE),
+                type_name=None if kind in scalars else kind,
+            )
+    return protos.own_message(file, f"{_PACKAGE}.PredictionLog")

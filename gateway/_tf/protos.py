@@ -1,0 +1,72 @@
+"""TensorFlow's protobuf messages, from the wheel's own descriptors, in a private pool.
+
+Importing the generated modules would import the whole `tensorflow` package.
+"""
+
+import ast
+import functools
+import re
+import threading
+from typing import Any, TypeAlias
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from gateway._tf import wheel
+
+Message: TypeAlias = Any  # the classes are made at run time
+
+_FILES = {
+    "ConfigProto": "protobuf/config",
+    "Example": "example/example",
+    "GraphDef": "framework/graph",
+    "KernelList": "framework/kernel_def",
+    "OpDef": "framework/op_def",
+    "OpList": "framework/op_def",
+    "AssetFileDef": "protobuf/meta_graph",
+    "RunOptions": "protobuf/config",
+    "SavedModel": "protobuf/saved_model",
+    "TrackableObjectGraph": "protobuf/trackable_object_graph",
+}
+_LITERAL = re.compile(r"AddSerializedFile\((b'.*')\)")
+
+_lock = threading.Lock()
+_pool = descriptor_pool.DescriptorPool()
+_added: set[str] = set()
+
+
+def _serialized(file: str) -> bytes:
+    module = file.removesuffix(".proto") + "_pb2"
+    if file.startswith("google/protobuf/"):
+        found = __import__(module.replace("/", "."), fromlist=["DESCRIPTOR"])
+        return bytes(found.DESCRIPTOR.serialized_pb)
+    # XLA's and TSL's files keep their own names, but lie inside the tensorflow package.
+    module = re.sub(r"^xla/", "compiler/xla/", module).removeprefix("tensorflow/")
+    source = (wheel.find().folder / f"{module}.py").read_text(encoding="utf-8")
+    return bytes(ast.literal_eval(_LITERAL.findall(source)[0]))
+
+
+def _add(file: str) -> None:
+    if file in _added:
+        return
+    serialized = _serialized(file)
+    for dependency in descriptor_pb2.FileDescriptorProto.FromString(serialized).dependency:
+        _add(dependency)
+    _pool.AddSerializedFile(serialized)
+    _added.add(file)
+
+
+@functools.cache
+def message(name: str) -> Message:
+    """The class of the message `tensorflow.<name>`."""
+    with _lock:
+        _add(f"tensorflow/core/{_FILES[name]}.proto")
+        return message_factory.GetMessageClass(_pool.FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+def own_message(file: descriptor_pb2.FileDescriptorProto, name: str) -> Message:
+    """The class of a message that we describe ourselves, and that may refer to TensorFlow's."""
+    with _lock:
+        for dependency in file.dependency:
+            _add(dependency)
+        _pool.AddSerializedFile(file.SerializeToString())
+        return message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
