@@ -47,6 +47,7 @@ lint: install
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-logo --cache-dir build/import-linter
 	.venv/bin/clang-format --dry-run --Werror $(CPP)
 	$(GRADLE) checkFormat classes testClasses
 

@@ -114,7 +114,7 @@ def _floor() -> Path:
             "c++",
             *flags,
             "-isystem",
-            wheel / "include",
+            folder / "include",
             source,
             *link,
             f"-Wl,-rpath,{folder}",

@@ -1,4 +1,4 @@
-"""Run a TensorFlow SavedModel from Python and from Java, on one native path.
+"""Runs a TensorFlow SavedModel from Python and from Java, on one native path.
 
 The names in `__all__` are public, and so are the modules `export` and `transform`. Modules whose
 names start with an underscore are internal.
@@ -40,7 +40,7 @@ __all__ = [
     "watch",
 ]
 
-# Names are imported on first use, so that a JVM, which needs none of them, never pays for numpy.
+# Names are imported on first use, so that importing an inner module does not import numpy.
 _HOMES = {
     "GatewayError": "_errors",
     "Metrics": "_api.metrics",

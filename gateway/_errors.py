@@ -1,10 +1,10 @@
-"""The error that every failure is reported as."""
+"""Defines the one error that every failure is reported as, and its status codes."""
 
 import enum
 
 
 class StatusCode(enum.IntEnum):
-    """TensorFlow's status codes."""
+    """Says what kind of failure it was. These are TensorFlow's status codes."""
 
     CANCELLED = 1
     UNKNOWN = 2
@@ -25,18 +25,11 @@ class StatusCode(enum.IntEnum):
 
 
 class GatewayError(Exception):
-    """A failed load or call. Java's GatewayException has the same message and code."""
+    """Reports a failed load or call. Java's GatewayException has the same message and code."""
 
     def __init__(self, message: str, code: StatusCode = StatusCode.INVALID_ARGUMENT) -> None:
         super().__init__(message)
         self.code = code
-
-
-class CopyNeededError(Exception):
-    """Asks Java for the files of an op pack that only it can read, and to repeat its request.
-
-    The arguments are the pack's label, its folder, and each file's name and size.
-    """
 
 
 class SupersededError(Exception):
@@ -44,7 +37,10 @@ class SupersededError(Exception):
 
 
 def from_native(message: bytes, code: int) -> Exception:
-    """The binding raises this. TensorFlow may quote a caller's binary data in its message."""
+    """Makes the exception that `_native` raises for an error of the core.
+
+    The message comes as bytes, since TensorFlow may quote a caller's binary data in it.
+    """
     if code < 0:
         return SupersededError()
     return GatewayError(message.decode(errors="replace"), StatusCode(code))

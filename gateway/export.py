@@ -12,8 +12,8 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._export import captures, discovery, hoisting, publishing, writing
 from gateway._export import examples as _examples
 from gateway._export import warm_up as _warm_up
-from gateway._load import loader, warmup
-from gateway._load.plan import Plan
+from gateway._load import loader
+from gateway._load.options import Options
 from gateway._load.read import saved_model, source, tables
 from gateway._tf.runtime import runtime
 
@@ -32,16 +32,15 @@ def _refuse_tables_built_in_calls(folder: Path) -> None:
         )
 
 
-def _load(folder: Path, name: str) -> tuple[Model, Plan]:
+def _load(folder: Path, name: str) -> Model:
     # TensorFlow's Python has started the log, which would report each step of this load.
     with runtime().keeping_log_level(at_least=1):
-        handle, plan = loader.load(folder, loader.Options(), name)
-    model = Model(handle, plan)
-    for signature in plan.signatures:
+        model = Model(*loader.load(folder, Options(), name))
+    for signature in model._plan.signatures:
         if signature.refusal:
             model.close()
             raise GatewayError(signature.refusal, StatusCode.UNIMPLEMENTED)
-    return model, plan
+    return model
 
 
 def save(
@@ -81,13 +80,13 @@ def save(
             root = captures.root_for(traces.values())
         writing.write(root, folder, traces, endpoints, experimental_custom_gradients=False)
         _refuse_tables_built_in_calls(folder)
-        exported, plan = _load(folder, os.fspath(path))
-        with exported:
+        with _load(folder, os.fspath(path)) as exported:
             if calls:
                 with _examples.keeping_state(root):
                     _examples.compare(exported, endpoints, calls)
-        publishing.copy_extra_assets(Path(path), folder)
-        if warm_up:
-            _warm_up.write(plan, calls, folder)
-        if (folder / warmup.FILE).exists():  # the previous model's may no longer fit
-            _load(folder, os.fspath(path))[0].close()
+            publishing.copy_extra_assets(Path(path), folder)
+            if warm_up:
+                _warm_up.write(exported._plan, calls, folder)
+            # The warm-up file may be the previous model's, and may no longer fit.
+            with runtime().keeping_log_level(at_least=1):
+                loader.warm_up(exported._versions.hold, exported._plan)

@@ -1,14 +1,8 @@
-"""Java from Python: start a JVM in this process, and hand it loaded models.
+"""Starts a JVM inside a Python process, and hands it loaded models."""
 
-This is the only module that imports JPype.
-"""
-
-import contextlib
 import faulthandler
-import gc
 import os
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from gateway._errors import GatewayError, StatusCode
@@ -73,68 +67,27 @@ def start(classpath: Iterable[str | os.PathLike[str]] = (), *, options: Iterable
 
 
 def export(model: "Model") -> Any:
-    """The same session, as a Java `savedmodel.gateway.SavedModelBundle`.
+    """Returns the same session, as a Java `savedmodel.gateway.SavedModelBundle`.
 
     Each side closes its own hold, and the model is freed when both have. It starts a JVM if none
     is running.
     """
     import jpype
 
-    from gateway import _native
     from gateway._java import describe
 
     start()
     bundle = jpype.JClass("savedmodel.gateway.SavedModelBundle").class_
     adopt = bundle.getDeclaredMethod("adopt", jpype.JArray(jpype.JByte))
     adopt.setAccessible(True)
-    handle = model._owner.share()
+    hold = model._versions.hold.another()
+    message = wire.encode(describe.of_model(hold.id, model._versions.source))
     try:
-        message = wire.encode(describe.of_model(handle, model._plan))
-        return adopt.invoke(None, [jpype.JArray(jpype.JByte)(message)])
+        adopted = adopt.invoke(None, [jpype.JArray(jpype.JByte)(message)])
     except jpype.JClass("java.lang.reflect.InvocationTargetException") as error:
-        _native.Owner(handle).close()
+        hold.close()
         raise GatewayError(
             str(error.getCause().getMessage()), StatusCode.FAILED_PRECONDITION
         ) from None
-
-
-@contextlib.contextmanager
-def _as_guest() -> Iterator[None]:
-    """Undoes what JPype does to a process that it believes to be its own."""
-    import locale
-
-    callbacks, settings = list(gc.callbacks), locale.setlocale(locale.LC_ALL)
-    # JPype imports numpy if it can, which would start BLAS threads that nothing here uses.
-    hidden = sys.modules.setdefault("numpy", None) is None  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules["numpy"]
-        gc.callbacks[:] = callbacks  # JPype's calls System.gc() whenever the process has grown
-        locale.setlocale(locale.LC_ALL, settings)
-
-
-def _connect(embed_library: str) -> None:
-    """Runs once, on the start-up thread of native/embed, and leaves the host on that thread."""
-    from gateway._java import host
-    from gateway._tf import runtime
-
-    if "jpype" not in sys.modules or not sys.modules["jpype"].isJVMStarted():
-        runtime.started_by_java = True
-        with _as_guest():
-            import jpype.config
-
-            jpype.config.onexit = False
-            jpype.startJVM(embed_library, classpath=[], interrupt=True)
-    import jpype
-
-    def apply(request: Any) -> Any:
-        return jpype.JArray(jpype.JByte)(host.serve(bytes(request)))
-
-    # JDK interfaces only: a proxy for one of ours would keep its class loader alive.
-    thread = jpype.JClass("java.lang.Thread")
-    interfaces = [jpype.JClass("java.util.function.Function"), thread.UncaughtExceptionHandler]
-    thread.currentThread().setUncaughtExceptionHandler(
-        jpype.JProxy(interfaces, dict={"apply": apply})
-    )
+    hold.hand_over()
+    return adopted

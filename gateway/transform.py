@@ -1,4 +1,4 @@
-"""Lookup tables from the outputs of TensorFlow Transform's analyzers."""
+"""Builds lookup tables from the outputs of TensorFlow Transform's analyzers."""
 
 from typing import Any
 
@@ -73,19 +73,19 @@ def _distinct(keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _table(keys: Tensor, **options: Any) -> Any:
-    """It gives a key's row, counted from 1, or 0. TensorFlow's tables hold few types of value."""
+    """Maps each key to its row, from 1, and others to 0. A table can hold few types of value."""
     rows = tf.range(1, tf.size(keys, tf.int64) + 1)
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, rows), 0, **options)
 
 
 def _padded(values: Tensor) -> Tensor:
-    """With a row 0, so that an unseen key has a row to read, even in an empty table."""
+    """Adds a row 0, so that an unseen key has a row to read, even in an empty table."""
     row = tf.zeros(tf.concat([[1], tf.shape(values)[1:]], 0), values.dtype)
     return tf.concat([row, values], 0)
 
 
 def _rows(keys: Tensor, values: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
-    """The row of each query, and the rows."""
+    """Returns the row of each query, and the rows."""
     if not tf.executing_eagerly() and not tf.inside_function():
         # In a TensorFlow 1 graph, Transform runs a table's initialiser at the right time itself.
         # TensorFlow refuses an empty table, so that one gets a key, which maps to row 0.

@@ -10,7 +10,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 option(GATEWAY_WERROR "Treat compiler warnings as errors" OFF)
-set(GATEWAY_SANITIZE "" CACHE STRING "Build only the core's tests, with these sanitizers")
+set(GATEWAY_SANITIZE "" CACHE STRING "Build only the core's tests and the JNI binding, with these sanitizers")
 
 function(gateway_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -34,16 +34,6 @@ target_compile_options(gateway_core PRIVATE -fno-semantic-interposition)
 # It outlives the class loader that loaded it first.
 target_link_options(gateway_core PRIVATE -Wl,-z,nodelete)
 
-if(GATEWAY_SANITIZE)
-  file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cc)
-  add_executable(core_tests ${test_sources})
-  gateway_target(core_tests)
-  target_link_libraries(core_tests PRIVATE gateway_core)
-  return()
-endif()
-
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind CONFIG REQUIRED)
 find_package(Java 17 COMPONENTS Development)
 if(NOT Java_FOUND)
   message(FATAL_ERROR "Building savedmodel-gateway needs a JDK, 17 or later. "
@@ -54,39 +44,57 @@ file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
 cmake_path(GET javac PARENT_PATH jdk_bin)
 set(jni_headers ${jdk_bin}/../include ${jdk_bin}/../include/linux)
 
+function(gateway_java_library target folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(${target} MODULE ${sources})
+  gateway_target(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${jni_headers})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+gateway_java_library(gateway_jni jni)
+target_link_libraries(gateway_jni PRIVATE gateway_core)
+
+if(GATEWAY_SANITIZE)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cc)
+  add_executable(core_tests ${test_sources})
+  gateway_target(core_tests)
+  target_link_libraries(core_tests PRIVATE gateway_core)
+  return()
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE python/module.cc python/plan.cc python/values.cc)
 gateway_target(_native)
 target_link_libraries(_native PRIVATE gateway_core)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/_lib")
 
-add_library(gateway_jni MODULE jni/host.cc jni/native_methods.cc jni/values.cc)
-target_link_libraries(gateway_jni PRIVATE gateway_core)
-add_library(gateway_embed MODULE embed/embed.cc embed/interpreter.cc embed/java_thread.cc)
+gateway_java_library(gateway_embed embed)
 target_link_libraries(gateway_embed PRIVATE Python::Module Threads::Threads ${CMAKE_DL_LIBS})
-foreach(target gateway_jni gateway_embed)
-  gateway_target(${target})
-  target_include_directories(${target} SYSTEM PRIVATE ${jni_headers})
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" CXX_VISIBILITY_PRESET hidden)
-endforeach()
 
-# The same jar as Gradle's, so that pip needs no Gradle.
+# This is the same jar as Gradle's, so that pip needs neither Gradle nor a Maven repository.
 set(java_root ${PROJECT_SOURCE_DIR}/../java/core/src/main)
 set(classes ${PROJECT_BINARY_DIR}/classes)
+set(module ${classes}/savedmodel.gateway)
 set(jar ${PROJECT_BINARY_DIR}/gateway-core.jar)
 file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS ${java_root}/java/*.java)
 file(GLOB_RECURSE java_resources CONFIGURE_DEPENDS ${java_root}/resources/*)
-file(CONFIGURE OUTPUT generated/savedmodel/gateway/version.txt CONTENT "${SKBUILD_PROJECT_VERSION_FULL}")
-file(CONFIGURE OUTPUT MANIFEST.MF CONTENT "Automatic-Module-Name: savedmodel.gateway\n")
+set(version_file ${PROJECT_BINARY_DIR}/generated/savedmodel/gateway/internal/host/version.txt)
+file(CONFIGURE OUTPUT ${version_file} CONTENT "${SKBUILD_PROJECT_VERSION_FULL}")
 add_custom_command(
   OUTPUT ${jar}
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
-  COMMAND ${Java_JAVAC_EXECUTABLE} --release 17 -encoding UTF-8 -g -XDstringConcat=inline -d ${classes} ${java_sources}
-  COMMAND ${CMAKE_COMMAND} -E copy_directory ${java_root}/resources generated ${classes}
-  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar} --manifest MANIFEST.MF -C ${classes} .
-  DEPENDS ${java_sources} ${java_resources} ${PROJECT_BINARY_DIR}/generated/savedmodel/gateway/version.txt
+  COMMAND ${Java_JAVAC_EXECUTABLE} --release 17 -encoding UTF-8 -g -XDstringConcat=inline -d ${classes}
+          --module-source-path savedmodel.gateway=${java_root}/java
+          --module-source-path org.jspecify=${java_root}/../jspecify ${java_sources}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${java_root}/resources generated ${module}
+  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar} -C ${module} .
+  DEPENDS ${java_sources} ${java_resources} ${version_file}
   VERBATIM)
 add_custom_target(gateway_jar ALL DEPENDS ${jar})
 
 install(TARGETS _native LIBRARY DESTINATION gateway)
 install(TARGETS gateway_core gateway_jni gateway_embed LIBRARY DESTINATION gateway/_lib)
-install(FILES ${jar} ${PROJECT_BINARY_DIR}/generated/savedmodel/gateway/version.txt DESTINATION gateway/_lib)
+install(FILES ${jar} ${version_file} DESTINATION gateway/_lib)

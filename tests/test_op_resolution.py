@@ -176,10 +176,10 @@ def test_a_library_binds_to_tensorflows_own_code_in_both_languages():
 def test_in_a_jvm_tensorflows_symbols_stay_out_of_the_global_scope():
     code = """
         import ctypes, sys
-        from gateway._load import loader
-        from gateway._tf import runtime
-        runtime.started_by_java = True
-        loader.load(sys.argv[1], loader.Options())
+        import gateway
+        from gateway._tf import linking
+        linking.leave_global_scope_alone()
+        gateway.load(sys.argv[1])
         print(hasattr(ctypes.CDLL(None), "TF_NewStatus"))
     """
     assert python(code, model("text/tokenizer")).stdout == "False\n"

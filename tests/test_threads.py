@@ -3,7 +3,8 @@
 import pytest
 
 import gateway
-from gateway._load.loader import Options, _plan
+from gateway._load.loader import _plan
+from gateway._load.options import Options
 from gateway._load.read import source
 from gateway._load.warmup import FILE, messages, records
 from support.models import model

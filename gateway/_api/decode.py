@@ -5,17 +5,19 @@ from typing import Any
 import numpy as np
 
 from gateway._api.values import Array, Ragged, Sparse, Value
-from gateway._tf.dtypes import CODES, NAMES
+from gateway._load.plan import KINDS
+from gateway._tf import dtypes
 
-_STRING, _BFLOAT16 = CODES["string"], CODES["bfloat16"]
-_DENSE, _RAGGED = 0, 1
+_STRING, _BFLOAT16 = dtypes.STRING.code, dtypes.BFLOAT16.code
+_DENSE, _RAGGED = KINDS.index("dense"), KINDS.index("ragged")
 
 BUFFER_DTYPES = {
-    code: np.dtype("uint16" if code == _BFLOAT16 else name)  # bfloat16 has no buffer format
-    for code, name in NAMES.items()
-    if code != _STRING
+    # numpy has no bfloat16, so the core writes its bits.
+    dtype.code: np.dtype(dtype.array_code if dtype is dtypes.BFLOAT16 else dtype.name)
+    for dtype in dtypes.ALL
+    if dtype is not dtypes.STRING
 }
-"""What the core allocates for each of TensorFlow's dtype numbers."""
+"""The core allocates an output as this numpy type, by TensorFlow's code for it."""
 
 
 def _array(code: int, shape: list[int], data: Any) -> Array:

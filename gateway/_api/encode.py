@@ -1,29 +1,26 @@
-"""Presents a caller's value to the core, which checks and converts it.
+"""Turns a Python caller's value into an argument for the core, which checks and converts it.
 
-An argument is (form, parts), and a part is (dtype number, shape, data), where data is a contiguous
-array or a list of str and bytes. native/core/argument.h describes the forms. Flattener.java is the
-twin of this module, and reports the same flaws in the same words.
+gateway/_load/arguments.py describes an argument. Flattener.java does this job for Java's values,
+and reports the same flaws in the same words.
 """
 
 import itertools
 import math
 import numbers
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from gateway._api.values import Array
-from gateway._tf.dtypes import CODES
-
-Part: TypeAlias = tuple[int, tuple[int, ...], Any]
-Argument: TypeAlias = tuple[Any, ...]
+from gateway._api.values import Array, taken_apart
+from gateway._load.arguments import INVALID, ROWS, SPARSE, Argument, Part
+from gateway._tf import dtypes
 
 MAX_DEPTH = 32
-ABSENT: Argument = (0, [])
-_ROWS, _SPARSE, _INVALID = 1, 2, 3
-_UNKNOWN, _STRING = 0, CODES["string"]
+_UNKNOWN, _STRING = dtypes.OTHER.code, dtypes.STRING.code
 _NUMERIC = {
-    np.dtype(name): code for name, code in CODES.items() if name not in ("string", "bfloat16")
+    np.dtype(dtype.name): dtype.code
+    for dtype in dtypes.ALL
+    if dtype not in (dtypes.STRING, dtypes.BFLOAT16)
 }
 
 _LISTS = frozenset({list, tuple, range})
@@ -39,6 +36,8 @@ _GROUPS = (
 
 
 class _FlawError(Exception):
+    """Reports an item that can be in no tensor, by its index among those at its depth."""
+
     def __init__(self, what: str, index: int) -> None:
         self.what = what
         self.index = index
@@ -49,7 +48,7 @@ def _numeric_part(array: Array) -> Part | None:
     if code is not None:
         return code, array.shape, array if array.flags.c_contiguous else array.copy()
     if array.dtype.name == "bfloat16":  # it has no buffer format
-        return CODES["bfloat16"], array.shape, np.ascontiguousarray(array).view(np.uint16)
+        return dtypes.BFLOAT16.code, array.shape, np.ascontiguousarray(array).view(np.uint16)
     if array.dtype.kind in "iufc":  # byte-swapped, or long double
         widest = {"i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
         return _numeric_part(array.astype(widest[array.dtype.kind]))
@@ -57,7 +56,7 @@ def _numeric_part(array: Array) -> Part | None:
 
 
 def _plain(item: Any) -> Any:
-    """The built-in equivalent, if there is one."""
+    """Returns the built-in equivalent, if there is one."""
     if type(item) in _PLAIN:
         return item
     if isinstance(item, bytes | bytearray | memoryview):
@@ -120,7 +119,7 @@ def _as_float(number: Any, index: int) -> float:
 
 
 def _numbers(items: list[Any], types: set[type]) -> Array:
-    """In a type that holds them exactly, if there is one."""
+    """Makes an array of the numbers, in a type that holds them exactly, if there is one."""
     if int not in types:
         return np.array(items, np.complex128 if complex in types else np.float64)
     if complex in types:
@@ -145,7 +144,7 @@ def _leaves(items: list[Any], types: set[type], shape: tuple[int, ...]) -> Part:
 
 def _splits(rows: list[Any]) -> Part:
     ends = itertools.accumulate(map(len, rows), initial=0)
-    return CODES["int64"], (len(rows) + 1,), np.fromiter(ends, np.int64, len(rows) + 1)
+    return dtypes.INT64.code, (len(rows) + 1,), np.fromiter(ends, np.int64, len(rows) + 1)
 
 
 def _stacked(arrays: list[Array]) -> Part | None:
@@ -158,7 +157,7 @@ def _stacked(arrays: list[Array]) -> Part | None:
 
 
 def _nested(value: Any) -> Argument:
-    """Takes one level of nesting at a time, so that built-in functions do the looping."""
+    """Flattens nested lists a whole level at a time, so that built-in functions do the looping."""
     value = _plain(value)
     is_list = type(value) in _LISTS
     items = list(value) if is_list else [value]
@@ -167,20 +166,20 @@ def _nested(value: Any) -> Argument:
         while True:
             types = set(map(type, items))
             if is_list and types == {np.ndarray} and (stacked := _stacked(items)):
-                return _ROWS, [stacked, *levels, _splits(items)]
+                return ROWS, [stacked, *levels, _splits(items)]
             if not types <= _PLAIN:
                 items = list(map(_plain, items))
                 types = set(map(type, items))
             _check_alike(items, types)
             if not items or not types <= _LISTS:
-                return _ROWS, [_leaves(items, types, (len(items),) if is_list else ()), *levels]
+                return ROWS, [_leaves(items, types, (len(items),) if is_list else ()), *levels]
             if len(levels) + 1 >= MAX_DEPTH or _too_deep(items[0]):
-                return _INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
+                return INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
             levels.append(_splits(items))
             items = list(itertools.chain.from_iterable(items))
     except _FlawError as flaw:
         shape = (len(items),) if is_list else ()
-        return _INVALID, [(_UNKNOWN, shape, None), *levels], flaw.what, flaw.index
+        return INVALID, [(_UNKNOWN, shape, None), *levels], flaw.what, flaw.index
 
 
 def _too_deep(item: Any) -> bool:
@@ -194,11 +193,11 @@ def _too_deep(item: Any) -> bool:
 
 def _dense(array: Array) -> Argument:
     if part := _numeric_part(array):
-        return _ROWS, [part]
+        return ROWS, [part]
     if array.dtype.kind in "mM":
-        return _INVALID, [(_UNKNOWN, (), None)], f"values of type {array.dtype}", 0
+        return INVALID, [(_UNKNOWN, (), None)], f"values of type {array.dtype}", 0
     if array.size == 0:
-        return _ROWS, [(_STRING, array.shape, [])]
+        return ROWS, [(_STRING, array.shape, [])]
     form, parts, *flaw = _nested(array.ravel().tolist())
     if len(parts) > 1:  # its elements are rows themselves
         return _nested(array.tolist())
@@ -209,10 +208,10 @@ def _composite(form: int, components: list[Any]) -> Argument:
     parts = []
     for component in components:
         argument = _dense(np.asarray(component))
-        if argument[0] == _INVALID:
+        if argument[0] == INVALID:
             return argument
         if len(argument[1]) > 1:
-            return _INVALID, [(_UNKNOWN, (), None)], "lists among its flat values", 0
+            return INVALID, [(_UNKNOWN, (), None)], "lists among its flat values", 0
         parts += argument[1]
     return form, parts
 
@@ -222,9 +221,7 @@ def encode(value: Any) -> Argument:
         return _dense(value)
     if type(value) in _PLAIN or isinstance(value, str | bytes):
         return _nested(value)
-    # By their attributes, so that TensorFlow's own ragged and sparse tensors do too.
-    if hasattr(value, "nested_row_splits"):
-        return _composite(_ROWS, [value.flat_values, *value.nested_row_splits])
-    if hasattr(value, "dense_shape") and hasattr(value, "indices"):
-        return _composite(_SPARSE, [value.indices, value.values, value.dense_shape])
+    kind, parts = taken_apart(value)
+    if kind != "dense":
+        return _composite(ROWS if kind == "ragged" else SPARSE, parts)
     return _dense(np.asarray(value)) if hasattr(value, "__array__") else _nested(value)

@@ -1,4 +1,4 @@
-"""Builds serialized tf.Example messages. Example.java is its twin."""
+"""Builds serialized tf.Example messages. Example.java does the same for Java."""
 
 import math
 import numbers
@@ -61,7 +61,7 @@ def _fill(feature: Any, name: str, given: Any) -> None:
 
 
 def example(features: Mapping[str, Any]) -> bytes:
-    """A serialized tf.Example, for signatures that parse one.
+    """Returns a serialized tf.Example, for signatures that parse one.
 
     Each feature is one value or a flat list. Text and bytes make a bytes list, integers and
     booleans an int64 list, and a list with any float in it a float list. An empty list makes a

@@ -1,4 +1,4 @@
-"""A reading of a signature's counters. Metrics.java is the twin."""
+"""Presents the core's counters for a signature. Metrics.java does the same for Java."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,16 +7,19 @@ from gateway._errors import GatewayError
 
 
 class Metrics:
-    """Times are those of the calls that succeeded, from the inputs entering the native core to the
-    outputs being ready. Warm-up is not counted."""
+    """Holds one reading of a signature's counters, which does not change afterwards.
+
+    Times are those of the calls that succeeded, from the inputs entering the native core to the
+    outputs being ready. Warm-up is not counted.
+    """
 
     def __init__(self, words: Sequence[int], version: int | None) -> None:
-        self._words = words  # as native/core/meter.h lays them out
+        self._words = words  # as native/core/serving/meter.h lays them out
         self._version = version
 
     @property
     def calls(self) -> int:
-        """Those that failed included."""
+        """Counts the calls, with those that failed."""
         return self.errors + sum(self._words[3::2])
 
     @property
@@ -29,12 +32,14 @@ class Metrics:
 
     @property
     def version(self) -> int | None:
-        """The version that was being served when this was read."""
+        """This is the version that was being served when this was read."""
         return self._version
 
     def quantile(self, fraction: float) -> float:
-        """The seconds that this fraction of the calls stayed within, rounded up by an eighth at
-        most: 0.5 gives the median. Zero if there were none."""
+        """Returns the seconds that this fraction of the calls stayed within: 0.5 gives the median.
+
+        It is rounded up by an eighth at most, and is zero if there were no calls.
+        """
         if not 0 < fraction <= 1:
             raise GatewayError("A quantile is above 0 and at most 1, such as 0.99.")
         wanted = fraction * (self.calls - self.errors)
@@ -42,7 +47,7 @@ class Metrics:
         return next(bound / 1e9 for bound, seen in buckets if seen >= wanted) if wanted else 0.0
 
     def since(self, earlier: "Metrics") -> "Metrics":
-        """Only the calls since an earlier reading of the same signature."""
+        """Returns a reading of only the calls since an earlier reading of the same signature."""
         words = [now - then for now, then in zip(self._words, earlier._words, strict=True)]
         words[2::2] = self._words[2::2]
         return Metrics(words, self._version)

@@ -1,41 +1,46 @@
-"""The Python face of a loaded model, and the two ways to get one."""
+"""Defines the Python face of a loaded model, and `load` and `watch`, which make one."""
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self, TypedDict, Unpack
 
 from gateway import _native
-from gateway._api import signature
 from gateway._api.encode import encode
 from gateway._api.poller import Poller
-from gateway._api.signature import Result, Signature
+from gateway._api.signature import Result, Signature, Signatures, call, milliseconds
+from gateway._api.versions import Versions
 from gateway._errors import GatewayError
 from gateway._load import loader
+from gateway._load.options import Options
 from gateway._load.plan import Plan, RunOn, Version
 from gateway._load.watch.watcher import Watcher
 from gateway._tf.session_config import Config
 
 
-@dataclass
-class _Unchanging:
-    current: Version
-
-
 class _Fetched(list[Any]):
+    """Lists the values that `Model.run` fetched, and says which version made them."""
+
     version: int | None
 
 
 class Model:
-    """A loaded SavedModel, from `load` or `watch`. Any number of threads may call it at once."""
+    """Runs a loaded SavedModel. It comes from `load` or `watch`, never from its constructor.
 
-    def __init__(self, handle: int, source: Plan | Watcher, poller: Poller | None = None) -> None:
-        self._owner = _native.Owner(handle)
-        self._plan = source if isinstance(source, Plan) else None
-        self._served = _Unchanging(Version(0, source)) if isinstance(source, Plan) else source
+    Any number of threads may call it at once. It has one hold on the model, which ends when it is
+    closed, or when it and all its signatures have been collected.
+    """
+
+    def __init__(
+        self, hold: _native.Hold, source: Plan | Watcher, poller: Poller | None = None
+    ) -> None:
+        self._versions = Versions(hold, source)
         self._poller = poller
-        self._signatures = signature.Signatures(self._owner, self._served)
-        self._default = Signature(self._owner, self._served, None)
+        self._signatures = Signatures(self._versions)
+        self._default = Signature(self._versions, None)
+
+    @property
+    def _plan(self) -> Plan:
+        return self._versions.current.plan
 
     @property
     def signatures(self) -> Mapping[str, Signature]:
@@ -43,8 +48,8 @@ class Model:
 
     @property
     def version(self) -> int | None:
-        """The number of the version folder that it serves now, if it came from one."""
-        return self._served.current.plan.version
+        """This is the number of the version folder that it serves now, if it came from one."""
+        return self._plan.version
 
     def _default_signature(self) -> Signature:
         return self._signatures[self._default.key]
@@ -67,21 +72,22 @@ class Model:
         """
         given = feeds or {}
         names = list(given), _listed(fetches), _listed(targets)
+        hold = self._versions.hold
 
         def attempt(version: Version) -> _Fetched:
-            route = self._owner.by_names(version.handle, *names)
-            arguments, limit = list(map(encode, given.values())), signature.milliseconds(timeout)
-            result = _Fetched(signature.call(self._owner, version.handle, route, arguments, limit))
+            route = hold.by_names(version.id, *names)
+            arguments, limit = list(map(encode, given.values())), milliseconds(timeout)
+            result = _Fetched(call(hold, version.id, route, arguments, limit))
             result.version = version.plan.version
             return result
 
-        return signature.with_latest(self._served, attempt)
+        return self._versions.run(attempt)
 
     def close(self) -> None:
         """Waits for the calls in flight, and lets go of the model. Closing again does nothing."""
-        self._owner.close()
+        self._versions.hold.close()
         if self._poller:
-            self._poller.stop_if_unwanted()
+            self._poller.stop_unless_held()
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +101,7 @@ class Model:
         )
 
     def __repr__(self) -> str:
-        name = self._served.current.plan.name
+        name = self._plan.name
         return f"<gateway.Model {name!r} with signatures {list(self._signatures)}>"
 
 
@@ -104,6 +110,8 @@ def _listed(one_or_many: Any) -> list[Any]:
 
 
 class _LoadOptions(TypedDict, total=False):
+    """Lists the keyword options that `load` and `watch` both take."""
+
     libraries: Iterable[str | os.PathLike[str]]
     allow_model_libraries: bool
     op_packs: Iterable[str | os.PathLike[str]]
@@ -112,11 +120,11 @@ class _LoadOptions(TypedDict, total=False):
     warm_up: bool
 
 
-def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> loader.Options:
+def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
     if unknown := given.keys() - _LoadOptions.__optional_keys__:
         known = ", ".join(_LoadOptions.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
-    return loader.Options(
+    return Options(
         _listed(tags or ()),
         _listed(given.get("libraries", ())),
         given.get("allow_model_libraries", False),

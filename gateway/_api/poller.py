@@ -1,4 +1,4 @@
-"""Gives a watcher its turns, for a watch that Python began. Poller.java is the twin."""
+"""Gives a watcher its turns, for a watch that Python began."""
 
 import atexit
 import threading
@@ -7,6 +7,11 @@ from gateway._load.watch.watcher import Watcher
 
 
 class Poller:
+    """Runs one watcher on a daemon thread of its own.
+
+    It has no hold on the model. The thread ends when the last hold has gone, or at exit.
+    """
+
     def __init__(self, watcher: Watcher, interval: float) -> None:
         self._watcher = watcher
         self._interval = min(interval, threading.TIMEOUT_MAX)
@@ -16,7 +21,7 @@ class Poller:
         self._thread.start()
 
     def _run(self) -> None:
-        while not self._stopped.wait(self._interval) and self._watcher.is_wanted():
+        while not self._stopped.wait(self._interval) and self._watcher.is_held():
             if self._watcher.poll():
                 self._watcher.advance()
         atexit.unregister(self._stop)
@@ -26,7 +31,7 @@ class Poller:
         if self._thread is not threading.current_thread():  # a log handler may close the model
             self._thread.join()
 
-    def stop_if_unwanted(self) -> None:
-        """Java may still hold the model."""
-        if not self._watcher.is_wanted():
+    def stop_unless_held(self) -> None:
+        """Ends the thread and waits for it, unless somebody else still has a hold on the model."""
+        if not self._watcher.is_held():
             self._stop()

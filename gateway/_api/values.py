@@ -1,4 +1,4 @@
-"""Ragged and sparse values."""
+"""Defines the ragged and sparse values that calls take and give, and takes them apart."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway._errors import GatewayError
+from gateway._load.plan import Kind
 
 Array: TypeAlias = NDArray[Any]
 
 
 def _array(values: Any, what: str, empty: type | None = None) -> Array:
-    """Text becomes an array of objects: numpy's own string types drop trailing NUL bytes."""
+    """Makes an array. Text becomes objects, since numpy's strings drop trailing NUL bytes."""
     if isinstance(values, np.ndarray):
         return values
     try:
@@ -28,14 +29,14 @@ def _array(values: Any, what: str, empty: type | None = None) -> Array:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Ragged:
-    """Rows of different lengths, laid out as in tf.RaggedTensor.
+    """Holds rows of different lengths, laid out as in tf.RaggedTensor.
 
     `Ragged([1, 2, 3], [[0, 2, 3]])` is `[[1, 2], [3]]`. As an input, nested lists do as well.
     """
 
     flat_values: Array
     nested_row_splits: tuple[Array, ...]
-    """For each ragged dimension from the outermost, where each row begins, and then the end."""
+    """For each ragged dimension from the outermost, these give each row's start, and the end."""
 
     def __init__(self, flat_values: Any, nested_row_splits: Sequence[Any]) -> None:
         splits = tuple(_array(level, "row splits") for level in nested_row_splits)
@@ -48,7 +49,7 @@ class Ragged:
 
     @property
     def shape(self) -> tuple[int | None, ...]:
-        """With None for each ragged dimension."""
+        """The shape has None for each ragged dimension."""
         ragged = (None,) * len(self.nested_row_splits)
         return (len(self), *ragged, *self.flat_values.shape[1:])
 
@@ -65,10 +66,10 @@ class Ragged:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Sparse:
-    """Values at given indices, laid out as in tf.SparseTensor."""
+    """Holds values at given indices, laid out as in tf.SparseTensor."""
 
     indices: Array
-    """Of shape [number of values, rank]."""
+    """These have the shape [number of values, rank]."""
     values: Array
     dense_shape: Array
 
@@ -86,7 +87,7 @@ class Sparse:
         return tuple(self.dense_shape.tolist())
 
     def tolist(self) -> Any:
-        """The dense form, with zero, False or b"" where there is no value."""
+        """Returns the dense form, with zero, False or b"" where there is no value."""
         dense = np.full(self.shape, b"" if self.dtype.kind == "O" else 0, self.dtype)
         for index, value in zip(self.indices.tolist(), self.values, strict=True):
             dense[tuple(index)] = value
@@ -94,3 +95,15 @@ class Sparse:
 
 
 Value: TypeAlias = Array | Ragged | Sparse
+
+
+def taken_apart(value: Any) -> tuple[Kind, list[Any]]:
+    """Returns a value's kind, and its parts in the order of the graph's tensors.
+
+    It goes by attributes, so that TensorFlow's own ragged and sparse tensors do too.
+    """
+    if hasattr(value, "nested_row_splits"):
+        return "ragged", [value.flat_values, *value.nested_row_splits]
+    if hasattr(value, "dense_shape") and hasattr(value, "indices"):
+        return "sparse", [value.indices, value.values, value.dense_shape]
+    return "dense", [value]

@@ -1,1 +1,1 @@
-"""The `gateway` command."""
+"""Parses the `gateway` command's arguments, and prints. The work is done by other packages."""

@@ -1,4 +1,4 @@
-"""Java's names, literals and comments. Text from a model reaches the source only through here."""
+"""Writes Java's names, literals and comments. A model's text reaches the source only this way."""
 
 import re
 import textwrap
@@ -48,8 +48,10 @@ def capitalized(name: str) -> str:
 
 
 def members(texts: Iterable[str], fallback: str, taken: Collection[str] = ()) -> dict[str, str]:
-    """A name for each text, as a method or variable. No two differ only in case, since class
-    files are named after them."""
+    """Gives each text a name for a method or variable.
+
+    No two differ only in case, since class files are named after them.
+    """
     wanted = {}
     for text in texts:
         name = _camel(text)
@@ -68,7 +70,7 @@ def members(texts: Iterable[str], fallback: str, taken: Collection[str] = ()) ->
 
 
 def class_name(text: str, suffix: str) -> str:
-    """`suffix` mends a name that would not do."""
+    """Makes a class's name of the text. `suffix` mends a name that would not do."""
     name = _camel(text)
     if not name[:1].isalpha():
         return suffix + name
@@ -110,13 +112,13 @@ def literal(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """For a Javadoc comment, where it cannot end the comment or begin a tag or an escape."""
+    """Escapes text for Javadoc, so that it cannot end the comment or begin a tag or an escape."""
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return re.sub(r"[^ -~]|[*\\@<>&{}]", lambda found: f"&#{ord(found[0])};", shown)
 
 
 def javadoc(*paragraphs: str) -> list[str]:
-    """Each is a sentence or a tag, and has been through `prose`."""
+    """Lays out a comment. Each paragraph is a sentence or a tag, and has been through `prose`."""
     if len(paragraphs) == 1 and len(paragraphs[0]) < _WIDTH - 14:
         return [f"/** {paragraphs[0]} */"]
     wrapper = textwrap.TextWrapper(_WIDTH - 10, break_long_words=False, break_on_hyphens=False)
@@ -129,7 +131,7 @@ def indented(lines: Iterable[str], levels: int = 1) -> list[str]:
 
 
 def call(head: str, arguments: Sequence[str], tail: str = "", brackets: str = "()") -> list[str]:
-    """On one line if it is short, else with a line for each argument."""
+    """Lays out a call on one line if it is short, else with a line for each argument."""
     line = f"{head}{brackets[0]}{', '.join(arguments)}{brackets[1]}{tail}"
     if len(line) < _WIDTH - 8 or not arguments:
         return [line]
@@ -138,7 +140,7 @@ def call(head: str, arguments: Sequence[str], tail: str = "", brackets: str = "(
 
 
 def block(head: Sequence[str], *groups: Sequence[str]) -> list[str]:
-    """Braces after `head`, with a blank line between groups."""
+    """Puts the groups in braces after `head`, with a blank line between groups."""
     body = [line for group in groups if group for line in ("", *group)][1:]
     if not body:
         return [*head[:-1], f"{head[-1]} {{}}"]

@@ -1,4 +1,4 @@
-"""The class for a model: a method for each signature, and records for its inputs and outputs."""
+"""Writes the class for a model: a method for each signature, and records for what they pass."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,22 +9,17 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load.plan import Port, TensorSpec
 from gateway._load.read import signatures
 from gateway._load.read.saved_model import SavedModel
+from gateway._tf import dtypes
 
 _CLASSES = {"dense": "Tensor", "ragged": "RaggedTensor", "sparse": "SparseTensor"}
-_ELEMENTS = {
-    "bool": ["boolean"],
-    "float32": ["float"],
-    "float64": ["double"],
-    "int32": ["int"],
-    "int64": ["long"],
-    "string": ["String", "byte[]"],
-}
 # The JVM allows a constructor 254 arguments, and counts a long or a double as two.
 _MAX_ARGUMENTS = 254
 
 
 @dataclass(frozen=True)
 class _Field:
+    """Gives one input or output its name, types and expressions in Java."""
+
     name: str
     spec: TensorSpec
 
@@ -50,10 +45,11 @@ class _Field:
 
     @property
     def plain_types(self) -> list[str]:
-        """The Java types that have its element type and rank."""
+        """Lists the Java types that have its element type and rank."""
         if self.spec.kind != "dense" or self.spec.shape is None:
             return []
-        return [name + "[]" * len(self.spec.shape) for name in _ELEMENTS.get(self.spec.dtype, ())]
+        elements = dtypes.BY_NAME[self.spec.dtype].plain_java
+        return [name + "[]" * len(self.spec.shape) for name in elements]
 
     def from_plain(self, variable: str) -> str:
         arguments = [literal(self.spec.name), self.data_type, variable, *self.sizes]
@@ -70,8 +66,8 @@ class _Field:
 
     @property
     def from_result(self) -> str:
-        cast = "" if self.spec.kind == "dense" else f"({self.type}) "
-        return f"{cast}result.get({literal(self.spec.name)})"
+        kind = "" if self.spec.kind == "dense" else self.spec.kind.capitalize()
+        return f"result.get{kind}({literal(self.spec.name)})"
 
 
 def _fields(ports: Sequence[Port], fallback: str) -> list[_Field]:
@@ -92,7 +88,7 @@ def _record(name: str, about: str, fields: Sequence[_Field], *members: list[str]
 def _wide_class(
     name: str, about: str, fields: Sequence[_Field], source: str, values: Sequence[str]
 ) -> tuple[list[str], list[list[str]]]:
-    """The head and members of a class that stands in for a record with too many components."""
+    """Returns the head and members of a class in place of a record with too many components."""
     assignments = [f"this.{f.name} = {value};" for f, value in zip(fields, values, strict=True)]
     accessors = [
         block([*javadoc(f.about), f"public {f.declaration}()"], [f"return {f.name};"])
@@ -158,13 +154,15 @@ def _outputs_type(name: str, key: str, fields: Sequence[_Field]) -> list[str]:
 
 @dataclass(frozen=True)
 class _Function:
+    """Writes the members of the class that belong to one signature."""
+
     key: str
     name: str
     inputs: list[_Field]
     outputs: list[_Field]
 
     def finder(self) -> list[str]:
-        """A method of its own, since the code of one method is limited to 64 KB."""
+        """Writes a method that checks this signature alone, since a method is limited to 64 KB."""
         lines = []
         for side, fields in (("inputs", self.inputs), ("outputs", self.outputs)):
             ports = [field.port for field in fields]

@@ -1,4 +1,4 @@
-"""The class for a set of ops: a static method for each one that can be called by itself."""
+"""Writes the class for a set of ops, with a static method for each that can be called by itself."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def default_name(source: str) -> str:
 
 
 def obstacle(op: Message) -> str:
-    """Why it can have no wrapper, or ""."""
+    """Says why the op can have no wrapper, or returns ""."""
     arguments = [*op.input_arg, *op.output_arg]
     if any(a.is_ref or (a.type and dtypes.name_of(a.type) == "other") for a in arguments):
         return "it takes or gives a resource, a variant or a reference"
@@ -67,7 +67,7 @@ def _about_attribute(attribute: Message) -> str:
 
 
 def _input_type(argument: Message) -> str:
-    """Only a tensor has a type that an attribute can be inferred from."""
+    """Returns an input's Java type. An attribute can be inferred from a Tensor alone."""
     if _is_list(argument):
         return "List<?>" if argument.type else "List<? extends Tensor>"
     return "Object" if argument.type else "Tensor"
@@ -84,7 +84,7 @@ def _feed(argument: Message, variable: str) -> str:
 
 
 def _output(argument: Message) -> tuple[str, str]:
-    """Its type, and the expression for it."""
+    """Returns an output's Java type, and the expression for it."""
     if _is_list(argument):
         return "List<Tensor>", f"GeneratedCode.list(result, {literal(argument.name)})"
     return "Tensor", f"result.get({literal(argument.name)})"
@@ -157,7 +157,7 @@ def _members(op: Message, method: str, outer: str) -> list[list[str]]:
 
 
 def generate(ops: Sequence[Message], source: str, package: str, name: str) -> str:
-    """`ops` are OpDefs that have no obstacle."""
+    """Returns the source of the class. `ops` are OpDefs that have no obstacle."""
     # "TFText>RoundRobinTrim" is roundRobinTrim, unless another op would be that too.
     short = [op.name.rpartition(">")[2] for op in ops]
     texts = [s if short.count(s) == 1 else op.name for s, op in zip(short, ops, strict=True)]

@@ -1,1 +1,1 @@
-"""Gets models out of TensorFlow's Python. Nothing else in the package imports `tensorflow`."""
+"""Gets models out of TensorFlow's Python. It is the only package that imports `tensorflow`."""

@@ -83,7 +83,7 @@ def _owner(handle: Tensor) -> Any:
 
 
 def _needs(owner: Any) -> Iterator[Tensor]:
-    """What setting a resource up captures in turn, such as the path of its vocabulary."""
+    """Yields what setting a resource up captures in turn, such as the path of its vocabulary."""
     if isinstance(owner, resource.CapturableResource):
 
         def set_up() -> None:
@@ -94,7 +94,10 @@ def _needs(owner: Any) -> Iterator[Tensor]:
 
 
 def _assets(tensors: Iterable[Tensor]) -> list[Any]:
-    """An asset's path does not point back at it. Untracked, it is saved as a constant."""
+    """Searches the heap for the assets with these paths, since a path does not point back.
+
+    The path of an asset that is not tracked is saved as a constant.
+    """
     paths = {id(tensor) for tensor in tensors if tensor.dtype == tf.string}
     candidates = gc.get_objects() if paths else []
     assets = (each for each in candidates if issubclass(type(each), tf.saved_model.Asset))
@@ -102,7 +105,7 @@ def _assets(tensors: Iterable[Tensor]) -> list[Any]:
 
 
 def root_for(functions: Iterable[Any]) -> Any:
-    """An object that tracks these concrete functions and all that they need, and nothing else."""
+    """Makes an object that tracks these concrete functions and all they need, and nothing else."""
     root = tf.__internal__.tracking.AutoTrackable()
     root.functions = list(functions)
     pending = [tensor for function in root.functions for tensor in function.captured_inputs]

@@ -17,7 +17,7 @@ _EXAMPLE = 'input_signature=[tf.TensorSpec([None], tf.string, name="text")]'
 
 
 def _specs(input_signature: Any) -> tuple[Any, ...]:
-    """One item for each positional argument."""
+    """Returns one item for each positional argument."""
     is_list = isinstance(input_signature, list | tuple)
     args = tuple(input_signature) if is_list else (input_signature,)
     for leaf in nest.flatten(args):
@@ -30,7 +30,7 @@ def _specs(input_signature: Any) -> tuple[Any, ...]:
 
 
 def _is_keras(model: Any) -> bool:
-    """Without importing Keras, of which there are two."""
+    """Recognises a Keras model without importing Keras, of which there are two."""
     return any(
         base.__name__ == "Layer" and base.__module__.startswith(("keras.", "tf_keras."))
         for base in type(model).__mro__
@@ -75,7 +75,7 @@ def _keras_endpoint(model: Any, input_signature: Any) -> Endpoint:
 
 
 def _declared(function: Any) -> Endpoint | None:
-    """For a function that states its inputs itself."""
+    """Returns the endpoint of a function that states its inputs itself, or else None."""
     if isinstance(function, _Concrete):
         return of_trace(function, function)
     if isinstance(function, _Polymorphic) and function.input_signature is not None:
@@ -84,7 +84,7 @@ def _declared(function: Any) -> Endpoint | None:
 
 
 def _functions(module: Any) -> dict[str, Any]:
-    """Its public tf.functions. Properties are not evaluated."""
+    """Returns a module's public tf.functions. Properties are not evaluated."""
     names = [name for name in dir(module) if name == "__call__" or not name.startswith("_")]
     return {
         name: getattr(module, name)

@@ -38,7 +38,7 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
 
 
 def _named_outputs(outputs: Any) -> dict[str, Tensor]:
-    """As TensorFlow names them, but nested ones too, and with one for a function that has none."""
+    """Names outputs as TensorFlow does, nested ones too. A function that has none gets "done"."""
     if not nest.is_nested(outputs):
         outputs = [outputs]
     found = []
@@ -56,13 +56,15 @@ def _named_outputs(outputs: Any) -> dict[str, Tensor]:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Pairs a function with the arguments that its signature is traced for."""
+
     function: Callable[..., Any]
     args: tuple[Any, ...]
-    """With a spec in place of each tensor. Other leaves are passed as they are."""
+    """These have a spec in place of each tensor. Other leaves are passed as they are."""
     kwargs: Mapping[str, Any] = field(default_factory=dict)
 
     def _leaves(self) -> list[tuple[str, Any]]:
-        """In the order of tf.nest, each with its dict key, else its parameter's name."""
+        """Lists the leaves as tf.nest does, each with its dict key or its parameter's name."""
         parameters = dict(enumerate(_parameters(self.function)))
         leaves = []
         for (_, parameter, *path), leaf in nest.flatten_with_tuple_paths((self.args, self.kwargs)):
@@ -74,20 +76,22 @@ class Endpoint:
 
     @functools.cached_property
     def inputs(self) -> dict[str, Any]:
-        """The specs by their names in the signature, in the order of tf.nest."""
+        """Maps the names in the signature to their specs, in the order of tf.nest."""
         specs = [(n, leaf) for n, leaf in self._leaves() if isinstance(leaf, tf.TypeSpec)]
         names = distinct(getattr(spec, "name", None) or name for name, spec in specs)
         return dict(zip(names, (spec for _, spec in specs), strict=True))
 
     @property
     def constants(self) -> dict[str, Any]:
-        """The Python arguments that the signature is fixed to."""
+        """Lists the Python arguments that the signature is fixed to."""
         return {n: leaf for n, leaf in self._leaves() if not isinstance(leaf, tf.TypeSpec)}
 
     @functools.cached_property
     def aliases(self) -> dict[str, str]:
-        """The inputs' names by the ones to trace with. TensorFlow fails on "a b", on "Age" beside
-        "age", and on "x_1" beside a ragged "x"."""
+        """Maps the names to trace with to the inputs' own.
+
+        TensorFlow fails on "a b", on "Age" beside "age", and on "x_1" beside a ragged "x".
+        """
         names = list(self.inputs)
         composites = {n for n, spec in self.inputs.items() if not isinstance(spec, tf.TensorSpec)}
         are_safe = len({name.lower() for name in names}) == len(names) and all(
@@ -99,7 +103,7 @@ class Endpoint:
         return {name if are_safe else f"input{i}": name for i, name in enumerate(names)}
 
     def call(self, inputs: Mapping[str, Tensor], traced: Any = None) -> dict[str, Tensor]:
-        """`traced` is called in place of the function."""
+        """Calls the function, or `traced` in its place, with the inputs nested as it wants."""
         given = (inputs[name] for name in self.inputs)
         args, kwargs = nest.map_structure(
             lambda leaf: next(given) if isinstance(leaf, tf.TypeSpec) else leaf,
@@ -108,7 +112,7 @@ class Endpoint:
         return _named_outputs((traced or self.function)(*args, **kwargs))
 
     def trace(self) -> Any:
-        """A concrete function that takes the aliases as keywords."""
+        """Returns a concrete function that takes the aliases as keywords."""
         is_traced = isinstance(self.function, tf.types.experimental.Callable)
         # AutoGraph converts a plain function's `if` and `for`, and is kept out of the code here.
         traced = self.function if is_traced else tf.function(self.function)
@@ -126,7 +130,7 @@ class Endpoint:
 
 
 def of_trace(function: Callable[..., Any], trace: Any) -> Endpoint:
-    """For one of a function's concrete functions."""
+    """Returns the endpoint for one of a function's concrete functions."""
 
     def by_key(path: tuple[Any, ...], leaf: Any) -> Any:
         """Tracing names the specs in a dict after the parameter, and spoils the keys."""

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from gateway._api.model import Model
-from gateway._api.values import Array
+from gateway._api.values import Array, taken_apart
 from gateway._errors import GatewayError, StatusCode
 from gateway._export.endpoints import Endpoint
 from gateway._export.folding import Tensor
@@ -21,6 +21,8 @@ _TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-9}
 
 @dataclass(frozen=True)
 class Call:
+    """Pairs one example, by its number, with a signature that it fits."""
+
     number: int
     key: str
     inputs: dict[str, Tensor]
@@ -49,7 +51,7 @@ def _tensor(value: Any, spec: Any) -> Tensor:
 
 
 def _fitted(example: Mapping[str, Any], endpoint: Endpoint) -> dict[str, Tensor] | str:
-    """The example as the endpoint's inputs, or why it cannot be."""
+    """Returns the example as the endpoint's inputs, or says why it cannot be."""
     if example.keys() != endpoint.inputs.keys():
         return f"takes the inputs {list(endpoint.inputs)}, not {list(example)}"
     inputs = {}
@@ -79,15 +81,9 @@ def calls(examples: Any, endpoints: Mapping[str, Endpoint]) -> list[Call]:
 
 
 def _arrays(value: Any) -> list[Array]:
-    if hasattr(value, "nested_row_splits"):
-        parts = [*value.nested_row_splits, value.flat_values]
-    elif hasattr(value, "dense_shape"):
-        parts = [value.dense_shape, value.indices, value.values]
-    else:
-        parts = [value]
     return [
         np.asarray(part.numpy(), part.dtype.as_numpy_dtype) if tf.is_tensor(part) else part
-        for part in parts
+        for part in taken_apart(value)[1]
     ]
 
 

@@ -9,7 +9,7 @@ from gateway._errors import GatewayError, StatusCode
 
 Tensor: TypeAlias = Any
 
-# Where TensorFlow Transform lists the stand-ins for the analyzers that have yet to run.
+# In this collection TensorFlow Transform lists stand-ins for the analyzers that have yet to run.
 _PENDING_ANALYZERS = "tft_tensor_replacements"
 
 
@@ -25,7 +25,7 @@ def _ancestors(tensor: Tensor) -> list[Any]:
 
 
 def _captures(tensor: Tensor, ops: Iterable[Any]) -> dict[str, Tensor]:
-    """The tensors from outside that are among `ops`, by their names inside."""
+    """Returns the tensors from outside that are among `ops`, by their names inside."""
     names = {op.name for op in ops if op.type == "Placeholder"}
     return {inner.name: outer for outer, inner in tensor.graph.captures if inner.op.name in names}
 
@@ -54,7 +54,7 @@ def awaits_analyzer(*tensors: Tensor) -> bool:
 
 
 def value(tensor: Tensor) -> Tensor:
-    """The eager value of a tensor that depends on no argument and awaits no analyzer."""
+    """Computes a tensor that depends on no argument and awaits no analyzer."""
     if not tf.is_symbolic_tensor(tensor):
         return tensor
     ops = _ancestors(tensor)

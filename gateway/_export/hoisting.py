@@ -23,7 +23,7 @@ _lock = threading.RLock()
 
 
 def constant(tensor: Tensor) -> Tensor:
-    """The eager value of a table's keys, values or default."""
+    """Returns the eager value of a table's keys, values or default."""
     if folding.depends_on_arguments(tensor):
         raise GatewayError(
             "A table is built from the function's arguments. TensorFlow would fill it in the first "
@@ -72,7 +72,10 @@ def _intercepted(owner: Any, name: str, interceptor: Callable[..., Any]) -> Iter
 
 @contextlib.contextmanager
 def hoisted() -> Iterator[None]:
-    """The resources and assets that are made in the block also stay alive until it ends."""
+    """Hoists the tables that this thread builds in the block, for one thread at a time.
+
+    The resources and assets that are made in the block also stay alive until it ends.
+    """
     tracker, this_export = resource.ResourceTracker(), object()
 
     def build_asset(build: Callable[..., None], asset: Any, path: Any) -> None:

@@ -43,7 +43,7 @@ def _check_replaceable(target: Path) -> None:
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """The kernel releases the lock of an export that was killed."""
+    """Removes what a killed export left behind, which the kernel has then unlocked."""
     for lock in parent.glob(f"{_STAGING_PREFIX}*/lock"):
         with contextlib.suppress(OSError), lock.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -52,7 +52,7 @@ def _remove_abandoned(parent: Path) -> None:
 
 @contextlib.contextmanager
 def _workspace(parent: Path) -> Iterator[Path]:
-    """Beside the target, since a rename cannot leave its file system."""
+    """Yields a folder beside the target, since a rename cannot leave its file system."""
     _remove_abandoned(parent)
     with (
         tempfile.TemporaryDirectory("", _STAGING_PREFIX, parent, True) as folder,
@@ -73,7 +73,7 @@ def _flush(*paths: Path) -> None:
 
 
 def _exchange(staged: Path, target: Path) -> None:
-    """os.rename cannot replace a folder that has contents, and two renames leave a gap."""
+    """Swaps two folders. os.rename cannot replace a full one, and two renames leave a gap."""
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.renameat2(_AT_FDCWD, bytes(staged), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
         raise GatewayError(
@@ -84,7 +84,7 @@ def _exchange(staged: Path, target: Path) -> None:
 
 
 def copy_extra_assets(source: Path, folder: Path) -> None:
-    """Users put these in by hand: warm-up requests, for one."""
+    """Carries over assets.extra, where users put warm-up requests and the like by hand."""
     if (source / EXTRA_ASSETS).is_dir():
         shutil.copytree(source / EXTRA_ASSETS, folder / EXTRA_ASSETS)
 

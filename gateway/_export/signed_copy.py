@@ -1,17 +1,18 @@
-"""`gateway sign`. It refuses what it can before it pays for importing TensorFlow."""
+"""Writes a copy of a model with a signature for each function, for `gateway sign`.
+
+It refuses what it can before it pays for importing TensorFlow.
+"""
 
 import os
 import shutil
 
-from gateway._api.model import Model
-from gateway._cli import models
 from gateway._errors import GatewayError, StatusCode
 from gateway._export import publishing
-from gateway._load import loader
-from gateway._load.loader import Options
+from gateway._load import custom_ops, loader
+from gateway._load.options import Options
 from gateway._load.read import functions, saved_model
 from gateway._load.read.saved_model import SavedModel
-from gateway._ops import distributions, resolve
+from gateway._ops import distributions
 
 
 def _write(model: SavedModel, out: str, options: Options) -> list[str]:
@@ -23,10 +24,7 @@ def _write(model: SavedModel, out: str, options: Options) -> list[str]:
             StatusCode.FAILED_PRECONDITION,
         )
     saved_model.check_files(model)
-    for library in options.libraries:
-        resolve.load_library(library)
-    packs = resolve.packs(options.op_packs)
-    resolve.provide(model, allow_model_libraries=options.allow_model_libraries, packs=packs)
+    custom_ops.provide(model, options)
     from gateway._export import signing
 
     original = model.source.folder
@@ -37,15 +35,15 @@ def _write(model: SavedModel, out: str, options: Options) -> list[str]:
             copy = folder / os.path.relpath(library, original)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(library, copy)
-        Model(*loader.load(folder, Options(), out)).close()
+        loader.load(folder, Options(), out)[0].close()
     return [f"Wrote {out}, with these new signatures:", *(f"  {k}: {c}" for k, c in calls.items())]
 
 
 def sign(path: str, out: str, options: Options) -> list[str]:
-    """Returns the lines to print."""
+    """Writes the copy, and returns the lines to print."""
     if os.path.exists(out) and not (os.path.isdir(out) and not os.listdir(out)):
         raise GatewayError(
             f'"{out}" already exists. Give a new folder for the copy.', StatusCode.ALREADY_EXISTS
         )
-    with models.read(path, options.tags) as model:
+    with saved_model.at(path, options.tags) as model:
         return _write(model, out, options)

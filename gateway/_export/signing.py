@@ -26,14 +26,14 @@ def _child(parent: Any, name: str) -> Any:
 
 
 def _traces(function: Any) -> list[Endpoint]:
-    """The first keeps the function's name, so it is one that is not for training."""
+    """Lists a function's traces. The first keeps its name, so those for training come last."""
     traces = getattr(function, "concrete_functions", [function])
     found = [endpoints.of_trace(function, trace) for trace in traces]
     return sorted(found, key=lambda endpoint: endpoint.constants.get("training") is True)
 
 
 def write(model: SavedModel, folder: Path) -> dict[str, str]:
-    """Returns each new signature's key, and the call that it stands for."""
+    """Saves the model, and returns each new signature's key with the call that it stands for."""
     try:
         root = tf.saved_model.load(str(model.source.folder), model.tags)
     except (tf.errors.OpError, OSError, RuntimeError, ValueError) as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from gateway._api.values import taken_apart
 from gateway._errors import GatewayError
 from gateway._export.examples import Call
 from gateway._load import warmup
@@ -21,19 +22,14 @@ def check(calls: Sequence[Call]) -> None:
 
 
 def _record(plan: Plan, call: Call) -> bytes:
-    """A request holds only dense tensors, so a ragged or sparse input goes as its parts."""
-    log = messages.prediction_log()()
-    request = log.predict_log.request
-    request.model_spec.signature_name = call.key
+    """Makes a request. It holds only dense tensors, so a ragged or sparse input goes as parts."""
+    inputs = {}
     for port in next(each.inputs for each in plan.signatures if each.key == call.key):
-        parts = tf.nest.flatten(call.inputs[port.spec.name], expand_composites=True)
+        _, parts = taken_apart(call.inputs[port.spec.name])
         for name, part in zip(port.flat_names or (port.spec.name,), parts, strict=True):
-            tensor = tf.make_tensor_proto(part.numpy(), part.dtype)
-            request.inputs.add(key=name).value.ParseFromString(tensor.SerializeToString())
-    return bytes(log.SerializeToString())
+            inputs[name] = tf.make_tensor_proto(part.numpy(), part.dtype)
+    return messages.predict_record(call.key, inputs)
 
 
 def write(plan: Plan, calls: Sequence[Call], folder: Path) -> None:
-    file = folder / warmup.FILE
-    file.parent.mkdir(exist_ok=True)
-    records.write(file, (_record(plan, call) for call in calls))
+    records.write(folder / warmup.FILE, (_record(plan, call) for call in calls))

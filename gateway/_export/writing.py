@@ -28,7 +28,7 @@ def trace(key: str, endpoint: Endpoint) -> Any:
 
 
 def _restore_names(folder: Path, endpoints: Mapping[str, Endpoint]) -> None:
-    """Any text can be a key in a SignatureDef, although TensorFlow cannot trace with it."""
+    """Puts the inputs' own names in place of aliases. Any text can be a key in a SignatureDef."""
     aliased = {key: e.aliases for key, e in endpoints.items() if list(e.aliases) != list(e.inputs)}
     if not aliased:
         return
@@ -51,7 +51,7 @@ def write(
     endpoints: Mapping[str, Endpoint],
     **options: Any,
 ) -> None:
-    """`signatures` are concrete functions, among them the traces of `endpoints`."""
+    """Saves `root`. `signatures` are concrete functions, among them the traces of `endpoints`."""
     try:
         tf.saved_model.save(root, str(folder), signatures, tf.saved_model.SaveOptions(**options))
     except (tf.errors.OpError, AssertionError, TypeError, ValueError) as error:

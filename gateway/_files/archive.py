@@ -36,6 +36,8 @@ def byte_limit() -> int:
 
 
 class _Gate:
+    """Checks each entry of one archive against the limits, before it is written."""
+
     def __init__(self, folder: Path, shown: str) -> None:
         self._folder = folder
         self._shown = shown
@@ -47,7 +49,7 @@ class _Gate:
         return GatewayError(f"{self._shown} {why}", code)
 
     def admit(self, name: str, size: int, *, plain: bool) -> Path:
-        """Both libraries read no more than the size that an entry declares."""
+        """Returns where to write the entry. zipfile and tarfile read no more than its `size`."""
         self._bytes += size
         self._entries += 1
         if self._bytes > self._limit:
@@ -77,7 +79,7 @@ class _Gate:
 
 
 def _write(target: Path, content: IO[bytes] | None) -> None:
-    """A folder if there is no content."""
+    """Writes a file or, given no content, makes a folder."""
     (target.parent if content else target).mkdir(parents=True, exist_ok=True)
     if content:
         with content, target.open("wb") as file:
@@ -107,5 +109,5 @@ def _unpack_tar(path: Path, gate: _Gate) -> None:
 
 
 def unpack(path: Path, folder: Path, shown: str) -> None:
-    """Raises one of DAMAGE for a broken archive."""
+    """Unpacks the archive into the folder. It raises one of DAMAGE for a broken archive."""
     (_unpack_tar if tarfile.is_tarfile(path) else _unpack_zip)(path, _Gate(folder, shown))

@@ -1,4 +1,4 @@
-"""The user's cache folder, and a JSON file in it that several processes share."""
+"""Finds the user's cache folder, and keeps JSON files there that several processes use."""
 
 import contextlib
 import fcntl
@@ -13,7 +13,7 @@ FOLDER_VARIABLE = "GATEWAY_CACHE_DIR"
 
 
 def folder() -> Path | None:
-    """None where there is no home folder to speak of."""
+    """Returns the cache folder, or None where there is no home folder to speak of."""
     if given := os.environ.get(FOLDER_VARIABLE):
         return Path(given).absolute()
     import platformdirs
@@ -26,14 +26,17 @@ def folder() -> Path | None:
 
 
 class SharedFile:
-    """A cache only: one that is missing, damaged or cannot be written is no error."""
+    """Keeps one JSON value in the cache folder, for any number of threads and processes.
+
+    It is only a cache, so a file that is missing, damaged or cannot be written is no error.
+    """
 
     def __init__(self, name: str) -> None:
         parent = folder()
         self.path = parent / name if parent else None
 
     def read(self) -> Any:
-        """None unless it is exactly what `write` wrote."""
+        """Returns the value, or None unless the file is exactly what `write` wrote."""
         try:
             checksum, _, body = (self.path.read_bytes() if self.path else b"").partition(b"\n")
         except OSError:
@@ -41,7 +44,7 @@ class SharedFile:
         return json.loads(body) if checksum == b"%08x" % zlib.crc32(body) else None
 
     def write(self, content: Any) -> None:
-        """Call it inside `locked`. A reader needs no lock, since the file is replaced whole."""
+        """Replaces the file whole, so that a reader needs no lock. Call it inside `locked`."""
         if self.path is None:
             return
         body = json.dumps(content).encode()

@@ -11,7 +11,7 @@ from gateway._errors import GatewayError, StatusCode
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all."""
+    """Yields a file to write, which appears at `path` whole or not at all."""
     draft = path.parent / f".gateway-{os.getpid()}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""`gateway doctor`."""
+"""Checks each part that the gateway needs on this machine, for `gateway doctor`."""
 
 import os
 import platform
@@ -77,7 +77,7 @@ def _jdk() -> Iterator[str]:
 
 def _start_from_java() -> Iterator[str]:
     python, jar = f"-Dgateway.python={sys.executable}", environment.core_jar()
-    _, done = _java(python, "-cp", jar, "savedmodel.gateway.Doctor")
+    _, done = _java(python, "-cp", jar, "savedmodel.gateway.internal.host.Doctor")
     if done.returncode != 0:
         raise GatewayError(done.stderr.strip() or f"Java ended with status {done.returncode}.")
     yield f"a JVM started Python and TensorFlow {done.stdout.strip()}"
@@ -95,7 +95,7 @@ _CHECKS = {
 
 
 def report(show: Callable[[str], None]) -> bool:
-    """Returns whether all is well."""
+    """Shows the outcome of each check as it ends, and returns whether all is well."""
     healthy = True
     for name, check in _CHECKS.items():
         verdict, lines = "ok", []

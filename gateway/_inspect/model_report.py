@@ -1,15 +1,14 @@
-"""`gateway inspect`. It reads the model, and does not load it."""
+"""Describes a model, for `gateway inspect`. It reads the model, and does not load it."""
 
-import shutil
 from collections.abc import Iterator
 
 from gateway._errors import GatewayError
-from gateway._load import planner
-from gateway._load.loader import Options
+from gateway._load import custom_ops, planner
+from gateway._load.options import Options
 from gateway._load.plan import Port
 from gateway._load.read import saved_model, signatures, source, tables
 from gateway._load.read.saved_model import SavedModel
-from gateway._ops import resolve
+from gateway._ops import index, resolve
 from gateway._tf.runtime import runtime
 
 
@@ -28,8 +27,7 @@ def _signatures(model: SavedModel) -> Iterator[str]:
 
 def _problems(model: SavedModel, options: Options) -> list[str]:
     try:
-        packs = resolve.packs(options.op_packs)
-        resolve.provide(model, allow_model_libraries=options.allow_model_libraries, packs=packs)
+        custom_ops.provide(model, options)
         return [s.refusal for s in planner.make_plan(model, runtime()).signatures if s.refusal]
     except GatewayError as error:
         return [str(error)]
@@ -49,7 +47,8 @@ def _warnings(model: SavedModel) -> Iterator[str]:
 def _custom_ops(model: SavedModel, built_in: set[str]) -> Iterator[str]:
     custom = sorted(model.graph.ops - built_in)
     yield "\nCustom ops" if custom else "\nNo custom ops"
-    known = resolve.providers(custom, [*resolve.loaded(), *resolve.available(model)])
+    installed = index.installed(outside=model.source.folder)
+    known = resolve.providers(custom, [*resolve.loaded(), *installed])
     for op in custom:
         yield f"  {op}: {known.get(op, 'not installed')}"
 
@@ -65,9 +64,9 @@ def _report(found: source.Source, options: Options) -> Iterator[str]:
     built_in = {op for model in models for op in model.graph.ops if runtime().has_op(op)}
     for library in options.libraries:
         resolve.load_library(library)
-    for index, model in enumerate(models):
+    for number, model in enumerate(models):
         version = model.meta.meta_info_def.tensorflow_version or "of unknown version"
-        if index:
+        if number:
             yield ""
         yield f"{model.title}, tags [{', '.join(model.tags)}], exported by TensorFlow {version}"
         problems = _problems(model, options)
@@ -78,8 +77,5 @@ def _report(found: source.Source, options: Options) -> Iterator[str]:
 
 
 def describe(path: str, options: Options) -> list[str]:
-    with source.opened(path) as found:
-        lines = list(_report(found, options))
-    if found.scratch:
-        shutil.rmtree(found.scratch)
-    return lines
+    with source.visited(path) as found:
+        return list(_report(found, options))

@@ -1,4 +1,4 @@
-"""`gateway ops list`. It loads no library."""
+"""Lists the custom ops that can be had, for `gateway ops list`. It loads no library."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,7 @@ _Row = tuple[str, str, str]
 
 
 def _table(rows: Sequence[_Row]) -> Iterator[str]:
-    """`rows` are in the order of choice."""
+    """Lays out the rows by op. Of several for one op, the first is the one that would be used."""
     if not rows:
         yield "No custom ops were found. To look into a pack, give --op-pack JAR."
         return

@@ -1,27 +1,50 @@
-"""What Java is told about a model. Versions.java and Version.java read it."""
+"""Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
-from typing import Any
-
-from gateway._load.plan import Plan, Port
+from gateway._java import wire
+from gateway._java.wire import Record
+from gateway._load.plan import Port, SignaturePlan, Version
+from gateway._load.watch.watcher import Watcher
 from gateway._tf import dtypes
 
 
-def _port(port: Port) -> list[Any]:
+def _port(port: Port) -> Record:
     spec = port.spec
-    shape = [] if spec.shape is None else [[-1 if size is None else size for size in spec.shape]]
-    dtype = dtypes.CODES.get(spec.dtype, 0)
-    return [spec.name, port.kind_code, dtype, shape, spec.tensors, spec.optional]
+    return {
+        "name": spec.name,
+        "kind": port.kind_code,
+        "dtype": dtypes.BY_NAME[spec.dtype].code,
+        "shape": spec.shape and [-1 if size is None else size for size in spec.shape],
+        "tensors": spec.tensors,
+        "optional": spec.optional,
+    }
 
 
-def of_version(handle: int, plan: Plan) -> list[Any]:
-    signatures = [
-        [signature.key, list(map(_port, signature.inputs)), list(map(_port, signature.outputs))]
-        for signature in plan.signatures
-    ]
-    number = [] if plan.version is None else [plan.version]
-    return [handle, plan.name, signatures, plan.default_signature, number]
+def _signature(signature: SignaturePlan) -> Record:
+    return {
+        "key": signature.key,
+        "inputs": list(map(_port, signature.inputs)),
+        "outputs": list(map(_port, signature.outputs)),
+    }
 
 
-def of_model(handle: int, plan: Plan | None) -> list[Any]:
-    """A watched model has no plan: the core holds the description of its version."""
-    return [handle, of_version(0, plan), plan.meta_graph] if plan else [handle, []]
+def _version(version: Version) -> Record:
+    plan = version.plan
+    return {
+        "id": version.id,
+        "name": plan.name,
+        "number": plan.version,
+        "signatures": list(map(_signature, plan.signatures)),
+        "default_signature": plan.default_signature,
+    }
+
+
+def of_model(hold: int, source: Version | Watcher) -> Record:
+    """Describes a model, of which Java is to take over the hold with that id.
+
+    A watched model's description has no version in it. Java reads each from the core instead, so
+    that a call which meets a swap does not need the GIL.
+    """
+    if isinstance(source, Version):
+        return {"hold": hold, "version": _version(source), "meta_graph": source.plan.meta_graph}
+    source.describe_with(lambda version: wire.encode(_version(version)))
+    return {"hold": hold}

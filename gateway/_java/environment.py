@@ -1,4 +1,4 @@
-"""Where the parts of this installation are. Java runs `report` in a child process to learn it."""
+"""Finds the parts of this installation. Java runs `report` in a child process to learn them."""
 
 import importlib.util
 import os
@@ -11,6 +11,10 @@ from gateway._java import wire
 
 MARKER = b"\0gateway\0"  # a sitecustomize module may print first
 
+# Raise this, here and in Installation.java, when a jar and a Python from before and after a change
+# can no longer work together. Builds from different commits may have the same version.
+_INTERFACE = 2
+
 
 def _folder_of(module: str, cure: str) -> str:
     spec: ModuleSpec | None = importlib.util.find_spec(module)
@@ -20,7 +24,7 @@ def _folder_of(module: str, cure: str) -> str:
 
 
 def library_folder() -> str:
-    """It holds the native libraries and the jar."""
+    """Returns the folder that holds the native libraries and the jar."""
     cure = "Install savedmodel-gateway with pip: its source folder alone is not enough."
     return os.path.join(_folder_of("gateway._native", cure), "_lib")
 
@@ -40,7 +44,7 @@ def jpype_jar() -> str:
 
 
 def libpython() -> str:
-    """Tests for the file: conda's sysconfig denies that it exists, and Debian's claims it does."""
+    """Finds libpython by testing for the file, since conda's and Debian's sysconfig misstate it."""
     name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0"
     # A relocated Python still names the folder that it was built in.
     folders = dict.fromkeys(
@@ -59,10 +63,19 @@ def libpython() -> str:
 
 
 def describe(*, running: bool) -> bytes:
-    """For Installation.java. The version comes first, and always will."""
-    path = [os.path.abspath(entry) for entry in sys.path if entry]
-    shared = "" if running else libpython()
-    return wire.encode([version(), sys.executable, library_folder(), shared, jpype_jar(), path])
+    """Describes this installation for Installation.java.
+
+    A jar of any release must be able to see that this is not the Python for it. So unlike all other
+    messages this is a list, which never changes: the build, the executable, and the encoded rest.
+    """
+    fields = {
+        "library_folder": library_folder(),
+        "libpython": "" if running else libpython(),
+        "jpype_jar": jpype_jar(),
+        "path": [os.path.abspath(entry) for entry in sys.path if entry],
+    }
+    build = f"{version()} (interface {_INTERFACE})"
+    return wire.encode([build, sys.executable, wire.encode(fields)])
 
 
 def report() -> None:

@@ -1,116 +1,137 @@
-"""Answers Java's requests. Host.java is the other end, and _wire.py the format."""
+"""Answers Java's requests, each on a thread that Java made for it. Host.java is the other end.
+
+A request is a record whose field "request" names one of the functions in `_REQUESTS`.
+"""
 
 import os
-import traceback
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from gateway import _log, _native
-from gateway._errors import CopyNeededError, GatewayError, StatusCode
-from gateway._java import describe, wire
+from gateway import _native
+from gateway._java import describe, replies, wire
+from gateway._java.wire import Record
 from gateway._load import loader
+from gateway._load.options import Options
+from gateway._load.plan import Plan, Version
 from gateway._load.watch.watcher import Watcher
 from gateway._ops import index, resolve
 from gateway._tf import protos
 from gateway._tf.runtime import runtime
 
-_watchers: dict[str, Watcher] = {}
-"""By the handle of their model. Poller.java gives them their turns."""
+if TYPE_CHECKING:
+    from gateway._ops.packs.pack import Pack
 
 
-def _options(given: list[Any], packs: list[Any]) -> loader.Options:
-    tags, libraries, allow, config, run_options, wants_meta_graph, run_on, warm_up = given
-    return loader.Options(
-        tags,
-        libraries,
-        allow_model_libraries=bool(allow),
-        config=wire.as_bytes(config),
-        run_options=wire.as_bytes(run_options),
-        wants_meta_graph=bool(wants_meta_graph),
-        classpath=packs,
-        run_on=run_on,
-        warm_up=bool(warm_up),
+@dataclass
+class _Classpath:
+    """Holds what Java last said of the op packs on its classpath."""
+
+    entries: list[Record]
+
+    def packs(self) -> Sequence["Pack"]:
+        if not self.entries:
+            return ()  # without the time that the imports take
+        from gateway._java.packs import on_classpath
+
+        return on_classpath(self.entries)
+
+
+_watches: dict[int, tuple[Watcher, _Classpath]] = {}
+"""These are the watches that Java began, by the id of Java's hold. Poller.java gives them turns."""
+
+
+def _options(given: Record, classpath: _Classpath) -> Options:
+    return Options(
+        tags=given["tags"],
+        libraries=given["libraries"],
+        allow_model_libraries=wire.as_flag(given["allow_model_libraries"]),
+        config=wire.as_bytes(given["config"]),
+        run_options=wire.as_bytes(given["run_options"]),
+        wants_meta_graph=wire.as_flag(given["wants_meta_graph"]),
+        find_packs=classpath.packs,
+        run_on=given["run_on"],
+        warm_up=wire.as_flag(given["warm_up"]),
     )
 
 
-def _load(path: str, label: str, options: list[Any], packs: list[Any]) -> list[Any]:
-    return describe.of_model(*loader.load(path, _options(options, packs), label or None))
+def _handed_over(hold: _native.Hold, plan: Plan) -> Record:
+    return describe.of_model(hold.hand_over(), Version(0, plan))
 
 
-def _watch(path: str, label: str, pinned: str, options: list[Any], packs: list[Any]) -> list[Any]:
-    watcher = Watcher(label or path, _options(options, packs), int(pinned) if pinned else None)
-    handle = watcher.start()
-    _watchers[str(handle)] = watcher
-    return describe.of_model(handle, None)
+def _load(request: Record) -> Record:
+    options = _options(request["options"], _Classpath(request["packs"]))
+    return _handed_over(*loader.load(request["path"], options, request["label"] or None))
 
 
-def _poll(handle: str) -> str:
-    watcher = _watchers.get(handle)
-    if watcher and watcher.is_wanted():
-        return "due" if watcher.poll() else "idle"
-    return _unwatch(handle)
-
-
-def _advance(handle: str, packs: list[Any]) -> list[str]:
-    if watcher := _watchers.get(handle):
-        watcher.advance(packs)
-    return ["done"]
-
-
-def _unwatch(handle: str) -> str:
-    if watcher := _watchers.pop(handle, None):
-        watcher.wait()
-    return "over"
-
-
-def _load_op(op: str, attributes: list[Any], ranks: list[Any], packs: list[Any]) -> list[Any]:
+def _load_op(request: Record) -> Record:
     from gateway._load import single_op
 
-    return describe.of_model(*single_op.load(op, dict(attributes), dict(ranks), packs))
+    options = Options(find_packs=_Classpath(request["packs"]).packs)
+    loaded = single_op.load(request["op"], request["attributes"], request["ranks"], options)
+    return _handed_over(*loaded)
 
 
-def _load_library(path: str) -> bytes:
-    resolve.load_library(path)
-    (library,) = index.probed([os.path.abspath(path)])
-    listed = protos.message("OpList")()
-    for op in library.ops:
-        listed.op.add().ParseFromString(_native.op_definition(op) or b"")
-    return bytes(listed.SerializeToString())
+def _watch(request: Record) -> Record:
+    classpath = _Classpath(request["packs"])
+    options = _options(request["options"], classpath)
+    pinned = int(request["pinned"]) if "pinned" in request else None
+    watcher = Watcher(request["label"] or request["path"], options, pinned)
+    hold = watcher.start().hand_over()
+    _watches[hold] = watcher, classpath
+    return describe.of_model(hold, watcher)
 
 
-def _tensorflow_version() -> str:
+def _poll(request: Record) -> Record:
+    watch = _watches.get(int(request["hold"]))
+    if watch and watch[0].is_held():
+        return {"state": "due" if watch[0].poll() else "idle"}
+    return _unwatch(request)
+
+
+def _advance(request: Record) -> Record:
+    if watch := _watches.get(int(request["hold"])):
+        watcher, classpath = watch
+        classpath.entries = request["packs"]
+        watcher.advance()
+    return {}
+
+
+def _unwatch(request: Record) -> Record:
+    if watch := _watches.pop(int(request["hold"]), None):
+        watch[0].wait()
+    return {"state": "over"}
+
+
+def _load_library(request: Record) -> Record:
+    resolve.load_library(request["path"])
+    (library,) = index.probed([os.path.abspath(request["path"])])
+    listed = protos.message("OpList")(op=map(runtime().definition, library.ops))
+    return {"op_list": listed.SerializeToString()}
+
+
+def _tensorflow_version(_: Record) -> Record:
     runtime()
-    return _native.tensorflow_version()
+    return {"version": _native.tensorflow_version()}
 
 
-_REQUESTS: dict[str, Callable[..., Any]] = {
+_REQUESTS: dict[str, Callable[[Record], Record]] = {
     "advance": _advance,
     "load": _load,
-    "loadLibrary": _load_library,
-    "loadOp": _load_op,
+    "load_library": _load_library,
+    "load_op": _load_op,
     "poll": _poll,
-    "tensorFlowVersion": _tensorflow_version,
+    "tensorflow_version": _tensorflow_version,
     "unwatch": _unwatch,
     "watch": _watch,
 }
 
 
-def _answer(request: bytes) -> tuple[int, Any]:
-    try:
-        name, *arguments = wire.decode(request)
-        return 0, _REQUESTS[name](*arguments)
-    except CopyNeededError as need:
-        return 0, ["copy", *need.args]
-    except GatewayError as error:
-        return error.code, str(error)
-    except Exception:
-        return StatusCode.INTERNAL, traceback.format_exc()
+def serve(message: bytes) -> bytes:
+    """Answers one encoded request with an encoded reply. Java sees only this function."""
 
+    def answer() -> Record:
+        request = wire.decode(message)
+        return _REQUESTS[request["request"]](request)
 
-def serve(request: bytes) -> bytes:
-    """Replies 0 and a result, or a code and a message, and then log lines.
-
-    An exception would reach Java without its text.
-    """
-    with _log.collected() as lines:
-        return wire.encode([*_answer(request), lines])
+    return wire.encode(replies.reply(answer))

@@ -1,45 +1,25 @@
-"""Loads a model: path, parsed model, resolved ops, plan, session. Both languages come here."""
+"""Loads a model: path, parsed model, resolved ops, plan, session. Any thread may do so."""
 
-import contextlib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import planner, settings, warmup
-from gateway._load.plan import Plan, RunOn
+from gateway._load import custom_ops, planner, settings, warmup
+from gateway._load.options import Options
+from gateway._load.plan import Plan
 from gateway._load.read import saved_model, source
-from gateway._ops import resolve
 from gateway._tf import session_config
 from gateway._tf.runtime import runtime
 
 
-@dataclass(frozen=True)
-class Options:
-    tags: Sequence[str] = ()
-    libraries: Sequence[str | os.PathLike[str]] = ()
-    allow_model_libraries: bool = False
-    config: session_config.Config = b""
-    run_options: bytes = b""
-    wants_meta_graph: bool = False
-    op_packs: Sequence[str | os.PathLike[str]] = ()
-    classpath: Sequence[Any] = ()
-    """The op packs that Java found, as it describes them."""
-    run_on: RunOn = "auto"
-    warm_up: bool = True
-
-
 def _plan(found: source.Source, options: Options) -> Plan:
-    """The parsed graph goes when this returns, before TensorFlow reads its own copy."""
+    """Makes the plan. The parsed graph is freed on return, before TensorFlow reads its own copy."""
     model = saved_model.read(found, options.tags)
     config = session_config.parse(options.config)
     settings.apply(settings.read(found.folder, found.name), config, found.name)
-    packs = resolve.packs(options.op_packs, options.classpath)
-    for library in options.libraries:
-        resolve.load_library(library)
-    resolve.provide(model, allow_model_libraries=options.allow_model_libraries, packs=packs)
+    custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
     return replace(plan, load_options=options.run_options, meta_graph=meta_graph)
@@ -56,21 +36,34 @@ def _explained(error: GatewayError, name: str) -> GatewayError:
     return GatewayError(f'TensorFlow could not load the model "{name}": {error}', error.code)
 
 
+def warm_up(hold: _native.Hold, plan: Plan) -> None:
+    """Replays the requests in the model's warm-up file, if it has one."""
+    file = Path(plan.directory, warmup.FILE)
+    if file.exists():
+        from gateway._load.warmup.replay import replay
+
+        replay(hold, file, plan)
+
+
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
-) -> tuple[int, Plan]:
-    """Returns a handle, which the caller must give an owner."""
+) -> tuple[_native.Hold, Plan]:
+    """Returns the first hold on the model, and the plan that it was loaded by.
+
+    `label` is what messages call the model, if that is not its path.
+    """
     _native.refuse_if_forked()
     with source.opened(path, label) as found:
         plan = _plan(found, options)
-        with session_config.claiming_pools(plan.config):
+        with session_config.fixing_pools(plan.config):
             try:
-                owner = _native.Owner(_native.load(plan))
+                hold = _native.load(plan)
             except GatewayError as error:
                 raise _explained(error, found.name) from None
-        with contextlib.closing(owner):
-            if options.warm_up and (found.folder / warmup.FILE).exists():
-                from gateway._load.warmup.replay import replay
-
-                replay(owner, found.folder / warmup.FILE, plan)
-            return owner.share(), plan
+        try:
+            if options.warm_up:
+                warm_up(hold, plan)
+        except BaseException:
+            hold.close()  # the traceback would keep it from being collected
+            raise
+        return hold, plan

@@ -1,4 +1,7 @@
-"""The load plan: all that the native core needs to know about a model."""
+"""Defines the load plan, which is all that the native core needs to know about a model.
+
+Every class here is immutable. native/python/plan.cc reads their fields by name.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -11,15 +14,16 @@ Shape: TypeAlias = tuple[int | None, ...]
 
 @dataclass(frozen=True)
 class TensorSpec:
-    """One input or output of a signature."""
+    """Describes one input or output of a signature."""
 
     name: str
     kind: Kind
     dtype: str
     shape: Shape | None
-    """None for an unknown rank, and None inside it for an unknown size."""
+    """This is None for an unknown rank, and has None inside it for an unknown size."""
     tensors: tuple[str, ...]
-    """Its graph names. Ragged: values, then row splits. Sparse: indices, values, dense shape."""
+    """These are the graph's names for it. A ragged one has values and then row splits, and a
+    sparse one has indices, values and the dense shape."""
     optional: bool = False
 
     def __str__(self) -> str:
@@ -30,11 +34,13 @@ class TensorSpec:
 
 @dataclass(frozen=True)
 class Port:
+    """Adds to a TensorSpec what only the core needs to know."""
+
     spec: TensorSpec
     declared: bool = True
-    """Whether the graph itself states the shape. One that only a signature claims can be wrong."""
+    """This says that the graph itself states the shape. A signature's word can be wrong."""
     flat_names: tuple[str, ...] = ()
-    """The signature's inputs that a ragged or sparse one was flattened to."""
+    """A ragged or sparse input was flattened to these inputs of the signature."""
 
     @property
     def kind_code(self) -> int:
@@ -49,31 +55,36 @@ class Port:
 
 @dataclass(frozen=True)
 class SignaturePlan:
+    """Describes one signature, and what the core may do with its calls."""
+
     key: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     run_on: RunOn
     keeps_inputs: bool
-    """Whether the graph may hold an input after the call, which must then be a copy."""
+    """This says that the graph may keep an input after the call, so it must be fed a copy."""
     repeatable: bool
+    """This says that a call leaves no trace, so warm-up may repeat it."""
     refusal: str
-    """Why it cannot run, if it cannot."""
+    """This says why it cannot run, if it cannot."""
 
 
 @dataclass(frozen=True)
-class Setup:
-    """A step that runs once, after TensorFlow's loader."""
+class Repair:
+    """Describes a step that runs once, after TensorFlow's loader."""
 
     targets: tuple[str, ...]
     string_feeds: tuple[tuple[str, str], ...] = ()
     graph: bytes = b""
-    """A serialized GraphDef to add first."""
+    """This serialized GraphDef is added to the model's graph first."""
     graph_inputs: tuple[tuple[str, str], ...] = ()
-    """Each a node of `graph`, and the model's tensor that takes its place."""
+    """Each pair is a node of `graph`, and the model's tensor that takes its place."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Describes a whole model: where it is, how to load it and how to call it."""
+
     name: str
     directory: str
     tags: tuple[str, ...]
@@ -81,17 +92,17 @@ class Plan:
     caller_thread_options: bytes
     signatures: tuple[SignaturePlan, ...]
     run_on: RunOn
-    """For calls by graph name that are no signature's."""
-    setup: tuple[Setup, ...]
+    """This applies to calls by graph name that are no signature's."""
+    repairs: tuple[Repair, ...]
     size: int
     scratch: str
-    """A folder that the core removes with the model, or ""."""
+    """The core removes this folder with the model. It is "" if there is none."""
     version: int | None
-    """The number of its folder, if that is a version folder."""
+    """This is the number of its folder, if that is a version folder."""
     load_options: bytes = b""
-    """Serialized RunOptions for restoring the variables and running the init op."""
+    """The loader restores the variables and runs the init op with these serialized RunOptions."""
     meta_graph: bytes = b""
-    """The serialized MetaGraphDef, if it was asked for. The core does not read it."""
+    """This is the serialized MetaGraphDef, if it was asked for. The core does not read it."""
 
     @property
     def default_signature(self) -> int:
@@ -100,15 +111,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Version:
-    """A plan that has been loaded."""
+    """Stands for one loaded graph. A watched model goes through many, and any other has one."""
 
-    handle: int
-    """The core's name for it in a watched model, else zero."""
+    id: int
+    """Calls name it to the core by this. It is zero unless the model is watched."""
     plan: Plan
 
 
 def default_index(keys: list[str]) -> int:
-    """Where "serving_default" is, else the only signature, else -1."""
+    """Returns the index of "serving_default", else of the only signature, else -1."""
     if "serving_default" in keys:
         return keys.index("serving_default")
     return 0 if len(keys) == 1 else -1

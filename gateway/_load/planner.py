@@ -3,7 +3,7 @@
 from typing import get_args
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import repair, runnable, traits
+from gateway._load import repairs, runnable, traits
 from gateway._load.plan import Plan, Port, RunOn, SignaturePlan, default_index
 from gateway._load.read import functions, saved_model, signatures
 from gateway._load.read.saved_model import SavedModel
@@ -17,7 +17,7 @@ def _tensors(ports: tuple[Port, ...]) -> list[str]:
 
 
 def _run_on(asked: RunOn, config: Message) -> RunOn:
-    """Leaves "auto" to each signature's nodes."""
+    """Applies the config to what was asked. "auto" is left for each signature's nodes to settle."""
     if asked not in get_args(RunOn):
         raise GatewayError(f'run_on is "auto", "caller" or "pool", not {asked!r}.')
     if asked != "auto":
@@ -34,8 +34,8 @@ def _signature(model: SavedModel, key: str, runtime: Runtime, run_on: RunOn) -> 
     refusal = obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}'
     if run_on == "auto" and traits.needs_pool(steps):
         run_on = "pool"
-    keeps_inputs = traits.keeps_inputs(model.graph, steps, runtime)
-    repeatable = traits.is_repeatable(model.graph, steps, runtime)
+    stateful = traits.stateful_ops(model.graph, steps, runtime)
+    keeps_inputs, repeatable = traits.keeps_inputs(stateful), traits.is_repeatable(stateful)
     return SignaturePlan(key, inputs, outputs, run_on, keeps_inputs, repeatable, refusal)
 
 
@@ -84,7 +84,7 @@ def make_plan(
         caller_thread_options=session_config.caller_thread_options(config),
         signatures=planned,
         run_on="pool" if run_on == "auto" and needs_pool else run_on,
-        setup=repair.setup_steps(model),
+        repairs=repairs.needed_by(model),
         size=model.graph_bytes + sum(path.stat().st_size for path in variables),
         scratch=str(model.source.scratch or ""),
         version=model.source.version,

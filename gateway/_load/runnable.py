@@ -1,4 +1,4 @@
-"""Whether a signature can run at all."""
+"""Finds out whether a signature can run at all. TensorFlow loads one that cannot."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ def _has_kernel(op: str, types: dict[str, int], runtime: Runtime) -> bool:
 
 
 def obstacle(graph: Graph, steps: Sequence[Step], runtime: Runtime) -> str:
-    """Why every call would fail, as the rest of a sentence, or "". TensorFlow loads it anyway."""
+    """Says why every call would fail, as the rest of a sentence, or returns ""."""
     if any(step.node.op in _PYTHON_OPS for step in steps):  # even in a branch that is not taken
         return (
             "calls tf.py_function or tf.numpy_function, whose Python code is not saved with a "

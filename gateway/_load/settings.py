@@ -1,4 +1,7 @@
-"""The settings file that `gateway tune` writes into a model, and that `load` follows."""
+"""Reads, writes and applies the settings file that `gateway tune` puts into a model.
+
+Users store tuned models, so every format of it must stay readable.
+"""
 
 import json
 import os
@@ -9,6 +12,7 @@ from gateway import _log
 from gateway._errors import GatewayError, StatusCode
 from gateway._tf import runtime, session_config, wheel
 from gateway._tf.protos import Message
+from gateway._tf.session_config import MOST_THREADS
 
 FILE = "assets.extra/gateway_settings.json"
 FORMAT_VERSION = 1
@@ -18,12 +22,14 @@ _MAX_BYTES = 1 << 16
 _TYPES = {"xla": (bool,), "onednn": (bool, type(None)), "intra_op_threads": (int,)}
 _FORM = (
     "xla is true or false, onednn true, false or null, and intra_op_threads a whole number from 0 "
-    f"to {session_config.MOST_THREADS}"
+    f"to {MOST_THREADS}"
 )
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Holds the choices that `gateway tune` found to be quickest."""
+
     xla: bool = False
     onednn: bool | None = None
     """None leaves it to TensorFlow, which decides by the processor."""
@@ -59,16 +65,16 @@ def read(folder: Path, name: str) -> Settings:
             + ("Upgrade savedmodel-gateway" if type(version) is int else "Correct it")
         )
     for key, value in content.items():
-        if (
-            type(value) not in _TYPES.get(key, ())
-            or not 0 <= (value or 0) <= session_config.MOST_THREADS
-        ):
+        if type(value) not in _TYPES.get(key, ()) or not 0 <= (value or 0) <= MOST_THREADS:
             raise refuse(f'sets "{key}" to {json.dumps(value)}. Correct it ({_FORM})')
     return Settings(**content)
 
 
 def _choose_onednn(wanted: bool) -> bool:
-    """TensorFlow reads the variable once, as it is opened. A value that the user has set stands."""
+    """Asks for oneDNN on or off, and returns whether that is how it is.
+
+    TensorFlow reads the variable once, as it is opened. A value that the user has set stands.
+    """
     if os.path.realpath(wheel.find().framework) not in runtime.mapped_files():
         os.environ.setdefault(ONEDNN_VARIABLE, str(int(wanted)))
     return runtime.runtime().uses_onednn() == wanted

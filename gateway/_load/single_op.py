@@ -8,19 +8,16 @@ from typing import Any
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import loader
+from gateway._load.options import Options
 from gateway._load.plan import Plan
 from gateway._ops import resolve
 from gateway._tf import dtypes, protos
 from gateway._tf.protos import Message
+from gateway._tf.runtime import runtime
 
 _MAX_LIST = 100_000
 _PRODUCER = 1994  # TensorFlow 2.18's GraphDef version: a scalar placeholder is meant as one
 _REGENERATE = "Run `gateway codegen --ops` again."
-
-
-def definition(op: str) -> Message:
-    """The OpDef of a registered op."""
-    return protos.message("OpList")().op.add().FromString(_native.op_definition(op))
 
 
 def _set_shape(shape: Message, sizes: Sequence[str]) -> None:
@@ -32,7 +29,7 @@ def _set_shape(shape: Message, sizes: Sequence[str]) -> None:
 
 
 def _scalar(kind: str, text: str) -> tuple[str, Any]:
-    """An AttrValue's field, and its value."""
+    """Returns the field of an AttrValue that holds this kind, and the value for it."""
     match kind:
         case "string":
             return "s", text.encode("utf-8", "surrogateescape")
@@ -42,13 +39,12 @@ def _scalar(kind: str, text: str) -> tuple[str, Any]:
             return "f", float(text)
         case "bool":
             return "b", bool(("false", "true").index(text))
-        case "type" if int(text) in dtypes.NAMES:
+        case "type" if int(text) in dtypes.BY_CODE:
             return "type", int(text)
     raise ValueError("the value is not one that it can have")
 
 
 def _set_attribute(target: Message, kind: str, value: Any) -> None:
-    """`value` is as OpCall.java encodes it."""
     if kind == "shape":
         _set_shape(target.shape, value)
     elif kind.startswith("list("):
@@ -86,7 +82,7 @@ def _set_attributes(node: Message, op: Message, given: Mapping[str, Any]) -> Non
 
 
 def _tensors(arguments: Sequence[Message], node: Message) -> Iterator[tuple[str, int]]:
-    """The name and type of each tensor. Those of a list are named "x[0]", "x[1]" and so on."""
+    """Yields each tensor's name and type. Those of a list are named "x[0]", "x[1]" and so on."""
     for argument in arguments:
         if argument.type_list_attr:
             types = node.attr[argument.type_list_attr].list.type
@@ -106,8 +102,11 @@ def _tensors(arguments: Sequence[Message], node: Message) -> Iterator[tuple[str,
 
 
 def _model(op: Message, attributes: Mapping[str, Any], ranks: Mapping[str, str]) -> Message:
-    """Its placeholders state their ranks, so that the op's shape function refuses a wrong one.
-    Many kernels rely on that, and abort the process instead."""
+    """Builds a SavedModel of the op, fed by placeholders.
+
+    They state their ranks, so that the op's shape function refuses a wrong one. Many kernels rely
+    on that, and abort the process instead.
+    """
     model = protos.message("SavedModel")(saved_model_schema_version=1)
     meta = model.meta_graphs.add()
     meta.meta_info_def.tags.append("serve")
@@ -139,11 +138,11 @@ def _model(op: Message, attributes: Mapping[str, Any], ranks: Mapping[str, str])
 
 
 def load(
-    op: str, attributes: Mapping[str, Any], ranks: Mapping[str, str], classpath: Sequence[Any]
-) -> tuple[int, Plan]:
-    """Returns a handle, which the caller must give an owner."""
-    resolve.provide_ops([op], resolve.Needs("This call", packs=resolve.packs((), classpath)))
-    content = _model(definition(op), attributes, ranks).SerializeToString()
+    op: str, attributes: Mapping[str, Any], ranks: Mapping[str, str], options: Options
+) -> tuple[_native.Hold, Plan]:
+    """Loads a model that runs the op. Attributes and ranks are text, as OpCall.java writes them."""
+    resolve.provide([op], resolve.Needs("This call", packs=options.find_packs()))
+    content = _model(runtime().definition(op), attributes, ranks).SerializeToString()
     with tempfile.TemporaryDirectory(prefix="gateway-") as folder:
         Path(folder, "saved_model.pb").write_bytes(content)
-        return loader.load(folder, loader.Options(), op)
+        return loader.load(folder, Options(), op)

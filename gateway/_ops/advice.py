@@ -14,7 +14,7 @@ _TEXT_OPS = """
     UnicodeScriptTokenizeWithOffsets WhitespaceTokenizeWithOffsets WordpieceTokenizeWithOffsets
 """
 
-# Only for advice: libraries are found by probing. Each entry holds the beginnings of op names.
+# Each entry holds the beginnings of op names. It is only for advice, as probing finds libraries.
 _PACKAGES = {
     "tensorflow-text": ("TFText>", "Sentencepiece", *_TEXT_OPS.split()),
     "ydf-tf": ("SimpleML",),
@@ -66,7 +66,10 @@ def missing_ops(
     in_model: Sequence[str],
     exported_by: str,
 ) -> str:
-    """`broken` seem to have the ops but do not load. `in_model` were not allowed to."""
+    """Words the error for ops that no library provides.
+
+    `broken` seem to have the ops but do not load, and `in_model` were not allowed to load.
+    """
     lines = [f"{title} needs ops that are not installed: {', '.join(sorted(ops))}."]
     # The libraries of one package fail alike, so one of them speaks for all.
     lines += map(cannot_load, {x.distribution or x.path: x for x in reversed(broken)}.values())

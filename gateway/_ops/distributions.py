@@ -14,8 +14,10 @@ _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 @dataclass(frozen=True)
 class Distribution:
+    """Stands for one package that pip has installed."""
+
     info: Path
-    """Its .dist-info folder."""
+    """This is its .dist-info folder."""
 
     @property
     def name(self) -> str:
@@ -33,7 +35,7 @@ class Distribution:
         return path.read_text("utf-8", "surrogateescape") if path.is_file() else ""
 
     def files(self) -> list[str]:
-        """Spelled as `import` would, because TensorFlow caches a library by its spelling."""
+        """Lists its files as `import` spells them, since TensorFlow caches a library by that."""
         rows = csv.reader(self._text("RECORD").splitlines())
         return [os.path.join(self.info.parent, row[0]) for row in rows if row]
 
@@ -49,7 +51,7 @@ class Distribution:
         return found
 
     def _sources(self, files: Iterable[str]) -> Iterator[Path]:
-        """The packages of an editable install, which its RECORD does not list."""
+        """Yields the packages of an editable install, which its RECORD does not list."""
         from importlib.util import find_spec
 
         for path in files:
@@ -62,7 +64,7 @@ class Distribution:
                 yield from map(Path, spec.submodule_search_locations or ())
 
     def tensorflow_release(self) -> str | None:
-        """The release that its metadata asks for, such as "2.18"."""
+        """Returns the release that its metadata asks for, such as "2.18"."""
         found = re.search(
             r"^Requires-Dist: tensorflow(?:[-_]cpu)?\b(?![-_])[^;\n]*?[>=~]= ?(\d+\.\d+)",
             self._text("METADATA"),
@@ -85,8 +87,10 @@ def _in_folder(folder: Path) -> list[Distribution]:
 
 
 def installed(outside: Path | None = None) -> list[Distribution]:
-    """In the order of sys.path. One that only seems installed, because the working folder lies in
-    `outside`, is left out."""
+    """Lists the distributions, in the order of sys.path.
+
+    One that only seems installed, because the working folder lies in `outside`, is left out.
+    """
     found: dict[str, Distribution] = {}
     excluded = outside.resolve() if outside else None
     for entry in sys.path:
@@ -101,7 +105,7 @@ def installed(outside: Path | None = None) -> list[Distribution]:
 
 
 def owner_of(library: str) -> Distribution | None:
-    """The distribution that a file belongs to, in any environment."""
+    """Returns the distribution that a file belongs to, in any environment."""
     for folder in Path(library).parents:
         for distribution in _in_folder(folder):
             if library in distribution.files():

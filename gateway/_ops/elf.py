@@ -1,4 +1,4 @@
-"""What can be told about a shared library without running it."""
+"""Reads what can be told about a shared library without running it."""
 
 import mmap
 import os
@@ -11,7 +11,7 @@ _TENSORFLOW_ITSELF = re.compile(r"libtensorflow_(cc|framework)\.so|.*pywrap_tens
 
 
 def may_register_ops(path: str) -> bool:
-    """Whether it imports what defines an op."""
+    """Says whether the library imports what defines an op."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
@@ -32,7 +32,7 @@ def may_register_ops(path: str) -> bool:
 
 
 def needed(path: str) -> list[str]:
-    """The names of the libraries that it links to."""
+    """Returns the names of the libraries that it links to."""
     from elftools.elf.elffile import ELFFile
 
     with open(path, "rb") as file:
@@ -41,7 +41,7 @@ def needed(path: str) -> list[str]:
 
 
 def search(path: str, pattern: bytes) -> str | None:
-    """The first match in the file."""
+    """Returns the first match in the file."""
     if os.path.getsize(path) == 0:
         return None
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -50,5 +50,5 @@ def search(path: str, pattern: bytes) -> str | None:
 
 
 def mentions(path: str, op: str) -> bool:
-    """A guess at whether a library that cannot be loaded provides an op."""
+    """Guesses whether a library that cannot be loaded provides an op."""
     return search(path, re.escape(op.encode())) is not None

@@ -1,4 +1,4 @@
-"""Which library provides which ops, remembered for each build of TensorFlow."""
+"""Remembers on disk which library provides which ops, for each build of TensorFlow."""
 
 import functools
 import os
@@ -18,13 +18,15 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Library:
+    """Describes one op library, as probing found it."""
+
     path: str
     ops: tuple[str, ...]
     error: str
-    """Why it cannot be loaded, if it cannot."""
+    """This says why it cannot be loaded, if it cannot."""
     distribution: Distribution | None = None
     pack: str = ""
-    """The op pack that it was unpacked from, as messages name it."""
+    """This names the op pack that it was unpacked from, if any."""
 
     def __str__(self) -> str:
         origin = self.distribution or self.pack
@@ -40,7 +42,10 @@ def _stamp(path: str | Path) -> list[int] | None:
 
 
 class _Facts:
-    """Things that are known about files, each for as long as its file stays the same."""
+    """Remembers one fact about each of many files, for as long as the file stays the same.
+
+    Processes that start together take turns under a file lock, so only one does the work.
+    """
 
     def __init__(self, name: str) -> None:
         self._file = cache.SharedFile(name)
@@ -79,7 +84,7 @@ def _facts(subject: str) -> _Facts:
 
 
 def _read_records(records: list[str]) -> list[list[str] | None]:
-    """None for an editable install, whose files change while its RECORD does not."""
+    """Lists the libraries of each. An editable install gives None, as its RECORD can be stale."""
     found = [Distribution(Path(record).parent) for record in records]
     return [None if each.is_editable() else each.libraries() for each in found]
 
@@ -104,7 +109,7 @@ def op_libraries(paths: Sequence[str]) -> list[Library]:
 
 
 def installed(outside: Path | None = None) -> list[Library]:
-    """The op libraries of all installed distributions, in the order of sys.path."""
+    """Returns the op libraries of all installed distributions, in the order of sys.path."""
     found = distributions.installed(outside)
     listed = _facts("files").get([str(each.info / "RECORD") for each in found], _read_records)
     owners = {

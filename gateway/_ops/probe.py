@@ -23,6 +23,8 @@ _CHILD = (
 
 @dataclass(frozen=True)
 class Probe:
+    """Holds the ops that one library registered, or why it did not load."""
+
     ops: tuple[str, ...] = ()
     error: str = ""
 

@@ -1,14 +1,13 @@
-"""Chooses the libraries for a model's ops, and loads each op at most once."""
+"""Chooses a library for each missing op, and loads it, at most once and one thread at a time."""
 
 import filecmp
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import advice, distributions, elf, index
 from gateway._ops.index import Library
 from gateway._tf.runtime import mapped_files, runtime
@@ -21,7 +20,7 @@ _loaded: list[Library] = []
 
 @dataclass(frozen=True)
 class Needs:
-    """Who needs ops, and where they may come from besides the installed packages."""
+    """Says who needs ops, and where they may come from besides the installed packages."""
 
     title: str
     folder: Path | None = None
@@ -29,13 +28,9 @@ class Needs:
     allow_model_libraries: bool = False
     packs: Sequence["Pack"] = ()
 
-    @staticmethod
-    def of(model: SavedModel) -> "Needs":
-        return Needs(model.title, model.source.folder, model.meta.meta_info_def.tensorflow_version)
-
 
 def _is_loaded(path: str) -> bool:
-    """Whether this file, or a copy of it, is in the process: `import` may have loaded it too."""
+    """Says whether this file, or a copy, is in the process. An `import` may have loaded it."""
     if any(library.path == path for library in _loaded):
         return True
     return any(
@@ -63,8 +58,19 @@ def _load(library: Library) -> None:
 
 
 def loaded() -> list[Library]:
-    """The libraries that the gateway has loaded into this process."""
+    """Returns the libraries that the gateway has loaded into this process."""
     return list(_loaded)
+
+
+def existing(path: str | os.PathLike[str]) -> str:
+    """Returns the absolute path of a library that the user named, or raises if there is none."""
+    file = os.path.abspath(path)
+    if not os.path.isfile(file):
+        raise GatewayError(
+            f'The op library "{file}" does not exist. Give the path of its .so file.',
+            StatusCode.NOT_FOUND,
+        )
+    return file
 
 
 def load_library(path: str | os.PathLike[str]) -> None:
@@ -72,12 +78,7 @@ def load_library(path: str | os.PathLike[str]) -> None:
 
     Libraries of installed packages need no such call: `load` finds them.
     """
-    file = os.path.abspath(path)
-    if not os.path.isfile(file):
-        raise GatewayError(
-            f'The op library "{file}" does not exist. Give the path of its .so file.',
-            StatusCode.NOT_FOUND,
-        )
+    file = existing(path)
     with runtime().lock:
         (library,) = index.probed([file])
         if library.error:  # its cause may have been mended since
@@ -86,7 +87,7 @@ def load_library(path: str | os.PathLike[str]) -> None:
 
 
 def providers(ops: Collection[str], libraries: Iterable[Library]) -> dict[str, Library]:
-    """For each op that has one, the first library that registers it."""
+    """Maps each op that has one to the first library that registers it."""
     chosen: dict[str, Library] = {}
     for library in libraries:
         for op in library.ops:
@@ -95,13 +96,8 @@ def providers(ops: Collection[str], libraries: Iterable[Library]) -> dict[str, L
     return chosen
 
 
-def available(model: SavedModel) -> list[Library]:
-    """The installed libraries that may be loaded for the model unasked."""
-    return index.installed(outside=model.source.folder)
-
-
 def _suspects(ops: Collection[str], libraries: Iterable[Library]) -> list[Library]:
-    """The libraries that failed their probe and seem to hold one of the ops, probed once more."""
+    """Probes again the libraries that failed their probe and seem to hold one of the ops."""
     found = [x for x in libraries if x.error and any(elf.mentions(x.path, op) for op in ops)]
     fresh = index.probed([library.path for library in found], again=True)
     return [
@@ -109,15 +105,13 @@ def _suspects(ops: Collection[str], libraries: Iterable[Library]) -> list[Librar
     ]
 
 
-def packs(
-    named: Sequence[str | os.PathLike[str]], classpath: Sequence[Any] = ()
-) -> Sequence["Pack"]:
-    """The op packs in the files that the user named, then those that Java found."""
-    if not (named or classpath):
+def packs(named: Sequence[str | os.PathLike[str]]) -> Sequence["Pack"]:
+    """Returns the op packs in the files that the user named."""
+    if not named:
         return ()  # without the time that the imports take
-    from gateway._ops.packs import offers, pack
+    from gateway._ops.packs import offers
 
-    return offers.named(named) + pack.on_classpath(classpath)
+    return offers.named(named)
 
 
 def _from_packs(ops: Collection[str], needs: Needs) -> tuple[list[Library], list[GatewayError]]:
@@ -129,7 +123,7 @@ def _from_packs(ops: Collection[str], needs: Needs) -> tuple[list[Library], list
 
 
 def choose(missing: set[str], needs: Needs) -> dict[str, Library]:
-    """A library for each op, or else it raises. It loads none.
+    """Returns a library for each op, or else raises. It loads none.
 
     An installed package comes before a pack, because `import` may load its libraries at any time,
     and a second copy of an op breaks the process.
@@ -157,7 +151,7 @@ def choose(missing: set[str], needs: Needs) -> dict[str, Library]:
     return chosen
 
 
-def provide_ops(ops: Iterable[str], needs: Needs) -> None:
+def provide(ops: Iterable[str], needs: Needs) -> None:
     """Registers the ops. If one has no library, it raises and has loaded none."""
     with runtime().lock:
         missing = {op for op in ops if not runtime().has_op(op)}
@@ -166,11 +160,3 @@ def provide_ops(ops: Iterable[str], needs: Needs) -> None:
         for op, library in choose(missing, needs).items():
             if not runtime().has_op(op):
                 _load(library)
-
-
-def provide(
-    model: SavedModel, *, allow_model_libraries: bool, packs: Sequence["Pack"] = ()
-) -> None:
-    """The same, for a model's ops."""
-    needs = replace(Needs.of(model), allow_model_libraries=allow_model_libraries, packs=packs)
-    provide_ops(model.graph.ops, needs)

@@ -1,16 +1,13 @@
-"""The op libraries that a distribution, a file or a model stands for on the command line."""
+"""Finds the op libraries that a user means by a distribution's name or by files. It loads none."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import advice, distributions, index, resolve
 from gateway._ops.distributions import Distribution
 from gateway._ops.index import Library
-from gateway._tf.runtime import runtime
 
 
 def _sound(libraries: list[Library]) -> list[Library]:
@@ -46,13 +43,7 @@ def of_distribution(name: str) -> tuple[Distribution, list[Library]]:
 
 
 def of_files(paths: Sequence[str]) -> list[Library]:
-    files = list(dict.fromkeys(map(os.path.abspath, paths)))
-    for file in files:
-        if not os.path.isfile(file):
-            raise GatewayError(
-                f'The op library "{file}" does not exist. Give the path of its .so file.',
-                StatusCode.NOT_FOUND,
-            )
+    files = list(dict.fromkeys(map(resolve.existing, paths)))
     libraries = _sound(index.probed(files))
     for library in libraries:
         if not library.ops:
@@ -61,11 +52,3 @@ def of_files(paths: Sequence[str]) -> list[Library]:
                 "found from there."
             )
     return libraries
-
-
-def of_model(model: SavedModel, given: Sequence[Library]) -> list[Library]:
-    """The installed libraries that it needs besides `given`. No library may be loaded yet."""
-    custom = {op for op in model.graph.ops if not runtime().has_op(op)}
-    missing = custom - resolve.providers(custom, given).keys()
-    chosen = resolve.choose(missing, resolve.Needs.of(model)) if missing else {}
-    return sorted(set(chosen.values()), key=lambda library: library.path)

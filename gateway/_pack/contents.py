@@ -19,15 +19,17 @@ _CODE = (".py", ".pyc", ".pyi", ".h", ".so")
 
 @dataclass(frozen=True)
 class Contents:
+    """Lists all that goes into one new pack."""
+
     libraries: tuple[PackedLibrary, ...]
     files: dict[str, Path]
-    """By their names in the pack."""
+    """This maps each name in the pack to the file to copy."""
     unlicensed: tuple[str, ...]
-    """The distributions and loose files for which no licence text was found."""
+    """No licence text was found for these distributions and loose files."""
 
 
 def plain(name: str) -> str:
-    """A name that the manifest allows."""
+    """Makes a file name into one that the manifest allows."""
     return re.sub(r"[^A-Za-z0-9_.+-]|^\.", "_", name)[-150:] or "_"
 
 
@@ -74,7 +76,7 @@ def _license_texts(paths: Iterable[Path]) -> list[Path]:
 
 
 def _add_licenses(files: dict[str, Path], owners: dict[Path, Distribution | None]) -> list[str]:
-    """Returns what has none."""
+    """Adds each licence text to `files`, and returns the names of what has none."""
     lacking = []
     for owner in dict.fromkeys(owner or path for path, owner in owners.items()):
         if isinstance(owner, Distribution):
@@ -90,7 +92,7 @@ def _add_licenses(files: dict[str, Path], owners: dict[Path, Distribution | None
 
 
 def gather(libraries: Sequence[Library], licenses: Iterable[str] = ()) -> Contents:
-    """`licenses` are texts to carry besides those that come with the libraries."""
+    """Lists a pack's files. `licenses` are texts to carry besides the libraries' own."""
     _refuse_repeats(libraries)
     closures = [dependencies.closure(library.path) for library in libraries]
     files = _linked(closures)

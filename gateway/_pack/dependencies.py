@@ -1,4 +1,4 @@
-"""What a library links to, beyond TensorFlow and what every Linux has."""
+"""Finds what a library links to, beyond TensorFlow and what every Linux has."""
 
 import os
 import re
@@ -17,13 +17,13 @@ _PROVIDED = re.compile(
 
 
 def _locations(library: str) -> dict[str, str]:
-    """Where the dynamic linker finds each name."""
+    """Asks the dynamic linker where it finds each name."""
     done = subprocess.run(["ldd", library], capture_output=True, check=False)
     return dict(re.findall(r"^\t(\S+) => (/.*) \(0x\w+\)$", os.fsdecode(done.stdout), re.MULTILINE))
 
 
 def closure(library: str) -> dict[str, str]:
-    """The real path of each file to carry along, by the name that it is linked by."""
+    """Returns the real path of each file to carry along, by the name that it is linked by."""
     tensorflow = os.path.realpath(wheel.find().folder) + os.sep
     locations = _locations(library)
     found: dict[str, str] = {}

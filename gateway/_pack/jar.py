@@ -21,6 +21,8 @@ _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
 
 @dataclass(frozen=True)
 class Coordinates:
+    """Names a pack in a Maven repository."""
+
     group: str
     artifact: str
     version: str

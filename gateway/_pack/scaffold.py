@@ -1,4 +1,4 @@
-"""`gateway ops new`: fills in the files in template/."""
+"""Starts an op project for `gateway ops new`, by filling in the files in template/."""
 
 import importlib.util
 import keyword
@@ -16,7 +16,7 @@ _OWN_MODULES = ("package", "setup", "tests")
 
 
 def _words(name: str) -> dict[str, str]:
-    """The name is checked to mean nothing special in C++, Python, TOML or a path."""
+    """Returns the template's words. The name must mean nothing in C++, Python, TOML or a path."""
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or len(name) > 60:
         raise GatewayError(
             f'"{name}" cannot name an op project. Give lower-case words of letters and digits, '

@@ -3,10 +3,7 @@
 import contextlib
 import io
 import itertools
-import os
-import stat
-import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from typing import IO, Any
 
 from gateway._api.signature import Signature
@@ -15,7 +12,7 @@ from gateway._predict import predict, serving_json
 
 
 def _instances(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
-    """Each instance, with its line number."""
+    """Yields each instance, with its line number."""
     text = io.TextIOWrapper(source, encoding="utf-8-sig")
     try:
         for number in itertools.count(1):
@@ -32,28 +29,15 @@ def _instances(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
         text.detach()
 
 
-@contextlib.contextmanager
-def _progress(source: IO[bytes], output: IO[bytes]) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes the number of instances done."""
-    if not sys.stderr.isatty() or output.isatty():  # predictions on a terminal show progress
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+def run(
+    signature: Signature, source: IO[bytes], output: IO[bytes], batch_size: int
+) -> Iterator[int]:
+    """Answers the lines, and yields the number done after each batch.
 
-    status = os.fstat(source.fileno())
-    size = status.st_size if stat.S_ISREG(status.st_mode) else None
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("0 instances", total=size)
-        yield lambda done: bar.update(
-            task, description=f"{done:,} instances", completed=source.tell() if size else 0
-        )
-
-
-def run(signature: Signature, source: IO[bytes], output: IO[bytes], batch_size: int) -> None:
-    """What was written before an error stays written."""
+    What was written before an error stays written.
+    """
     done = 0
-    with _progress(source, output) as show, contextlib.closing(_instances(source)) as instances:
+    with contextlib.closing(_instances(source)) as instances:
         while batch := list(itertools.islice(instances, batch_size)):
             try:
                 replies = predict.predictions(signature, [instance for _, instance in batch])
@@ -66,4 +50,4 @@ def run(signature: Signature, source: IO[bytes], output: IO[bytes], batch_size: 
             output.writelines(map(serving_json.dump, replies))
             output.flush()
             done += len(batch)
-            show(done)
+            yield done

@@ -1,4 +1,4 @@
-"""TensorFlow Serving's predict request: rows ("instances") or columns ("inputs")."""
+"""Reads and answers one predict request, which has rows ("instances") or columns ("inputs")."""
 
 from typing import IO, Any
 
@@ -17,7 +17,7 @@ def choose(model: Model, key: str | None) -> Signature:
 
 
 def _named(signature: Signature, value: Any) -> dict[str, Any]:
-    """The only input may go without its name."""
+    """Returns the value as inputs by name. The only input may come without its name."""
     names = list(signature.inputs)
     lone_sparse = len(names) == 1 and serving_json.is_sparse(value)
     if isinstance(value, dict) and not lone_sparse:
@@ -46,7 +46,7 @@ def _from_rows(signature: Signature, instances: list[Any]) -> dict[str, Any]:
 
 
 def predictions(signature: Signature, instances: list[Any]) -> list[Any]:
-    """One call, and one prediction for each instance."""
+    """Makes one call, and returns a prediction for each instance."""
     outputs = signature(**_from_rows(signature, instances))
     for name, value in outputs.items():
         if value.shape[:1] != (len(instances),):
@@ -100,7 +100,7 @@ def _read(model: Model, source: IO[bytes], fallback_key: str | None) -> tuple[Si
 
 
 def call_of(model: Model, source: IO[bytes]) -> tuple[Signature, dict[str, Any]]:
-    """The signature that a request names, and its inputs."""
+    """Returns the signature that a request names, and its inputs."""
     signature, request = _read(model, source, None)
     if "inputs" in request:
         return signature, _from_columns(signature, request["inputs"])

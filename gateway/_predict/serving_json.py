@@ -1,4 +1,4 @@
-"""Values in the JSON of TensorFlow Serving's REST API."""
+"""Reads and writes values in the JSON of TensorFlow Serving's REST API."""
 
 import base64
 import binascii
@@ -11,7 +11,7 @@ from gateway._api.values import Array, Ragged, Sparse, Value
 from gateway._errors import GatewayError
 
 MAX_BYTES = 1 << 30
-"""Of one request, or one line."""
+"""This limits one request, or one line."""
 
 _SPARSE_KEYS = {"indices", "values", "dense_shape"}
 
@@ -36,7 +36,7 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
 
 
 def parse(text: str | bytes, what: str, first_line: int = 1) -> Any:
-    """`{"b64": ...}` becomes bytes. Bare NaN and Infinity are numbers."""
+    """Parses JSON, in which `{"b64": ...}` stands for bytes. Bare NaN and Infinity are numbers."""
     if len(text) > MAX_BYTES:
         raise GatewayError(f"{what} is over the limit of 1 GiB. Give its instances as JSON Lines.")
     try:
@@ -111,7 +111,7 @@ def _printable(array: Array, binary: bool) -> Array:
 
 
 def column(name: str, value: Value) -> Any:
-    """A whole output. Those named *_bytes are binary."""
+    """Makes a whole output ready for JSON. One that is named *_bytes is binary."""
     binary = name.endswith("_bytes")
     if isinstance(value, Ragged):
         return Ragged(_printable(value.flat_values, binary), value.nested_row_splits).tolist()
@@ -125,7 +125,7 @@ def column(name: str, value: Value) -> Any:
 
 
 def rows(name: str, value: Value) -> list[Any]:
-    """An output of rank 1 or more, split along its first dimension."""
+    """Splits an output of rank 1 or more along its first dimension."""
     whole = column(name, value)
     if not isinstance(value, Sparse):
         return list(whole)

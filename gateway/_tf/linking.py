@@ -16,8 +16,28 @@ _PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
 _DT_NEEDED, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SYMENT = 1, 4, 5, 6, 10, 11
 _DT_RPATH = 15
 
+_may_use_global_scope = True
 
-def share_symbols(wheel: Wheel) -> None:
+
+def leave_global_scope_alone() -> None:
+    """Keeps TensorFlow's symbols private from now on.
+
+    That is for a process which is not ours, and whose other native libraries must not bind to
+    TensorFlow's zlib or BoringSSL.
+    """
+    global _may_use_global_scope
+    _may_use_global_scope = False
+
+
+def prepare(wheel: Wheel, library: str) -> str:
+    """Arranges for an op library to bind to TensorFlow first, and returns the path to load."""
+    if not _may_use_global_scope:
+        return _behind_tensorflow(wheel, library)
+    _make_global(wheel)
+    return library
+
+
+def _make_global(wheel: Wheel) -> None:
     """Puts TensorFlow in the global scope. A library can then be loaded by its own path, which a
     later `import tensorflow_text` depends on."""
     for module in ("hashlib", "ssl"):  # loaded later, they would bind to TensorFlow's BoringSSL
@@ -28,7 +48,7 @@ def share_symbols(wheel: Wheel) -> None:
 
 
 def _library_that_needs(paths: list[bytes], search: bytes = b"") -> bytes:
-    """An x86-64 ELF shared object with no code, and only these dependencies and search path."""
+    """Builds an x86-64 shared object with no code, only these dependencies and search path."""
     texts = [(_DT_NEEDED, path) for path in paths] + ([(_DT_RPATH, search)] if search else [])
     header_size, segment_size, symbol_size, entry_size = 64, 56, 24, 16
     dynamic_at = header_size + 3 * segment_size
@@ -57,7 +77,7 @@ def _library_that_needs(paths: list[bytes], search: bytes = b"") -> bytes:
 
 
 def with_neighbours(library: str, dependencies: list[str]) -> bytes:
-    """A file to load in place of `library`, to be kept in one folder with it and its dependencies.
+    """Builds a file to load in place of `library`, from the folder of it and its dependencies.
 
     It asks for them by the names that the library will, which then finds them already loaded.
     """
@@ -65,10 +85,9 @@ def with_neighbours(library: str, dependencies: list[str]) -> bytes:
     return _library_that_needs(list(map(os.fsencode, names)), b"$ORIGIN")
 
 
-def behind_tensorflow(wheel: Wheel, library: str) -> str:
-    """A path to load in place of `library`, which leaves the global scope alone.
+def _behind_tensorflow(wheel: Wheel, library: str) -> str:
+    """Returns a path to load in place of `library`, which leaves the global scope alone.
 
-    It is for a JVM, whose other native libraries must not bind to TensorFlow's zlib or BoringSSL.
     The dynamic linker searches a library's dependencies in order, so TensorFlow's come first.
     """
     paths = [os.fsencode(path) for path in (wheel.framework, wheel.library, library)]

@@ -1,6 +1,7 @@
-"""TensorFlow's protobuf messages, from the wheel's own descriptors, in a private pool.
+"""Makes TensorFlow's protobuf message classes, in a private pool. Any thread may ask for one.
 
-Importing the generated modules would import the whole `tensorflow` package.
+Importing the wheel's generated `_pb2` modules would import the whole `tensorflow` package, so each
+descriptor is read out of their source text instead.
 """
 
 import ast
@@ -41,8 +42,11 @@ def _serialized(file: str) -> bytes:
         return bytes(found.DESCRIPTOR.serialized_pb)
     # XLA's and TSL's files keep their own names, but lie inside the tensorflow package.
     module = re.sub(r"^xla/", "compiler/xla/", module).removeprefix("tensorflow/")
-    source = (wheel.find().folder / f"{module}.py").read_text(encoding="utf-8")
-    return bytes(ast.literal_eval(_LITERAL.findall(source)[0]))
+    path = wheel.find().folder / f"{module}.py"
+    literal = _LITERAL.search(path.read_text(encoding="utf-8")) if path.is_file() else None
+    if literal is None:
+        raise wheel.find().unexpected(f"{module}.py is missing, or holds no serialized descriptor")
+    return bytes(ast.literal_eval(literal[1]))
 
 
 def _add(file: str) -> None:
@@ -57,14 +61,14 @@ def _add(file: str) -> None:
 
 @functools.cache
 def message(name: str) -> Message:
-    """The class of the message `tensorflow.<name>`."""
+    """Returns the class of the message `tensorflow.<name>`."""
     with _lock:
         _add(f"tensorflow/core/{_FILES[name]}.proto")
         return message_factory.GetMessageClass(_pool.FindMessageTypeByName(f"tensorflow.{name}"))
 
 
 def own_message(file: descriptor_pb2.FileDescriptorProto, name: str) -> Message:
-    """The class of a message that we describe ourselves, and that may refer to TensorFlow's."""
+    """Returns the class of a message that we describe ourselves. It may refer to TensorFlow's."""
     with _lock:
         for dependency in file.dependency:
             _add(dependency)

@@ -1,4 +1,4 @@
-"""A session's ConfigProto: the user's over our defaults, and the thread pools that it fixes."""
+"""Makes a session's ConfigProto, and remembers the process-wide thread pools that one has fixed."""
 
 import contextlib
 import os
@@ -14,6 +14,8 @@ from gateway._tf.protos import Message
 
 
 class _Serializable(Protocol):
+    """Matches TensorFlow's own ConfigProto, whose class is not the one in our pool."""
+
     def SerializeToString(self) -> bytes: ...
 
 
@@ -38,7 +40,7 @@ def _parse_fields(given: Mapping[str, Any], config: Message) -> None:
 
 
 def parse(given: Config) -> Message:
-    """Also refuses the thread counts on which TensorFlow would abort the process."""
+    """Reads a user's config, and refuses thread counts on which TensorFlow would abort."""
     config = protos.message("ConfigProto")()
     try:
         if isinstance(given, Mapping):
@@ -62,6 +64,7 @@ def parse(given: Config) -> Message:
 
 
 def for_session(asked: Message, *, has_gpu: bool) -> bytes:
+    """Returns the user's config merged over our defaults, serialized."""
     # Soft placement lets nodes that are pinned to a GPU run without one.
     config = protos.message("ConfigProto")(allow_soft_placement=True)
     if not has_gpu:
@@ -79,18 +82,21 @@ def wants_caller_thread(asked: Message) -> bool:
 
 
 def needs_pool(asked: Message) -> bool:
-    """XLA's compiler wants more stack than a caller may have."""
+    """Says whether XLA is on, whose compiler wants more stack than a caller may have."""
     return bool(asked.graph_options.optimizer_options.global_jit_level > 0)
 
 
 def caller_thread_options(asked: Message) -> bytes:
-    """The RunOptions of a call on the caller's thread, where TensorFlow ignores a timeout."""
+    """Returns RunOptions for the caller's thread, or for the pool if the config has a timeout.
+
+    TensorFlow ignores a timeout on the caller's thread.
+    """
     pool = 0 if asked.operation_timeout_in_ms > 0 else -1
     return bytes(protos.message("RunOptions")(inter_op_thread_pool=pool).SerializeToString())
 
 
 def intra_op_pool() -> int | None:
-    """Its size, once a session has fixed it."""
+    """Returns the size of the intra-op pool, once a session has fixed it."""
     return _pool_sizes.get(_INTRA)
 
 
@@ -100,7 +106,7 @@ def _default_size(field: str) -> int:
 
 
 @contextlib.contextmanager
-def claiming_pools(serialized: bytes) -> Iterator[None]:
+def fixing_pools(serialized: bytes) -> Iterator[None]:
     """Goes around the making of a session.
 
     The first session to use a process-wide pool fixes its size. TensorFlow ignores what later ones

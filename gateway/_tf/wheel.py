@@ -15,12 +15,14 @@ INSTALL = 'pip install "tensorflow>=2.18,<2.23"'
 
 @dataclass(frozen=True)
 class Wheel:
+    """Says where the installed TensorFlow is, and which version it has."""
+
     folder: Path
     version: str
 
     @property
     def release(self) -> str:
-        """Such as "2.21". Op libraries are built for one release."""
+        """A release is such as "2.21". Op libraries are built for one release."""
         return ".".join(self.version.split(".")[:2])
 
     @property
@@ -30,6 +32,14 @@ class Wheel:
     @property
     def framework(self) -> Path:
         return self.folder / "libtensorflow_framework.so.2"
+
+    def unexpected(self, what: str) -> GatewayError:
+        """Makes the error for a wheel that is not laid out inside as those that we tested are."""
+        return _refuse(
+            f"TensorFlow {self.version} at {self.folder} is not built as savedmodel-gateway "
+            f"expects: {what}. Upgrade savedmodel-gateway, or install a wheel from PyPI:\n"
+            f"  {INSTALL}"
+        )
 
 
 def _refuse(message: str) -> GatewayError:

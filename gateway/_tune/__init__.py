@@ -1,1 +1,1 @@
-"""`gateway tune`: tries ways of running a model, and writes a copy that uses the best."""
+"""Tries ways of running a model, and writes a copy that uses the best, for `gateway tune`."""

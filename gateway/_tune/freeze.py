@@ -13,19 +13,19 @@ import numpy as np
 from gateway._load.read import signatures
 from gateway._load.read.graph import callee, node_name
 from gateway._load.read.saved_model import SavedModel
+from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
 MAX_BYTES = 1 << 30
-"""Of constants. A protobuf message holds 2 GB."""
+"""This limits the constants, since a protobuf message holds 2 GB."""
 
 _READS = {
     "VarHandleOp": ("ReadVariableOp", "ResourceGather"),
     "VariableV2": ("Identity",),
 }
-_INT32 = 3
 
 Scope = Mapping[str, str]
-"""The variable that each node or argument name stands for."""
+"""A scope maps each node or argument name to the variable that it stands for."""
 
 
 def _passed(call: Message, function: Message, scope: Scope) -> dict[str, str]:
@@ -34,6 +34,8 @@ def _passed(call: Message, function: Message, scope: Scope) -> dict[str, str]:
 
 
 class Freezer:
+    """Freezes one parsed model, in place and only once."""
+
     def __init__(self, model: SavedModel) -> None:
         self._model = model
         self._graph = model.graph
@@ -45,7 +47,7 @@ class Freezer:
         self._bytes = 0
 
     def _not_only_read(self, nodes: Iterable[Message], scope: Scope, seen: set[Any]) -> set[str]:
-        """A variable that enters a branch or a loop counts too, to be safe."""
+        """Finds the variables that may be written. One that enters a branch or a loop counts."""
         found = set()
         for node in nodes:
             used = [
@@ -63,7 +65,7 @@ class Freezer:
         return found
 
     def readers(self) -> dict[str, str]:
-        """For each variable that can be frozen, a tensor that gives its value."""
+        """Maps each variable that can be frozen to a tensor that gives its value."""
         variables = {node.name: node for node in self._top if node.op in _READS}
         kept = self._not_only_read(self._top, {name: name for name in variables}, set())
         kept |= set(map(node_name, self._fetched))
@@ -99,8 +101,7 @@ class Freezer:
     def _replace_reads(
         self, nodes: Sequence[Message], scope: Scope, add: Callable[..., Message], output: str
     ) -> None:
-        """`output` is how this body refers to a constant's output."""
-
+        """Reads constants for variables in one body, which names a node's result by `output`."""
         made = set()
         for node in nodes:
             if name := callee(node):
@@ -110,7 +111,7 @@ class Freezer:
             if source not in scope:
                 continue
             variable = scope[source]
-            dtype = self._graph.nodes[variable].attr["dtype"].type % 100
+            dtype = dtypes.by_value(self._graph.nodes[variable].attr["dtype"].type)
             constant = f"{source}/gateway_frozen"
             if constant not in made:
                 made.add(constant)
@@ -120,18 +121,18 @@ class Freezer:
                 node.attr.pop(attribute, None)
             if node.op == "ResourceGather":
                 axis = np.array(node.attr["batch_dims"].i if "batch_dims" in node.attr else 0, "i4")
-                self._constant(add, f"{node.name}/gateway_axis", _INT32, axis)
+                self._constant(add, f"{node.name}/gateway_axis", dtypes.INT32.code, axis)
                 node.input.insert(2, f"{node.name}/gateway_axis{output}")
                 node.op, node.attr["Tparams"].type, node.attr["Taxis"].type = (
                     "GatherV2",
                     dtype,
-                    _INT32,
+                    dtypes.INT32.code,
                 )
             else:
                 node.op, node.attr["T"].type = "Identity", dtype
 
     def _copy(self, name: str, call: Message, scope: Scope) -> str:
-        """The name of a copy of the function, with the variables that this call passes frozen."""
+        """Copies the function with the variables that this call passes frozen, and names it."""
         original = self._graph.functions.get(name)
         inner = _passed(call, original, scope) if original else {}
         key = (name, *inner.items())

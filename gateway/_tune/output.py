@@ -1,4 +1,4 @@
-"""The folders of the plans under trial, and the one that is published."""
+"""Writes the folders of the plans under trial, and the one that the user gets."""
 
 import shutil
 from pathlib import Path
@@ -14,7 +14,7 @@ _OF_THE_GRAPH = (*MODEL_FILES, "fingerprint.pb")
 
 
 def frozen_graph(model: SavedModel, loaded: Model) -> bytes | None:
-    """A saved_model.pb, or None if there is nothing to freeze or too much. It edits `model`."""
+    """Freezes `model` in place, and returns its saved_model.pb, or None for nothing or too much."""
     freezer = Freezer(model)
     readers = freezer.readers()
     values = dict(zip(readers, loaded.run(readers.values()), strict=True)) if readers else {}

@@ -1,27 +1,29 @@
-"""Which plans to try, which to reject, and which wins."""
+"""Decides which plans to try, which to reject, and which wins."""
 
 import itertools
 import math
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import astuple, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from gateway._api.values import Ragged, Sparse
+from gateway._api.values import taken_apart
 from gateway._errors import GatewayError
 from gateway._load.settings import Settings
 from gateway._tune.trial import Measurement
 
 FINALISTS = 3
 MARGIN = 1.03
-"""What each added setting must gain, so that noise does not choose one."""
+"""Each added setting must gain this much, so that noise does not choose one."""
 
 
 @dataclass
 class Candidate:
+    """Holds one plan, and what its trials have shown so far."""
+
     frozen: bool
     settings: Settings
     seconds: list[float] = field(default_factory=list)
@@ -48,8 +50,12 @@ class Candidate:
         return math.inf if self.rejection else self.best * MARGIN ** len(self.features)
 
 
+Track: TypeAlias = Callable[[list[Candidate], str], Iterable[Candidate]]
+"""This yields the plans that it is given, and may show progress under the title."""
+
+
 def candidates(*, can_freeze: bool) -> list[Candidate]:
-    """The defaults come first."""
+    """Lists the plans to try, with the defaults first."""
     engines = [(False, None), (True, None), (False, True), (False, False)]
     threads = (0, 1) if len(os.sched_getaffinity(0)) > 1 else (0,)
     return [
@@ -57,12 +63,6 @@ def candidates(*, can_freeze: bool) -> list[Candidate]:
         for frozen, (xla, onednn), count in itertools.product((False, True), engines, threads)
         if can_freeze or not frozen
     ]
-
-
-def _arrays(value: Any) -> list[Any]:
-    if isinstance(value, Ragged):
-        return [value.flat_values, *value.nested_row_splits]
-    return list(astuple(value)) if isinstance(value, Sparse) else [value]
 
 
 def _array_difference(got: Any, want: Any) -> float:
@@ -79,11 +79,11 @@ def _array_difference(got: Any, want: Any) -> float:
 
 
 def difference(got: Mapping[str, Any], want: Mapping[str, Any]) -> tuple[float, str]:
-    """The largest, as a fraction of that output's largest value, and the output that has it."""
+    """Returns the largest difference, as a fraction of its output's largest value, and where."""
     return max(
         (_array_difference(a, b), name)
         for name in want
-        for a, b in zip(_arrays(got[name]), _arrays(want[name]), strict=True)
+        for a, b in zip(taken_apart(got[name])[1], taken_apart(want[name])[1], strict=True)
     )
 
 
@@ -91,7 +91,7 @@ def search(
     plans: list[Candidate],
     measure: Callable[[Candidate, float | None], Measurement],
     tolerance: float,
-    track: Callable[[list[Candidate], str], Iterable[Candidate]],
+    track: Track,
 ) -> Candidate:
     """Fills in each plan's results, and returns the winner. `measure` takes a time limit."""
     start = time.monotonic()

@@ -16,13 +16,15 @@ from gateway._api.model import Model
 from gateway._api.signature import Signature
 from gateway._errors import GatewayError
 from gateway._load import loader
-from gateway._load.loader import Options
+from gateway._load.options import Options
 
 _WARM_UP_CALLS = 20  # enough for the signature to choose its thread, and for XLA to compile
 
 
 @dataclass(frozen=True)
 class Job:
+    """Tells the child process what to load, call and time."""
+
     options: Options
     signature: str
     inputs: dict[str, Any]
@@ -32,10 +34,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Measurement:
+    """Holds what the child process found."""
+
     outputs: dict[str, Any]
-    """Of the first calls, since a model may have state and XLA only compiles for the third."""
+    """These are of three calls, since a model may have state, and XLA compiles for the third."""
     seconds: float
-    """The median call, over the number of threads."""
+    """This is the median call's time, over the number of threads."""
 
 
 def _sample(
@@ -61,7 +65,7 @@ def _measure(folder: str, job: Job) -> Measurement:
             for call in (1, 2, 3)
             for name, value in signature(**job.inputs).items()
         }
-        # Off the main thread, as in a server: that one pays for being interruptible.
+        # As in a server, calls are timed off the main thread, which pays for being interruptible.
         pool.submit(_sample, signature, job, job.seconds / 2, _WARM_UP_CALLS).result()
         runs = [pool.submit(_sample, signature, job, job.seconds) for _ in range(job.threads)]
         times = [seconds for run in runs for seconds in run.result()]
@@ -77,7 +81,7 @@ def serve(folder: str, reply: str) -> None:
 
 
 def run(folder: Path, job: Job, timeout: float | None) -> Measurement:
-    """Raises GatewayError if the plan fails, crashes or takes too long."""
+    """Measures a plan, or raises GatewayError if it fails, crashes or takes too long."""
     code = "import sys; from gateway._tune.trial import serve; serve(*sys.argv[1:])"
     path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with tempfile.NamedTemporaryFile() as reply:

@@ -1,25 +1,19 @@
-"""`gateway tune`."""
+"""Takes a model through tuning, from the user's request to the folder that is written."""
 
 import contextlib
 import os
-import shutil
 import tempfile
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
-from rich.text import Text
 
 from gateway._api.model import Model
 from gateway._api.signature import Signature
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import loader
-from gateway._load.loader import Options
+from gateway._load.options import Options
 from gateway._load.read import saved_model, source
 from gateway._predict import predict
 from gateway._tune import output, search, trial
@@ -27,7 +21,7 @@ from gateway._tune.search import Candidate
 
 
 def _as_arrays(signature: Signature, inputs: dict[str, Any]) -> dict[str, Any]:
-    """So that a trial times the model, and not the reading of lists."""
+    """Makes arrays of the inputs, so that a trial times the model and not the reading of lists."""
     signature(**inputs)  # the core has now found them valid
     dense = {name: s.dtype for name, s in signature.inputs.items() if s.kind == "dense"}
     return {
@@ -38,22 +32,13 @@ def _as_arrays(signature: Signature, inputs: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _track(plans: list[Candidate], title: str) -> Iterable[Candidate]:
-    console = Console(stderr=True)
-    return track(plans, title, console=console, transient=True) if console.is_terminal else plans
+@dataclass(frozen=True)
+class Outcome:
+    """Holds every plan that was tried, with the defaults first, and says which was written."""
 
-
-def _comparison(plans: list[Candidate], winner: Candidate, goal: str) -> Table:
-    unit = "ms a call" if goal == "latency" else "calls a second"
-    table = Table("plan", unit, "speed", "difference", "", box=box.SIMPLE_HEAD)
-    for plan in sorted(plans, key=lambda plan: plan.best if plan.seconds else float("inf")):
-        figures = ["", "", ""]
-        if plan.seconds:
-            figure = f"{plan.best * 1000:.3f}" if goal == "latency" else f"{1 / plan.best:,.1f}"
-            figures = [figure, f"{plans[0].best / plan.best:.2f}x", f"{plan.difference:.1e}"]
-        note = f"rejected: {plan.rejection}" if plan.rejection else "chosen" * (plan is winner)
-        table.add_row(", ".join(plan.features) or "defaults", *figures, Text(note))
-    return table
+    plans: list[Candidate]
+    winner: Candidate
+    signature: str
 
 
 def tune(
@@ -64,13 +49,12 @@ def tune(
     goal: str,
     tolerance: float,
     seconds: float,
-) -> None:
+    track: search.Track,
+) -> Outcome:
     out = Path(target)
     if os.path.lexists(out):
         raise GatewayError(f'"{out}" exists already. Give a new folder.', StatusCode.ALREADY_EXISTS)
-    with source.opened(path) as found, contextlib.ExitStack() as cleanup:
-        if found.scratch:
-            cleanup.callback(shutil.rmtree, found.scratch, ignore_errors=True)
+    with source.visited(path) as found, contextlib.ExitStack() as cleanup:
         if out.resolve().is_relative_to(found.folder.resolve()):
             raise GatewayError(f'"{out}" lies inside the model. Give a folder outside it.')
         with Model(*loader.load(found.folder, options)) as loaded:
@@ -79,7 +63,7 @@ def tune(
             inputs = _as_arrays(signature, inputs)
         threads = 1 if goal == "latency" else len(os.sched_getaffinity(0))
         job = trial.Job(options, signature.key, inputs, threads, seconds)
-        # Beside `out`, so that the result appears whole, by a rename.
+        # The work is done beside `out`, so that the result appears whole, by a rename.
         out.absolute().parent.mkdir(parents=True, exist_ok=True)
         work = Path(
             cleanup.enter_context(
@@ -95,11 +79,6 @@ def tune(
                 return trial.run(tried, job, timeout)
 
         plans = search.candidates(can_freeze=frozen is not None)
-        winner = search.search(plans, measure, tolerance, _track)
+        winner = search.search(plans, measure, tolerance, track)
         output.write(found.folder, frozen, winner, work / "result", link=False).rename(out)
-    console = Console(width=max(Console().width, 120), highlight=False)
-    console.print(_comparison(plans, winner, goal))
-    console.print(
-        Text(f'Wrote "{out}". Outputs of "{signature.key}" were checked to within {tolerance:g}.'),
-        soft_wrap=True,
-    )
+    return Outcome(plans, winner, signature.key)

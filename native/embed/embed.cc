@@ -20,6 +20,7 @@ constexpr size_t kStackBytes = size_t{16} << 20;  // deep recursion kills Python
 
 JavaVM* running_vm = nullptr;
 
+// Carries the request to the start-up thread, and the host back from it.
 struct Start {
   const Request& request;
   std::promise<jobject> host;

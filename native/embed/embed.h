@@ -1,5 +1,5 @@
-// The entry point of libgateway_embed.so, which starts CPython inside a JVM and attaches JPype.
-// There is one copy of it in a process, however many class loaders use it.
+// Declares the entry point of libgateway_embed.so, which starts CPython inside a JVM and attaches
+// JPype. There is one copy of it in a process, however many class loaders use it.
 #pragma once
 
 #include <jni.h>
@@ -9,6 +9,7 @@
 
 namespace gateway::embed {
 
+// Says which Python to start.
 struct Request {
   std::string executable;         // the environment's python
   std::vector<std::string> path;  // its sys.path

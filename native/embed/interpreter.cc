@@ -11,6 +11,7 @@ namespace {
 
 using Object = std::unique_ptr<PyObject, decltype(&Py_DecRef)>;
 
+// Holds the GIL for as long as it exists.
 struct Gil {
   ~Gil() { PyGILState_Release(state); }
   PyGILState_STATE state = PyGILState_Ensure();
@@ -69,9 +70,9 @@ void start_python(const Request& request) {
 
 void connect_bridge(const std::string& library) {
   const Gil gil;
-  const Object module = checked(PyImport_ImportModule("gateway.jvm"));
+  const Object module = checked(PyImport_ImportModule("gateway._java.guest"));
   const Object path = checked(PyUnicode_DecodeFSDefault(library.c_str()));
-  checked(PyObject_CallMethod(module.get(), "_connect", "O", path.get()));
+  checked(PyObject_CallMethod(module.get(), "connect", "O", path.get()));
 }
 
 }  // namespace gateway::embed

@@ -7,10 +7,11 @@
 
 namespace gateway::embed {
 
-// On the thread that is to be Python's main one. Returns without the GIL. Throws runtime_error.
+// Starts Python, with the calling thread as its main one, and returns without the GIL. Throws
+// runtime_error.
 void start_python(const Request& request);
 
-// Calls gateway.jvm._connect(library). Throws runtime_error.
+// Calls gateway._java.guest.connect(library). Throws runtime_error.
 void connect_bridge(const std::string& library);
 
 }  // namespace gateway::embed

@@ -19,9 +19,9 @@ jclass find(JNIEnv* env, const char* name) { return checked(env, env->FindClass(
 template <class... Arguments>
 jobject call(JNIEnv* env, jobject target, const char* name, const char* type,
              Arguments... arguments) {
-  jclass owner = env->GetObjectClass(target);
-  jmethodID method = checked(env, env->GetMethodID(owner, name, type), name);
-  env->DeleteLocalRef(owner);
+  jclass declaring = env->GetObjectClass(target);
+  jmethodID method = checked(env, env->GetMethodID(declaring, name, type), name);
+  env->DeleteLocalRef(declaring);
   return checked(env, env->CallObjectMethod(target, method, arguments...), name);
 }
 
@@ -35,7 +35,8 @@ JNIEnv* attach(JavaVM* vm, jobject group) {
   return static_cast<JNIEnv*>(env);
 }
 
-// A global reference that is never deleted: JPype's reference queue thread lives in the group.
+// Returns a global reference that is never deleted: JPype's reference queue thread lives in the
+// group.
 jobject new_group(JavaVM* vm) {
   JNIEnv* env = attach(vm, nullptr);
   jclass type = find(env, "java/lang/ThreadGroup");

@@ -1,4 +1,4 @@
-// The JVM's side of start-up, on a native thread that no application class loader has touched.
+// Does the JVM's side of start-up, on a native thread that no application class loader has touched.
 #pragma once
 
 #include <jni.h>
@@ -21,8 +21,8 @@ class JavaThread {
   // application's threads, and stop Python while other hooks still need it.
   void remove_own_shutdown_hooks() const;
 
-  // A global reference to this thread's uncaught exception handler. Python leaves the host there,
-  // since it is the one slot that both can reach through JDK types alone.
+  // Returns a global reference to this thread's uncaught exception handler. Python leaves the host
+  // there, since it is the one place that both can reach through JDK types alone.
   jobject take_host() const;
 
  private:

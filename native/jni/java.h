@@ -1,4 +1,5 @@
-// Small helpers over JNI. Text crosses as UTF-8 byte arrays, never as JNI's modified UTF-8.
+// These helpers copy arrays across JNI. Text crosses as UTF-8 byte arrays, never as JNI's modified
+// UTF-8.
 #pragma once
 
 #include <jni.h>
@@ -8,7 +9,8 @@
 
 namespace gateway::jni {
 
-// Unwinds to the native method, which returns to let the JVM throw what is pending.
+// This is thrown when a Java exception is pending. It unwinds to the native method, which returns
+// to let the JVM throw.
 struct JavaException {};
 
 template <class T>
@@ -17,7 +19,7 @@ T not_null(T made) {
   return made;
 }
 
-// A local reference that goes with its scope, so that a loop does not pile them up.
+// Deletes a local reference at the end of its scope, so that a loop does not pile them up.
 template <class T>
 class Local {
  public:

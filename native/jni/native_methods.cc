@@ -1,4 +1,4 @@
-// The methods of savedmodel.gateway.Native. Each class loader has its own copy of this library.
+// Implements the methods of Native.java. Each class loader has its own copy of this library.
 #include <jni.h>
 
 #include <cstring>
@@ -37,9 +37,10 @@ auto guarded(JNIEnv* env, jclass native, Body body) -> decltype(body()) {
   return decltype(body())();
 }
 
-Handle as_handle(jlong handle) { return static_cast<Handle>(handle); }
+HoldId as_id(jlong hold) { return static_cast<HoldId>(hold); }
 
-// The route's id, its number of inputs, and then the dtype of each input and of each output.
+// Returns the route's id, its number of inputs, and then the dtype of each input and of each
+// output.
 jlongArray describe(JNIEnv* env, const Lease& model, RouteId id) {
   const Route& route = model->route(id);
   std::vector<jlong> words{id, std::ssize(route.inputs)};
@@ -61,10 +62,9 @@ JNIEXPORT jint JNI_OnLoad(JavaVM* vm, void*) {
   return JNI_VERSION_10;
 }
 
-JNIEXPORT jobject Java_savedmodel_gateway_Native_connect(JNIEnv* env, jclass native,
-                                                         jbyteArray embed, jbyteArray libpython,
-                                                         jbyteArray executable, jobjectArray path,
-                                                         jbyteArray jpype_jar) {
+JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_connect(
+    JNIEnv* env, jclass native, jbyteArray embed, jbyteArray libpython, jbyteArray executable,
+    jobjectArray path, jbyteArray jpype_jar) {
   return guarded(env, native, [&] {
     return connect_host(
         env, read_bytes(env, embed), read_bytes(env, libpython),
@@ -72,79 +72,81 @@ JNIEXPORT jobject Java_savedmodel_gateway_Native_connect(JNIEnv* env, jclass nat
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_Native_signature(JNIEnv* env, jclass native,
-                                                              jlong handle, jlong version,
-                                                              jbyteArray key) {
+JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_signature(
+    JNIEnv* env, jclass native, jlong hold, jlong version, jbyteArray key) {
   return guarded(env, native, [&] {
-    const Lease model(as_handle(handle), as_handle(version));
+    const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
                     model->signature(key ? std::optional(read_bytes(env, key)) : std::nullopt));
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_Native_respell(JNIEnv* env, jclass native,
-                                                            jlong handle, jlong version,
-                                                            jint signature, jobjectArray names) {
+JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_respell(JNIEnv* env, jclass native,
+                                                                         jlong hold, jlong version,
+                                                                         jint signature,
+                                                                         jobjectArray names) {
   return guarded(env, native, [&] {
-    const Lease model(as_handle(handle), as_handle(version));
+    const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
                     model->respell(static_cast<RouteId>(signature), read_byte_arrays(env, names)));
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_Native_byNames(JNIEnv* env, jclass native,
-                                                            jlong handle, jlong version,
-                                                            jobjectArray feeds,
-                                                            jobjectArray fetches,
-                                                            jobjectArray targets) {
+JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_byNames(JNIEnv* env, jclass native,
+                                                                         jlong hold, jlong version,
+                                                                         jobjectArray feeds,
+                                                                         jobjectArray fetches,
+                                                                         jobjectArray targets) {
   return guarded(env, native, [&] {
-    const Lease model(as_handle(handle), as_handle(version));
+    const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
                     model->by_names(read_byte_arrays(env, feeds), read_byte_arrays(env, fetches),
                                     read_byte_arrays(env, targets)));
   });
 }
 
-JNIEXPORT jobjectArray Java_savedmodel_gateway_Native_call(JNIEnv* env, jclass native, jlong handle,
-                                                           jlong version, jint route,
-                                                           jlongArray header, jint length,
-                                                           jobjectArray data, jobjectArray into,
-                                                           jlong timeout_ms, jbyteArray options) {
+JNIEXPORT jobjectArray Java_savedmodel_gateway_internal_jni_Native_call(
+    JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
+    jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jbyteArray options) {
   return guarded(env, native, [&] {
     const auto arguments = read_arguments(env, header, length, data);
     const CallOptions how{timeout_ms, {}, options ? read_bytes(env, options) : ""};
-    const auto outputs = Lease(as_handle(handle), as_handle(version))
-                             .call(static_cast<RouteId>(route), arguments, how);
+    const auto outputs =
+        Lease(as_id(hold), as_id(version)).call(static_cast<RouteId>(route), arguments, how);
     return write_outputs(env, outputs, into, object_class);
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_Native_metrics(JNIEnv* env, jclass native,
-                                                            jlong handle, jlong version,
-                                                            jint signature) {
+JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_metrics(JNIEnv* env, jclass native,
+                                                                         jlong hold, jlong version,
+                                                                         jint signature) {
   return guarded(env, native, [&] {
-    const Lease model(as_handle(handle), as_handle(version));
+    const Lease model(as_id(hold), as_id(version));
     return write_longs(env, model->meter(static_cast<RouteId>(signature)).read());
   });
 }
 
-JNIEXPORT jbyteArray Java_savedmodel_gateway_Native_newerVersion(JNIEnv* env, jclass native,
-                                                                 jlong handle, jlong known) {
+JNIEXPORT jbyteArray Java_savedmodel_gateway_internal_jni_Native_newerVersion(JNIEnv* env,
+                                                                              jclass native,
+                                                                              jlong hold,
+                                                                              jlong known) {
   return guarded(env, native, [&] {
-    const Slot::Version current = slot_of(as_handle(handle))->current();
-    return current.handle == as_handle(known) ? nullptr : write_bytes(env, current.description);
+    const Versions::Version current = versions_of(as_id(hold))->current();
+    return current.hold == as_id(known) ? nullptr : write_bytes(env, current.description);
   });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_Native_close(JNIEnv* env, jclass native, jlong handle) {
-  guarded(env, native, [&] { close(as_handle(handle)); });
+JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_close(JNIEnv* env, jclass native,
+                                                                 jlong hold) {
+  guarded(env, native, [&] { close(as_id(hold)); });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_Native_release(JNIEnv* env, jclass native, jlong handle) {
-  guarded(env, native, [&] { release(as_handle(handle)); });
+JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_release(JNIEnv* env, jclass native,
+                                                                   jlong hold) {
+  guarded(env, native, [&] { release(as_id(hold)); });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_Native_stats(JNIEnv* env, jclass native) {
+JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_stats(JNIEnv* env, jclass native) {
   return guarded(env, native, [&] {
     const Stats now = stats();
     return write_longs(env, {now.models, now.handles, now.bytes});

@@ -9,7 +9,8 @@
 namespace gateway::jni {
 namespace {
 
-// Arrays are copied by region. Pinning one would hold up the application's garbage collector.
+// Has JNI's functions for one type of array. Arrays are copied by region, since pinning one would
+// hold up the application's garbage collector.
 template <class T, class JArray>
 struct Access {
   using Element = T;
@@ -37,6 +38,7 @@ auto with_access(DType dtype, Visitor visit) {
 #undef GATEWAY_ACCESS
 }
 
+// Reads numbers from a primitive array.
 class Numbers : public Elements {
  public:
   Numbers(JNIEnv* env, jobjectArray data, jsize index, DType dtype)
@@ -59,7 +61,7 @@ class Numbers : public Elements {
   DType dtype_;
 };
 
-// A direct buffer. The caller's reference keeps it where it is.
+// Reads numbers from a direct buffer. The caller's reference keeps it where it is.
 class Direct : public Elements {
  public:
   Direct(JNIEnv* env, jobjectArray data, jsize index, DType dtype)
@@ -77,6 +79,7 @@ class Direct : public Elements {
   size_t size_;
 };
 
+// Reads strings from an array of their bytes and an array of their offsets.
 class Texts : public Elements {
  public:
   Texts(JNIEnv* env, jobjectArray data, jsize index)
@@ -105,6 +108,7 @@ jsize java_size(size_t size) {
               "An output is larger than a Java array can be. Call with a smaller batch.");
 }
 
+// Fills the Object[] that a call returns, one array after another.
 class Writer {
  public:
   Writer(JNIEnv* env, jobjectArray data) : env_(env), data_(data) {}
@@ -183,7 +187,7 @@ std::vector<Argument> read_arguments(JNIEnv* env, jlongArray header, jint length
   std::vector<jlong> words(static_cast<size_t>(length));
   env->GetLongArrayRegion(header, 0, length, words.data());
   std::vector<Argument> arguments;
-  jsize slot = 0;
+  jsize next = 0;
   for (auto word = words.begin(); word != words.end();) {
     Argument& argument = arguments.emplace_back();
     argument.form = static_cast<Form>(*word++);
@@ -195,17 +199,17 @@ std::vector<Argument> read_arguments(JNIEnv* env, jlongArray header, jint length
       part.shape.assign(word, word + rank);
       word += rank;
       if (part.dtype == DType::kString) {
-        part.elements = std::make_unique<Texts>(env, data, slot);
-        slot += 2;
+        part.elements = std::make_unique<Texts>(env, data, next);
+        next += 2;
       } else if (direct) {
-        part.elements = std::make_unique<Direct>(env, data, slot++, part.dtype);
+        part.elements = std::make_unique<Direct>(env, data, next++, part.dtype);
       } else if (part.dtype != DType::kUnknown) {
-        part.elements = std::make_unique<Numbers>(env, data, slot++, part.dtype);
+        part.elements = std::make_unique<Numbers>(env, data, next++, part.dtype);
       }
     }
     if (argument.form == Form::kInvalid) {
       argument.flaw_at = static_cast<size_t>(*word++);
-      argument.flaw = read_bytes(env, element<jbyteArray>(env, data, slot++));
+      argument.flaw = read_bytes(env, element<jbyteArray>(env, data, next++));
     }
   }
   return arguments;
@@ -215,17 +219,17 @@ jobjectArray write_outputs(JNIEnv* env, const std::vector<Output>& outputs, jobj
                            jclass object_class) {
   std::vector<jlong> header;
   header.reserve(8 * outputs.size());
-  jsize slots = 1;
+  jsize arrays = 1;
   for (const Output& output : outputs) {
     header.insert(header.end(), {static_cast<jlong>(output.kind), std::ssize(output.parts)});
     for (const Tensor& tensor : output.parts) {
       const int rank = tensor.rank();
       header.insert(header.end(), {static_cast<jlong>(info(tensor.dtype()).storage), rank});
       for (int axis = 0; axis < rank; ++axis) header.push_back(tensor.dim(axis));
-      slots += tensor.dtype() == DType::kString ? 2 : 1;
+      arrays += tensor.dtype() == DType::kString ? 2 : 1;
     }
   }
-  jobjectArray data = not_null(env->NewObjectArray(slots, object_class, nullptr));
+  jobjectArray data = not_null(env->NewObjectArray(arrays, object_class, nullptr));
   Writer writer(env, data);
   writer.numbers(DType::kInt64, header.data(), header.size());
   jsize index = 0;

@@ -1,4 +1,4 @@
-// Values between Java and the core. Packet.java describes the layout.
+// Carries values between Java and the core. Packet.java describes the layout.
 #pragma once
 
 #include <jni.h>
@@ -9,12 +9,13 @@
 
 namespace gateway::jni {
 
-// The result borrows `data`, and is valid for this native call only.
+// Reads a call's arguments. The result borrows `data`, and is valid for this native call only.
 std::vector<Argument> read_arguments(JNIEnv* env, jlongArray header, jint length,
                                      jobjectArray data);
 
-// `into` is null, or has for each output null, a direct buffer, or an array of its type. One that
-// the output does not fit is left alone, and the result has a new array in its place.
+// Copies the outputs into Java arrays. `into` is null, or has for each output null, a direct
+// buffer, or an array of its type. One that the output does not fit is left alone, and the result
+// has a new array in its place.
 jobjectArray write_outputs(JNIEnv* env, const std::vector<Output>& outputs, jobjectArray into,
                            jclass object_class);
 

@@ -1,4 +1,4 @@
-// Releasing the GIL in a way that is safe on a daemon thread at exit.
+// Releases the GIL in a way that is safe on a daemon thread at exit.
 #pragma once
 
 #include <Python.h>
@@ -7,6 +7,7 @@
 
 namespace gateway::python {
 
+// While one exists, the thread that made it does not hold the GIL.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}

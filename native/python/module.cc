@@ -1,4 +1,4 @@
-// gateway._native: the Python binding of the core. gateway/_native.pyi lists it.
+// Binds the core to Python, as gateway._native. gateway/_native.pyi describes each function.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -16,35 +16,51 @@ namespace nb = nanobind;
 namespace gateway::python {
 namespace {
 
-// Releases its claim when Python collects it.
-struct Owner {
-  explicit Owner(Handle owned) : handle(owned) {}
-  ~Owner() { release(handle); }
-  Owner(const Owner&) = delete;
-  Owner& operator=(const Owner&) = delete;
-
-  const Handle handle;
-};
-
-// The host's end of a slot. It does not keep the slot alive.
-class Publisher {
+// This is gateway._native.Hold. It releases the hold when Python collects it.
+class PythonHold {
  public:
-  Handle open() {
-    auto slot = std::make_shared<Slot>();
-    slot_ = slot;
-    return gateway::open(std::move(slot));
+  explicit PythonHold(HoldId held) : id(held) {}
+  PythonHold(PythonHold&& other) noexcept
+      : id(other.id), owned_(std::exchange(other.owned_, false)) {}
+  ~PythonHold() {
+    if (owned_) release(id);
   }
 
-  bool wanted() const { return !slot_.expired(); }
+  HoldId hand_over() {
+    owned_ = false;
+    return id;
+  }
 
-  // Takes over the handle, and returns the one to retire, which is the same if the slot has gone.
-  Handle swap(Slot::Version next) const {
-    const auto slot = slot_.lock();
-    return slot ? slot->swap(std::move(next)) : next.handle;
+  const HoldId id;
+
+ private:
+  bool owned_ = true;
+};
+
+// This is gateway._native.Versions, through which a watcher swaps versions in. It has no hold, so
+// the model goes when its users have closed theirs.
+class PythonVersions {
+ public:
+  PythonHold open() {
+    auto versions = std::make_shared<Versions>();
+    versions_ = versions;
+    return PythonHold(hold_watched(std::move(versions)));
+  }
+
+  bool is_held() const { return !versions_.expired(); }
+
+  // Returns the hold to retire, which is the new version's own if the model has gone.
+  HoldId swap(Versions::Version next) const {
+    const auto versions = versions_.lock();
+    return versions ? versions->swap(std::move(next)) : next.hold;
+  }
+
+  void describe(std::string description) const {
+    if (const auto versions = versions_.lock()) versions->describe(std::move(description));
   }
 
  private:
-  std::weak_ptr<Slot> slot_;
+  std::weak_ptr<Versions> versions_;
 };
 
 template <class Work>
@@ -72,7 +88,7 @@ void translate(const std::exception_ptr& thrown, void* raise) {
   }
 }
 
-nb::list call(const Owner& owner, Handle version, RouteId route, const nb::list& encoded,
+nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
               int64_t timeout_ms, bool interruptible, nb::handle empty, const nb::dict& dtypes) {
   const auto arguments = read_arguments(encoded);
   std::vector<Output> outputs;
@@ -80,16 +96,16 @@ nb::list call(const Owner& owner, Handle version, RouteId route, const nb::list&
     WithoutGil released;
     CallOptions options{timeout_ms, {}};
     if (interruptible) options.interrupted = [&released] { return released.signal_raised(); };
-    outputs = Lease(owner.handle, version).call(route, arguments, options);
+    outputs = Lease(hold.id, version).call(route, arguments, options);
   }
   return write_outputs(outputs, empty, dtypes);
 }
 
-void warm(const Owner& owner, RouteId route, const nb::list& encoded) {
+void warm(const PythonHold& hold, RouteId route, const nb::list& encoded) {
   const auto arguments = read_arguments(encoded);
   CallOptions options;
   options.metered = false;
-  unlocked([&] { Lease(owner.handle).call(route, arguments, options); });
+  unlocked([&] { Lease(hold.id).call(route, arguments, options); });
 }
 
 void bind_runtime(nb::module_& module) {
@@ -118,41 +134,47 @@ void bind_runtime(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   module.def("load", [](nb::handle plan) {
-    return unlocked([copy = read_plan(plan)] { return load(copy); });
+    return PythonHold(unlocked([copy = read_plan(plan)] { return load(copy); }));
   });
-  nb::class_<Owner>(module, "Owner")
-      .def(nb::init<Handle>())
-      .def("share", [](const Owner& self) { return share(self.handle); })
-      .def("close", [](const Owner& self) { unlocked([&] { close(self.handle); }); })
+  nb::class_<PythonHold>(module, "Hold")
+      .def_ro("id", &PythonHold::id)
+      .def("another", [](const PythonHold& self) { return PythonHold(another(self.id)); })
+      .def("hand_over", &PythonHold::hand_over)
+      .def("close", [](const PythonHold& self) { unlocked([&] { close(self.id); }); })
       .def(
           "signature",
-          [](const Owner& self, Handle version, const std::optional<std::string>& key) {
-            return Lease(self.handle, version)->signature(key);
+          [](const PythonHold& self, HoldId version, const std::optional<std::string>& key) {
+            return Lease(self.id, version)->signature(key);
           },
           nb::arg("version"), nb::arg("key").none())
       .def("respell",
-           [](const Owner& self, Handle version, RouteId signature, const Names& names) {
-             return Lease(self.handle, version)->respell(signature, names);
+           [](const PythonHold& self, HoldId version, RouteId signature, const Names& names) {
+             return Lease(self.id, version)->respell(signature, names);
            })
       .def("by_names",
-           [](const Owner& self, Handle version, const Names& feeds, const Names& fetches,
+           [](const PythonHold& self, HoldId version, const Names& feeds, const Names& fetches,
               const Names& targets) {
-             return Lease(self.handle, version)->by_names(feeds, fetches, targets);
+             return Lease(self.id, version)->by_names(feeds, fetches, targets);
            })
       .def("metrics",
-           [](const Owner& self, Handle version, RouteId signature) {
-             return Lease(self.handle, version)->meter(signature).read();
+           [](const PythonHold& self, HoldId version, RouteId signature) {
+             return Lease(self.id, version)->meter(signature).read();
            })
       .def("call", call)
       .def("warm", warm);
-  nb::class_<Publisher>(module, "Publisher")
+  nb::class_<PythonVersions>(module, "Versions")
       .def(nb::init<>())
-      .def("open", &Publisher::open)
-      .def("wanted", &Publisher::wanted)
-      .def("swap", [](const Publisher& self, Handle handle, nb::handle description) {
-        return unlocked([&, text = read_text(description)] { return self.swap({handle, text}); });
+      .def("open", &PythonVersions::open)
+      .def("is_held", &PythonVersions::is_held)
+      .def("swap",
+           [](const PythonVersions& self, HoldId version, nb::handle description) {
+             return unlocked(
+                 [&, text = read_text(description)] { return self.swap({version, text}); });
+           })
+      .def("describe", [](const PythonVersions& self, nb::handle description) {
+        unlocked([&, text = read_text(description)] { self.describe(text); });
       });
-  module.def("retire", [](Handle version) { unlocked([&] { retire(version); }); });
+  module.def("retire", [](HoldId version) { unlocked([&] { retire(version); }); });
 }
 
 }  // namespace

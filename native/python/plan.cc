@@ -47,7 +47,7 @@ SignaturePlan read_signature(nb::handle signature) {
   };
 }
 
-SetupPlan read_setup(nb::handle step) {
+RepairPlan read_repair(nb::handle step) {
   return {
       .graph = read_text(step.attr("graph")),
       .graph_inputs = each(step.attr("graph_inputs"), read_pair),
@@ -76,7 +76,7 @@ Plan read_plan(nb::handle plan) {
       .signatures = each(plan.attr("signatures"), read_signature),
       .default_signature = nb::cast<int>(plan.attr("default_signature")),
       .run_on = read_run_on(plan),
-      .setup = each(plan.attr("setup"), read_setup),
+      .repairs = each(plan.attr("repairs"), read_repair),
       .bytes = nb::cast<int64_t>(plan.attr("size")),
       .scratch = read_text(plan.attr("scratch")),
   };

@@ -1,4 +1,4 @@
-// Copies a gateway._plan.Plan into the core's own.
+// Copies a gateway._load.plan.Plan into the core's own.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -7,7 +7,7 @@
 
 namespace gateway::python {
 
-// A str as UTF-8, or bytes as they are. Surrogate escapes stand for a file name's raw bytes.
+// Reads a str as UTF-8, or bytes as they are. Surrogate escapes stand for a file name's raw bytes.
 std::string read_text(nanobind::handle text);
 
 Plan read_plan(nanobind::handle plan);

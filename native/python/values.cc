@@ -14,6 +14,7 @@ namespace nb = nanobind;
 namespace gateway::python {
 namespace {
 
+// Reads numbers through Python's buffer protocol. It is made and destroyed with the GIL.
 class Buffer : public Elements {
  public:
   Buffer(nb::handle source, int flags, size_t element_size) : element_size_(element_size) {
@@ -35,7 +36,8 @@ class Buffer : public Elements {
   size_t element_size_;
 };
 
-// The list is the encoder's own, so no other thread changes it.
+// Reads strings from a list of str and bytes. The list is the encoder's own, so no other thread
+// changes it.
 class Texts : public Elements {
  public:
   explicit Texts(const nb::list& items) {

@@ -1,4 +1,4 @@
-// Values between Python and the core. gateway/_encode.py describes the tuples.
+// Carries values between Python and the core. gateway/_load/arguments.py describes the tuples.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -9,10 +9,12 @@
 
 namespace gateway::python {
 
-// The result borrows from `arguments`, and is read without the GIL but destroyed with it.
+// Reads a call's arguments. The result borrows from `arguments`, and is read without the GIL but
+// destroyed with it.
 std::vector<Argument> read_arguments(const nanobind::list& arguments);
 
-// `empty` is numpy.empty, and `dtypes` gives its argument for each of TensorFlow's numbers.
+// Copies the outputs into new arrays. `empty` is numpy.empty, and `dtypes` gives its argument for
+// each of TensorFlow's numbers.
 nanobind::list write_outputs(const std::vector<Output>& outputs, nanobind::handle empty,
                              const nanobind::dict& dtypes);
 

@@ -1,4 +1,5 @@
-// What the core's tests share. tests/test_sanitizers.py builds and runs them.
+// Gives the core's tests their macros and their inputs. tests/test_sanitizers.py builds and runs
+// them.
 #pragma once
 
 #include <cstdio>
@@ -31,9 +32,10 @@ inline std::map<std::string, void (*)()>& tests() {
   return all;
 }
 
-// The folder of the models in tests/models/basic.py.
+// This is the folder of the models in tests/models/basic.py.
 inline std::string models;
 
+// Stands in for a binding's array, and checks that each read stays inside it.
 template <class T>
 class Vector : public Elements {
  public:
@@ -64,7 +66,7 @@ Argument argument(Form form, Parts... parts) {
   return made;
 }
 
-// A plan with no signatures, to call by graph name.
+// Returns a plan with no signatures, to call by graph name.
 inline Plan plan_for(const std::string& model) {
   Plan plan;
   plan.name = model;
@@ -76,7 +78,7 @@ inline Plan plan_for(const std::string& model) {
   return plan;
 }
 
-// The message of the Error that `action` throws, or nothing.
+// Returns the message of the Error that `action` throws, or nothing.
 inline std::string refusal(const std::function<void()>& action) {
   try {
     action();

@@ -9,8 +9,8 @@ namespace gateway::test {
 
 static const std::string kClosed = "The model is closed. Load it again to call it.";
 
-static std::vector<Output> half_plus_two(Handle handle, int64_t x, Handle version = 0) {
-  const Lease model(handle, version);
+static std::vector<Output> half_plus_two(HoldId hold, int64_t x, HoldId version = 0) {
+  const Lease model(hold, version);
   const Argument input = argument(Form::kRows, longs({x}));
   return model.call(model->by_names({"serving_default_x"}, {"PartitionedCall"}, {}), {&input, 1},
                     {});
@@ -20,99 +20,99 @@ static float first(const std::vector<Output>& outputs) {
   return *static_cast<const float*>(outputs[0].parts[0].data());
 }
 
-static void count_for_ever(Handle handle, const CallOptions& options) {
-  const Lease model(handle);
+static void count_for_ever(HoldId hold, const CallOptions& options) {
+  const Lease model(hold);
   const Argument n = argument(Form::kRows, array(DType::kInt64, {}, std::vector{INT64_MAX}));
   const auto route = model->by_names({"serving_default_n"}, {"StatefulPartitionedCall_1"}, {});
   model.call(route, {&n, 1}, options);
 }
 
 TEST(a_result_outlives_its_model) {
-  const Handle handle = load(plan_for("half_plus_two"));
-  const auto outputs = half_plus_two(handle, 6);
-  close(handle);
+  const HoldId hold = load(plan_for("half_plus_two"));
+  const auto outputs = half_plus_two(hold, 6);
+  close(hold);
   CHECK(stats().models == 0 && first(outputs) == 5);
 }
 
-TEST(a_stale_handle_does_not_reach_the_model_that_took_its_place) {
-  const Handle stale = load(plan_for("half_plus_two"));
+TEST(a_stale_id_does_not_reach_the_model_that_took_its_place) {
+  const HoldId stale = load(plan_for("half_plus_two"));
   close(stale);
-  const Handle fresh = load(plan_for("half_plus_two"));
-  for (Handle handle : {stale, Handle{0}, ~Handle{0}}) {
-    close(handle);
-    CHECK(refusal([&] { half_plus_two(handle, 0); }) == kClosed);
+  const HoldId fresh = load(plan_for("half_plus_two"));
+  for (HoldId hold : {stale, HoldId{0}, ~HoldId{0}}) {
+    close(hold);
+    CHECK(refusal([&] { half_plus_two(hold, 0); }) == kClosed);
   }
   CHECK(first(half_plus_two(fresh, 0)) == 2);
   close(fresh);
 }
 
 TEST(a_load_that_fails_at_any_step_frees_everything) {
-  Plan wrong_tag = plan_for("half_plus_two"), wrong_setup = wrong_tag, wrong_signature = wrong_tag;
+  Plan wrong_tag = plan_for("half_plus_two"), wrong_repair = wrong_tag, wrong_signature = wrong_tag;
   wrong_tag.tags = {"train"};
-  wrong_setup.setup.emplace_back().graph = "not a graph";
+  wrong_repair.repairs.emplace_back().graph = "not a graph";
   wrong_signature.signatures.emplace_back().outputs.emplace_back().tensors = {"absent:0"};
-  for (const Plan& plan : {wrong_tag, wrong_setup, wrong_signature}) {
+  for (const Plan& plan : {wrong_tag, wrong_repair, wrong_signature}) {
     CHECK(!refusal([&] { load(plan); }).empty());
   }
 }
 
 TEST(a_deadline_or_an_interruption_ends_an_endless_call) {
-  const Handle handle = load(plan_for("loop"));
-  CHECK(refusal([&] { count_for_ever(handle, {50, {}}); }).starts_with("The call was stopped"));
-  CHECK(refusal([&] { count_for_ever(handle, {0, [] { return true; }}); }) ==
+  const HoldId hold = load(plan_for("loop"));
+  CHECK(refusal([&] { count_for_ever(hold, {50, {}}); }).starts_with("The call was stopped"));
+  CHECK(refusal([&] { count_for_ever(hold, {0, [] { return true; }}); }) ==
         "The call was interrupted.");
-  close(handle);
+  close(hold);
   while (stats().handles != 0 || stats().bytes != 0) std::this_thread::yield();
 }
 
-TEST(close_races_with_calls_shares_and_other_closes) {
-  const Handle kept = load(plan_for("half_plus_two"));
+TEST(close_races_with_calls_new_holds_and_other_closes) {
+  const HoldId kept = load(plan_for("half_plus_two"));
   for (int round = 0; round < 60; ++round) {
-    // Every third round closes the last claim, and so frees the session under the callers.
-    const Handle handle = round % 3 == 0 ? load(plan_for("half_plus_two")) : share(kept);
+    // Every third round closes the last hold, and so frees the session under the callers.
+    const HoldId hold = round % 3 == 0 ? load(plan_for("half_plus_two")) : another(kept);
     std::atomic<int> calls{0};
     std::vector<std::jthread> threads;
     for (int64_t x = 0; x < 8; x += 2) {
       threads.emplace_back([&, x] {
         CHECK(refusal([&] {
                 for (;; ++calls) {
-                  CHECK(first(half_plus_two(handle, x)) == static_cast<float>(x / 2 + 2));
-                  release(share(handle));
+                  CHECK(first(half_plus_two(hold, x)) == static_cast<float>(x / 2 + 2));
+                  release(another(hold));
                 }
               }) == kClosed);
       });
     }
     while (calls < 20) std::this_thread::yield();
-    threads.emplace_back([&] { close(handle); });
-    close(handle);
-    CHECK(refusal([&] { share(handle); }) == kClosed);
+    threads.emplace_back([&] { close(hold); });
+    close(hold);
+    CHECK(refusal([&] { another(hold); }) == kClosed);
   }
   close(kept);
 }
 
 TEST(close_of_each_old_version_races_with_calls) {
-  const auto slot = std::make_shared<Slot>();
-  const Handle handle = open(slot);
-  slot->swap({load(plan_for("half_plus_two")), ""});
+  const auto versions = std::make_shared<Versions>();
+  const HoldId hold = hold_watched(versions);
+  versions->swap({load(plan_for("half_plus_two")), ""});
   std::atomic<int> calls{0};
   const auto keep_calling = [&] {
-    for (Handle version = 0;;) {
+    for (HoldId version = 0;;) {
       try {
-        CHECK(first(half_plus_two(handle, 6, version)) == 5);
+        CHECK(first(half_plus_two(hold, 6, version)) == 5);
         ++calls;
       } catch (const Error& error) {
         if (error.what() == kClosed && error.code() == Code::kFailedPrecondition) return;
         CHECK(error.code() == Code::kSuperseded);
-        version = slot->current().handle;
+        version = versions->current().hold;
       }
     }
   };
   const std::jthread one(keep_calling), two(keep_calling);
   for (int round = 0; round < 15; ++round) {
     for (const int before = calls; calls < before + 20;) std::this_thread::yield();
-    retire(slot->swap({load(plan_for("half_plus_two")), ""}));
+    retire(versions->swap({load(plan_for("half_plus_two")), ""}));
   }
-  close(handle);
+  close(hold);
 }
 
 TEST(aligned_numbers_are_read_in_place_only_if_the_route_cannot_keep_them) {
@@ -127,11 +127,11 @@ TEST(aligned_numbers_are_read_in_place_only_if_the_route_cannot_keep_them) {
     signature.inputs.emplace_back().tensors = {"serving_default_x"};
     signature.outputs.emplace_back().tensors = {"PartitionedCall"};
     signature.keeps_inputs = keeps;
-    const Handle handle = load(plan);
+    const HoldId hold = load(plan);
     const Argument x = argument(
         Form::kRows, Array{DType::kFloat32, {1}, std::make_unique<InPlace>(std::vector{2.0F})});
-    CHECK(first(Lease(handle).call(0, {&x, 1}, {})) == (keeps ? 3 : 7));
-    close(handle);
+    CHECK(first(Lease(hold).call(0, {&x, 1}, {})) == (keeps ? 3 : 7));
+    close(hold);
   }
 }
 

@@ -7,8 +7,9 @@ namespace gateway::test {
 
 using namespace std::chrono_literals;
 
+// Sends calls of known lengths through a Pace.
 struct Simulation {
-  // The number of calls that went to the pool. A side with no time fails.
+  // Returns the number of calls that went to the pool. A side with no time fails.
   int run(int calls, std::optional<Clock::duration> caller, std::optional<Clock::duration> pool) {
     int on_pool = 0;
     for (int call = 0; call < calls; ++call) {

@@ -13,7 +13,7 @@ import pytest
 
 import gateway
 from gateway._inspect import model_report
-from gateway._load.loader import Options
+from gateway._load.options import Options
 from support import pages
 
 _calls = []

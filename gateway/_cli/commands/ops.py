@@ -1,19 +1,11 @@
-"""The flags of `gateway ops`. Each command imports what it needs when it runs."""
+"""Defines `gateway ops` and its subcommands."""
 
 from pathlib import Path
 
 import click
 
-PACK_OPTION = click.option(
-    "--op-pack",
-    "op_packs",
-    multiple=True,
-    metavar="JAR",
-    help="An op pack to take ops from. May be repeated.",
-)
-TAG_OPTION = click.option(
-    "--tag", "tags", multiple=True, metavar="TAG", help="A tag of the meta graph. May be repeated."
-)
+from gateway._cli.flags import PACK_OPTION, TAG_OPTION
+
 _LIBRARY_OPTION = click.option(
     "--library", "libraries", multiple=True, metavar="FILE", help="An op library. May be repeated."
 )

@@ -1,1 +1,1 @@
-"""From a path to a load plan. Nothing here opens a session."""
+"""Finds a SavedModel from a path, and parses it. Nothing here opens a session."""

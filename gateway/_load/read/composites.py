@@ -22,6 +22,8 @@ def read_shape(shape: Message) -> Shape | None:
 
 @dataclass(frozen=True)
 class Layout:
+    """Says how many tensors make up one value, and what they stand for together."""
+
     kind: Kind
     dtype: str
     shape: Shape | None
@@ -32,7 +34,7 @@ class Layout:
 
 
 def read_type_spec(spec: Message) -> Layout | None:
-    """None for a type that is neither ragged nor sparse."""
+    """Reads a TypeSpecProto, or returns None for a type that is neither ragged nor sparse."""
     if spec.type_spec_class not in (spec.RAGGED_TENSOR_SPEC, spec.SPARSE_TENSOR_SPEC):
         return None
     state = spec.type_state.tuple_value.values
@@ -45,7 +47,7 @@ def read_type_spec(spec: Message) -> Layout | None:
 
 
 def _flatten(value: Message) -> Iterator[Layout | None]:
-    """A structured signature in the order of tf.nest, with None for each lone tensor."""
+    """Walks a structured signature in the order of tf.nest, with None for each lone tensor."""
     kind = value.WhichOneof("kind")
     if kind in ("tensor_spec_value", "bounded_tensor_spec_value"):
         yield None
@@ -64,7 +66,7 @@ def _flatten(value: Message) -> Iterator[Layout | None]:
 
 
 def _guess(parts: Sequence[TensorSpec]) -> Layout | None:
-    """What tensors that share one argument's name must have been, by their types and shapes."""
+    """Tells by type and shape what the tensors with one argument's name must have been."""
     ranks = [None if part.shape is None else len(part.shape) for part in parts]
     types = [part.dtype for part in parts]
     if ranks == [2, 1, 1] and types[0] == types[2] == "int64":
@@ -78,7 +80,7 @@ def _guess(parts: Sequence[TensorSpec]) -> Layout | None:
 
 
 def _guessed_layouts(function: Message, ports: Sequence[Port]) -> Iterator[Layout | None]:
-    """A function that was passed only as `signatures=` is saved without its structure.
+    """Guesses the structure of a function that was passed only as `signatures=`, and lost it.
 
     A list of tensors can look the same. No harm is done, since a caller may still give the parts.
     """
@@ -95,7 +97,7 @@ def _guessed_layouts(function: Message, ports: Sequence[Port]) -> Iterator[Layou
 def _wrapped_call(
     model: SavedModel, inputs: Sequence[Port], outputs: Sequence[Port]
 ) -> tuple[str, list[Port]] | None:
-    """The user's function behind a signature's wrapper, and the inputs in its order."""
+    """Finds the user's function behind a signature's wrapper, and the inputs in its order."""
     graph = model.graph
     call = graph.nodes.get(node_name(outputs[0].spec.tensors[0])) if outputs else None
     wrapper = graph.functions.get(callee(call) or "") if call is not None else None
@@ -115,7 +117,7 @@ def _wrapped_call(
 
 
 def _feature_names(model: SavedModel, function: str) -> list[str]:
-    """If it is the function that TensorFlow Transform writes, the keys of its one argument."""
+    """Returns the keys of its one argument, if TensorFlow Transform wrote the function."""
     objects = model.meta.object_graph_def
     if not any(
         child.local_name == "transform_fn"
@@ -129,7 +131,7 @@ def _feature_names(model: SavedModel, function: str) -> list[str]:
 
 
 def _renamed(ports: Sequence[Port], names: Sequence[str]) -> Iterator[Port]:
-    """The signature calls them inputs, inputs_1 and so on, which a caller may still use."""
+    """Names the ports for their features. A caller may still say inputs, inputs_1 and so on."""
     for port, name in zip(ports, names, strict=True):
         flat = port.flat_names or (port.spec.name,)
         flat = flat if set(flat).isdisjoint(names) else ()

@@ -20,7 +20,7 @@ def _is_traced(node: Message) -> bool:
 
 
 def paths(model: SavedModel) -> list[tuple[str, ...]]:
-    """The attributes that lead from the root to each one that can be called.
+    """Lists the attributes that lead from the root to each one that can be called.
 
     It looks into public sub-modules, lists and dicts, but not into Keras layers or resources, whose
     functions are their own machinery.

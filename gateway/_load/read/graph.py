@@ -11,12 +11,12 @@ _BRANCHES = frozenset({"Case", "If", "StatelessCase", "StatelessIf"})
 
 
 def node_name(tensor: str) -> str:
-    """The node of "^node", "node:1" or, inside a function, "node:output:0"."""
+    """Returns the node of "^node", "node:1" or, inside a function, "node:output:0"."""
     return tensor.lstrip("^").partition(":")[0]
 
 
 def callee(node: Message) -> str | None:
-    """The function that a plain call node runs."""
+    """Returns the function that a plain call node runs."""
     return str(node.attr["f"].func.name) if node.op in _CALLS and "f" in node.attr else None
 
 
@@ -42,16 +42,18 @@ def _ancestors(
 
 @dataclass(frozen=True)
 class Step:
-    """A node that a call may run."""
+    """Stands for a node that a call may run."""
 
     node: Message
     certain: bool
-    """False inside a branch."""
+    """This is false inside a branch."""
     compiled: bool
-    """Whether XLA runs it, in place of a kernel."""
+    """This says that XLA runs it, in place of a kernel."""
 
 
 class Graph:
+    """Indexes a GraphDef's nodes and functions by name. It does not copy them."""
+
     def __init__(self, graph_def: Message) -> None:
         self.producer: int = graph_def.versions.producer
         self.nodes: dict[str, Message] = {node.name: node for node in graph_def.node}
@@ -61,18 +63,18 @@ class Graph:
 
     @functools.cached_property
     def ops(self) -> frozenset[str]:
-        """Every op anywhere in it, since one unknown op fails the whole load."""
+        """Lists every op anywhere in it, since one unknown op fails the whole load."""
         used = {node.op for node in self.nodes.values()}
         for function in self.functions.values():
             used.update(node.op for node in function.node_def)
         return frozenset(used - self.functions.keys())
 
     def ancestors(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
-        """The top-level nodes that `roots` need, short of the tensors in `fed`."""
+        """Returns the top-level nodes that `roots` need, short of the tensors in `fed`."""
         return _ancestors(self.nodes, roots, {node_name(tensor) for tensor in fed})
 
     def steps(self, roots: Iterable[str], fed: Iterable[str] = ()) -> Iterator[Step]:
-        """The same, followed into functions."""
+        """Yields the nodes that `roots` need, in the functions that they call too."""
         top = self.ancestors(roots, fed)
         # TensorFlow 1 branches with Switch, and which nodes that skips is not worth working out.
         certain = not any(node.op in ("Switch", "RefSwitch") for node in top)

@@ -1,7 +1,8 @@
 """Parses saved_model.pb, picks a meta graph, and checks the files that it refers to."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.read.graph import Graph
-from gateway._load.read.source import Source
+from gateway._load.read.source import Source, visited
 from gateway._tf import protos
 from gateway._tf.protos import Message
 
@@ -30,16 +31,18 @@ _RESTORED_OPS = frozenset(
 
 @dataclass(frozen=True)
 class SavedModel:
+    """Holds one parsed meta graph. It is large, so a load drops it once the plan is made."""
+
     source: Source
     file: Message
-    """The whole of saved_model.pb, of which `meta` is a part."""
+    """This is the whole of saved_model.pb, of which `meta` is a part."""
     meta: Message
     graph: Graph
     graph_bytes: int
 
     @property
     def title(self) -> str:
-        """How a message about it begins."""
+        """A message about the model begins with this."""
         return f'Model "{self.source.name}"'
 
     @property
@@ -57,7 +60,7 @@ class SavedModel:
 
     @property
     def assets(self) -> tuple[tuple[str, Path], ...]:
-        """Each tensor that the loader feeds with an asset's path, and that path."""
+        """Lists each tensor that the loader feeds with an asset's path, and that path."""
         found = list(self.meta.asset_file_def)
         if not found and "saved_model_assets" in self.meta.collection_def:
             packed = self.meta.collection_def["saved_model_assets"].any_list.value
@@ -71,7 +74,7 @@ class SavedModel:
 
 
 def _parse(source: Source) -> tuple[Message, int]:
-    """The SavedModel message, and the size of its file."""
+    """Returns the SavedModel message, and the size of its file."""
     binary = source.folder / "saved_model.pb"
     path = binary if binary.is_file() else binary.with_suffix(".pbtxt")
     content = path.read_bytes()
@@ -120,6 +123,13 @@ def read(source: Source, tags: Sequence[str]) -> SavedModel:
     return SavedModel(source, parsed, meta, Graph(meta.graph_def), size)
 
 
+@contextlib.contextmanager
+def at(path: str, tags: Sequence[str]) -> Iterator[SavedModel]:
+    """Yields the model at a user's path, for a tool that reads it and does not load it."""
+    with visited(path) as found:
+        yield read(found, tags)
+
+
 def read_all(source: Source) -> list[SavedModel]:
     parsed, size = _parse(source)
     return [
@@ -128,7 +138,7 @@ def read_all(source: Source) -> list[SavedModel]:
 
 
 def check_files(model: SavedModel) -> None:
-    """TensorFlow's loader passes over a missing file, and the first call then fails obscurely."""
+    """Refuses a model that lacks a file. TensorFlow would load it, and fail on the first call."""
     wanted = [path for _, path in model.assets]
     has_state = any(node.op in _RESTORED_OPS for node in model.graph.nodes.values())
     if has_state and model.meta.saver_def.restore_op_name:

@@ -54,7 +54,7 @@ def _all_specs(infos: Message) -> list[TensorSpec]:
 
 
 def read(model: SavedModel, signature: Message) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
-    """The inputs and the outputs, each sorted by name."""
+    """Returns the inputs and the outputs, each sorted by name."""
     outputs = tuple(Port(spec) for spec in _all_specs(signature.outputs))
     inputs = [_input(spec, model.graph) for spec in _all_specs(signature.inputs)]
     return composites.regroup(model, inputs, outputs), outputs

@@ -27,11 +27,13 @@ _CHECKPOINT = (
 
 @dataclass(frozen=True)
 class Source:
+    """Says where a model's files are."""
+
     name: str
-    """What messages call the model."""
+    """Messages call the model this."""
     folder: Path
     scratch: Path | None = None
-    """The temporary folder that it was unpacked into."""
+    """An archive was unpacked into this temporary folder."""
 
     @property
     def version(self) -> int | None:
@@ -47,7 +49,7 @@ def is_model(folder: Path) -> bool:
 
 
 def versions(parent: Path) -> dict[int, Path]:
-    """The sub-folders whose names are numbers, as TensorFlow Serving reads them."""
+    """Returns the sub-folders whose names are numbers, as TensorFlow Serving reads them."""
     return {
         number: child
         for child in sorted(parent.iterdir())
@@ -167,3 +169,12 @@ def opened(given: str | os.PathLike[str], label: str | None = None) -> Iterator[
                 StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
             ) from error
         on_failure.pop_all()
+
+
+@contextlib.contextmanager
+def visited(given: str | os.PathLike[str]) -> Iterator[Source]:
+    """Yields the model for the length of the block, and then removes what was unpacked."""
+    with opened(given) as found:
+        yield found
+    if found.scratch:
+        shutil.rmtree(found.scratch)

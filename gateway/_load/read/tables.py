@@ -9,7 +9,7 @@ _INITIALISER = re.compile(r"(InitializeTable(FromTextFile|FromDataset)?|LookupTa
 
 
 def initialised_in_calls(model: SavedModel) -> dict[str, list[str]]:
-    """The initialising nodes of each signature that runs any."""
+    """Maps each signature that initialises a table to the nodes that do so."""
     found = {}
     for key, signature in model.signatures.items():
         inputs, outputs = (

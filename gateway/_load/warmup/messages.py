@@ -1,9 +1,10 @@
-"""The part of TensorFlow Serving's PredictionLog that a replay reads.
+"""Defines the part of TensorFlow Serving's PredictionLog that a replay reads.
 
 Its protos are not in TensorFlow's wheel. The field numbers are those of tensorflow_serving/apis.
 """
 
 import functools
+from collections.abc import Mapping
 
 from google.protobuf import descriptor_pb2
 
@@ -55,3 +56,13 @@ def prediction_log() -> protos.Message:
                 type_name=None if kind in scalars else kind,
             )
     return protos.own_message(file, f"{_PACKAGE}.PredictionLog")
+
+
+def predict_record(signature: str, inputs: Mapping[str, protos.Message]) -> bytes:
+    """Serializes a predict request. Its inputs are TensorProtos, of any descriptor pool."""
+    log = prediction_log()()
+    request = log.predict_log.request
+    request.model_spec.signature_name = signature
+    for name, tensor in inputs.items():
+        request.inputs.add(key=name).value.ParseFromString(tensor.SerializeToString())
+    return bytes(log.SerializeToString())

@@ -1,4 +1,4 @@
-"""The TFRecord format: each record is its length, a checksum of that, its bytes and a checksum."""
+"""Reads and writes TFRecord files. A record is its length and its bytes, each with a checksum."""
 
 import struct
 from collections.abc import Iterable, Iterator
@@ -36,6 +36,7 @@ def read(path: Path) -> Iterator[bytes]:
 
 
 def write(path: Path, records: Iterable[bytes]) -> None:
+    path.parent.mkdir(exist_ok=True)
     with path.open("wb") as file:
         for record in records:
             head = _LENGTH.pack(len(record))

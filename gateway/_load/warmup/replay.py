@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._load.arguments import ROWS, Argument, Part, routed
 from gateway._load.plan import Plan
 from gateway._load.warmup import FILE, messages, records, tensors
 from gateway._tf.protos import Message
@@ -16,16 +16,16 @@ from gateway._tf.protos import Message
 _REPEATS, _REPEAT_SECONDS = 24, 0.25
 
 
-def _examples(given: Message) -> dict[str, Any]:
-    """Joining two serialized Examples merges them, and the second one's features win."""
+def _examples(given: Message) -> dict[str, Part]:
+    """Puts the context before each serialized Example. That merges them, and the later one wins."""
     listed = (
         given.example_list if given.HasField("example_list") else given.example_list_with_context
     )
     return {"inputs": tensors.of_strings([listed.context + item for item in listed.examples])}
 
 
-def _calls(record: bytes) -> Iterator[tuple[Message, dict[str, Any]]]:
-    """Each a ModelSpec, and arguments by name."""
+def _calls(record: bytes) -> Iterator[tuple[Message, dict[str, Part]]]:
+    """Yields the calls in a record, each as a ModelSpec and its inputs by name."""
     try:
         logs = messages.prediction_log().FromString(record).ListFields()
     except DecodeError:
@@ -44,35 +44,32 @@ def _calls(record: bytes) -> Iterator[tuple[Message, dict[str, Any]]]:
             yield task.model_spec, _examples(request.input)
 
 
-def _routed(
-    owner: _native.Owner, plan: Plan, signature: int, arguments: dict[str, Any]
-) -> tuple[int, list[Any]]:
-    """By the route that real calls take if it can be, since each route times its own calls."""
-    names = [port.spec.name for port in plan.signatures[signature].inputs]
-    if arguments.keys() <= set(names):
-        return signature, [arguments.get(name, tensors.ABSENT) for name in names]
-    return owner.respell(0, signature, list(arguments)), list(arguments.values())
+def _dense(part: Part) -> Argument:
+    return ROWS, [part]
 
 
-def _repeat(owner: _native.Owner, route: int, arguments: list[Any]) -> None:
-    """TensorFlow's next few runs are slow too, and so are those of the trial of threads."""
+def _repeat(hold: _native.Hold, route: int, arguments: list[Argument]) -> None:
+    """Repeats a call, since TensorFlow's next few runs and the trial of threads are slow too."""
     end = time.monotonic() + _REPEAT_SECONDS
     for _ in range(_REPEATS):
-        if time.monotonic() < end:
-            owner.warm(route, arguments)
+        if time.monotonic() >= end:
+            break
+        hold.warm(route, arguments)
 
 
-def replay(owner: _native.Owner, file: Path, plan: Plan) -> None:
-    """A record that fails, fails the load, as it does in TensorFlow Serving."""
+def replay(hold: _native.Hold, file: Path, plan: Plan) -> None:
+    """Runs each record. One that fails, fails the load, as it does in TensorFlow Serving."""
     number, latest = 1, {}
     try:
         for record in records.read(file):
-            for spec, arguments in _calls(record):
-                signature = owner.signature(0, spec.signature_name or None)
-                call = _routed(owner, plan, signature, arguments)
-                owner.warm(*call)
-                if plan.signatures[signature].repeatable:
-                    latest[signature] = call
+            for spec, inputs in _calls(record):
+                index = hold.signature(0, spec.signature_name or None)
+                signature = plan.signatures[index]
+                names = dict.fromkeys(port.spec.name for port in signature.inputs).keys()
+                call = routed(hold, 0, index, names, inputs, _dense)
+                hold.warm(*call)
+                if signature.repeatable:
+                    latest[index] = call
             number += 1
     except (GatewayError, OSError) as error:
         raise GatewayError(
@@ -81,4 +78,4 @@ def replay(owner: _native.Owner, file: Path, plan: Plan) -> None:
             error.code if isinstance(error, GatewayError) else StatusCode.UNAVAILABLE,
         ) from None
     for call in latest.values():
-        _repeat(owner, *call)
+        _repeat(hold, *call)

@@ -1,10 +1,10 @@
-"""Which version to load next. It looks at nothing but its arguments."""
+"""Decides which version to load next. It looks at nothing but its arguments."""
 
 from collections.abc import Mapping
 from typing import TypeAlias
 
 Stamp: TypeAlias = frozenset[tuple[str, int, int]]
-"""The path, size and modification time of each file of a version."""
+"""A stamp has the path, size and modification time of each file of a version."""
 
 
 def next_version(
@@ -13,7 +13,7 @@ def next_version(
     failed: Mapping[int, Stamp],
     serving: tuple[int, Stamp],
 ) -> int | None:
-    """The newest that has stopped changing and has not failed as it is, unless that is served.
+    """Returns the newest that has stopped changing and has not failed, unless that is served.
 
     Older versions count only once the served one's folder has gone.
     """

@@ -3,15 +3,13 @@
 import contextlib
 import os
 import threading
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from gateway import _log, _native
-from gateway._errors import CopyNeededError, GatewayError, StatusCode
-from gateway._java import describe, wire
+from gateway._errors import GatewayError, StatusCode
 from gateway._load import loader
+from gateway._load.options import Options
 from gateway._load.plan import Version
 from gateway._load.read import source
 from gateway._load.watch.policy import Stamp, next_version
@@ -28,21 +26,25 @@ def _stamp(folder: Path) -> Stamp:
 
 
 class Watcher:
-    """It has no thread: each language calls `poll` and `advance` from one of its own.
+    """Follows a folder of versions, and swaps each new one in once it has loaded.
 
-    It holds no claim on the model, which goes when its users have let go of it.
+    It has no thread of its own: its user calls `poll` and `advance` from one thread. Any thread may
+    read `current` and call the other methods. It has no hold on the model, which is freed when its
+    users have closed theirs.
     """
 
     current: Version
 
     def __init__(
-        self, folder: str | os.PathLike[str], options: loader.Options, pinned: int | None
+        self, folder: str | os.PathLike[str], options: Options, pinned: int | None
     ) -> None:
         self._given = os.fspath(folder)
         self._folder = Path(folder).absolute()
         self._options = options
         self._pinned = pinned
-        self._publisher = _native.Publisher()
+        self._in_core = _native.Versions()
+        self._describe: Callable[[Version], bytes] = lambda _: b""
+        self._swapping = threading.Lock()
         self._loading = threading.Lock()
         self._folders: dict[int, Path] = {}
         self._stamps: dict[int, Stamp] = {}
@@ -52,7 +54,7 @@ class Watcher:
         self._trouble = ""
 
     def _versions(self) -> dict[int, Path]:
-        """Raises if there is none to serve."""
+        """Lists the version folders that may be served, and raises if there is none."""
         shown = f'"{self._given}"'
         try:
             found = source.versions(self._folder)
@@ -77,12 +79,15 @@ class Watcher:
         return found if self._pinned is None else {self._pinned: found[self._pinned]}
 
     def _serve(self, number: int, folder: Path, stamp: Stamp) -> None:
-        handle, plan = loader.load(folder, self._options, f"{self._folder.name} version {number}")
+        hold, plan = loader.load(folder, self._options, f"{self._folder.name} version {number}")
         if _stamp(folder) != stamp:
-            _native.retire(handle)
+            hold.close()
             raise GatewayError(f'"{folder}" changed while it was loaded.', StatusCode.UNAVAILABLE)
-        old = self._publisher.swap(handle, wire.encode(describe.of_version(handle, plan)))
-        self.current, self._serving = Version(handle, plan), (number, stamp)
+        version = Version(hold.id, plan)
+        with self._swapping:
+            description = self._describe(version)
+            old = self._in_core.swap(hold.hand_over(), description)
+            self.current, self._serving = version, (number, stamp)
         if old:
             _native.retire(old)
 
@@ -94,10 +99,10 @@ class Watcher:
             f"changes. {error if isinstance(error, GatewayError) else repr(error)}",
         )
 
-    def start(self) -> int:
-        """Serves the newest version that loads. Returns a handle, which needs an owner."""
+    def start(self) -> _native.Hold:
+        """Serves the newest version that loads, and returns the first hold on the watched model."""
         _native.refuse_if_forked()
-        owner = _native.Owner(self._publisher.open())
+        hold = self._in_core.open()
         failures: list[tuple[int, Stamp, GatewayError]] = []
         for number, folder in sorted(self._versions().items(), reverse=True):
             stamp = _stamp(folder)
@@ -108,15 +113,21 @@ class Watcher:
                 continue
             for failure in failures:
                 self._reject(*failure)
-            with contextlib.closing(owner):
-                return owner.share()
+            return hold
         raise failures[0][2]
 
-    def is_wanted(self) -> bool:
-        return self._publisher.wanted()
+    def describe_with(self, describe: Callable[[Version], bytes]) -> None:
+        """Keeps a description of this and each later version in the core, for another binding."""
+        with self._swapping:
+            self._describe = describe
+            self._in_core.describe(describe(self.current))
+
+    def is_held(self) -> bool:
+        """Says whether anybody still has a hold on the model. If not, the watch is over."""
+        return self._in_core.is_held()
 
     def poll(self) -> bool:
-        """Whether a version is due."""
+        """Looks at the folder, and returns whether a version is due."""
         served = self._serving[0]
         try:
             self._folders, self._trouble = self._versions(), ""
@@ -131,23 +142,20 @@ class Watcher:
         self._stamps = now
         return self._due is not None
 
-    def advance(self, classpath: Sequence[Any] = ()) -> None:
+    def advance(self) -> None:
         """Loads the version that is due, while the present one serves."""
         with self._loading:
-            if self._due is None or not self.is_wanted():
+            if self._due is None or not self.is_held():
                 return
             number, old = self._due, self._serving[0]
-            self._options = replace(self._options, classpath=classpath)
             try:
                 self._serve(number, self._folders[number], self._stamps[number])
-            except CopyNeededError:
-                raise
             except Exception as error:  # whatever is in that folder, the watch goes on
                 self._reject(number, self._stamps[number], error)
             else:
                 _log.log("INFO", f'"{self._given}" serves version {number} in place of {old}.')
 
     def wait(self) -> None:
-        """Until no version is being loaded."""
+        """Waits until no version is being loaded."""
         with self._loading:
             pass

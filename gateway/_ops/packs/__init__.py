@@ -1,1 +1,1 @@
-"""Op packs: jars of op libraries. docs/op-packs.md describes the format."""
+"""Reads op packs, which are jars of op libraries. docs/op-packs.md describes the format."""

@@ -1,4 +1,4 @@
-"""A pack's layout and manifest: the stored format."""
+"""Defines a pack's layout and manifest. Users store packs, so every format must stay readable."""
 
 import json
 import re
@@ -16,7 +16,7 @@ MARKER = f"{ROOT}op-packs"
 FILE_NAME = "manifest.json"
 
 NAME = r"[A-Za-z0-9_+-][A-Za-z0-9_.+-]{0,199}"
-"""One part of a path. It cannot leave its folder, and means nothing to the dynamic linker."""
+"""This matches one part of a path that stays in its folder and means nothing to the linker."""
 _PATH = re.compile(rf"lib/{NAME}|licenses/{NAME}/{NAME}")
 
 _T = TypeVar("_T")
@@ -24,23 +24,29 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class File:
+    """Says what one file of a pack must hold."""
+
     size: int
     sha256: str
 
 
 @dataclass(frozen=True)
 class PackedLibrary:
+    """Describes one op library in a pack."""
+
     file: str
     ops: tuple[str, ...]
     needs: tuple[str, ...]
-    """The pack's files that it links to, directly or not."""
+    """It links to these files of the pack, directly or not."""
     source: str
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """Lists what a pack holds, and what it was built for."""
+
     name: str
-    """Its Maven coordinates."""
+    """These are its Maven coordinates."""
     tensorflow: str
     platform: str
     libraries: tuple[PackedLibrary, ...]
@@ -51,7 +57,7 @@ class Manifest:
 
 
 class NewerFormatError(ValueError):
-    """Its argument is the format's number."""
+    """Says that a later release wrote the manifest. Its argument is the format's number."""
 
 
 def _typed(value: Any, kind: type[_T]) -> _T:
@@ -86,7 +92,7 @@ def _library(entry: Any, files: dict[str, File]) -> PackedLibrary:
 
 
 def decode(content: bytes) -> Manifest:
-    """Raises ValueError. Fields that it does not know are ignored."""
+    """Reads a manifest, or raises ValueError. Fields that it does not know are ignored."""
     if len(content) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES} bytes")
     try:

@@ -1,4 +1,4 @@
-"""What packs offer to the resolver."""
+"""Offers the libraries in op packs to the resolver, unpacking those that it needs."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -12,7 +12,7 @@ from gateway._ops.packs.pack import Pack, packs_in
 
 
 def found_in(path: str | os.PathLike[str]) -> list[Pack]:
-    """At least one."""
+    """Returns the packs in a jar or folder, and raises if there is none."""
     if found := packs_in(path):
         return found
     raise GatewayError(
@@ -23,7 +23,7 @@ def found_in(path: str | os.PathLike[str]) -> list[Pack]:
 
 
 def named(paths: Iterable[str | os.PathLike[str]]) -> list[Pack]:
-    """Packs that the user asked for. Each must be sound, whether or not it will be needed."""
+    """Returns the packs that the user asked for. Each must be sound, even if it is not needed."""
     packs = [pack for path in paths for pack in found_in(path)]
     for pack in packs:
         store.unpack(pack)
@@ -33,7 +33,7 @@ def named(paths: Iterable[str | os.PathLike[str]]) -> list[Pack]:
 def _unpacked(pack: Pack, ops: Collection[str]) -> list[Library]:
     wanted = [x for x in pack.manifest.libraries if any(op in ops for op in x.ops)]
     paths = store.unpack(pack, wanted)
-    # As for a wheel's libraries, so that one that crashes does so in another process.
+    # They are probed like a wheel's libraries, so that a crash happens in another process.
     found = index.probed(paths)
     if any(library.error for library in found):  # its cause may have been mended since
         found = index.probed(paths, again=True)

@@ -6,10 +6,10 @@ import hashlib
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import archive
@@ -25,16 +25,18 @@ _FETCH_AGAIN = "Download or build it again."
 
 @dataclass(frozen=True)
 class Pack:
+    """Stands for one op pack that has been found, and not yet checked or unpacked."""
+
     label: str
-    """The jar or folder that it is in, for messages."""
+    """Messages use this name for the jar or folder that it is in."""
     folder: str
-    """Its folder in there, with a final slash."""
+    """This is its folder in there, with a final slash."""
     content: bytes
-    """Its manifest."""
-    container: Path | None
-    """None inside a jar that only Java can read."""
+    """These are the bytes of its manifest."""
+    container: Path
+    """This is the jar or folder to read its files from."""
     stamp: str
-    """It changes when the container does."""
+    """This changes when the container does."""
 
     @property
     def digest(self) -> str:
@@ -84,7 +86,6 @@ class Pack:
     @contextlib.contextmanager
     def opened(self) -> Iterator[Opener]:
         """Yields a function that opens a file by its name in the manifest."""
-        assert self.container is not None
         with _contents(self.container, self.label) as (names, open_entry):
             for name in self.manifest.files:
                 if self.folder + name not in names:
@@ -115,7 +116,7 @@ def _stamp(container: Path, names: set[str]) -> str:
 
 
 def packs_in(path: str | os.PathLike[str]) -> list[Pack]:
-    """In the order of their folders' names."""
+    """Returns the packs in a jar or folder, in the order of their folders' names."""
     container = Path(path).absolute()
     label, found = str(container), []
     try:
@@ -133,17 +134,4 @@ def packs_in(path: str | os.PathLike[str]) -> list[Pack]:
             "`gateway ops pack` wrote.",
             StatusCode.NOT_FOUND if missing else StatusCode.UNAVAILABLE,
         ) from error
-    return found
-
-
-def on_classpath(described: Sequence[Sequence[Any]]) -> list[Pack]:
-    """From `described` in OpPacks.java: a jar or folder, or else one pack that only Java reads."""
-    found = []
-    for path, *nested in described:
-        if nested:
-            label, folder, text, stamp = nested
-            content = text.encode("utf-8", "surrogateescape")
-            found.append(Pack(label, folder, content, Path(path) if path else None, stamp))
-        else:
-            found += packs_in(path)
     return found

@@ -1,4 +1,7 @@
-"""Unpacks into a private cache, where a pack's folder is named by its content."""
+"""Unpacks op packs into a private cache, where a pack's folder is named by its content.
+
+A file lock in that folder lets any number of threads and processes unpack at once.
+"""
 
 import contextlib
 import fcntl
@@ -10,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from gateway._errors import CopyNeededError, GatewayError, StatusCode
+from gateway._errors import GatewayError, StatusCode
 from gateway._files import archive, cache
 from gateway._ops.packs.manifest import File, PackedLibrary
 from gateway._ops.packs.pack import Pack
@@ -34,7 +37,7 @@ def _make_root() -> Path:
 
 
 def _root() -> Path:
-    """Whoever can write to it can run code in this process."""
+    """Returns the cache, if it is private: whoever can write there can run code in this process."""
     root = _make_root()
     found = root.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o022:
@@ -54,7 +57,7 @@ def _is_intact(path: Path, expected: File) -> bool:
 
 
 def _copy(source: IO[bytes], target: Path, expected: File) -> bool:
-    """Stops at the size expected, and returns whether the content is as expected."""
+    """Copies no more than the size expected, and returns whether the content is as expected."""
     digest, left = hashlib.sha256(), expected.size
     with source, target.open("wb") as file:
         while chunk := source.read(min(left, _CHUNK)):
@@ -65,16 +68,13 @@ def _copy(source: IO[bytes], target: Path, expected: File) -> bool:
 
 
 def _install(draft: Path, target: Path) -> None:
-    """By renaming, since another process may be running the file that is there."""
+    """Renames a file into place, since another process may be running the one that is there."""
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft.replace(target)
 
 
 def _unpack(pack: Pack, folder: Path, draft: Path) -> None:
     files = pack.manifest.files
-    if pack.container is None:
-        sizes = [(pack.folder + name, file.size) for name, file in files.items()]
-        raise CopyNeededError(pack.label, pack.folder, sizes)
     with pack.opened() as open_file:
         for name, expected in files.items():
             if not _copy(open_file(name), draft, expected):
@@ -84,7 +84,10 @@ def _unpack(pack: Pack, folder: Path, draft: Path) -> None:
 
 
 def _entry_point(library: PackedLibrary, folder: Path, draft: Path) -> Path:
-    """The file to load. A library's own search path leads to where it was built or installed."""
+    """Returns the file to load, which finds what the library links to inside the pack.
+
+    The library's own search path leads to where it was built or installed.
+    """
     path = folder / library.file
     if not library.needs:
         return path

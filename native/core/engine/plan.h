@@ -1,4 +1,5 @@
-// Everything that the host has decided about a model. The core follows it and decides nothing.
+// A plan is everything that Python has decided about a model, and the core only follows it.
+// gateway/_load/plan.py is where it comes from.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +12,10 @@
 
 namespace gateway {
 
-// Where calls run. kAuto is whichever of the other two proves quicker.
+// Says which thread calls run on. kAuto is whichever of the other two proves quicker.
 enum class RunOn : int { kAuto = 0, kCaller = 1, kPool = 2 };
 
-// One input or output of a signature.
+// Describes one input or output of a signature, by the names of its tensors.
 struct PortPlan {
   std::string name;
   Kind kind = Kind::kDense;
@@ -25,26 +26,28 @@ struct PortPlan {
   bool optional = false;
 };
 
+// Describes one signature, and what the core may do with its calls.
 struct SignaturePlan {
   std::string key;
   std::vector<PortPlan> inputs;
   std::vector<PortPlan> outputs;
   RunOn run_on = RunOn::kPool;
-  bool keeps_inputs =
-      true;             // whether the graph may hold an input after the call, as a variable does
+  // A graph that may keep an input after the call, as a variable does, must be fed a copy.
+  bool keeps_inputs = true;
   std::string refusal;  // why it cannot be called, if it cannot
 };
 
 using NamePairs = std::vector<std::pair<std::string, std::string>>;
 
-// Runs once, after TensorFlow's loader.
-struct SetupPlan {
+// Describes a repair: a step that runs once, after TensorFlow's loader.
+struct RepairPlan {
   std::string graph;       // a serialized GraphDef to add, or nothing
   NamePairs graph_inputs;  // a node of `graph`, and the model's tensor that replaces it
   NamePairs string_feeds;  // a tensor, and the scalar to feed it
   std::vector<std::string> targets;
 };
 
+// Describes a whole model: where it is, how to load it and how to call it.
 struct Plan {
   std::string name;  // for messages
   std::string directory;
@@ -55,7 +58,7 @@ struct Plan {
   std::vector<SignaturePlan> signatures;
   int default_signature = -1;
   RunOn run_on = RunOn::kPool;  // for calls by graph name that are no signature's
-  std::vector<SetupPlan> setup;
+  std::vector<RepairPlan> repairs;
   int64_t bytes = 0;    // of the graph and variables, for statistics
   std::string scratch;  // a folder to remove with the model, or nothing
 };

@@ -53,7 +53,7 @@ std::string listing(std::span<const Route* const> signatures, Side side) {
   return text.empty() ? "none" : text;
 }
 
-// A name that a caller feeds or fetches.
+// Stands for a name that a caller feeds or fetches.
 struct Request {
   const std::string* name;
   Side side;

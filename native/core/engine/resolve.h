@@ -11,18 +11,19 @@ namespace gateway {
 
 using Names = std::vector<std::string>;
 
+// Returns the route that calls a signature.
 Route signature_route(const Session& session, const SignaturePlan& plan);
 
-// The signature with its inputs in the order of `names`, which may spell a ragged or sparse input
-// as the tensors that it was flattened to. Throws for a name that is unknown or missing.
+// Returns the signature with its inputs in the order of `names`, which may spell a ragged or sparse
+// input as the tensors that it was flattened to. Throws for a name that is unknown or missing.
 Route respelled_route(const Session& session, const Route& signature, const Names& names);
 
-// Each name is a tensor of the graph, else a key of a signature. `signatures` has the default one
-// first, if `has_default`.
+// Returns the route for a run by names. Each name is a tensor of the graph, else a key of a
+// signature. `signatures` has the default one first, if `has_default`.
 Route named_route(const Session& session, std::span<const Route* const> signatures,
                   bool has_default, const Names& feeds, const Names& fetches, const Names& targets);
 
-// Whether a route by names runs nothing that the signature does not.
+// Returns whether a route by names runs nothing that the signature does not.
 bool is_part_of(const Route& route, const Route& signature);
 
 }  // namespace gateway

@@ -1,4 +1,4 @@
-// A set of feeds and fetches, resolved against the graph once.
+// A route is a set of feeds and fetches, resolved against the graph once.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 
 namespace gateway {
 
+// Has all that a call needs to know of the graph. It never changes once a model has numbered it.
 struct Route {
   std::string key;  // of its signature, if it has one
   std::vector<Port> inputs;

@@ -11,6 +11,7 @@
 namespace gateway {
 namespace {
 
+// Lists the folders that are still to be removed.
 struct Folders {
   std::mutex mutex;
   std::set<std::string> paths;

@@ -1,10 +1,11 @@
-// A temporary folder that goes with its model, or at exit if the model is still open.
+// A model that came in an archive lies in a temporary folder, which must not be left behind.
 #pragma once
 
 #include <string>
 
 namespace gateway {
 
+// Owns a folder, and removes it when it is destroyed or, failing that, when the process exits.
 class Scratch {
  public:
   explicit Scratch(std::string folder);  // owns nothing if it is empty

@@ -23,7 +23,7 @@ Session::Session(const Plan& plan)
                                               tags.data(), static_cast<int>(tags.size()),
                                               graph_.get(), nullptr, status.get()));
   status.check();
-  for (const SetupPlan& step : plan.setup) set_up(step);
+  for (const RepairPlan& step : plan.repairs) repair(step);
   live.models.add(1);
   live.bytes.add(bytes_);
 }
@@ -34,7 +34,7 @@ Session::~Session() {
   live.models.add(-1);
 }
 
-void Session::set_up(const SetupPlan& step) const {
+void Session::repair(const RepairPlan& step) const {
   if (!step.graph.empty()) {
     const auto options = own(tf.NewImportGraphDefOptions());
     for (const auto& [node, name] : step.graph_inputs) {

@@ -1,4 +1,4 @@
-// A loaded graph and its TensorFlow session.
+// Loads a graph into TensorFlow, and runs it.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,8 @@
 
 namespace gateway {
 
-// Thread-safe. It must outlive every run.
+// Owns one graph and its TensorFlow session. Any number of threads may run it at once, and it must
+// outlive every run.
 class Session {
  public:
   explicit Session(const Plan& plan);
@@ -22,11 +23,12 @@ class Session {
 
   TF_Operation* find_operation(const std::string& name) const;
 
-  // By "node" or "node:index".
+  // These find a tensor by "node" or "node:index".
   std::optional<Endpoint> find_tensor(const std::string& name) const;
   Endpoint tensor(const std::string& name) const;
 
-  // The shape that a placeholder declares. Other tensors accept whatever their consumers do.
+  // Returns the shape that a placeholder declares. Other tensors accept whatever their consumers
+  // do.
   std::optional<Shape> declared_shape(TF_Output tensor) const;
 
   std::vector<Tensor> run(std::string_view options, const Feeds& feeds,
@@ -37,7 +39,7 @@ class Session {
   void cancel() const;
 
  private:
-  void set_up(const SetupPlan& step) const;
+  void repair(const RepairPlan& step) const;
 
   Scratch scratch_;  // assets are read for as long as the session lives
   Scoped<TF_Graph> graph_;

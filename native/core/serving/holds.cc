@@ -9,127 +9,129 @@
 
 namespace gateway {
 
-// Claims are reused and never freed. A handle is a generation and an index, so a stale one finds a
-// claim of a later generation, not freed memory.
-struct alignas(64) Claim {
-  std::atomic<uint64_t> state{uint64_t{1} << 32};  // generation (32 bits), open (1), users (31)
+// One entry of the table of holds. Entries are reused and never freed. An id is a generation and an
+// index, so a stale one finds an entry of a later generation, not freed memory.
+struct alignas(64) Hold {
+  std::atomic<uint64_t> state{uint64_t{1} << 32};  // generation (32 bits), open (1), leases (31)
   std::shared_ptr<Model> model;
-  std::shared_ptr<Slot> slot;  // in place of a model
+  std::shared_ptr<Versions> versions;  // in place of a model
   uint32_t index = 0;
-  Claim* next_free = nullptr;
+  Hold* next_free = nullptr;
 };
 
 namespace {
 
 constexpr uint64_t kGeneration = ~uint64_t{0} << 32;
 constexpr uint64_t kOpen = uint64_t{1} << 31;
-constexpr uint64_t kUsers = kOpen - 1;
+constexpr uint64_t kLeases = kOpen - 1;
 
-struct Registry {
+// All the holds of the process. The mutex guards opening and recycling an entry, and not leases.
+struct Table {
   std::mutex mutex;
-  std::condition_variable retired;
-  StableTable<Claim> claims;
-  Claim* free = nullptr;
+  std::condition_variable recycled;
+  StableTable<Hold> holds;
+  Hold* free = nullptr;
 };
-Immortal<Registry> immortal;
-Registry& registry = immortal.value;
+Immortal<Table> immortal;
+Table& table = immortal.value;
 
-Claim* find(Handle handle) { return registry.claims.find(static_cast<uint32_t>(handle)); }
+Hold* find(HoldId id) { return table.holds.find(static_cast<uint32_t>(id)); }
 
-// An open claim counts as one user of itself.
-Handle open(std::shared_ptr<Model> model, std::shared_ptr<Slot> slot) {
-  const std::lock_guard lock(registry.mutex);
-  Claim* claim = registry.free;
-  if (claim != nullptr) {
-    registry.free = claim->next_free;
+// An open hold counts as one lease on itself, so that the count reaches zero only after closing.
+HoldId open(std::shared_ptr<Model> model, std::shared_ptr<Versions> versions) {
+  const std::lock_guard lock(table.mutex);
+  Hold* hold = table.free;
+  if (hold != nullptr) {
+    table.free = hold->next_free;
   } else {
-    const uint32_t index = registry.claims.append([](Claim&) {});
-    claim = registry.claims.find(index);
-    claim->index = index;
+    const uint32_t index = table.holds.append([](Hold&) {});
+    hold = table.holds.find(index);
+    hold->index = index;
   }
-  claim->model = std::move(model);
-  claim->slot = std::move(slot);
-  return ((claim->state |= kOpen | 1) & kGeneration) | claim->index;
+  hold->model = std::move(model);
+  hold->versions = std::move(versions);
+  return ((hold->state |= kOpen | 1) & kGeneration) | hold->index;
 }
 
-// Adds `change` to the state, if the handle is open.
-bool update_if_open(Claim* claim, Handle handle, uint64_t change) {
-  if (claim == nullptr) return false;
-  uint64_t state = claim->state.load();
-  while ((state & ~kUsers) == ((handle & kGeneration) | kOpen)) {
-    if (claim->state.compare_exchange_weak(state, state + change)) return true;
+// Adds `change` to the state, and returns true, if the hold is open.
+bool update_if_open(Hold* hold, HoldId id, uint64_t change) {
+  if (hold == nullptr) return false;
+  uint64_t state = hold->state.load();
+  while ((state & ~kLeases) == ((id & kGeneration) | kOpen)) {
+    if (hold->state.compare_exchange_weak(state, state + change)) return true;
   }
   return false;
 }
 
-void leave(Claim* claim) {
-  if ((--claim->state & kUsers) != 0) return;
-  claim->model.reset();
-  claim->slot.reset();
-  const std::lock_guard lock(registry.mutex);
-  claim->state += uint64_t{1} << 32;
-  claim->next_free = std::exchange(registry.free, claim);
-  registry.retired.notify_all();
+LeasedHold lease(HoldId id, Code code_if_closed) {
+  refuse_if_forked();
+  Hold* hold = find(id);
+  if (update_if_open(hold, id, 1)) return LeasedHold(hold);
+  throw Error(code_if_closed, "The model is closed. Load it again to call it.");
 }
 
-bool is_retired(Handle handle) { return ((find(handle)->state ^ handle) & kGeneration) != 0; }
+bool is_recycled(HoldId id) { return ((find(id)->state ^ id) & kGeneration) != 0; }
 
 }  // namespace
 
-Handle load(const Plan& plan) {
+void EndLease::operator()(Hold* hold) const {
+  if ((--hold->state & kLeases) != 0) return;
+  hold->model.reset();
+  hold->versions.reset();
+  const std::lock_guard lock(table.mutex);
+  hold->state += uint64_t{1} << 32;
+  hold->next_free = std::exchange(table.free, hold);
+  table.recycled.notify_all();
+}
+
+HoldId load(const Plan& plan) {
   refuse_if_forked();
   return open(std::make_shared<Model>(plan), nullptr);
 }
 
-Handle open(std::shared_ptr<Slot> slot) { return open(nullptr, std::move(slot)); }
-
-Handle share(Handle handle) {
-  const Use claim(handle, Code::kFailedPrecondition);
-  return open(claim->model, claim->slot);
+HoldId hold_watched(std::shared_ptr<Versions> versions) {
+  return open(nullptr, std::move(versions));
 }
 
-std::shared_ptr<Slot> slot_of(Handle handle) {
-  return Use(handle, Code::kFailedPrecondition)->slot;
+HoldId another(HoldId id) {
+  const LeasedHold hold = lease(id, Code::kFailedPrecondition);
+  return open(hold->model, hold->versions);
 }
 
-void release(Handle handle) {
+std::shared_ptr<Versions> versions_of(HoldId id) {
+  return lease(id, Code::kFailedPrecondition)->versions;
+}
+
+void release(HoldId id) {
   if (forked()) return;  // deleting the session would wait for threads that are not here
-  Claim* claim = find(handle);
-  if (update_if_open(claim, handle, -kOpen)) leave(claim);
+  Hold* hold = find(id);
+  if (update_if_open(hold, id, -kOpen)) EndLease()(hold);
 }
 
-void close(Handle handle) {
-  release(handle);
-  if (find(handle) == nullptr || forked()) return;
-  std::unique_lock lock(registry.mutex);
-  registry.retired.wait(lock, [&] { return is_retired(handle); });
+void close(HoldId id) {
+  release(id);
+  if (find(id) == nullptr || forked()) return;
+  std::unique_lock lock(table.mutex);
+  table.recycled.wait(lock, [&] { return is_recycled(id); });
 }
 
-void retire(Handle version) {
-  const std::shared_ptr<Model> freed_here = Use(version, Code::kInternal)->model;
+void retire(HoldId version) {
+  const std::shared_ptr<Model> freed_here = lease(version, Code::kInternal)->model;
   release(version);
-  std::unique_lock lock(registry.mutex);
-  registry.retired.wait_for(lock, std::chrono::seconds(1), [&] { return is_retired(version); });
+  std::unique_lock lock(table.mutex);
+  table.recycled.wait_for(lock, std::chrono::seconds(1), [&] { return is_recycled(version); });
 }
 
-Use::Use(Handle handle, Code code_if_closed) : claim_(find(handle)) {
-  refuse_if_forked();
-  if (!update_if_open(claim_, handle, 1)) {
-    throw Error(code_if_closed, "The model is closed. Load it again to call it.");
-  }
-}
-
-Use::~Use() { leave(claim_); }
-
-Lease::Lease(Handle handle, Handle version) : holder_(handle, Code::kFailedPrecondition) {
-  model_ = (holder_->slot ? version_.emplace(version, Code::kSuperseded) : holder_)->model.get();
-}
+Lease::Lease(HoldId id, HoldId version)
+    : hold_(lease(id, Code::kFailedPrecondition)),
+      version_(hold_->versions ? lease(version, Code::kSuperseded) : nullptr),
+      model_((version_ ? version_ : hold_)->model.get()) {}
 
 std::vector<Output> Lease::call(RouteId id, std::span<const Argument> arguments,
                                 const CallOptions& options) const {
   constexpr uint64_t kItselfAndThisCall = 2;
-  const uint64_t users = holder_->state.load(std::memory_order_relaxed) & kUsers;
-  return model_->call(id, arguments, options, users > kItselfAndThisCall);
+  const uint64_t leases = hold_->state.load(std::memory_order_relaxed) & kLeases;
+  return model_->call(id, arguments, options, leases > kItselfAndThisCall);
 }
 
 }  // namespace gateway

@@ -1,61 +1,57 @@
-// Who holds which model. The bindings keep only a Handle: a number that is safe to use from any
-// thread at any time, even after it has been closed.
+// Keeps track of who holds which model. docs/architecture.md defines hold, lease and version.
+//
+// A binding keeps only the id of its hold: a number that any thread may use at any time, even after
+// the hold has been closed. Every function here is thread-safe.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "core/serving/model.h"
 
 namespace gateway {
 
-// One holder's claim on a model. The model is freed when the last claim on it is closed.
-using Handle = uint64_t;
+class Versions;
 
-Handle load(const Plan& plan);
+// Names one hold. A model is freed when the last hold on it has been closed.
+using HoldId = uint64_t;
 
-// A claim on a watched model: on whichever version the slot holds.
-class Slot;
-Handle open(std::shared_ptr<Slot> slot);
+// Loads a model, and returns the first hold on it.
+HoldId load(const Plan& plan);
 
-// Another claim on the same model.
-Handle share(Handle handle);
+// Returns a hold on a watched model, which follows it from version to version.
+HoldId hold_watched(std::shared_ptr<Versions> versions);
 
-// Refuses new calls through this handle, and waits for those in flight. Idempotent.
-void close(Handle handle);
+// Returns a second hold on the same model, to be closed separately.
+HoldId another(HoldId id);
 
-// The same without the wait, for a finaliser: the last call in flight finishes the job.
-void release(Handle handle);
+// Refuses new leases on the hold, and waits for those in flight. Closing again does nothing.
+void close(HoldId id);
 
-// For a version that has left its slot: the same as `close`, but the wait is short. It spares the
-// last caller the time that freeing a model takes.
-void retire(Handle version);
+// Closes without waiting, as a finaliser must. The last lease to end finishes the job.
+void release(HoldId id);
 
-// Null unless the claim is on a watched model.
-std::shared_ptr<Slot> slot_of(Handle handle);
+// Closes the hold on a version that has been replaced. It waits a second at most, which usually
+// spares the version's last caller the time that freeing a model takes.
+void retire(HoldId version);
 
-struct Claim;
+// Returns the versions of a watched model, or null for any other.
+std::shared_ptr<Versions> versions_of(HoldId id);
 
-// Keeps a claim, and what it holds, alive while it exists. Takes no lock.
-class Use {
- public:
-  Use(Handle handle, Code code_if_closed);
-  ~Use();
-  Use(const Use&) = delete;
-  Use& operator=(const Use&) = delete;
-
-  const Claim* operator->() const { return claim_; }
-
- private:
-  Claim* claim_;
+struct Hold;
+struct EndLease {
+  void operator()(Hold* hold) const;
 };
+using LeasedHold = std::unique_ptr<Hold, EndLease>;
 
-// The use of a model. Throws if the handle is closed.
-//
-// For a watched model the caller names the version whose routes it knows. If that has been retired
-// this throws kSuperseded: nothing has run, and the caller tries again with the slot's version.
+// Keeps a model alive for the length of one call. It belongs to one thread and takes no lock: it
+// adds one to a count in the hold, which all callers through that hold have in common.
 class Lease {
  public:
-  explicit Lease(Handle handle, Handle version = 0);
+  // Throws if the hold is closed. For a watched model the caller names the version whose routes it
+  // knows. If that has been retired this throws kSuperseded: nothing has run, and the caller tries
+  // again with the current version.
+  explicit Lease(HoldId id, HoldId version = 0);
 
   Model* operator->() const { return model_; }
 
@@ -63,8 +59,8 @@ class Lease {
                            const CallOptions& options) const;
 
  private:
-  Use holder_;
-  std::optional<Use> version_;
+  LeasedHold hold_;
+  LeasedHold version_;  // null unless the model is watched
   Model* model_;
 };
 

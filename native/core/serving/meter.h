@@ -8,14 +8,15 @@
 
 namespace gateway {
 
-// Thread-safe, and takes no lock.
+// Keeps a histogram of call times. Any thread may add to it or read it, and none takes a lock.
 class Meter {
  public:
   void succeeded(std::chrono::nanoseconds time);
   void failed();
 
-  // The errors, the total nanoseconds of the successes, and then each bucket of their histogram:
-  // its upper bound in nanoseconds, and its count. The bounds are the same in every reading.
+  // Returns the errors, the total nanoseconds of the successes, and then each bucket of their
+  // histogram: its upper bound in nanoseconds, and its count. The bounds are the same in every
+  // reading.
   std::vector<int64_t> read() const;
 
  private:

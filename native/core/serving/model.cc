@@ -9,7 +9,7 @@
 namespace gateway {
 namespace {
 
-// Serialized RunOptions with only timeout_in_ms, which is field 2 and a varint.
+// Returns serialized RunOptions with only timeout_in_ms, which is field 2 and a varint.
 std::string deadline_options(int64_t timeout_ms) {
   std::string bytes = "\x10";
   auto rest = static_cast<uint64_t>(timeout_ms);
@@ -78,7 +78,7 @@ RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& t
   });
 }
 
-void Model::share_meters(std::map<std::string, std::shared_ptr<Meter>>& meters) {
+void Model::count_in(std::map<std::string, std::shared_ptr<Meter>>& meters) {
   for (size_t i = 0; i < meters_.size(); ++i) {
     meters_[i] = meters.try_emplace(signatures_[i]->key, meters_[i]).first->second;
   }

@@ -1,4 +1,4 @@
-// A loaded model: its session, and the routes through it.
+// A model is a session, the routes through it, and the choice of a thread for each call.
 #pragma once
 
 #include <functional>
@@ -16,9 +16,10 @@
 
 namespace gateway {
 
-// The signatures come first, in the order of the plan.
+// Numbers a model's routes. The signatures come first, in the order of the plan.
 using RouteId = uint32_t;
 
+// Says how one call is to be run.
 struct CallOptions {
   int64_t timeout_ms = 0;  // none if zero
 
@@ -31,39 +32,43 @@ struct CallOptions {
   bool metered = true;
 };
 
-// It outlives the model.
+// Holds the tensors of one output of a call. It may outlive the model.
 struct Output {
   Kind kind;
   std::vector<Tensor> parts;
 };
 
-// Thread-safe. A Lease keeps it alive for the length of a call.
+// Runs the calls of one loaded graph, from any number of threads. A Lease keeps it alive for the
+// length of each.
 class Model {
  public:
   explicit Model(const Plan& plan);
   ~Model();
 
-  // The default signature if there is no key.
+  // Returns the route of the signature with that key or, given none, of the default signature.
   RouteId signature(const std::optional<std::string>& key) const;
 
-  // See resolve.h. Asking again gives the same route.
+  // These make a route as engine/resolve.h describes. Asking again gives the same route.
   RouteId respell(RouteId signature, const Names& names);
   RouteId by_names(const Names& feeds, const Names& fetches, const Names& targets);
 
   const Route& route(RouteId id) const { return entry(id).route; }
 
-  // `crowded` says that other calls are in flight.
+  // Checks the arguments, runs the route and counts the call. `crowded` says that other calls are
+  // in flight, which changes the best thread to run on.
   std::vector<Output> call(RouteId id, std::span<const Argument> arguments,
                            const CallOptions& options, bool crowded) const;
 
   const Meter& meter(RouteId signature) const { return *meters_.at(signature); }
 
-  // Counts in these, by signature key, and adds those that they lack. No call may be in flight.
-  void share_meters(std::map<std::string, std::shared_ptr<Meter>>& meters);
+  // From now on, counts calls in these meters, by signature key, and adds those that they lack. No
+  // call may be in flight.
+  void count_in(std::map<std::string, std::shared_ptr<Meter>>& meters);
 
  private:
   static constexpr size_t kSizeClasses = 16;
 
+  // Keeps a route together with what has been learnt from timing its calls.
   struct Entry {
     Route route;
     // The quicker thread depends on whether a call is alone, and on how large its input is.
@@ -87,7 +92,7 @@ class Model {
   const std::string caller_thread_options_;
   const RunOn run_on_;
   const int default_signature_;
-  const std::shared_ptr<const Session> session_;  // an interrupted call shares it
+  const std::shared_ptr<const Session> session_;  // an interrupted call keeps it alive
   std::vector<const Route*> signatures_;
   std::vector<std::shared_ptr<Meter>> meters_;  // one for each signature
 

@@ -11,10 +11,11 @@ constexpr int kRestsPerTrial = 100;
 constexpr Clock::duration kShortestRest = std::chrono::milliseconds(100);
 constexpr Clock::duration kLongestRest = std::chrono::minutes(10);
 
-// In runs of four, so that each side is timed with its threads awake and its caches warm.
+// Samples go in runs of four, so that each side is timed with its threads awake and its caches
+// warm.
 bool goes_to_caller(int sample) { return sample / 4 % 2 == 0; }
 
-// The lower median, which passes over the first call, failures and pauses.
+// Returns the lower median, which passes over the first call, failures and pauses.
 Clock::duration typical(std::vector<Clock::duration> times) {
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];

@@ -10,12 +10,14 @@ namespace gateway {
 
 using Clock = std::chrono::steady_clock;
 
-// For one kind of call. A trial sends the next few calls to each side in turn, and the quicker side
-// then gets them all until the next trial. Thread-safe, and between trials it is only read.
+// Makes that choice for one kind of call. A trial sends the next few calls to each side in turn,
+// and the quicker side then gets them all until the next trial. It is thread-safe, and between
+// trials it is only read.
 class Pace {
  public:
   static constexpr int kTrialCalls = 16;
 
+  // Says where one call is to run.
   struct Turn {
     bool on_caller;
     std::optional<int> sample;  // its place in a trial
@@ -23,7 +25,8 @@ class Pace {
 
   Turn begin(Clock::time_point now);
 
-  // Must follow every `begin`. A call that failed has no time.
+  // Reports how long a turn took, which every sample of a trial must do. A call that failed has no
+  // time.
   void end(const Turn& turn, Clock::time_point now, std::optional<Clock::duration> time);
 
  private:

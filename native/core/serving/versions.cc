@@ -4,13 +4,18 @@
 
 namespace gateway {
 
-Handle Slot::swap(Version next) {
+HoldId Versions::swap(Version next) {
   const std::lock_guard lock(mutex_);
-  Lease(next.handle)->share_meters(meters_);
-  return std::exchange(current_, std::move(next)).handle;
+  Lease(next.hold)->count_in(meters_);
+  return std::exchange(current_, std::move(next)).hold;
 }
 
-Slot::Version Slot::current() const {
+void Versions::describe(std::string description) {
+  const std::lock_guard lock(mutex_);
+  current_.description = std::move(description);
+}
+
+Versions::Version Versions::current() const {
   const std::lock_guard lock(mutex_);
   return current_;
 }

@@ -1,4 +1,4 @@
-// The place that the versions of a watched model take turns in.
+// A watched model goes through versions, and this is where the core keeps the current one.
 #pragma once
 
 #include <map>
@@ -11,19 +11,24 @@
 
 namespace gateway {
 
-// Thread-safe. No call touches it: a caller names its version, and comes here for the new one only
-// when the registry says that its own is superseded.
-class Slot {
+// Has a hold on the version that a watched model serves now. It is thread-safe, and no call touches
+// it: a caller names its version, and comes here only after a Lease has found that one superseded.
+class Versions {
  public:
   struct Version {
-    Handle handle = 0;
-    std::string description;  // for a binding that must not ask the host
+    HoldId hold = 0;
+    // The core does not read this. It lets a binding learn of a new version without taking the GIL.
+    std::string description;
   };
 
-  ~Slot() { release(current_.handle); }
+  ~Versions() { release(current_.hold); }
 
-  // Takes over the handle, which nobody may be calling yet. The caller retires the one returned.
-  Handle swap(Version next);
+  // Serves `next` from now on, and takes over its hold, through which nobody may be calling yet.
+  // Returns the hold on the version before it, for the caller to retire, or zero.
+  HoldId swap(Version next);
+
+  // Replaces the description of the current version.
+  void describe(std::string description);
 
   Version current() const;
 

@@ -1,5 +1,5 @@
-// The part of TensorFlow's C API that the core uses. It is bound by dlsym, so that one build runs
-// on every supported release.
+// Declares the part of TensorFlow's C API that the core uses. It is bound by dlsym, so that one
+// build runs on every supported release.
 #pragma once
 
 #include <cstddef>
@@ -90,13 +90,14 @@ struct TF_TString {
 
 namespace gateway {
 
+// Has a pointer to each of those functions, under its name without "TF_".
 struct TfApi {
 #define GATEWAY_DECLARE(result, name, parameters) result(*name) parameters;
   GATEWAY_TF_API(GATEWAY_DECLARE)
 #undef GATEWAY_DECLARE
 };
 
-// Filled once by open_runtime, and read-only from then on.
+// open_runtime fills this once, and it is only read from then on.
 extern TfApi tf;
 
 }  // namespace gateway

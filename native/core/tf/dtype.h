@@ -1,4 +1,5 @@
-// Element types, numbered as in TensorFlow's DataType.
+// Lists the element types, numbered as in TensorFlow's DataType. gateway/_tf/dtypes.py and
+// DataType.java list them for the other two languages.
 #pragma once
 
 #include <cstddef>
@@ -35,6 +36,7 @@ enum class DType : int {
 
 enum class Family { kOpaque, kBool, kInteger, kFloat, kComplex, kText };
 
+// Describes one element type.
 struct DTypeInfo {
   const char* name;
   size_t size;  // of one element in a tensor's buffer

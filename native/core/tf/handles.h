@@ -1,4 +1,5 @@
-// Scoped, counted ownership of TensorFlow's handles. No other file calls a TF_Delete function.
+// Every TensorFlow handle lives in a Scoped, which counts it and deletes it. No other file calls a
+// TF_Delete function.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,7 @@
 
 namespace gateway {
 
+// Counts what is alive in the process, for stats().
 struct Counters {
   Counter models;
   Counter handles;
@@ -19,6 +21,7 @@ struct Counters {
 };
 extern Counters live;
 
+// Deletes a handle of any type, and takes it off the count.
 struct Release {
   static void free(TF_Buffer* handle) { tf.DeleteBuffer(handle); }
   static void free(TF_CheckpointReader* handle) { tf.DeleteCheckpointReader(handle); }
@@ -46,6 +49,7 @@ Scoped<T> own(T* handle) {
   return Scoped<T>(handle);
 }
 
+// Receives the outcome of one call into TensorFlow.
 class Status {
  public:
   TF_Status* get() const { return status_.get(); }
@@ -62,7 +66,7 @@ class Status {
 
 inline void Release::free(TF_Session* handle) { tf.DeleteSession(handle, Status().get()); }
 
-// The buffer borrows the bytes.
+// Returns a buffer that borrows the bytes.
 inline TF_Buffer as_buffer(std::string_view bytes) { return {bytes.data(), bytes.size(), nullptr}; }
 
 inline std::string to_string(const TF_Buffer& buffer) {

@@ -17,7 +17,7 @@ ssize_t filter(void*, const char* data, size_t size) {
   return static_cast<ssize_t>(noise ? size : std::fwrite(data, 1, size, real_stderr));
 }
 
-// Never closed: another thread may have read `stderr` while it pointed here.
+// The stream is never closed: another thread may have read `stderr` while it pointed here.
 FILE* filtered_stream() {
   static FILE* const stream = [] {
     FILE* opened = fopencookie(nullptr, "w", {nullptr, filter, nullptr, nullptr});

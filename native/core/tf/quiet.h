@@ -6,7 +6,8 @@
 namespace gateway {
 
 // While one exists, C's `stderr` stream drops absl's INFO lines and its banner, and passes on all
-// else. File descriptor 2, which Java and Python write to, is untouched. Not reentrant.
+// else. File descriptor 2, which Java and Python write to, is untouched. Only one may exist
+// at a time.
 class QuietStartup {
  public:
   QuietStartup();

@@ -1,4 +1,5 @@
-// What belongs to the whole process: the TensorFlow build and its registry of ops.
+// Looks after what belongs to the whole process: the TensorFlow build and its registry of ops. Any
+// thread may call these functions.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +17,13 @@ std::string tensorflow_version();
 // Loads an op library for the life of the process. Returns its serialized OpList.
 std::string load_op_library(const std::string& path);
 
-// The serialized OpDef, if the op is registered.
+// Returns the serialized OpDef, if the op is registered.
 std::optional<std::string> op_definition(const std::string& op);
 
-// The serialized KernelList.
+// Returns the op's kernels, as a serialized KernelList.
 std::string op_kernels(const std::string& op);
 
-// The value of a scalar string in a checkpoint.
+// Returns the value of a scalar string in a checkpoint.
 std::string checkpoint_string(const std::string& prefix, const std::string& key);
 
 // TensorFlow's thread pools start with the first session, and do not survive a fork.
@@ -30,6 +31,7 @@ void note_threads_started();
 bool forked();
 void refuse_if_forked();
 
+// Says how many models, TensorFlow handles and bytes are alive.
 struct Stats {
   int64_t models;
   int64_t handles;

@@ -1,4 +1,4 @@
-// A TensorFlow tensor that the core holds.
+// Wraps TensorFlow's tensors, and refuses the shapes on which TensorFlow would abort.
 #pragma once
 
 #include <cstdint>
@@ -15,20 +15,22 @@ namespace gateway {
 
 using Shape = std::vector<int64_t>;
 
-// The number of elements, or -1 if a dimension is negative or the product overflows.
+// Returns the number of elements, or -1 if a dimension is negative or the product overflows.
 int64_t element_count(std::span<const int64_t> shape);
 
-// "[?, 3]" for {-1, 3} when `open` is set, else "[-1, 3]".
+// Returns "[?, 3]" for {-1, 3} when `open` is set, else "[-1, 3]".
 std::string shape_text(std::span<const int64_t> shape, bool open = false);
 
+// Owns one TF_Tensor. It needs no session, and may be moved to another thread.
 class Tensor {
  public:
   explicit Tensor(Scoped<TF_Tensor> handle) : handle_(std::move(handle)) {}
 
-  // Numbers are left for the caller to write. Strings start empty.
+  // Makes a new tensor. Numbers are left for the caller to write. Strings start empty.
   static Tensor allocate(DType dtype, std::span<const int64_t> shape);
 
-  // Over the caller's numbers, which must outlive every use. Nothing if they are not aligned.
+  // Makes a tensor over the caller's numbers, which must outlive every use of it. Returns nothing
+  // if they are not aligned.
   static std::optional<Tensor> borrow(DType dtype, std::span<const int64_t> shape, void* data);
 
   TF_Tensor* get() const { return handle_.get(); }
@@ -44,7 +46,7 @@ class Tensor {
   Scoped<TF_Tensor> handle_;
 };
 
-// The elements of a string tensor, which must outlive this view.
+// Reads and writes the elements of a string tensor, which must outlive this view.
 class Strings {
  public:
   explicit Strings(const Tensor& tensor) : cells_(static_cast<TF_TString*>(tensor.data())) {}

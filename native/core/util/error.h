@@ -1,4 +1,4 @@
-// The one exception type of the core.
+// The core reports every failure as an Error, which each binding turns into its own exception.
 #pragma once
 
 #include <stdexcept>
@@ -7,7 +7,7 @@
 
 namespace gateway {
 
-// TensorFlow's status codes. Those that only TensorFlow raises pass through unnamed.
+// These are TensorFlow's status codes. Those that only TensorFlow raises pass through unnamed.
 enum class Code : int {
   kCancelled = 1,
   kInvalidArgument = 3,
@@ -17,10 +17,11 @@ enum class Code : int {
   kFailedPrecondition = 9,
   kUnimplemented = 12,
   kInternal = 13,
-  // Not TensorFlow's, and never shown to a user: see Lease.
+  // This one is ours, and no user sees it. Lease, in serving/holds.h, says when it is thrown.
   kSuperseded = -1,
 };
 
+// Carries a status code, and a message that names the cause and the cure.
 class Error : public std::runtime_error {
  public:
   Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
@@ -30,7 +31,7 @@ class Error : public std::runtime_error {
   Code code_;
 };
 
-// The exception being handled, as an Error. Call it inside a catch block.
+// Returns the exception being handled, as an Error. Call it inside a catch block.
 inline Error current_error() {
   try {
     throw;
@@ -43,7 +44,8 @@ inline Error current_error() {
   }
 }
 
-// Control characters are spelt out: they are invisible, and a NUL would end the message.
+// Puts a name in quotes for a message. Control characters are spelt out: they are invisible, and a
+// NUL would end the message.
 inline std::string quote(std::string_view name) {
   std::string text = "\"";
   for (const char c : name) {

@@ -1,8 +1,9 @@
-// Process-wide state that is never destroyed, since other threads run on during exit().
+// Process-wide state must never be destroyed, since other threads run on during exit().
 #pragma once
 
 namespace gateway {
 
+// Holds a T whose destructor never runs.
 template <class T>
 union Immortal {
   Immortal() : value() {}

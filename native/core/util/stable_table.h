@@ -1,4 +1,4 @@
-// A table that only grows, and is read without a lock.
+// Calls look up holds and routes by number, in tables that are read without a lock.
 #pragma once
 
 #include <array>
@@ -9,7 +9,8 @@
 
 namespace gateway {
 
-// Items never move. The owner serialises `append`; `find` may run beside it.
+// This table only grows, and its items never move. One thread at a time may `append`, and any
+// number may `find` beside it.
 template <class T>
 class StableTable {
  public:

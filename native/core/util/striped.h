@@ -1,4 +1,4 @@
-// Counters that callers on different processors change without sharing a cache line.
+// Striping lets callers on different processors count without fighting over a cache line.
 #pragma once
 
 #include <sched.h>
@@ -9,6 +9,8 @@
 
 namespace gateway {
 
+// Keeps several cells, and gives a thread the one for its processor. A thread may move to another
+// processor at any time, so a Cell must be atomic.
 template <class Cell>
 class Striped {
   struct alignas(64) Stripe : Cell {};
@@ -21,11 +23,12 @@ class Striped {
   std::array<Stripe, 16> stripes_{};
 };
 
+// Keeps a sum that any thread may change without a lock.
 class Counter {
  public:
   void add(int64_t amount) { parts_.mine().fetch_add(amount, std::memory_order_relaxed); }
 
-  // Exact when nothing changes it meanwhile.
+  // The total is exact when nothing changes it meanwhile.
   int64_t total() const {
     int64_t sum = 0;
     for (const auto& part : parts_.all()) sum += part.load(std::memory_order_relaxed);

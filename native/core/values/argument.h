@@ -1,4 +1,4 @@
-// A caller's input, as the bindings present it: unchecked, and borrowed for the call.
+// An argument is a caller's input as a binding presents it: unchecked, and borrowed for the call.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +11,7 @@
 
 namespace gateway {
 
+// Gives access to an array that lies in the caller's language. Each binding implements it.
 class Elements {
  public:
   virtual ~Elements() = default;
@@ -19,11 +20,12 @@ class Elements {
   // that stays valid until the next read.
   virtual void read(size_t first, size_t count, void* out) const = 0;
 
-  // Where the numbers lie, if they stay there until the call and its outputs are done with.
+  // Returns where the numbers lie, if they stay there until the call and its outputs are done with.
   virtual void* address() const { return nullptr; }
 };
 
-// The binding vouches that `elements` holds as many as `shape` says.
+// This is one flat array of an argument. The binding vouches that `elements` holds as many as
+// `shape` says.
 struct Array {
   DType dtype = DType::kUnknown;
   Shape shape;
@@ -34,12 +36,13 @@ struct Array {
 // the outermost. A dense array has no level.
 enum class Form : int { kAbsent = 0, kRows = 1, kSparse = 2, kInvalid = 3 };
 
+// Holds the value given for one input. kSparse has indices, values and the dense shape.
 struct Argument {
   Form form = Form::kAbsent;
   std::vector<Array> parts;
 
-  // kInvalid: the binding met something that is no tensor data. `parts` are the rows that lead to
-  // it, the innermost having no elements, and `flaw_at` counts along those.
+  // With kInvalid, the binding met something that is no tensor data. `parts` are the rows that lead
+  // to it, the innermost having no elements, and `flaw_at` counts along those.
   std::string flaw;
   size_t flaw_at = 0;
 };

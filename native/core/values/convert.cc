@@ -20,7 +20,7 @@ constexpr bool kIsComplex = false;
 template <class T>
 constexpr bool kIsComplex<std::complex<T>> = true;
 
-// The widest type of T's family. Going through it keeps the number of loops small.
+// Going through the widest type of T's family keeps the number of loops small.
 template <class T>
 using Wide = std::conditional_t<
     kIsComplex<T>, std::complex<double>,

@@ -8,17 +8,18 @@
 
 namespace gateway {
 
-// Whether data of one type can mean the other. Single values may still not fit.
+// Returns whether data of one type can mean the other. Single values may still not fit.
 bool convertible(DType from, DType to);
 
-// An element that the target type cannot hold.
+// This is thrown for an element that the target type cannot hold.
 struct Misfit {
   size_t index;
   std::string value;
   const char* reason;
 };
 
-// `shape` has as many elements as `array`, and the types are convertible. Throws Misfit.
+// Copies the array into a new tensor. `shape` must have as many elements as `array`, and the types
+// must be convertible. Throws Misfit.
 Tensor to_tensor(const Array& array, DType dtype, std::span<const int64_t> shape);
 
 }  // namespace gateway

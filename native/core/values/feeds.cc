@@ -8,7 +8,7 @@
 namespace gateway {
 namespace {
 
-// By family, so that the message does not depend on which language's default integer came in.
+// Names only the family, so that a message does not depend on a language's default integer.
 const char* contents(DType dtype) {
   switch (info(dtype).family) {
     case Family::kBool:

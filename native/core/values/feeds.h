@@ -1,4 +1,4 @@
-// Checks a caller's arguments against a route, and makes the tensors to feed.
+// Checks a caller's arguments against the inputs, and makes the tensors to feed.
 #pragma once
 
 #include <span>
@@ -10,22 +10,23 @@
 
 namespace gateway {
 
+// Holds the tensors that one run is fed, each beside its place in the graph.
 struct Feeds {
   std::vector<TF_Output> inputs;
   std::vector<Tensor> tensors;
   size_t elements = 0;
 
-  // A shape that differs from the declared one in a way that many graphs accept. If the call then
-  // fails, this is the likely cause.
+  // This describes a shape that differs from the declared one in a way that many graphs accept. If
+  // the call then fails, this is the likely cause.
   std::string suspicion;
 
   void add(TF_Output input, Tensor tensor);
 };
 
-// One argument for each input.
+// Takes one argument for each input. Throws kInvalidArgument, naming the input.
 Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments);
 
-// "x, y (optional)", for a message.
+// Returns "x, y (optional)", for a message.
 std::string input_names(std::span<const Port> inputs);
 
 }  // namespace gateway

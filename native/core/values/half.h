@@ -1,4 +1,5 @@
-// The two 16-bit floats. Both round to nearest, ties to even, as TensorFlow does.
+// Converts to and from the two 16-bit floats. Both round to nearest, ties to even, as TensorFlow
+// does.
 #pragma once
 
 #include <bit>
@@ -7,6 +8,7 @@
 
 namespace gateway {
 
+// A bfloat16 is the upper half of a float32.
 struct Bfloat16 {
   uint16_t bits;
 
@@ -19,6 +21,7 @@ struct Bfloat16 {
   explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
 
+// A float16 is IEEE 754's binary16.
 struct Float16 {
   uint16_t bits;
 

@@ -9,15 +9,17 @@
 
 namespace gateway {
 
-// How a value lies in tensors. Ragged: flat values, then row splits from the outermost.
-// Sparse: indices, values, dense shape.
+// Says how a value lies in tensors. A ragged one is flat values, then row splits from the
+// outermost. A sparse one is indices, values and the dense shape.
 enum class Kind : int { kDense = 0, kRagged = 1, kSparse = 2 };
 
+// Names one tensor of the graph.
 struct Endpoint {
   TF_Output tensor;
   DType dtype;  // the graph's, since old exporters misstate it
 };
 
+// Says what a call must give for one input, or gets for one output.
 struct Port {
   std::string name;
   std::string label;  // how a message begins: Input "x" of signature "serving_default"

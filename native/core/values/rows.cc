@@ -10,7 +10,7 @@ namespace {
 
 using Splits = std::vector<int64_t>;
 
-// The first row whose length differs from that of row 0.
+// Returns the first row whose length differs from that of row 0.
 std::optional<size_t> first_uneven(const Splits& splits) {
   for (size_t row = 1; row + 1 < splits.size(); ++row) {
     if (splits[row + 1] - splits[row] != splits[1]) return row;
@@ -18,7 +18,7 @@ std::optional<size_t> first_uneven(const Splits& splits) {
   return std::nullopt;
 }
 
-// The indices that lead through `levels` to the item `index` of the level below them.
+// Returns the indices that lead through `levels` to the item `index` of the level below them.
 Shape path_to(std::span<const Splits> levels, int64_t index) {
   Shape path;
   for (auto splits = levels.rbegin(); splits != levels.rend(); ++splits) {

@@ -1,11 +1,16 @@
 package savedmodel.gateway;
 
+import org.jspecify.annotations.Nullable;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** One signature of one version: puts a caller's inputs in the order of its route. */
+/**
+ * Calls one signature of one version, with a caller's inputs put in the order of its route. It is
+ * thread-safe.
+ */
 final class BoundFunction {
   final Signature signature;
   final Route route;
@@ -18,8 +23,7 @@ final class BoundFunction {
     this.inputNames = signature.inputs().keySet().toArray(new String[0]);
   }
 
-  /** {@code into} may be null. */
-  Result call(Map<String, ?> inputs, Map<String, ?> into, long timeoutMillis) {
+  Result call(Map<String, ?> inputs, @Nullable Map<String, ?> into, long timeoutMillis) {
     Object[] places = into == null ? null : Destinations.of(into, signature, route);
     Object[] values = new Object[inputNames.length];
     int given = 0;

@@ -1,14 +1,16 @@
 package savedmodel.gateway;
 
+
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.Objects;
 
-/** The arrays and buffers that a caller wants outputs written to. */
+/** Checks the arrays and buffers that a caller wants outputs written to. */
 final class Destinations {
   private Destinations() {}
 
-  /** One for each output, or null. The binding relies on these checks. */
+  /** Returns a place for each output, or null for one. The binding relies on these checks. */
   static Object[] of(Map<String, ?> given, Signature signature, Route route) {
     Object[] places = new Object[route.outputs.size()];
     for (Map.Entry<String, ?> entry : given.entrySet()) {
@@ -23,7 +25,7 @@ final class Destinations {
                 + String.join(", ", route.outputs)
                 + ".");
       }
-      TensorSpec spec = signature.outputs().get(entry.getKey());
+      TensorSpec spec = Objects.requireNonNull(signature.outputs().get(entry.getKey()));
       places[index] = checked(spec, route.outputType(index), entry.getValue());
     }
     return places;
@@ -50,7 +52,7 @@ final class Destinations {
     return place;
   }
 
-  /** The binding makes a new array for an output that does not fit. */
+  /** Throws for an output that did not fit its place, which the binding then left alone. */
   static void checkFilled(Object[] places, Result result) {
     for (int i = 0; i < places.length; i++) {
       if (places[i] != null && !result.get(i).liesIn(places[i])) {

@@ -1,12 +1,13 @@
 package savedmodel.gateway;
 
+
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Numbers that lie outside the Java heap. */
+/** Makes, checks and reads buffers of numbers that lie outside the Java heap. */
 final class DirectBuffers {
-  /** TensorFlow copies a buffer that has less. */
+  /** TensorFlow copies a buffer that is aligned to less than this. */
   private static final int ALIGNMENT = 64;
 
   private DirectBuffers() {}
@@ -21,7 +22,7 @@ final class DirectBuffers {
     return whole.slice(start, bytes).order(ByteOrder.nativeOrder());
   }
 
-  /** Of one element of the type's array. */
+  /** Returns the size of one element of the type's array. */
   static int elementBytes(DataType type) {
     Class<?> array = type.storage;
     if (array == byte[].class) {
@@ -37,7 +38,7 @@ final class DirectBuffers {
         "A buffer holds numbers, not " + type.label() + ". Use an array.");
   }
 
-  /** The bytes from its position to its limit, which later moves of those do not change. */
+  /** Returns the bytes from its position to its limit, which later moves of those do not change. */
   static ByteBuffer view(DataType type, ByteBuffer buffer) {
     int size = elementBytes(type);
     if (!buffer.isDirect() || (size > 1 && buffer.order() != ByteOrder.nativeOrder())) {
@@ -52,7 +53,7 @@ final class DirectBuffers {
     return buffer.slice().order(ByteOrder.nativeOrder());
   }
 
-  /** The first {@code length} elements, in a new array. */
+  /** Copies the first {@code length} elements into a new array. */
   static Object toArray(DataType type, ByteBuffer buffer, int length) {
     Object array = Array.newInstance(type.storage.componentType(), length);
     if (array instanceof float[] values) {

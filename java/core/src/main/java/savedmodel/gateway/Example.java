@@ -1,5 +1,8 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.values.Texts;
+import savedmodel.gateway.internal.values.Flaw;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
@@ -14,18 +17,19 @@ import java.util.TreeMap;
 
 /** Builds serialized {@code tf.Example} messages, for signatures that parse one. */
 public final class Example {
-  // The fields of tensorflow.Feature.
+  // These are the fields of tensorflow.Feature.
   private static final int BYTES_LIST = 1;
   private static final int FLOAT_LIST = 2;
   private static final int INT64_LIST = 3;
 
   private Example() {}
 
-  /**
-   * Each feature is one value, or a flat array or list. Strings and {@code byte[]} make a bytes
-   * list, integers and booleans an int64 list, and a list with any float in it a float list. An
-   * empty list makes a feature with no values, which every parser takes as missing.
-   */
+/**
+ * Serializes one example. Strings and {@code byte[]} make a bytes list, integers and booleans an int64 list, and a list with any float in it a float list. An empty list makes a feature with no values, which every parser takes as missing.
+ * @param features each feature by name, as one value or a flat array or list
+ * @return the message, to give as one binary string
+ * @throws GatewayException if a feature mixes text and numbers, or has a value that no list can hold
+ */
   public static byte[] of(Map<String, ?> features) {
     ByteArrayOutputStream entries = new ByteArrayOutputStream();
     for (Map.Entry<String, ?> feature : new TreeMap<>(features).entrySet()) {
@@ -123,7 +127,9 @@ public final class Example {
     return number.longValue();
   }
 
-  /** A length-delimited protobuf field. */
+/**
+ * Encodes a length-delimited protobuf field.
+ */
   private static byte[] field(int number, byte[] content) {
     ByteArrayOutputStream out = new ByteArrayOutputStream(content.length + 6);
     out.write(number << 3 | 2);

@@ -1,5 +1,8 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.values.Flaw;
+import org.jspecify.annotations.Nullable;
+
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -8,14 +11,14 @@ import savedmodel.gateway.Leaves.Group;
 
 /**
  * Presents a caller's value to the core, which checks and converts it. Nested arrays and lists go
- * as flat values and the row splits of each level. It is the twin of {@code gateway/_encode.py}.
+ * as flat values and the row splits of each level. {@code gateway/_api/encode.py} does this job for Python. An instance flattens one value.
  */
 final class Flattener {
   private static final int MAX_DEPTH = 32;
   private static final long[] SCALAR = {};
 
-  /** What a {@code byte[]} holds: numbers for an int8 or uint8 input, else one binary string. */
-  private final DataType bytes;
+  /** A {@code byte[]} holds numbers of this type or, if it is null, one binary string. */
+  private final @Nullable DataType bytes;
 
   private final List<Tensor> levels = new ArrayList<>();
 
@@ -23,7 +26,7 @@ final class Flattener {
     this.bytes = wanted == DataType.INT8 || wanted == DataType.UINT8 ? wanted : null;
   }
 
-  static void write(Packet packet, Object value, DataType wanted) {
+  static void write(Packet packet, @Nullable Object value, DataType wanted) {
     if (value instanceof Tensor tensor) {
       tensor.write(packet);
     } else {
@@ -31,7 +34,7 @@ final class Flattener {
     }
   }
 
-  private void flatten(Packet packet, Object value) {
+  private void flatten(Packet packet, @Nullable Object value) {
     DataType primitive = primitiveType(value);
     if (primitive != null && Array.getLength(value) > 0) {
       Tensor.of(primitive, value).write(packet);
@@ -49,7 +52,7 @@ final class Flattener {
         int total = addLevel(items);
         Tensor joined = total == 0 ? null : joinPrimitives(items, total);
         if (joined != null) {
-          finish(packet, joined, null, null);
+          finish(packet, joined, SCALAR, null);
           return;
         }
         items = joinChildren(items, total);
@@ -61,8 +64,8 @@ final class Flattener {
     }
   }
 
-  /** {@code shape} stands in where there are no values. */
-  private void finish(Packet packet, Tensor values, long[] shape, Flaw flaw) {
+  /** Writes the argument. {@code shape} stands in where there are no values. */
+  private void finish(Packet packet, @Nullable Tensor values, long[] shape, @Nullable Flaw flaw) {
     packet.begin(flaw == null ? Packet.ROWS : Packet.INVALID, 1 + levels.size());
     if (values == null) {
       packet.part(DataType.OTHER, shape, null);
@@ -77,7 +80,7 @@ final class Flattener {
     }
   }
 
-  private DataType primitiveType(Object value) {
+  private @Nullable DataType primitiveType(@Nullable Object value) {
     if (value instanceof float[]) {
       return DataType.FLOAT32;
     } else if (value instanceof long[]) {
@@ -94,7 +97,7 @@ final class Flattener {
     return value instanceof byte[] ? bytes : null;
   }
 
-  private boolean isList(Object value) {
+  private boolean isList(@Nullable Object value) {
     return !(value instanceof String || value instanceof Number)
         && (primitiveType(value) != null || value instanceof Object[] || value instanceof List);
   }
@@ -134,7 +137,7 @@ final class Flattener {
     return true;
   }
 
-  /** Returns the number of children. */
+  /** Adds the row splits of one level, and returns the number of children. */
   private int addLevel(Object[] rows) throws Flaw {
     long[] splits = new long[rows.length + 1];
     for (int i = 0; i < rows.length; i++) {
@@ -147,8 +150,8 @@ final class Flattener {
     return (int) splits[rows.length];
   }
 
-  /** Null unless the rows are primitive arrays of one type. */
-  private Tensor joinPrimitives(Object[] rows, int total) {
+  /** Joins rows that are primitive arrays of one type, and returns null for any others. */
+  private @Nullable Tensor joinPrimitives(Object[] rows, int total) {
     DataType type = primitiveType(rows[0]);
     if (type == null) {
       return null;

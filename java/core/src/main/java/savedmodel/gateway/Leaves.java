@@ -1,5 +1,9 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.values.Texts;
+import savedmodel.gateway.internal.values.Flaw;
+import org.jspecify.annotations.Nullable;
+
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Arrays;
@@ -10,7 +14,7 @@ final class Leaves {
 
   private Leaves() {}
 
-  /** What an element of plain data is. The words are those of {@code gateway/_encode.py}. */
+  /** Says what an element of plain data is, in the words of {@code gateway/_api/encode.py}. */
   enum Group {
     LIST("a list", "lists"),
     TEXT("text", "text"),
@@ -48,7 +52,7 @@ final class Leaves {
     throw Flaw.unusable(item, index);
   }
 
-  /** There is at least one item, and all are of one group. */
+  /** Makes the vector. There must be at least one item, and all must be of one group. */
   static Tensor of(Object[] items) throws Flaw {
     Group group = group(items[0], 0);
     if (group == Group.TEXT) {
@@ -130,8 +134,8 @@ final class Leaves {
     return floating ? new BigDecimal(number.doubleValue()) : BigDecimal.valueOf(number.longValue());
   }
 
-  /** Null if neither int64 nor uint64 holds them all. */
-  private static Tensor integers(Object[] items) {
+  /** Makes an exact vector, or returns null if neither int64 nor uint64 holds them all. */
+  private static @Nullable Tensor integers(Object[] items) {
     long[] bits = new long[items.length];
     boolean signed = true;
     boolean unsigned = true;

@@ -1,5 +1,8 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.values.Elements;
+import org.jspecify.annotations.Nullable;
+
 import java.lang.reflect.Array;
 import java.util.Arrays;
 
@@ -7,40 +10,41 @@ import java.util.Arrays;
 final class NestedArrays {
   private final String name;
   private final long[] shape;
-  private Object flat;
+  private final Object flat;
   private int filled;
 
-  private NestedArrays(String name, long[] shape) {
+  private NestedArrays(String name, long[] shape, Object flat) {
+    this.flat = flat;
     this.name = name;
     this.shape = shape;
   }
 
-  /** Below an empty array, the sizes are those of {@code declared}. */
+  /** Flattens the array. Below an empty one, the sizes are those of {@code declared}. */
   static Tensor toTensor(String name, DataType type, Object array, long[] declared) {
     if (declared.length == 1) {
       return Tensor.of(type, array);
     }
-    NestedArrays rows = new NestedArrays(name, new long[declared.length]);
+    long[] shape = new long[declared.length];
     Object first = array;
     Class<?> element = array.getClass();
     for (int axis = 0; axis < declared.length; axis++) {
       int length = first == null ? (int) Math.max(declared[axis], 0) : Array.getLength(first);
-      rows.shape[axis] = length;
+      shape[axis] = length;
       first = first == null || length == 0 ? null : Array.get(first, 0);
       element = element.getComponentType();
     }
-    long count = Elements.product(rows.shape, declared.length);
+    long count = Elements.product(shape, declared.length);
     if (count < 0 || count > Integer.MAX_VALUE - 8) {
-      throw rows.invalid("has more elements than a Java array can hold");
+      throw invalid(name, "has more elements than a Java array can hold");
     }
-    rows.flat = Array.newInstance(element, (int) count);
+    NestedArrays rows = new NestedArrays(name, shape, Array.newInstance(element, (int) count));
     rows.copy(array, 0);
     return Tensor.of(type, rows.flat, rows.shape);
   }
 
-  private void copy(Object array, int axis) {
+  private void copy(@Nullable Object array, int axis) {
     if (array == null || Array.getLength(array) != shape[axis]) {
-      throw invalid(
+      throw invalid(name,
           "must be rectangular, but begins with shape "
               + Arrays.toString(shape)
               + " and has a row "
@@ -58,7 +62,7 @@ final class NestedArrays {
     }
   }
 
-  private GatewayException invalid(String problem) {
+  private static GatewayException invalid(String name, String problem) {
     return GatewayException.invalid("Input \"" + name + "\" " + problem + ".");
   }
 }

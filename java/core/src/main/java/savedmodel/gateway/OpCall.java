@@ -1,5 +1,9 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.OpPacks;
+import org.jspecify.annotations.Nullable;
+
 import java.lang.ref.SoftReference;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
@@ -9,13 +13,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Runs one op, as a model of one node that {@code gateway/_ops/single.py} makes. */
+/**
+ * Runs one op, as a model of one node that {@code gateway/_load/single_op.py} makes. Any number of
+ * threads may do so at once, and they use the same models.
+ */
 final class OpCall {
   private static final int MAX_MODELS = 256;
   private static final int MAX_RANK = 32;
 
   /**
-   * By op, attributes and ranks, the least recently used first. A model is dropped and never
+   * The models are kept by op, attributes and ranks, the least recently used first. A model is dropped and never
    * closed, since a call may be about to use it; the collector frees it. The references are soft
    * because a live model keeps this class loader alive.
    */
@@ -25,20 +32,21 @@ final class OpCall {
   private OpCall() {}
 
   static Result run(String op, Map<String, ?> attributes, Map<String, ?> inputs) {
-    List<Object> encoded = new ArrayList<>();
-    new TreeMap<>(attributes).forEach((k, v) -> encoded.add(List.of(k, encode(op, k, v))));
-    List<Object> ranks = new ArrayList<>();
-    inputs.forEach((name, value) -> ranks.add(List.of(name, rank(value))));
+    Map<String, Object> encoded = new TreeMap<>();
+    new TreeMap<>(attributes).forEach((name, value) -> encoded.put(name, encode(op, name, value)));
+    Map<String, String> ranks = new LinkedHashMap<>();
+    inputs.forEach((name, value) -> ranks.put(name, rank(value)));
+    Map<String, Object> request = Map.of("op", op, "attributes", encoded, "ranks", ranks);
 
-    ByteBuffer key = ByteBuffer.wrap(Wire.encode(List.of(op, encoded, ranks)));
+    ByteBuffer key = ByteBuffer.wrap(Wire.encode(request));
     SavedModelBundle model = cached(key);
     if (model == null) {
-      model = keep(key, new SavedModelBundle(OpPacks.request("loadOp", op, encoded, ranks)));
+      model = keep(key, new SavedModelBundle(OpPacks.request("load_op", request)));
     }
     return model.call(inputs);
   }
 
-  private static synchronized SavedModelBundle cached(ByteBuffer key) {
+  private static synchronized @Nullable SavedModelBundle cached(ByteBuffer key) {
     SoftReference<SavedModelBundle> found = MODELS.get(key);
     return found == null ? null : found.get();
   }
@@ -57,8 +65,8 @@ final class OpCall {
     return loaded;
   }
 
-  /** As a node for {@link Wire}. The op's definition says how to read it. */
-  private static Object encode(String op, String name, Object value) {
+  /** Makes a node for {@link Wire} of an attribute. The op's definition says how to read it. */
+  private static Object encode(String op, String name, @Nullable Object value) {
     if (value == null) {
       throw GatewayException.invalid(
           "The attribute \"" + name + "\" of " + op + " is or holds null. Give it a value.");
@@ -80,7 +88,7 @@ final class OpCall {
     return items;
   }
 
-  /** With a "+" if it ends in a {@code byte[]}, which counts or not by the input's type. */
+  /** Gives the rank, with "+" for a final {@code byte[]}, which counts or not by the input's type. */
   private static String rank(Object value) {
     if (value instanceof Tensor tensor) {
       return Integer.toString(tensor.shape().length);

@@ -1,5 +1,10 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.values.Texts;
+import savedmodel.gateway.internal.values.Flaw;
+import org.jspecify.annotations.Nullable;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
@@ -8,12 +13,13 @@ import java.util.List;
 import java.util.OptionalLong;
 
 /**
- * The arguments of a call, or its results, as they cross JNI: a header of longs, and the arrays.
+ * Lays out the arguments of one call, or its results, to cross JNI as a header of longs and the
+ * arrays. It belongs to the calling thread.
  *
  * <p>For each value the header has its form (for a result, its kind), its number of parts and, for
  * each part, the dtype, the rank and the dimensions. A part is one array, two for strings, or a
  * direct buffer, which a negated dtype marks. {@code native/jni/values.cc} is the other end, and
- * {@code native/core/argument.h} describes the forms.
+ * {@code native/core/values/argument.h} describes the forms.
  */
 final class Packet {
   static final int ABSENT = 0;
@@ -24,7 +30,7 @@ final class Packet {
   private long[] header;
   private Object[] data;
   private int words;
-  private int slots;
+  private int arrays;
 
   Packet(int arguments) {
     this(new long[6 * arguments], new Object[arguments]);
@@ -40,25 +46,25 @@ final class Packet {
     word(parts);
   }
 
-  /** With no data, for {@link DataType#OTHER}, the part is only a shape. */
-  void part(DataType type, long[] shape, Object elements) {
+  /** Adds a part. With no elements, for {@link DataType#OTHER}, it is only a shape. */
+  void part(DataType type, long[] shape, @Nullable Object elements) {
     word(elements instanceof ByteBuffer ? -type.number : type.number);
     word(shape.length);
     for (long size : shape) {
       word(size);
     }
     if (elements instanceof Texts texts) {
-      slot(texts.bytes);
-      slot(texts.offsets);
+      array(texts.bytes);
+      array(texts.offsets);
     } else if (elements != null) {
-      slot(elements);
+      array(elements);
     }
   }
 
   /** Ends an {@link #INVALID} argument. */
   void flaw(Flaw flaw) {
     word(flaw.index);
-    slot(flaw.getMessage().getBytes(UTF_8));
+    array(flaw.getMessage().getBytes(UTF_8));
   }
 
   private void word(long value) {
@@ -68,11 +74,11 @@ final class Packet {
     header[words++] = value;
   }
 
-  private void slot(Object array) {
-    if (slots == data.length) {
-      data = Arrays.copyOf(data, 2 * slots + 2);
+  private void array(Object array) {
+    if (arrays == data.length) {
+      data = Arrays.copyOf(data, 2 * arrays + 2);
     }
-    data[slots++] = array;
+    data[arrays++] = array;
   }
 
   /** Packs values and reads one back, so that the first call has no classes left to load. */
@@ -85,14 +91,14 @@ final class Packet {
     new Result(List.of(""), ragged, OptionalLong.empty()).get(0).toList();
   }
 
-  /** The one crossing. */
-  Tensor[] call(Route route, Object[] into, long timeoutMillis, byte[] options) {
-    long handle = route.version.claim.handle;
-    long version = route.version.handle;
+  /** Crosses into the core, and reads the results. */
+  Tensor[] call(Route route, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
+    long hold = route.version.hold.id;
+    long version = route.version.id;
     Object[] reply =
-        Native.call(handle, version, route.id, header, words, data, into, timeoutMillis, options);
+        Native.call(hold, version, route.id, header, words, data, into, timeoutMillis, options);
     Packet results = new Packet((long[]) reply[0], reply);
-    results.slots = 1;
+    results.arrays = 1;
     Tensor[] tensors = new Tensor[route.outputs.size()];
     for (int i = 0; i < tensors.length; i++) {
       tensors[i] = results.readValue();
@@ -120,9 +126,9 @@ final class Packet {
     int rank = (int) header[words++];
     long[] shape = Arrays.copyOfRange(header, words, words + rank);
     words += rank;
-    Object elements = data[slots++];
+    Object elements = data[arrays++];
     if (type == DataType.STRING) {
-      elements = new Texts((byte[]) elements, (int[]) data[slots++]);
+      elements = new Texts((byte[]) elements, (int[]) data[arrays++]);
     }
     return new Tensor(type, shape, elements);
   }

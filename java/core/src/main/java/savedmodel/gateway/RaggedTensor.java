@@ -1,10 +1,14 @@
 package savedmodel.gateway;
 
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
-/** Rows of different lengths, laid out as in {@code tf.RaggedTensor}. Nested lists do as input. */
+/**
+ * Holds rows of different lengths, laid out as in {@code tf.RaggedTensor}. As an input, nested lists do as well.
+ */
 public final class RaggedTensor extends Tensor {
   private final Tensor flatValues;
   private final List<Tensor> nestedRowSplits;
@@ -15,12 +19,12 @@ public final class RaggedTensor extends Tensor {
     this.nestedRowSplits = nestedRowSplits;
   }
 
-  /**
-   * Values 1, 2, 3 with the splits 0, 2, 3 are [[1, 2], [3]]. A call checks the splits.
-   *
-   * @param nestedRowSplits for each ragged dimension from the outermost, where each row begins, and
-   *     then the end
-   */
+/**
+ * Makes one from its parts, which it does not copy. Values 1, 2, 3 with the splits 0, 2, 3 are [[1, 2], [3]]. A call checks the splits.
+ * @param flatValues a dense tensor of all the rows, end to end
+ * @param nestedRowSplits for each ragged dimension from the outermost, where each row begins, and then the end
+ * @return the ragged tensor
+ */
   public static RaggedTensor of(Tensor flatValues, long[]... nestedRowSplits) {
     List<Tensor> splits = Arrays.stream(nestedRowSplits).map(level -> Tensor.of(level)).toList();
     return new RaggedTensor(flatValues.asPart(), splits);
@@ -38,11 +42,16 @@ public final class RaggedTensor extends Tensor {
     return shape;
   }
 
+/**
+ * {@return a dense tensor of all the rows, end to end}
+ */
   public Tensor flatValues() {
     return flatValues;
   }
 
-  /** A vector of int64 or int32 for each ragged dimension, from the outermost. */
+/**
+ * {@return a vector of int64 or int32 for each ragged dimension, from the outermost} Each says where the rows begin, and then the end.
+ */
   public List<Tensor> nestedRowSplits() {
     return nestedRowSplits;
   }
@@ -61,6 +70,16 @@ public final class RaggedTensor extends Tensor {
       level = rows;
     }
     return level;
+  }
+
+  @Override
+  boolean hasPartsOf(Tensor other) {
+    RaggedTensor that = (RaggedTensor) other;
+    int levels = nestedRowSplits.size();
+    return levels == that.nestedRowSplits.size()
+        && flatValues.contentEquals(that.flatValues)
+        && IntStream.range(0, levels)
+            .allMatch(i -> nestedRowSplits.get(i).hasIndicesOf(that.nestedRowSplits.get(i)));
   }
 
   @Override

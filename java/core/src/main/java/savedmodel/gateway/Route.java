@@ -1,12 +1,18 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.jni.Native;
+import org.jspecify.annotations.Nullable;
+
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.List;
 
-/** Feeds and fetches that the core has resolved. Calling it is one JNI crossing. */
+/**
+ * Stands for a set of feeds and fetches that the core has resolved in one version. It is immutable,
+ * and calling it is one JNI crossing.
+ */
 final class Route {
-  /** In place of an input that was not given. */
+  /** This takes the place of an input that was not given. */
   static final Object ABSENT = new Object();
 
   private static final Duration LONGEST_TIMEOUT = Duration.ofSeconds(1_000_000_000);
@@ -16,10 +22,10 @@ final class Route {
   final List<String> outputs;
   private final int inputCount;
 
-  /** Of the inputs, and then of the outputs. */
+  /** These are the types of the inputs, and then of the outputs. */
   private final DataType[] types;
 
-  /** {@code described} comes from {@link Native}. */
+  /** Reads a route as {@link Native#signature} describes one. */
   Route(Version version, long[] described, List<String> outputs) {
     this.version = version;
     this.id = (int) described[0];
@@ -41,15 +47,15 @@ final class Route {
 
   Route respelled(List<String> inputs) {
     long[] described =
-        Native.respell(version.claim.handle, version.handle, id, Native.utf8(inputs));
+        Native.respell(version.hold.id, version.id, id, Native.utf8(inputs));
     return new Route(version, described, outputs);
   }
 
   Metrics metrics() {
-    return new Metrics(Native.metrics(version.claim.handle, version.handle, id), version.number);
+    return new Metrics(Native.metrics(version.hold.id, version.id, id), version.number);
   }
 
-  Result call(Object[] inputs, Object[] into, long timeoutMillis, byte[] options) {
+  Result call(@Nullable Object[] inputs, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
     Packet packet = new Packet(inputs.length);
     for (int i = 0; i < inputs.length; i++) {
       if (inputs[i] == ABSENT) {
@@ -58,19 +64,15 @@ final class Route {
         Flattener.write(packet, inputs[i], types[i]);
       }
     }
-    try {
-      Tensor[] tensors = packet.call(this, into, timeoutMillis, options);
-      Result result = new Result(outputs, tensors, version.number);
-      if (into != null) {
-        Destinations.checkFilled(into, result);
-      }
-      return result;
-    } finally {
-      Reference.reachabilityFence(version.claim);
+    Tensor[] tensors = packet.call(this, into, timeoutMillis, options);
+    Result result = new Result(outputs, tensors, version.number);
+    if (into != null) {
+      Destinations.checkFilled(into, result);
     }
+    return result;
   }
 
-  /** Rounded up, since zero means none. */
+  /** Converts a timeout to milliseconds. It rounds up, since zero means none. */
   static long millis(Duration timeout) {
     if (timeout.isZero() || timeout.isNegative()) {
       throw GatewayException.invalid("A timeout must be longer than zero.");

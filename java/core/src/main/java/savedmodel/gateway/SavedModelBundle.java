@@ -1,8 +1,16 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.ModelSource;
+import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.load.Poller;
+import org.jspecify.annotations.Nullable;
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -13,7 +21,8 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
- * A loaded SavedModel. Any number of threads may call it at once.
+ * Runs a loaded SavedModel. Any number of threads may call it at once. It has one hold on the model,
+ * which ends when it is closed, or when it and all that came from it have been collected.
  *
  * <pre>{@code
  * try (SavedModelBundle model = SavedModelBundle.load("tokenizer")) {
@@ -30,21 +39,22 @@ public final class SavedModelBundle implements AutoCloseable {
   }
 
   private final Versions versions;
-  private final Poller poller;
+  private final @Nullable Poller poller;
   private final Map<String, SessionFunction> functions = new ConcurrentHashMap<>();
   private final SessionFunction defaultFunction;
   private final Session session;
 
-  /** From {@code of_model} in {@code gateway/_describe.py}. */
+  /** Takes over the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
   SavedModelBundle(Wire model) {
     this(model, null);
   }
 
-  private SavedModelBundle(Wire model, Duration pollInterval) {
+  private SavedModelBundle(Wire model, @Nullable Duration pollInterval) {
     versions = new Versions(model);
     defaultFunction = new SessionFunction(versions, null, 0);
+    defaultFunction.rehearse();
     session = new Session(versions);
-    poller = pollInterval == null ? null : new Poller(model.get(0).text(), pollInterval);
+    poller = pollInterval == null ? null : new Poller(versions.hold.id, Route.millis(pollInterval));
   }
 
   /** {@code gateway.jvm.export} calls this by reflection. */
@@ -53,65 +63,95 @@ public final class SavedModelBundle implements AutoCloseable {
     return new SavedModelBundle(Wire.decode(described));
   }
 
-  /**
-   * Loads a model, and the installed op libraries that it needs.
-   *
-   * @param path its folder, the parent of its version folders, a zip or tar archive of either, or
-   *     "classpath:" and the name of a resource that is any of these
-   * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
-   */
+/**
+ * Loads a model, and the installed op libraries that it needs.
+ * @param path its folder, the parent of its version folders, a zip or tar archive of either, or "classpath:" and the name of a resource that is any of these
+ * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+ * @return the model, for the caller to close
+ */
   public static SavedModelBundle load(String path, String... tags) {
     return loader(path).withTags(tags).load();
   }
 
-  /** The same, from a path on any file system. */
+/**
+ * Loads a model from a path on any file system.
+ * @param path its folder, the parent of its version folders, or a zip or tar archive of either
+ * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+ * @return the model, for the caller to close
+ */
   public static SavedModelBundle load(Path path, String... tags) {
     return loader(path).withTags(tags).load();
   }
 
-  /**
-   * Serves the newest version in a folder of numbered version folders, and follows it as they come
-   * and go. A new version is loaded and warmed while the old one serves. One that cannot be loaded
-   * is logged, and tried again when it changes.
-   */
+/**
+ * Serves the newest version in a folder, and follows the versions as they come and go. A new one is loaded and warmed while the old one serves. One that cannot be loaded is logged, and tried again when it changes.
+ * @param folder a local folder whose sub-folders have numbers for names
+ * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+ * @return the model, for the caller to close
+ */
   public static SavedModelBundle watch(String folder, String... tags) {
     return loader(folder).withTags(tags).watch();
   }
 
+/**
+ * Watches a folder, as {@link #watch(String, String...)} does.
+ * @param folder a local folder whose sub-folders have numbers for names
+ * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+ * @return the model, for the caller to close
+ */
   public static SavedModelBundle watch(Path folder, String... tags) {
     return loader(folder).withTags(tags).watch();
   }
 
+/**
+ * Begins a load or a watch that has options.
+ * @param path what {@link #load(String, String...)} takes
+ * @return a loader, which reads nothing until it is asked to load
+ */
   public static Loader loader(String path) {
     Objects.requireNonNull(path, "path");
     return new Loader(() -> ModelSource.open(path));
   }
 
+/**
+ * Begins a load or a watch that has options, from a path on any file system.
+ * @param path what {@link #load(Path, String...)} takes
+ * @return a loader, which reads nothing until it is asked to load
+ */
   public static Loader loader(Path path) {
     Objects.requireNonNull(path, "path");
     return new Loader(() -> ModelSource.open(path));
   }
 
-  /**
-   * Loads an op library for the life of the process. Loading it again, or a copy, does nothing.
-   * Libraries of installed packages need no such call.
-   *
-   * @return the library's ops, as a serialized {@code OpList}
-   */
+/**
+ * Loads an op library for the life of the process. Loading it again, or a copy, does nothing. Libraries of installed packages need no such call.
+ * @param path its .so file
+ * @return the library's ops, as a serialized {@code OpList}
+ */
   public static byte[] loadLibrary(String path) {
-    return Host.request("loadLibrary", path).bytes();
+    return Host.request("load_library", Map.of("path", path)).get("op_list").bytes();
   }
 
-  /** Sorted by key. */
+/**
+ * {@return the signatures of the version that it serves now, sorted by key}
+ */
   public List<Signature> signatures() {
     return versions.latest().functions.values().stream().map(bound -> bound.signature).toList();
   }
 
-  /** The number of the version folder that it serves now, if it came from one. */
+/**
+ * {@return the number of the version folder that it serves now, if it came from one}
+ */
   public OptionalLong version() {
     return versions.latest().number;
   }
 
+/**
+ * Finds a signature to call.
+ * @param key the signature's key
+ * @return the same function each time
+ * @throws GatewayException with the keys that there are, if this is not one
+ */
   public SessionFunction function(String key) {
     SessionFunction function = functions.get(Objects.requireNonNull(key, "key"));
     if (function == null) {
@@ -124,11 +164,18 @@ public final class SavedModelBundle implements AutoCloseable {
     return function;
   }
 
-  /** Calls the signature "serving_default", else the only one; see {@link SessionFunction#call}. */
+/**
+ * Calls the signature "serving_default", else the only one.
+ * @param inputs the values by name, as {@link SessionFunction#call(Map)} takes them
+ * @return the outputs
+ */
   public Result call(Map<String, ?> inputs) {
     return defaultFunction.call(inputs);
   }
 
+/**
+ * {@return the way to run this model by the names in its graph}
+ */
   public Session session() {
     return session;
   }
@@ -136,7 +183,7 @@ public final class SavedModelBundle implements AutoCloseable {
   /** Waits for the calls in flight, and lets go of the model. Closing again does nothing. */
   @Override
   public void close() {
-    versions.claim.close();
+    versions.hold.close();
     if (poller != null) {
       poller.stop();
     }
@@ -148,7 +195,9 @@ public final class SavedModelBundle implements AutoCloseable {
     return "SavedModelBundle(" + known.name + ", signatures " + known.functions.keySet() + ")";
   }
 
-  /** The options of a load. */
+/**
+ * Collects the options of a load, on one thread. It may load any number of models.
+ */
   public static final class Loader {
     private final Supplier<ModelSource.Local> source;
     private final List<String> libraries = new ArrayList<>();
@@ -156,7 +205,7 @@ public final class SavedModelBundle implements AutoCloseable {
     private boolean allowModelLibraries;
     private byte[] config = {};
     private byte[] runOptions = {};
-    private Consumer<byte[]> metaGraphReader;
+    private @Nullable Consumer<byte[]> metaGraphReader;
     private RunOn runOn = RunOn.AUTO;
     private boolean warmUp = true;
     private Duration pollInterval = Duration.ofSeconds(1);
@@ -165,60 +214,91 @@ public final class SavedModelBundle implements AutoCloseable {
       this.source = source;
     }
 
+/**
+ * Chooses the meta graph.
+ * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+ * @return this loader
+ */
     public Loader withTags(String... tags) {
       this.tags = List.of(tags);
       return this;
     }
 
-    /** Adds op libraries to load first, for ops that no installed package provides. */
+/**
+ * Adds op libraries to load first, for ops that no installed package provides.
+ * @param paths their .so files
+ * @return this loader
+ */
     public Loader withLibraries(String... paths) {
       libraries.addAll(List.of(paths));
       return this;
     }
 
-    /** Whether op libraries inside the model's folder may be run. They are native code. */
+/**
+ * Says whether op libraries inside the model's folder may be run. They are native code, so by default they are not.
+ * @param allow true if the model is trusted
+ * @return this loader
+ */
     public Loader allowModelLibraries(boolean allow) {
       allowModelLibraries = allow;
       return this;
     }
 
-    /**
-     * Merges a serialized {@code ConfigProto} over the defaults. Thread pools belong to the
-     * process: a size other than the first model's is refused.
-     */
+/**
+ * Configures the session. Thread pools belong to the process: a size other than the first model's is refused.
+ * @param config a serialized {@code ConfigProto}, to merge over the defaults
+ * @return this loader
+ */
     public Loader withConfigProto(byte[] config) {
       this.config = config.clone();
       return this;
     }
 
-    /**
-     * Serialized {@code RunOptions} for restoring the variables and tables. Calls have their own.
-     */
+/**
+ * Sets the options for restoring the variables and tables. Calls have their own.
+ * @param runOptions a serialized {@code RunOptions}
+ * @return this loader
+ */
     public Loader withRunOptions(byte[] runOptions) {
       this.runOptions = runOptions.clone();
       return this;
     }
 
-    /**
-     * Has the load hand over the serialized {@code MetaGraphDef}, of which a model keeps no copy.
-     */
+/**
+ * Has the load hand over the serialized {@code MetaGraphDef}, of which a model keeps no copy.
+ * @param reader what to call with it, before {@link #load} returns
+ * @return this loader
+ */
     public Loader onMetaGraphDef(Consumer<byte[]> reader) {
       metaGraphReader = Objects.requireNonNull(reader, "reader");
       return this;
     }
 
+/**
+ * Chooses where calls run.
+ * @param thread the choice, which is {@link RunOn#AUTO} by default
+ * @return this loader
+ */
     public Loader runOn(RunOn thread) {
       runOn = Objects.requireNonNull(thread, "thread");
       return this;
     }
 
-    /** Whether to replay {@code assets.extra/tf_serving_warmup_requests}, as is the default. */
+/**
+ * Says whether to replay {@code assets.extra/tf_serving_warmup_requests} at load.
+ * @param replay true by default
+ * @return this loader
+ */
     public Loader warmUp(boolean replay) {
       warmUp = replay;
       return this;
     }
 
-    /** How often a watch looks at its folder. By default, each second. */
+/**
+ * Sets how often a watch looks at its folder.
+ * @param interval longer than zero, and one second by default
+ * @return this loader
+ */
     public Loader withPollInterval(Duration interval) {
       if (interval.isZero() || interval.isNegative()) {
         throw GatewayException.invalid("The interval must be longer than zero.");
@@ -227,47 +307,60 @@ public final class SavedModelBundle implements AutoCloseable {
       return this;
     }
 
-    /** In the order of {@code _options} in {@code gateway/_host.py}. */
-    private List<Object> options() {
-      return List.of(
-          tags,
-          List.copyOf(libraries),
-          allowModelLibraries ? "1" : "",
-          config,
-          runOptions,
-          metaGraphReader != null ? "1" : "",
-          runOn.name().toLowerCase(Locale.ROOT),
-          warmUp ? "1" : "");
+    /** Makes the fields of a request to load. {@code gateway/_java/host.py} reads them. */
+    private Map<String, Object> request(ModelSource.Local local) {
+      Map<String, Object> options = new HashMap<>();
+      options.put("tags", tags);
+      options.put("libraries", libraries);
+      options.put("allow_model_libraries", allowModelLibraries);
+      options.put("config", config);
+      options.put("run_options", runOptions);
+      options.put("wants_meta_graph", metaGraphReader != null);
+      options.put("run_on", runOn.name().toLowerCase(Locale.ROOT));
+      options.put("warm_up", warmUp);
+      return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options));
     }
 
+/**
+ * Loads the model with these options.
+ * @return the model, for the caller to close
+ */
     public SavedModelBundle load() {
       try (ModelSource.Local local = source.get()) {
-        Wire loaded = OpPacks.request("load", local.path, local.label, options());
+        Wire loaded = OpPacks.request("load", request(local));
         SavedModelBundle model = new SavedModelBundle(loaded);
         if (metaGraphReader != null) {
-          metaGraphReader.accept(loaded.get(2).bytes());
+          metaGraphReader.accept(loaded.get("meta_graph").bytes());
         }
         return model;
       }
     }
 
-    /** See {@link SavedModelBundle#watch(String, String...)}. */
+/**
+ * Watches the folder with these options, as {@link SavedModelBundle#watch(String, String...)} does.
+ * @return the model, for the caller to close
+ */
     public SavedModelBundle watch() {
-      return watch("");
+      return watch(OptionalLong.empty());
     }
 
-    /** Serves only this version, whichever others there are. */
+/**
+ * Watches one version of the folder, whichever others there are.
+ * @param pinnedVersion the number of that version's folder
+ * @return the model, for the caller to close
+ */
     public SavedModelBundle watch(long pinnedVersion) {
-      return watch(Long.toString(pinnedVersion));
+      return watch(OptionalLong.of(pinnedVersion));
     }
 
-    private SavedModelBundle watch(String pinned) {
+    private SavedModelBundle watch(OptionalLong pinned) {
       if (metaGraphReader != null) {
         throw GatewayException.invalid("A watched model has no one MetaGraphDef. Use load().");
       }
       try (ModelSource.Local local = source.get()) {
-        Wire model = OpPacks.request("watch", local.path, local.label, pinned, options());
-        return new SavedModelBundle(model, pollInterval);
+        Map<String, Object> request = request(local);
+        pinned.ifPresent(number -> request.put("pinned", number));
+        return new SavedModelBundle(OpPacks.request("watch", request), pollInterval);
       }
     }
   }

@@ -1,27 +1,29 @@
 package savedmodel.gateway;
 
+import org.jspecify.annotations.Nullable;
+
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 
 /**
- * One signature of a model, ready to call. Safe to share between threads. That of a watched model
- * follows it from version to version.
+ * Calls one signature of a model. Any number of threads may use it at once. It keeps its model loaded until the model is closed, and that of a watched model follows it from version to version.
  */
 public final class SessionFunction {
   private final Versions versions;
-  private final String key;
+  private final @Nullable String key;
   private final long timeoutMillis;
-  private volatile BoundFunction bound;
+  private volatile @Nullable BoundFunction bound;
 
-  /** The default signature if the key is null. */
-  SessionFunction(Versions versions, String key, long timeoutMillis) {
+  /** Stands for the signature with that key or, if the key is null, for the default one. */
+  SessionFunction(Versions versions, @Nullable String key, long timeoutMillis) {
     this.versions = versions;
     this.key = key;
     this.timeoutMillis = timeoutMillis;
   }
 
-  BoundFunction in(Version version) {
+  private BoundFunction in(Version version) {
     BoundFunction function = bound;
     if (function == null || function.route.version != version) {
       function = version.function(key);
@@ -30,47 +32,56 @@ public final class SessionFunction {
     return function;
   }
 
+/**
+ * {@return what it takes and gives, in the version that is served now}
+ */
   public Signature signature() {
-    return versions.withLatest(version -> in(version).signature);
+    return versions.runOnLatest(version -> in(version).signature);
   }
 
-  /** The same function, whose calls are stopped with {@code DEADLINE_EXCEEDED} after that time. */
+/**
+ * Limits the time of calls. This function is not changed.
+ * @param timeout longer than zero
+ * @return the same function, whose calls fail with {@code DEADLINE_EXCEEDED} after that time
+ */
   public SessionFunction withTimeout(Duration timeout) {
     return new SessionFunction(versions, key, Route.millis(timeout));
   }
 
-  /**
-   * Calls it. An input is a {@link Tensor}, or plain data: arrays and lists to any depth, boxed
-   * numbers and booleans, {@code String}, or {@code byte[]} for a binary string. Numbers are
-   * converted to the input's type if it can hold them.
-   */
+/**
+ * Calls the signature. An input is a {@link Tensor}, or plain data: arrays and lists to any depth, boxed numbers and booleans, {@code String}, or {@code byte[]} for a binary string. Numbers are converted to the input's type if it can hold them.
+ * @param inputs the values by name, without those that are to have their default
+ * @return the outputs
+ * @throws GatewayException if an input does not fit, the graph fails or the model is closed
+ */
   public Result call(Map<String, ?> inputs) {
-    return run(inputs, null);
+    return versions.run(attempt(inputs, null));
   }
 
-  /**
-   * The same, but writes the outputs named in {@code into} to the caller's memory, which the
-   * result's tensors then share. Each is an array of the output's type and size, or a direct buffer
-   * with room for it from its position on. A wrong size is found only after the model has run.
-   */
+/**
+ * Calls the signature, and writes outputs to the caller's memory, which the result's tensors then refer to. A wrong size is found only after the model has run.
+ * @param inputs the values by name, as {@link #call(Map)} takes them
+ * @param into a place for some outputs by name: an array of the output's type and size, or a direct buffer with room for it from its position on
+ * @return all the outputs
+ */
   public Result call(Map<String, ?> inputs, Map<String, ?> into) {
-    return run(inputs, Objects.requireNonNull(into, "into"));
+    return versions.run(attempt(inputs, Objects.requireNonNull(into, "into")));
   }
 
-  private Result run(Map<String, ?> inputs, Map<String, ?> into) {
-    Version version = versions.known();
-    while (true) {
-      try {
-        return in(version).call(inputs, into, timeoutMillis);
-      } catch (Superseded swapped) {
-        version = versions.latest();
-      }
-    }
+  private Function<Version, Result> attempt(Map<String, ?> inputs, @Nullable Map<String, ?> into) {
+    return version -> in(version).call(inputs, into, timeoutMillis);
   }
 
-  /** Its calls so far, from both languages and over all versions. */
+  /** Has the JVM link the lambda of a call now, which would otherwise slow the first call. */
+  void rehearse() {
+    Objects.requireNonNull(attempt(Map.of(), null));
+  }
+
+/**
+ * {@return a reading of its calls so far, from both languages and over all versions}
+ */
   public Metrics metrics() {
-    return versions.withLatest(version -> in(version).route.metrics());
+    return versions.runOnLatest(version -> in(version).route.metrics());
   }
 
   @Override

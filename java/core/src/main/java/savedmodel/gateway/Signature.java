@@ -1,12 +1,20 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.host.Wire;
+import org.jspecify.annotations.Nullable;
+
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 
-/** What one function of a model takes and gives. Both maps are sorted by name. */
+/**
+ * Describes what one function of a model takes and gives. It is immutable, and equal to another with the same key, inputs and outputs.
+ */
 public final class Signature {
-  /** The key of the signature that {@link SavedModelBundle#call} prefers. */
+/**
+ * This is the key of the signature that {@link SavedModelBundle#call} prefers.
+ */
   public static final String DEFAULT_KEY = "serving_default";
 
   private final String key;
@@ -14,9 +22,9 @@ public final class Signature {
   private final Map<String, TensorSpec> outputs;
 
   Signature(Wire signature) {
-    key = signature.get(0).text();
-    inputs = specs(signature.get(1));
-    outputs = specs(signature.get(2));
+    key = signature.get("key").text();
+    inputs = specs(signature.get("inputs"));
+    outputs = specs(signature.get("outputs"));
   }
 
   private static Map<String, TensorSpec> specs(Wire ports) {
@@ -28,16 +36,38 @@ public final class Signature {
     return Collections.unmodifiableMap(specs);
   }
 
+/**
+ * {@return the name that {@link SavedModelBundle#function} finds it by}
+ */
   public String key() {
     return key;
   }
 
+/**
+ * {@return an unmodifiable map of the inputs, sorted by name}
+ */
   public Map<String, TensorSpec> inputs() {
     return inputs;
   }
 
+/**
+ * {@return an unmodifiable map of the outputs, sorted by name}
+ */
   public Map<String, TensorSpec> outputs() {
     return outputs;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Signature that
+        && key.equals(that.key)
+        && inputs.equals(that.inputs)
+        && outputs.equals(that.outputs);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(key, inputs, outputs);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.values.Elements;
+
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -8,7 +10,7 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * Values at given indices, laid out as in {@code tf.SparseTensor}. {@link #shape} is the dense one.
+ * Holds values at given indices, laid out as in {@code tf.SparseTensor}. Its {@link #shape} is the dense one.
  */
 public final class SparseTensor extends Tensor {
   private final Tensor indices;
@@ -20,7 +22,13 @@ public final class SparseTensor extends Tensor {
     this.values = values;
   }
 
-  /** One row of {@code indices} for each value. A call checks them against the dense shape. */
+/**
+ * Makes one from its parts. A call checks the indices against the dense shape.
+ * @param indices one row for each value, with its position in each dimension
+ * @param values a vector of the values
+ * @param denseShape the size of each dimension
+ * @return the sparse tensor
+ */
   public static SparseTensor of(long[][] indices, Tensor values, long... denseShape) {
     int rank = indices.length == 0 || indices[0] == null ? denseShape.length : indices[0].length;
     long[] flat = new long[Math.multiplyExact(indices.length, rank)];
@@ -33,25 +41,41 @@ public final class SparseTensor extends Tensor {
     return of(Tensor.of(flat, indices.length, rank), values, denseShape);
   }
 
-  /** The same, with the indices as a tensor of shape [number of values, rank]. */
+/**
+ * Makes one whose indices are a tensor already.
+ * @param indices integers of shape [number of values, rank]
+ * @param values a vector of the values
+ * @param denseShape the size of each dimension
+ * @return the sparse tensor
+ */
   public static SparseTensor of(Tensor indices, Tensor values, long... denseShape) {
     return new SparseTensor(indices.asPart(), values.asPart(), denseShape.clone());
   }
 
-  /** Of shape [number of values, rank]. */
+/**
+ * {@return the position of each value, with shape [number of values, rank]}
+ */
   public Tensor indices() {
     return indices;
   }
 
+/**
+ * {@return a vector of the values, in the order of their indices}
+ */
   public Tensor values() {
     return values;
   }
 
+/**
+ * {@return the size of each dimension, as {@link #shape} does}
+ */
   public long[] denseShape() {
     return shape();
   }
 
-  /** The dense form, with zero, false or "" where there is no value. */
+/**
+ * {@return the dense form, with zero, false or "" where there is no value}
+ */
   @Override
   public List<Object> toList() {
     long[] shape = shape();
@@ -80,6 +104,12 @@ public final class SparseTensor extends Tensor {
     return type == DataType.STRING
         ? ""
         : Elements.boxed(type, Array.newInstance(type.storage.componentType(), 2), 0);
+  }
+
+  @Override
+  boolean hasPartsOf(Tensor other) {
+    SparseTensor that = (SparseTensor) other;
+    return values.contentEquals(that.values) && indices.hasIndicesOf(that.indices);
   }
 
   @Override

@@ -1,27 +1,76 @@
 package savedmodel.gateway;
 
-/** TensorFlow's status codes, in its order. */
-public enum StatusCode {
-  OK,
-  CANCELLED,
-  UNKNOWN,
-  INVALID_ARGUMENT,
-  DEADLINE_EXCEEDED,
-  NOT_FOUND,
-  ALREADY_EXISTS,
-  PERMISSION_DENIED,
-  RESOURCE_EXHAUSTED,
-  FAILED_PRECONDITION,
-  ABORTED,
-  OUT_OF_RANGE,
-  UNIMPLEMENTED,
-  INTERNAL,
-  UNAVAILABLE,
-  DATA_LOSS,
-  UNAUTHENTICATED;
 
-  static StatusCode of(int number) {
-    StatusCode[] codes = values();
-    return number < codes.length ? codes[number] : UNKNOWN;
-  }
+/**
+ * Says what kind of failure it was. These are TensorFlow's status codes, in its order.
+ */
+public enum StatusCode {
+/**
+ * Nothing failed. The gateway throws no exception with this code.
+ */
+  OK,
+/**
+ * The work was stopped before it ended.
+ */
+  CANCELLED,
+/**
+ * No other code fits.
+ */
+  UNKNOWN,
+/**
+ * An input or an option is wrong, and would be wrong again.
+ */
+  INVALID_ARGUMENT,
+/**
+ * The call did not end within its timeout.
+ */
+  DEADLINE_EXCEEDED,
+/**
+ * A file, an op, a signature or a name is not there.
+ */
+  NOT_FOUND,
+/**
+ * What was to be made or registered is there already.
+ */
+  ALREADY_EXISTS,
+/**
+ * A file may not be read or written.
+ */
+  PERMISSION_DENIED,
+/**
+ * Memory ran out, or a size limit was passed.
+ */
+  RESOURCE_EXHAUSTED,
+/**
+ * The process or the model is not in a state for it, as when the model is closed.
+ */
+  FAILED_PRECONDITION,
+/**
+ * An op gave up, as when another part of the run failed.
+ */
+  ABORTED,
+/**
+ * An op read past the end of something.
+ */
+  OUT_OF_RANGE,
+/**
+ * The model needs something that cannot run here.
+ */
+  UNIMPLEMENTED,
+/**
+ * TensorFlow or the gateway has a fault.
+ */
+  INTERNAL,
+/**
+ * Something could not be reached or copied, and may be later.
+ */
+  UNAVAILABLE,
+/**
+ * A file is truncated or damaged.
+ */
+  DATA_LOSS,
+/**
+ * An op lacks the credentials for something that it reads.
+ */
+  UNAUTHENTICATED
 }

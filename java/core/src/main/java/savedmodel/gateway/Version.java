@@ -1,5 +1,11 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Hold;
+import savedmodel.gateway.internal.jni.Superseded;
+import savedmodel.gateway.internal.host.Wire;
+import org.jspecify.annotations.Nullable;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.ArrayList;
@@ -10,49 +16,52 @@ import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * One loaded graph, and the routes through it. A watched model goes through many. Whatever asks the
- * core may throw {@link Superseded}.
+ * Stands for one loaded graph, and remembers the routes through it. A watched model goes through
+ * many versions, and any other has one. It is thread-safe. Whatever asks the core may throw {@link
+ * Superseded}, so it is used through {@link Versions#run}.
  */
 final class Version {
-  final Claim claim;
+  final Hold hold;
 
-  /** The core's name for it in a watched model, else zero. */
-  final long handle;
+  /** Calls name the version to the core by this. It is zero unless the model is watched. */
+  final long id;
 
   final String name;
   final OptionalLong number;
 
-  /** Sorted by key. */
+  /** These are sorted by key. */
   final Map<String, BoundFunction> functions = new LinkedHashMap<>();
 
-  private final BoundFunction defaultFunction;
+  private final @Nullable BoundFunction defaultFunction;
   private final Map<List<List<String>>, Route> named = new ConcurrentHashMap<>();
 
-  /** From {@code of_version} in {@code gateway/_describe.py}. */
-  Version(Claim claim, Wire described) {
-    this.claim = claim;
-    handle = described.get(0).number();
-    name = described.get(1).text();
-    long[] numbered = described.get(4).numbers();
-    number = numbered.length == 0 ? OptionalLong.empty() : OptionalLong.of(numbered[0]);
+  /** Reads what {@code _version} in {@code gateway/_java/describe.py} wrote. */
+  Version(Hold hold, Wire described) {
+    this.hold = hold;
+    id = described.get("id").number();
+    name = described.get("name").text();
+    number =
+        described.has("number")
+            ? OptionalLong.of(described.get("number").number())
+            : OptionalLong.empty();
     List<BoundFunction> inOrder = new ArrayList<>();
-    for (Wire item : described.get(2).items()) {
+    for (Wire item : described.get("signatures").items()) {
       Signature signature = new Signature(item);
-      long[] resolved = Native.signature(claim.handle, handle, signature.key().getBytes(UTF_8));
+      long[] resolved = Native.signature(hold.id, id, signature.key().getBytes(UTF_8));
       Route route = new Route(this, resolved, List.copyOf(signature.outputs().keySet()));
       inOrder.add(new BoundFunction(signature, route));
       functions.put(signature.key(), inOrder.get(inOrder.size() - 1));
     }
-    int index = (int) described.get(3).number();
+    int index = (int) described.get("default_signature").number();
     defaultFunction = index < 0 ? null : inOrder.get(index);
   }
 
-  /** The default signature if the key is null. */
-  BoundFunction function(String key) {
+  /** Returns the signature with that key or, if the key is null, the default one. */
+  BoundFunction function(@Nullable String key) {
     BoundFunction found = key == null ? defaultFunction : functions.get(key);
     if (found == null) {
       // The core words the error, for both languages.
-      Native.signature(claim.handle, handle, key == null ? null : key.getBytes(UTF_8));
+      Native.signature(hold.id, id, key == null ? null : key.getBytes(UTF_8));
       throw new AssertionError("The core has a signature that Java lacks");
     }
     return found;
@@ -63,7 +72,7 @@ final class Version {
     if (route == null) {
       long[] described =
           Native.byNames(
-              claim.handle, handle, Native.utf8(feeds), Native.utf8(fetches), Native.utf8(targets));
+              hold.id, id, Native.utf8(feeds), Native.utf8(fetches), Native.utf8(targets));
       route = new Route(this, described, List.copyOf(fetches));
       named.put(List.of(List.copyOf(feeds), List.copyOf(fetches), List.copyOf(targets)), route);
     }

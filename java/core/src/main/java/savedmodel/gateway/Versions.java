@@ -1,56 +1,75 @@
 package savedmodel.gateway;
 
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Hold;
+import savedmodel.gateway.internal.jni.Superseded;
+import savedmodel.gateway.internal.host.Wire;
+import org.jspecify.annotations.Nullable;
+
 import java.lang.ref.Reference;
+import java.util.Objects;
 import java.util.function.Function;
 
-/** The version that a model serves. Following a swap asks the core, and never Python. */
+/**
+ * Knows which version a model serves, and repeats a call that a swap has overtaken. It follows a
+ * swap by asking the core, and never Python. Any number of threads may use it at once.
+ *
+ * <p>A bundle and all its functions and runners refer to one of these, so the hold lasts as long as
+ * any of them.
+ */
 final class Versions {
-  final Claim claim;
+  final Hold hold;
   private final boolean watched;
-  private volatile Version known;
 
-  /** From {@code of_model} in {@code gateway/_describe.py}. */
+  /** This may have been superseded. It is null only while a watched model is being constructed. */
+  private volatile @Nullable Version known;
+
+  /** Takes over the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
   Versions(Wire model) {
-    claim = new Claim(model.get(0).number());
-    watched = model.get(1).items().isEmpty();
-    known = watched ? latest() : new Version(claim, model.get(1));
+    hold = new Hold(model.get("hold").number());
+    watched = !model.has("version");
+    known = watched ? latest() : new Version(hold, model.get("version"));
   }
 
-  /** It may be superseded, in which case using it says so. */
+  /** Returns the version that was last seen, without asking the core. */
   Version known() {
-    return known;
+    return run(Function.identity());
   }
 
   Version latest() {
-    return watched ? refresh() : known;
+    return runOnLatest(Function.identity());
+  }
+
+  /** Runs an attempt that goes to the core, and so finds out by itself if it is out of date. */
+  <T> T run(Function<Version, T> attempt) {
+    return retry(known, attempt);
+  }
+
+  /** Runs an attempt that might not go to the core, after asking the core for the version. */
+  <T> T runOnLatest(Function<Version, T> attempt) {
+    return retry(watched ? null : known, attempt);
+  }
+
+  /** Tries {@code first}, if there is one, and then each latest version until one lasts. */
+  private <T> T retry(@Nullable Version first, Function<Version, T> attempt) {
+    for (Version version = first; ; version = null) {
+      try {
+        return attempt.apply(version != null ? version : refresh());
+      } catch (Superseded swapped) {
+        Thread.onSpinWait();
+      } finally {
+        Reference.reachabilityFence(hold); // or the collector could end it during the attempt
+      }
+    }
   }
 
   private synchronized Version refresh() {
-    while (true) {
-      try {
-        byte[] newer = Native.newerVersion(claim.handle, known == null ? 0 : known.handle);
-        if (newer != null) {
-          known = new Version(claim, Wire.decode(newer));
-        }
-        return known;
-      } catch (Superseded again) {
-        Thread.onSpinWait();
-      } finally {
-        Reference.reachabilityFence(claim);
-      }
+    Version version = known;
+    byte[] newer = Native.newerVersion(hold.id, version == null ? 0 : version.id);
+    if (newer != null) {
+      version = new Version(hold, Wire.decode(newer));
+      known = version;
     }
-  }
-
-  /** Repeats the action until the version that it is given lasts. */
-  <T> T withLatest(Function<Version, T> action) {
-    while (true) {
-      try {
-        return action.apply(latest());
-      } catch (Superseded again) {
-        Thread.onSpinWait();
-      } finally {
-        Reference.reachabilityFence(claim);
-      }
-    }
+    return Objects.requireNonNull(version);
   }
 }

@@ -1,0 +1,54 @@
+"""Defines `gateway run`."""
+
+import sys
+from typing import IO, Any
+
+import click
+
+from gateway._cli import progress
+from gateway._cli.flags import load_options
+
+
+@click.command()
+@click.argument("model")
+@click.argument("request", type=click.File("rb"), default="-")
+@click.option("--signature", metavar="KEY", help="The signature, if the request names none.")
+@click.option(
+    "--jsonl",
+    is_flag=True,
+    help="Read and write one instance a line. Implied by a .jsonl or .ndjson file.",
+)
+@click.option(
+    "--batch-size",
+    type=click.IntRange(min=1),
+    default=64,
+    show_default=True,
+    help="Lines in a call.",
+)
+@click.option("--warm-up/--no-warm-up", default=True, help="Replay the model's warm-up requests.")
+@load_options
+def run(
+    model: str,
+    request: IO[bytes],
+    signature: str | None,
+    jsonl: bool,
+    batch_size: int,
+    **options: Any,
+) -> None:
+    """Answer a TensorFlow Serving predict request, read from REQUEST or standard input.
+
+    \b
+      echo '{"instances": ["a b c"]}' | gateway run tokenizer
+    """
+    from gateway._api.model import load
+    from gateway._predict import lines, predict
+
+    output = sys.stdout.buffer
+    with load(model, **options) as loaded:
+        if jsonl or str(getattr(request, "name", "")).lower().endswith((".jsonl", ".ndjson")):
+            chosen = predict.choose(loaded, signature)
+            with progress.of_lines(request, output) as show:
+                for done in lines.run(chosen, request, output, batch_size):
+                    show(done)
+        else:
+            output.write(predict.answer(loaded, request, signature))

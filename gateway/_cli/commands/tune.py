@@ -1,0 +1,55 @@
+"""Defines `gateway tune`."""
+
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from gateway._cli import progress
+from gateway._cli.flags import load_options
+
+
+@click.command()
+@click.argument("model")
+@click.argument("request", type=click.File("rb"))
+@click.option("-o", "--out", required=True, metavar="OUT", help="A new folder for the tuned model.")
+@click.option(
+    "--goal",
+    type=click.Choice(["latency", "throughput"]),
+    default="latency",
+    show_default=True,
+    help="One caller's time, or the calls a second of a caller on each processor.",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(min=0),
+    default=1e-4,
+    show_default=True,
+    help="How far an output may differ, as a fraction of its largest value.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, 3600),
+    default=1.0,
+    show_default=True,
+    help="How long to time each plan.",
+)
+@load_options
+def tune(
+    model: str,
+    request: IO[bytes],
+    out: str,
+    goal: str,
+    tolerance: float,
+    seconds: float,
+    **options: Any,
+) -> None:
+    """Find the quickest way to run MODEL for a predict REQUEST, and write a copy that uses it."""
+    from gateway._cli import comparison
+    from gateway._load.options import Options
+    from gateway._tune import tuning
+
+    outcome = tuning.tune(
+        model, request, out, Options(**options), goal, tolerance, seconds, progress.track
+    )
+    comparison.show(outcome, goal, Path(out), tolerance)

@@ -1,0 +1,29 @@
+"""Defines what a user may choose about a load, in either language or on the command line."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gateway._load.plan import RunOn
+from gateway._tf.session_config import Config
+
+if TYPE_CHECKING:
+    from gateway._ops.packs.pack import Pack
+
+
+@dataclass(frozen=True)
+class Options:
+    """Holds the choices for one load. `gateway.load` describes those that it offers."""
+
+    tags: Sequence[str] = ()
+    libraries: Sequence[str | os.PathLike[str]] = ()
+    allow_model_libraries: bool = False
+    config: Config = b""
+    run_options: bytes = b""
+    wants_meta_graph: bool = False
+    op_packs: Sequence[str | os.PathLike[str]] = ()
+    find_packs: Callable[[], Sequence["Pack"]] = tuple
+    """Each load calls this for more op packs, which are checked only if they are needed."""
+    run_on: RunOn = "auto"
+    warm_up: bool = True

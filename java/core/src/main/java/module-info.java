@@ -1,0 +1,10 @@
+/** Runs TensorFlow SavedModels on the TensorFlow of a Python environment. */
+@SuppressWarnings("exports") // JSpecify is not passed on, so that users need not have it
+module savedmodel.gateway {
+  requires static org.jspecify;
+
+  exports savedmodel.gateway;
+
+  // gateway.jvm.export, in Python, reaches SavedModelBundle.adopt by reflection.
+  opens savedmodel.gateway;
+}

@@ -1,0 +1,114 @@
+package savedmodel.gateway.internal.host;
+
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import org.jspecify.annotations.Nullable;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Sends requests to the host: the Python in this process that makes every decision about a model.
+ * {@code gateway/_java/host.py} is the other end. Any thread may send one, and it is answered on a
+ * new thread while the sender waits.
+ */
+public final class Host {
+  /** Deep recursion kills Python 3.12 on the usual 1 MB. */
+  private static final long STACK_BYTES = 16 << 20;
+
+  private static volatile @Nullable Installation bound;
+  private static volatile @Nullable Function<byte[], byte[]> function;
+
+  private Host() {}
+
+  /** Loads the JNI binding for this class loader. A failure is not final: it may be tried again. */
+  public static void bind() {
+    if (bound == null) {
+      onOwnThread(Host::installation);
+    }
+  }
+
+  /**
+   * Sends a request, and returns the reply or throws its error. The values of its fields are what
+   * {@link Wire#encode} takes.
+   */
+  public static Wire request(String name, Map<String, ?> fields) {
+    Map<String, Object> request = new HashMap<>(fields);
+    request.put("request", name);
+    byte[] message = Wire.encode(request);
+    Wire reply = Wire.decode(onOwnThread(() -> function().apply(message)));
+    for (Wire line : reply.get("log").items()) {
+      Log.relay(line);
+    }
+    if (reply.has("error")) {
+      Wire error = reply.get("error");
+      throw Native.failure((int) error.get("code").number(), error.get("message").text());
+    }
+    return reply;
+  }
+
+  /** Starts the runtime, and returns the version of TensorFlow. */
+  public static String tensorFlowVersion() {
+    return request("tensorflow_version", Map.of()).get("version").text();
+  }
+
+  // An interned string is the one lock that all class loaders share, and they must agree on one
+  // Python.
+  @SuppressWarnings("LockOnStringLiteral")
+  private static Installation installation() {
+    synchronized (Installation.PROPERTY) {
+      if (bound == null) {
+        Installation found = Installation.running().orElseGet(PythonFinder::find);
+        Optional<String> mismatch = found.mismatch();
+        if (mismatch.isPresent()) {
+          throw new GatewayException(
+              StatusCode.FAILED_PRECONDITION,
+              "This process runs " + found.python() + ", and " + mismatch.get());
+        }
+        found.loadBinding();
+        found.announce();
+        bound = found;
+      }
+      return bound;
+    }
+  }
+
+  /** The native side starts Python once, and gives every caller the same function. */
+  @SuppressWarnings("unchecked")
+  private static Function<byte[], byte[]> function() {
+    if (function == null) {
+      function = (Function<byte[], byte[]>) installation().connect();
+    }
+    return function;
+  }
+
+  /**
+   * Does the work on a new thread, since the caller's may be virtual, interrupted or short of stack. The wait cannot be
+   * interrupted, since a model would then be loaded for nobody.
+   */
+  private static <T> T onOwnThread(Supplier<T> work) {
+    try {
+      return CompletableFuture.supplyAsync(work, Host::startThread).join();
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof GatewayException failure) {
+        failure.fillInStackTrace();
+        throw failure;
+      }
+      throw new GatewayException(
+          StatusCode.INTERNAL, "The gateway failed: " + e.getCause(), e.getCause());
+    }
+  }
+
+  private static void startThread(Runnable work) {
+    Thread thread = new Thread(null, work, "gateway-host", STACK_BYTES, false);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(null);
+    thread.start();
+  }
+}

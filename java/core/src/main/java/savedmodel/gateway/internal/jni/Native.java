@@ -1,0 +1,86 @@
+package savedmodel.gateway.internal.jni;
+
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import org.jspecify.annotations.Nullable;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.List;
+
+/**
+ * Declares the JNI binding of the core, which {@code native/jni/native_methods.cc} implements. Any
+ * thread may call it, and text goes as UTF-8.
+ *
+ * <p>A {@code hold} is the id of a {@link Hold}. A {@code version} is the id of the watched model's
+ * version whose routes the caller knows, and zero for any other model. A method that takes one
+ * throws {@link Superseded} if that version has been retired.
+ */
+public final class Native {
+  private Native() {}
+
+  /** Starts Python if need be, and returns the host: a Function from byte[] to byte[]. */
+  public static native Object connect(
+      byte[] embedLibrary, byte[] libpython, byte[] executable, byte[][] path, byte[] jpypeJar);
+
+  // These three return a route's id, its number of inputs, and the dtype of each input and output.
+
+  /** Finds the route of a signature or, if the key is null, of the default one. */
+  public static native long[] signature(long hold, long version, byte @Nullable [] key);
+
+  /** Makes a route that takes a signature's inputs under these names, and in this order. */
+  public static native long[] respell(long hold, long version, int signature, byte[][] names);
+
+  /** Makes a route from names in the graph or in its signatures. */
+  public static native long[] byNames(
+      long hold, long version, byte[][] feeds, byte[][] fetches, byte[][] targets);
+
+  /**
+   * Runs a route. The arguments and the result are laid out as {@code Packet} describes, {@code
+   * into} comes from {@code Destinations}, and the options are serialized RunOptions.
+   */
+  public static native Object[] call(
+      long hold,
+      long version,
+      int route,
+      long[] header,
+      int headerLength,
+      Object[] data,
+      Object @Nullable [] into,
+      long timeoutMillis,
+      byte @Nullable [] options);
+
+  /** Reads a signature's counters, as {@code native/core/serving/meter.h} lays them out. */
+  public static native long[] metrics(long hold, long version, int signature);
+
+  /** Describes a watched model's version, or returns null if it is still the known one. */
+  public static native byte @Nullable [] newerVersion(long hold, long known);
+
+  /** Ends a hold, and waits for the calls in flight. */
+  static native void close(long hold);
+
+  /** Ends a hold without waiting. */
+  static native void release(long hold);
+
+  /** Counts the live models, TensorFlow handles and bytes. */
+  public static native long[] stats();
+
+  /** The binding calls this to throw an error of the core. */
+  static void fail(int code, byte[] message) {
+    throw code == Superseded.CODE ? new Superseded() : failure(code, new String(message, UTF_8));
+  }
+
+  /** Makes the exception for a status code that is numbered as TensorFlow's are. */
+  public static GatewayException failure(int code, String message) {
+    StatusCode[] codes = StatusCode.values();
+    return new GatewayException(code < codes.length ? codes[code] : StatusCode.UNKNOWN, message);
+  }
+
+  public static byte[][] utf8(List<String> names) {
+    byte[][] encoded = new byte[names.size()][];
+    for (int i = 0; i < encoded.length; i++) {
+      encoded[i] = String.valueOf(names.get(i)).getBytes(UTF_8);
+    }
+    return encoded;
+  }
+}
