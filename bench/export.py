@@ -40,7 +40,8 @@ def half_plus_two(path: Path) -> Callable[[int], Any]:
 
 def dense(path: Path) -> Callable[[int], Any]:
     hidden = [keras.layers.Dense(size, "relu") for size in (256, 256, 64)]
-    keras.Sequential([keras.Input((128,)), *hidden, keras.layers.Dense(1)]).export(str(path))
+    start = keras.Input((128,), name="x")  # The Spark section feeds it by this name.
+    keras.Sequential([start, *hidden, keras.layers.Dense(1)]).export(str(path))
     return _floats(128)
 
 
@@ -122,12 +123,12 @@ def _write_workload(folder: Path, model: Path, values: Any) -> None:
 
 
 def _large_models(folder: Path) -> None:
-    for name, megabytes, hold in [
+    for name, megabytes, make in [
         ("variables-100MB", 100, tf.Variable),
         ("variables-1GB", 1000, tf.Variable),
         ("constants-100MB", 100, tf.constant),
     ]:
-        parts = [hold(random.random(2_500_000, np.float32)) for _ in range(megabytes // 10)]
+        parts = [make(random.random(2_500_000, np.float32)) for _ in range(megabytes // 10)]
         spec = tf.TensorSpec([None], tf.int32)
         _save(folder / name, lambda x, p=parts: sum(tf.gather(v, x) for v in p), spec, parts=parts)  # type: ignore[misc]
     echo = {

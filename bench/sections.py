@@ -19,6 +19,11 @@ def _medians(commands: dict[str, list[object]], rounds: int) -> dict[str, Row]:
     }
 
 
+def _classpaths(module: str) -> list[str]:
+    """Builds a module under java/, and returns its counterpart's classpath and then its own."""
+    return run("gradle/run", "--quiet", f":gateway-{module}:classpaths").splitlines()[-2:]
+
+
 def first(quick: bool) -> dict[str, Any]:
     def of(model: str) -> dict[str, Row]:
         work = MODELS / f"{model}-1"
@@ -64,8 +69,7 @@ def warm_up(quick: bool) -> dict[str, Any]:
 
 def bridge(quick: bool) -> dict[str, Any]:
     """One source, compiled against TensorFlow Java and against gateway-tfjava."""
-    run("gradle/run", "--quiet", ":gateway-tfjava:classpaths")
-    real, ours = (ROOT / "java/tfjava/build/classpaths.txt").read_text().splitlines()
+    real, ours = _classpaths("tfjava")
     found = {}
     for name, classpath in (("tfjava", real), ("gateway", f"{environment.core_jar()}:{ours}")):
         with tempfile.TemporaryDirectory() as classes:
@@ -88,7 +92,8 @@ def transform(quick: bool) -> dict[str, Any]:
 def spark(quick: bool) -> dict[str, Any]:
     from bench import spark as on_spark
 
-    return on_spark.measure(quick)
+    _, ours = _classpaths("spark")
+    return on_spark.measure(quick, ours)
 
 
 ALL: dict[str, Callable[[bool], Any]] = {

@@ -19,18 +19,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 
-ROOT = Path(__file__).resolve().parents[1]
+from bench.processes import MODELS, ROOT
+
 SPARK_HOME = Path(pyspark.__file__).parent
 CORES = len(os.sched_getaffinity(0))
 FILES = 10
 INPUTS = {"dense": "x", "tokenizer": "text"}
-EXPORT = """
-import runpy, sys, keras, tensorflow as tf
-hidden = [keras.layers.Dense(size, "relu") for size in (256, 256, 64)]
-keras.Sequential([keras.Input((128,), name="x"), *hidden, keras.layers.Dense(1)]).export("dense")
-module = runpy.run_path(sys.argv[1])["Tokenizer"]()
-tf.saved_model.save(module, "tokenizer", signatures=module.__call__)
-"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class Run:
 
 
 def _run(folder: Path, *command: object) -> tuple[float, int]:
-    """The seconds and the peak memory of a command."""
+    """Runs a command, and returns its seconds and its peak memory in bytes."""
     env = os.environ | {
         "SPARK_HOME": str(SPARK_HOME),
         "SPARK_LOCAL_IP": "127.0.0.1",
@@ -77,11 +71,8 @@ def _resident(process: psutil.Process) -> int:
     return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
 
 
-def _prepare(folder: Path) -> dict[str, list[object]]:
-    """Exports the models, and returns what spark-submit needs for each side."""
-    _run(folder, sys.executable, "-c", EXPORT, ROOT / "examples/tokenizer/export.py")
-    _run(ROOT, ROOT / "gradle/run", "--quiet", ":gateway-spark:classpaths")
-    ours = (ROOT / "java/spark/build/classpaths.txt").read_text().splitlines()[1]
+def _prepare(folder: Path, ours: str) -> dict[str, list[object]]:
+    """Compiles the gateway's program, and returns what spark-submit needs for each side."""
     classpath, source = f"{ours}:{SPARK_HOME}/jars/*", ROOT / "java/spark/bench/Score.java"
     _run(folder, "javac", "-proc:none", "-cp", classpath, "-d", ".", source)
     _run(folder, "jar", "cf", "score.jar", "Score.class")
@@ -119,7 +110,7 @@ def _submit(program: list[object], model: str, source: Path, rows: int) -> Run:
     folder = source.parent
     output = Path(tempfile.mkdtemp(dir=folder)) / "scored"
     submit = [SPARK_HOME / "bin/spark-submit", "--master", f"local[{CORES}]"]
-    arguments = [folder / model, INPUTS[model], source, output]
+    arguments = [MODELS / model, INPUTS[model], source, output]
     seconds, peak = _run(folder, *submit, "--conf", "spark.ui.enabled=false", *program, *arguments)
     written = sum(pq.read_metadata(file).num_rows for file in output.glob("*.parquet"))
     if written != rows:
@@ -135,12 +126,15 @@ def _check_equal(model: str, runs: list[Run]) -> None:
         raise RuntimeError(f"{model}: the two sides' outputs differ.")
 
 
-def measure(quick: bool) -> dict[str, Any]:
-    """A quick run has a fiftieth of the rows, so it shows little but start-up."""
+def measure(quick: bool, ours: str) -> dict[str, Any]:
+    """Times both sides on models from bench/export.py. `ours` is gateway-spark's classpath.
+
+    A quick run has a fiftieth of the rows, so it shows little but start-up.
+    """
     figures: dict[str, Any] = {"spark": pyspark.__version__, "cores": CORES, "throughput": {}}
     with tempfile.TemporaryDirectory(prefix="bench-spark-") as temporary:
         folder = Path(temporary)
-        programs = _prepare(folder)
+        programs = _prepare(folder, ours)
         for model, full in {"dense": 1_000_000, "tokenizer": 200_000}.items():
             rows = full // 50 if quick else full
             source = _write_rows(folder / f"{model}-rows", model, rows)

@@ -1,9 +1,24 @@
-"""Runs Gradle on a user's project."""
+"""Runs Gradle on this checkout, or on a user's project."""
 
+import functools
+import os
 import shutil
+from pathlib import Path
 
-from support.paths import ROOT
+from support.paths import ROOT, locked
 from support.processes import run
+
+
+def _gradle(project, *arguments, **options):
+    return run(ROOT / "gradle/run", "--quiet", *arguments, cwd=project, timeout=900, **options)
+
+
+@functools.cache
+def classpaths(module):
+    """Builds a module under java/, and returns its counterpart's jars and then its own."""
+    with locked(module):
+        lines = _gradle(ROOT, f":gateway-{module}:classpaths").stdout.splitlines()[-2:]
+    return tuple(tuple(map(Path, line.split(os.pathsep))) for line in lines)
 
 
 def build(project, script, *arguments, **options):
@@ -11,4 +26,4 @@ def build(project, script, *arguments, **options):
     shutil.copy(ROOT / "gradle.properties", project)
     (project / "settings.gradle").touch()
     (project / "build.gradle").write_text(script)
-    return run(ROOT / "gradle/run", "--quiet", *arguments, cwd=project, timeout=900, **options)
+    return _gradle(project, *arguments, **options)

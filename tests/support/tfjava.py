@@ -1,12 +1,12 @@
 """Compiles and runs one source against the real TensorFlow Java, or against gateway-tfjava."""
 
-import functools
 import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from support.paths import ROOT, TOOLS, locked
+from support import gradle
+from support.paths import TOOLS
 from support.processes import java_command, run
 
 
@@ -21,13 +21,9 @@ FLAGS = (
 )
 
 
-@functools.cache
 def classpaths():
     """The whole classpath of each side. Gradle fetches the one, and builds the other."""
-    with locked("tfjava"):
-        run(ROOT / "gradle/run", "--quiet", ":gateway-tfjava:classpaths", cwd=ROOT, timeout=900)
-        lines = (ROOT / "java/tfjava/build/classpaths.txt").read_text().splitlines()
-    return Classpaths(*(tuple(map(Path, line.split(os.pathsep))) for line in lines))
+    return Classpaths(*gradle.classpaths("tfjava"))
 
 
 def javac(classpath, output, *sources, **options):
