@@ -4,7 +4,9 @@ import datetime
 import json
 import os
 import shutil
+import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from decimal import Decimal
 
 import pytest
@@ -193,6 +195,31 @@ def test_tasks_queries_and_transformers_share_one_loaded_model(spark):
     data = spark.range(0, 4, 1, 4).select(sql.array_repeat("id", 8).alias("x"))
     calls = [column(apply(stage(path=model("spark/network")), data), "call") for _ in range(2)]
     assert len({*calls[0], *calls[1]}) == 8
+
+
+def fetch(url):
+    """Calls Shipping.fetch as a task does. No task downloads in local mode, so it is reflected."""
+    loader = ours()().getClass().getClassLoader()
+    methods = loader.loadClass("savedmodel.gateway.spark.Shipping").getDeclaredMethods()
+    (method,) = (each for each in methods if each.getName() == "fetch")
+    method.setAccessible(True)
+    return method.invoke(None, array_of("java.lang.Object", url)).toString()
+
+
+def test_a_download_delays_only_fetches_of_the_same_file(tmp_path):
+    other = shutil.copytree(model("spark/versions") / "2", tmp_path / "other")
+    (other / "note").write_text("With this file, it is a model that no task has fetched yet.")
+    transformer, data = stage(path=other), frame("int", 1)
+    transformer.transformSchema(data._jdf.schema())
+    with ThreadPoolExecutor() as threads, socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        download = threads.submit(fetch, f"spark://127.0.0.1:{silent.getsockname()[1]}/files/slow")
+        with silent.accept()[0]:
+            same = threads.submit(fetch, (tmp_path / "slow").as_uri())
+            assert threads.submit(lambda: column(apply(transformer, data))).result(60) == [3]
+            assert not wait([download, same], timeout=1).done
+        assert "could not be copied from the driver" in refusal(download.result)
+        assert same.result() == str(tmp_path / "slow")
 
 
 def test_other_columns_pass_through_with_their_names_and_metadata(spark):

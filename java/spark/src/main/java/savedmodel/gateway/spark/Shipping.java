@@ -7,8 +7,10 @@ import java.net.URI;
 import java.nio.channels.Channels;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.JobArtifactSet;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -25,6 +27,9 @@ import scala.jdk.javaapi.CollectionConverters;
  * given it asks the driver's file server. Spark has no public way to do either.
  */
 final class Shipping {
+  /** Each file name has a lock. They are never removed, as a process sees few models. */
+  private static final Map<String, Object> FETCH_LOCKS = new ConcurrentHashMap<>();
+
   private Shipping() {}
 
   /** Returns its URL. */
@@ -51,8 +56,18 @@ final class Shipping {
     return url.substring(url.lastIndexOf('/') + 1);
   }
 
-  /** In a task. The file may be in a session's folder, and any copy of one name will do. */
-  static synchronized Path fetch(String url) {
+  /**
+   * Returns a task's local copy of a file, and downloads one if there is none. Only fetches of the
+   * same file wait for each other, so that the later ones find the first one's copy.
+   */
+  static Path fetch(String url) {
+    synchronized (FETCH_LOCKS.computeIfAbsent(nameIn(url), unused -> new Object())) {
+      return findOrDownload(url);
+    }
+  }
+
+  /** Looks in the sessions' folders too. A name stands for the content, so any copy will do. */
+  private static Path findOrDownload(String url) {
     String name = nameIn(url);
     File root = new File(SparkFiles.getRootDirectory()).getAbsoluteFile();
     if (new File(root, name).isFile()) {
