@@ -5,6 +5,9 @@ module tensorflow {
   requires transitive tensorflow.nativelib;
   requires savedmodel.gateway;
   requires static jdk.compiler;
+  // It is not transitive, or users would need JSpecify to compile. So each public member that is
+  // @Nullable suppresses the "exports" warning.
+  requires static org.jspecify;
 
   exports org.tensorflow;
   exports org.tensorflow.types;

@@ -24,8 +24,9 @@ final class GraphNames {
   DataType typeOf(String tensor) {
     DataType type = types.get(tensor);
     if (type == null) {
+      // The probe never runs, so the value that it feeds does not matter.
       savedmodel.gateway.Session.Runner probe =
-          model.session().runner().feed(tensor, null).fetch(tensor);
+          model.session().runner().feed(tensor, 0).fetch(tensor);
       if (!resolves(probe)) {
         String node = tensor.replaceFirst(":\\d+$", "");
         requireNode(node);

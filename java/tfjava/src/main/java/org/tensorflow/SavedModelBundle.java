@@ -5,9 +5,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.tensorflow.exceptions.TensorFlowException;
 import org.tensorflow.proto.ConfigProto;
 import org.tensorflow.proto.MetaGraphDef;
@@ -29,8 +31,8 @@ public class SavedModelBundle implements AutoCloseable {
   private final Session session;
 
   // A program that runs by graph names never pays for parsing the graph.
-  private byte[] unparsed;
-  private volatile Parsed parsed;
+  private byte @Nullable [] unparsed;
+  private volatile @Nullable Parsed parsed;
 
   private SavedModelBundle(Session session, byte[] metaGraph) {
     this.session = session;
@@ -140,13 +142,15 @@ public class SavedModelBundle implements AutoCloseable {
      * Null for none. Thread pools belong to the process: a size other than the first model's is
      * refused.
      */
-    public Loader withConfigProto(ConfigProto config) {
+    @SuppressWarnings("exports") // See module-info.java on JSpecify.
+    public Loader withConfigProto(@Nullable ConfigProto config) {
       core.withConfigProto(config == null ? new byte[0] : config.toByteArray());
       return this;
     }
 
     /** For restoring the variables and tables, not for later runs. Null for none. */
-    public Loader withRunOptions(RunOptions options) {
+    @SuppressWarnings("exports") // See module-info.java on JSpecify.
+    public Loader withRunOptions(@Nullable RunOptions options) {
       core.withRunOptions(Session.serialized(options));
       return this;
     }
@@ -156,7 +160,7 @@ public class SavedModelBundle implements AutoCloseable {
       AtomicReference<byte[]> metaGraph = new AtomicReference<>();
       try {
         Session session = new Session(core.onMetaGraphDef(metaGraph::set).load());
-        return new SavedModelBundle(session, metaGraph.getAndSet(null));
+        return new SavedModelBundle(session, Objects.requireNonNull(metaGraph.getAndSet(null)));
       } catch (GatewayException e) {
         throw Failures.translate(e);
       }

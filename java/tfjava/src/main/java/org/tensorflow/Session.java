@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.tensorflow.exceptions.TFInvalidArgumentException;
 import org.tensorflow.proto.RunOptions;
 import savedmodel.gateway.DataType;
@@ -96,7 +97,8 @@ public final class Session implements AutoCloseable {
     }
 
     /** Null for none. */
-    public Runner setOptions(RunOptions options) {
+    @SuppressWarnings("exports") // See module-info.java on JSpecify.
+    public Runner setOptions(@Nullable RunOptions options) {
       core.withRunOptions(serialized(options));
       return this;
     }
@@ -155,7 +157,7 @@ public final class Session implements AutoCloseable {
   }
 
   /** TensorFlow ignores a timeout on the caller's thread, so a timeout takes the pool instead. */
-  static byte[] serialized(RunOptions options) {
+  static byte[] serialized(@Nullable RunOptions options) {
     if (options == null) {
       return new byte[0];
     }

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import org.tensorflow.ndarray.Shape;
 import org.tensorflow.proto.DataType;
 import org.tensorflow.proto.SignatureDef;
@@ -66,7 +67,8 @@ public class Signature {
   }
 
   /** Null if it has none. */
-  public String methodName() {
+  @SuppressWarnings("exports") // See module-info.java on JSpecify.
+  public @Nullable String methodName() {
     return definition.getMethodName().isEmpty() ? null : definition.getMethodName();
   }
 

@@ -12,6 +12,7 @@ import java.util.NoSuchElementException;
 import java.util.Queue;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Result;
 import savedmodel.gateway.SessionFunction;
@@ -34,7 +35,7 @@ final class Batches implements Iterator<Row> {
   private final List<Object[]> fed = new ArrayList<>();
 
   /** A row that was read, and has to begin the next batch. */
-  private Row held;
+  private @Nullable Row pending;
 
   Batches(Iterator<Row> source, SessionFunction function, Binding binding, int batchSize) {
     this.source = source;
@@ -68,9 +69,9 @@ final class Batches implements Iterator<Row> {
     long bytes = 0;
     while (ready.size() < maxRows
         && bytes < MAX_INPUT_BYTES
-        && (held != null || source.hasNext())) {
-      Row row = held != null ? held : source.next();
-      held = null;
+        && (pending != null || source.hasNext())) {
+      Row row = pending != null ? pending : source.next();
+      pending = null;
       Feed.Fit fit = offer(row);
       bytes = 0;
       for (Feed feed : feeds) {
@@ -82,7 +83,7 @@ final class Batches implements Iterator<Row> {
         bytes += feed.bytes();
       }
       if (fit == Feed.Fit.NEXT_BATCH) {
-        held = row;
+        pending = row;
         return;
       }
       if (fit == Feed.Fit.FITS) {

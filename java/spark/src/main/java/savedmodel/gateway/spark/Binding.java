@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
@@ -75,7 +76,8 @@ record Binding(
                 + " setOutputCol.",
             entry.getKey(), entry.getValue());
       }
-      OutputColumn output = OutputColumn.of(signature.outputs().get(entry.getKey()), singly);
+      TensorSpec spec = Objects.requireNonNull(signature.outputs().get(entry.getKey()));
+      OutputColumn output = OutputColumn.of(spec, singly);
       outputs.add(output);
       schema = schema.add(entry.getValue(), output.type(), nulls == Nulls.KEEP);
     }

@@ -3,6 +3,7 @@ package savedmodel.gateway.spark;
 import java.util.Arrays;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.RaggedTensor;
 import savedmodel.gateway.SparseTensor;
 import savedmodel.gateway.Tensor;
@@ -46,7 +47,7 @@ final class Feed {
     return column;
   }
 
-  Fit offer(Object value) {
+  Fit offer(@Nullable Object value) {
     Arrays.fill(offered, -1);
     try {
       if (!add(value, 0)) {
@@ -63,7 +64,7 @@ final class Feed {
     return rows == 0 || Arrays.equals(offered, batchShape) ? Fit.FITS : Fit.NEXT_BATCH;
   }
 
-  private boolean add(Object value, int level) {
+  private boolean add(@Nullable Object value, int level) {
     if (value == null) {
       return false;
     }

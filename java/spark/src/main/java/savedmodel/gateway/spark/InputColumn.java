@@ -16,6 +16,7 @@ import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.TensorSpec;
 
@@ -35,7 +36,7 @@ record InputColumn(
     String label,
     Values.Type values,
     List<Long> lengths,
-    List<Long> reshape,
+    @Nullable List<Long> reshape,
     int raggedRank,
     boolean sparse,
     boolean singly)

@@ -12,6 +12,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Signature;
 
@@ -26,7 +27,7 @@ final class LoadedModels {
   private static final class Entry {
     int users;
     long releasedAt;
-    private SavedModelBundle model;
+    private @Nullable SavedModelBundle model;
 
     synchronized SavedModelBundle get(Supplier<SavedModelBundle> load) {
       if (model == null) {

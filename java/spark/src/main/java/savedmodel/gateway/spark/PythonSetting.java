@@ -67,7 +67,7 @@ record PythonSetting(String name, String command) implements Serializable {
             started = true;
             return loaded;
           } catch (GatewayException e) {
-            throw e.getMessage().contains(PROPERTY) ? explained(e) : e;
+            throw Failures.messageOf(e).contains(PROPERTY) ? explained(e) : e;
           } finally {
             System.clearProperty(PROPERTY);
           }
@@ -87,7 +87,7 @@ record PythonSetting(String name, String command) implements Serializable {
   }
 
   private GatewayException explained(GatewayException failure) {
-    String message = failure.getMessage().replace("the " + PROPERTY + " property", name);
+    String message = Failures.messageOf(failure).replace("the " + PROPERTY + " property", name);
     return Failures.reworded(
         failure, message + " On Spark, set " + EVERYWHERE + ", and " + DRIVER + " if it differs.");
   }

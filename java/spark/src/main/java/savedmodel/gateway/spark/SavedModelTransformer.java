@@ -17,6 +17,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Signature;
 
@@ -46,7 +47,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   private final IntParam batchSize;
   private final Param<String> handleInvalid;
 
-  private transient volatile Snapshot snapshot;
+  private transient volatile @Nullable Snapshot snapshot;
 
   public SavedModelTransformer() {
     this(Identifiable$.MODULE$.randomUID("savedModel"));

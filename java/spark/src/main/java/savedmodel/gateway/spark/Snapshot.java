@@ -24,6 +24,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Signature;
 import savedmodel.gateway.StatusCode;
@@ -36,7 +37,7 @@ import savedmodel.gateway.StatusCode;
  */
 final class Snapshot {
   private static final LocalDateTime ENTRY_TIME = LocalDateTime.of(2000, 1, 1, 0, 0);
-  private static java.nio.file.Path folder;
+  private static java.nio.file.@Nullable Path folder;
 
   private final String source;
   private final java.nio.file.Path file;
@@ -77,7 +78,7 @@ final class Snapshot {
     try {
       return LoadedModels.describe(spark.sparkContext(), file, tags);
     } catch (GatewayException e) {
-      String message = e.getMessage().replace(file.toString(), source);
+      String message = Failures.messageOf(e).replace(file.toString(), source);
       throw Failures.reworded(e, message.replace(file.getFileName().toString(), source));
     }
   }

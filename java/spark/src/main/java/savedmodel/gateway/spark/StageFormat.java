@@ -16,6 +16,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.util.MLReader;
 import org.apache.spark.ml.util.MLWriter;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
@@ -106,7 +107,7 @@ final class StageFormat {
       } catch (FileNotFoundException e) {
         throw unreadable(StatusCode.NOT_FOUND, path, "it has no " + METADATA, e);
       } catch (IOException | IllegalArgumentException e) {
-        throw unreadable(StatusCode.DATA_LOSS, path, e.getMessage(), e);
+        throw unreadable(StatusCode.DATA_LOSS, path, Failures.messageOf(e), e);
       }
     }
 
@@ -142,8 +143,8 @@ final class StageFormat {
     }
 
     private static GatewayException unreadable(
-        StatusCode code, String path, String why, Exception cause) {
-      return new GatewayException(
+        StatusCode code, String path, String why, @Nullable Exception cause) {
+      return Failures.of(
           code,
           "\"%s\" is not a saved SavedModelTransformer: %s. Give the folder that its save wrote."
               .formatted(path, why),

@@ -1,15 +1,16 @@
 package savedmodel.gateway.tfjava;
 
 import java.net.URL;
+import org.jspecify.annotations.Nullable;
 
 /** Internal. Notices the real TensorFlow Java, whose classes would be mixed with this module's. */
 public final class Classpath {
   /** Null if there is none. */
-  static final String CONFLICT = conflict();
+  static final @Nullable String CONFLICT = conflict();
 
   private Classpath() {}
 
-  private static String conflict() {
+  private static @Nullable String conflict() {
     // Every release of the real library has this class, and this module does not.
     URL real = Classpath.class.getClassLoader().getResource("org/tensorflow/Graph.class");
     return real == null

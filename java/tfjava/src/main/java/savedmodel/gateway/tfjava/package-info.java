@@ -1,2 +1,5 @@
 /** Internal: it is not exported, and may change in any release. */
+@NullMarked
 package savedmodel.gateway.tfjava;
+
+import org.jspecify.annotations.NullMarked;
