@@ -68,7 +68,7 @@ def warm_up(quick: bool) -> dict[str, Any]:
 
 
 def bridge(quick: bool) -> dict[str, Any]:
-    """One source, compiled against TensorFlow Java and against gateway-tfjava."""
+    """Times one source, compiled against TensorFlow Java and against gateway-tfjava."""
     real, ours = _classpaths("tfjava")
     found = {}
     for name, classpath in (("tfjava", real), ("gateway", f"{environment.core_jar()}:{ours}")):

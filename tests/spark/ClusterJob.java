@@ -15,7 +15,10 @@ import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.DataTypes;
 import savedmodel.gateway.spark.SavedModelTransformer;
 
-/** FOLDER: scores FOLDER/rows with the models in FOLDER/models, for cluster_suite.py. */
+/**
+ * Scores FOLDER/rows with the models in FOLDER/models, for cluster_suite.py. Its one argument is
+ * FOLDER.
+ */
 public class ClusterJob {
   private static final int PARTITIONS = 8;
 
@@ -35,7 +38,7 @@ public class ClusterJob {
         .write()
         .parquet(folder + "/scored");
 
-    // In these two, Spark keeps files for the session and not for the application.
+    // In the next two queries, Spark keeps files for the session and not for the application.
     VoidFunction2<Dataset<Row>, Long> eachBatch =
         (batch, number) -> addTo(batch, folder, "2").write().parquet(folder + "/streamed");
     spark
@@ -60,7 +63,7 @@ public class ClusterJob {
     return stage(folder, "versions/" + version).setInputCol("x", "id").transform(rows.select("id"));
   }
 
-  /** Holds the later tasks, in the middle of their work, until the test has killed an executor. */
+  /** Stops the later tasks, in the middle of their work, until the test has killed an executor. */
   private static long waitAtGate(String folder) throws Exception {
     long process = ProcessHandle.current().pid();
     while (TaskContext.getPartitionId() >= PARTITIONS / 2

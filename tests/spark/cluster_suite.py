@@ -44,7 +44,7 @@ ORACLE = """
 
 @contextlib.contextmanager
 def started(log, *command):
-    """In a process group of its own, which ends with the block."""
+    """Runs a command in a process group of its own, which ends with the block."""
     with log.open("w") as output:
         process = subprocess.Popen(
             list(map(str, command)),
@@ -86,7 +86,7 @@ def cluster(folder):
 
 
 def packed_environment(folder):
-    """It lacks tensorflow-text. JPype is in the archive; the large packages are links."""
+    """Archives a Python without tensorflow-text. JPype is copied in; large packages are links."""
     lacks = (*packs.WITH_OPS, "jpype", "_jpype")
     site = environments.site_of(environments.linked(folder / "unpacked", without=lacks))
     shutil.copytree(environments.SITE / "jpype", site / "jpype")
@@ -115,7 +115,7 @@ def read(folder):
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    """One run of ClusterJob.java, in which an executor is killed."""
+    """Runs ClusterJob.java once, and kills an executor on the way."""
     folder = tmp_path_factory.mktemp("cluster")
     write_rows(folder / "rows")
     (folder / "waiting").mkdir()

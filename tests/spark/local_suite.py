@@ -62,7 +62,7 @@ def array_of(kind, *items):
 
 
 def frame(kind, *values):
-    """One partition, with a column x."""
+    """Returns a DataFrame of one partition, with the values in a column x."""
     rows = [(value,) for value in values]
     schema = ["x"] if kind == "vector" else f"x {kind}"
     return SparkSession.active().createDataFrame(rows, schema).coalesce(1)
@@ -79,7 +79,7 @@ def column(data, name="y"):
 
 
 def refusal(action):
-    """The message of the GatewayException behind a failure."""
+    """Returns the message of the GatewayException behind a failure."""
     with pytest.raises(Py4JJavaError) as caught:
         action()
     error = caught.value.java_exception

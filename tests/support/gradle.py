@@ -22,7 +22,7 @@ def classpaths(module):
 
 
 def build(project, script, *arguments, **options):
-    """The project takes the checkout's properties, so that one daemon serves both."""
+    """Runs a build script, with the checkout's properties so that one daemon serves both."""
     shutil.copy(ROOT / "gradle.properties", project)
     (project / "settings.gradle").touch()
     (project / "build.gradle").write_text(script)

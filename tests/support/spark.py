@@ -16,7 +16,7 @@ class Classpaths(NamedTuple):
 
 
 def classpaths():
-    """The Spark that the module is compiled against, which Gradle fetches, and our two jars."""
+    """Returns the jars of the Spark that the module is compiled against, and our two."""
     return Classpaths(*gradle.classpaths("spark"))
 
 
@@ -27,5 +27,5 @@ def javac(output, source):
 
 
 def jars(*more):
-    """For --jars."""
+    """Lists our jars, and any more, in the form that Spark's --jars takes."""
     return ",".join(map(str, [*classpaths().ours, *more]))

@@ -22,7 +22,7 @@ FLAGS = (
 
 
 def classpaths():
-    """The whole classpath of each side. Gradle fetches the one, and builds the other."""
+    """Returns each side's whole classpath. Gradle fetches the one, and builds the other."""
     return Classpaths(*gradle.classpaths("tfjava"))
 
 
@@ -32,5 +32,5 @@ def javac(classpath, output, *sources, **options):
 
 
 def java(classpath, main, *arguments, flags=(), **options):
-    """Nothing is added to the classpath, not even the core jar."""
+    """Runs a class on exactly that classpath, without even the core jar added."""
     return run(*java_command(main, *arguments, jar=classpath, flags=[*FLAGS, *flags]), **options)

@@ -1,7 +1,10 @@
 import org.apache.spark.sql.SparkSession;
 import savedmodel.gateway.spark.SavedModelTransformer;
 
-/** MODEL INPUT ROWS OUTPUT: the gateway's side of bench/spark.py. */
+/**
+ * Scores Parquet rows with the transformer, as the gateway's side of bench/spark.py. Its arguments
+ * are the model, its input's name, the rows' folder and the output's folder.
+ */
 public class Score {
   public static void main(String[] args) {
     SparkSession spark = SparkSession.builder().getOrCreate();

@@ -20,7 +20,7 @@ public final class SameSource {
     long nanos = (long) (Double.parseDouble(args[1]) * 1e9);
     try (SavedModelBundle model = SavedModelBundle.load(args[0], "serve")) {
       SessionFunction function = model.function(Signature.DEFAULT_KEY);
-      call(function, new float[1]); // the first call builds an executor
+      call(function, new float[1]); // The first call builds an executor.
       measure(function, nanos);
       long[] times = measure(function, nanos);
       Arrays.sort(times);
@@ -35,7 +35,7 @@ public final class SameSource {
     }
   }
 
-  /** The nanoseconds of each call, every one of which is checked. */
+  /** Returns the nanoseconds of each call, and checks every answer. */
   private static long[] measure(SessionFunction function, long nanos) {
     long[] times = new long[1024];
     int count = 0;

@@ -1,4 +1,7 @@
-/** It has the name of TensorFlow Java's module, so that {@code requires tensorflow} still holds. */
+/**
+ * Offers TensorFlow Java's inference API on savedmodel-gateway. It has the name of that library's
+ * module, so that {@code requires tensorflow} still works.
+ */
 @SuppressWarnings("requires-automatic")
 module tensorflow {
   requires transitive org.tensorflow.ndarray;

@@ -16,7 +16,10 @@ import org.tensorflow.types.TUint8;
 import org.tensorflow.types.family.TType;
 import savedmodel.gateway.DataType;
 
-/** The types that TensorFlow Java has tensors for, and what the core calls each. */
+/**
+ * Lists the types that TensorFlow Java has tensors for, with the core's type and the array for
+ * each.
+ */
 enum ElementType {
   FLOAT(TFloat32.class, DataType.FLOAT32, float.class, 4),
   DOUBLE(TFloat64.class, DataType.FLOAT64, double.class, 8),
@@ -67,7 +70,7 @@ enum ElementType {
             + " savedmodel.gateway.SavedModelBundle.");
   }
 
-  /** Zeros, or empty strings. */
+  /** Makes an array of zeros, or of empty strings. */
   Object newArray(int length) {
     Object array = Array.newInstance(element, length);
     if (array instanceof byte[][] strings) {
@@ -76,7 +79,7 @@ enum ElementType {
     return array;
   }
 
-  /** Numbers are not copied. */
+  /** Returns the elements of one of the core's results. Numbers are not copied. */
   Object arrayOf(savedmodel.gateway.Tensor tensor) {
     return switch (this) {
       case FLOAT -> tensor.toFloatArray();

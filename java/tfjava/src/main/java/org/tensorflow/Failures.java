@@ -10,11 +10,11 @@ import org.tensorflow.exceptions.TFUnimplementedException;
 import org.tensorflow.exceptions.TensorFlowException;
 import savedmodel.gateway.GatewayException;
 
-/** The exception that TensorFlow Java throws for each status code. */
+/** Turns the core's errors into the exceptions that TensorFlow Java throws for each status code. */
 final class Failures {
   private Failures() {}
 
-  /** The cause keeps the code. */
+  /** Wraps an error, which stays as the cause so that its status code can still be read. */
   static RuntimeException translate(GatewayException cause) {
     String message = cause.getMessage();
     return switch (cause.code()) {

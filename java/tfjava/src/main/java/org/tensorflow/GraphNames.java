@@ -9,8 +9,10 @@ import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.TensorSpec;
 
 /**
- * Asks the core about single names. TensorFlow Java refuses a wrong one as soon as it is given, and
- * with other exceptions than those of a run.
+ * Checks single names of a graph with the core. TensorFlow Java refuses a wrong name as soon as it
+ * is given, and with other exceptions than those of a run.
+ *
+ * <p>Any thread may call it. It relies on its session's hold on the model, and has none of its own.
  */
 final class GraphNames {
   private final savedmodel.gateway.SavedModelBundle model;
@@ -20,7 +22,7 @@ final class GraphNames {
     this.model = model;
   }
 
-  /** The type of the tensor "node" or "node:index", which must exist. */
+  /** Returns the type of the tensor "node" or "node:index", and throws if the graph lacks it. */
   DataType typeOf(String tensor) {
     DataType type = types.get(tensor);
     if (type == null) {
@@ -57,7 +59,7 @@ final class GraphNames {
     }
   }
 
-  /** A sentence that gives the graph names behind each signature. */
+  /** Lists the graph names behind each signature, as the end of an error message. */
   String listing() {
     StringJoiner text = new StringJoiner("\n  ", "The signatures use these tensors:\n  ", "");
     for (savedmodel.gateway.Signature signature : model.signatures()) {

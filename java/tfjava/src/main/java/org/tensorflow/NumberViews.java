@@ -20,7 +20,10 @@ import org.tensorflow.types.TInt64;
 import org.tensorflow.types.TUint16;
 import org.tensorflow.types.TUint8;
 
-/** The ndarray library's own dense arrays, laid over a raw tensor. That keeps its bulk copies. */
+/**
+ * Gives each type of number, and booleans, a typed view of a raw tensor. Each view is one of the
+ * ndarray library's own dense arrays, and so keeps that library's bulk copies.
+ */
 final class NumberViews {
   private NumberViews() {}
 
@@ -28,6 +31,7 @@ final class NumberViews {
     return DataBuffers.of((short[]) raw.array, false, false);
   }
 
+  /** Reads and writes a raw tensor of 32-bit floats in place. */
   static final class Float32 extends FloatDenseNdArray implements TFloat32, View {
     private final RawTensor raw;
 
@@ -42,6 +46,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of 64-bit floats in place. */
   static final class Float64 extends DoubleDenseNdArray implements TFloat64, View {
     private final RawTensor raw;
 
@@ -56,6 +61,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of IEEE 16-bit floats, and converts each to or from a float. */
   static final class Float16 extends FloatDenseNdArray implements TFloat16, View {
     private final RawTensor raw;
 
@@ -70,6 +76,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of bfloat16 values, and converts each to or from a float. */
   static final class Bfloat16 extends FloatDenseNdArray implements TBfloat16, View {
     private final RawTensor raw;
 
@@ -84,6 +91,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of 32-bit integers in place. */
   static final class Int32 extends IntDenseNdArray implements TInt32, View {
     private final RawTensor raw;
 
@@ -98,6 +106,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of 64-bit integers in place. */
   static final class Int64 extends LongDenseNdArray implements TInt64, View {
     private final RawTensor raw;
 
@@ -112,6 +121,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of unsigned 8-bit integers in place, as bytes. */
   static final class Uint8 extends ByteDenseNdArray implements TUint8, View {
     private final RawTensor raw;
 
@@ -126,6 +136,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of unsigned 16-bit integers in place, as shorts. */
   static final class Uint16 extends ShortDenseNdArray implements TUint16, View {
     private final RawTensor raw;
 
@@ -140,6 +151,7 @@ final class NumberViews {
     }
   }
 
+  /** Reads and writes a raw tensor of booleans in place. */
   static final class Bool extends BooleanDenseNdArray implements TBool, View {
     private final RawTensor raw;
 

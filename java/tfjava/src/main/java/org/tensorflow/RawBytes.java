@@ -15,8 +15,10 @@ import org.tensorflow.ndarray.impl.buffer.AbstractDataBuffer;
 import org.tensorflow.ndarray.impl.buffer.Validator;
 
 /**
- * A range of a tensor's bytes, read from and written to its array of wider elements. Holding every
+ * Presents part of a tensor's array of wider elements as bytes, to read and to write. Storing every
  * tensor as bytes would make this simpler, and cost each call two more copies.
+ *
+ * <p>A write replaces whole elements, so two threads must not write bytes of the same element.
  */
 final class RawBytes extends AbstractDataBuffer<Byte> implements ByteDataBuffer {
   private final RawTensor raw;
@@ -85,17 +87,17 @@ final class RawBytes extends AbstractDataBuffer<Byte> implements ByteDataBuffer 
     return this;
   }
 
-  /** The element that the range begins in. */
+  /** Returns the index of the element that the range begins in. */
   private int first() {
     return (int) (start / width);
   }
 
-  /** How many bytes into that element it begins. */
+  /** Returns how many bytes into its first element the range begins. */
   private int skew() {
     return (int) (start % width);
   }
 
-  /** A copy of the whole elements that the range's first bytes lie in. */
+  /** Copies the whole elements that the range's first {@code length} bytes lie in. */
   private ByteBuffer covering(int length) {
     int count = (int) (((long) skew() + length + width - 1) / width);
     ByteBuffer bytes = ByteBuffer.allocate(count * width).order(ByteOrder.nativeOrder());

@@ -9,13 +9,18 @@ import org.tensorflow.proto.DataType;
 import org.tensorflow.types.family.TType;
 import savedmodel.gateway.tfjava.Classpath;
 
-/** A tensor's memory, without a type to read it by. */
+/**
+ * Stores a tensor's elements in a Java array, without a type to read them by. A typed tensor is a
+ * view of one, so a change through either is seen by both. It has no lock.
+ */
 public final class RawTensor implements Tensor {
   private static final int MOST_ELEMENTS = Integer.MAX_VALUE - 8;
 
   final ElementType type;
 
-  /** The elements in row-major order, in the array that the core takes and gives. */
+  /**
+   * These are the elements in row-major order, in the kind of array that the core takes and gives.
+   */
   final Object array;
 
   private final Shape shape;
@@ -27,7 +32,10 @@ public final class RawTensor implements Tensor {
     this.array = array;
   }
 
-  /** {@code size} is the bytes that the caller has allowed, or negative for as many as it takes. */
+  /**
+   * Makes a tensor of zeros or empty strings. {@code size} is the bytes that the caller has
+   * allowed, or negative for as many as it takes.
+   */
   static RawTensor allocate(ElementType type, Shape shape, long size) {
     Classpath.check();
     int count = count(shape);
@@ -47,7 +55,7 @@ public final class RawTensor implements Tensor {
 
   private static int count(Shape shape) {
     boolean known = !shape.isUnknown();
-    double count = 1; // it cannot overflow, and is exact far beyond the limit
+    double count = 1; // A double cannot overflow, and is exact far beyond the limit.
     for (int axis = 0; axis < shape.numDimensions(); axis++) {
       known &= shape.get(axis) >= 0;
       count *= (double) shape.get(axis);
@@ -78,7 +86,7 @@ public final class RawTensor implements Tensor {
         : savedmodel.gateway.Tensor.of(type.core, array, shape.asArray());
   }
 
-  /** The core makes a scalar from a boxed value, and narrows that to the graph's type. */
+  /** Boxes a scalar's value, from which the core makes a scalar of the graph's type. */
   private Object onlyValue() {
     return switch (type) {
       case HALF, BFLOAT16 -> ((FloatNdArray) type.view(this)).getFloat();
@@ -89,7 +97,7 @@ public final class RawTensor implements Tensor {
   }
 
   /**
-   * The elements' bytes, in the machine's order. Writing to them changes the tensor.
+   * {@return the elements' bytes, in the machine's order} Writing to them changes the tensor.
    *
    * @throws UnsupportedOperationException for strings, which are not one block of bytes
    */
@@ -128,6 +136,7 @@ public final class RawTensor implements Tensor {
     closed = true;
   }
 
+  /** {@return the type and the shape, without the elements} */
   @Override
   public String toString() {
     return dataType() + " tensor with shape " + shape;

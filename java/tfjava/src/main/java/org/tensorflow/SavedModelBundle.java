@@ -18,14 +18,18 @@ import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.tfjava.Classpath;
 
 /**
- * A loaded SavedModel, with the installed op libraries that it needs. Any number of threads may
- * call it at once.
+ * Loads a SavedModel, with the installed op libraries that it needs, and calls its signatures. Any
+ * number of threads may call it at once.
+ *
+ * <p>A bundle and its {@link Session} are one hold on the model, and closing either closes it.
  */
 public class SavedModelBundle implements AutoCloseable {
+  /** A load looks for the meta graph with this tag, unless it is given others. */
   public static final String DEFAULT_TAG = "serve";
 
   private static final String INIT_KEY = "__saved_model_init_op";
 
+  /** Keeps the parsed meta graph, and a function for each of its signatures. */
   private record Parsed(MetaGraphDef metaGraph, Map<String, SessionFunction> functions) {}
 
   private final Session session;
@@ -39,29 +43,50 @@ public class SavedModelBundle implements AutoCloseable {
     this.unparsed = metaGraph;
   }
 
-  /** Loads the meta graph that is tagged "serve". */
+  /**
+   * Loads the meta graph that is tagged "serve".
+   *
+   * @param exportDir the folder that has {@code saved_model.pb}
+   * @return a hold on the model, which the caller closes
+   */
   public static SavedModelBundle load(String exportDir) {
     return loader(exportDir).load();
   }
 
+  /**
+   * Loads the meta graph that has exactly these tags.
+   *
+   * @param exportDir the folder that has {@code saved_model.pb}
+   * @param tags all of its tags, or none for the only meta graph, or else "serve"
+   * @return a hold on the model, which the caller closes
+   */
   public static SavedModelBundle load(String exportDir, String... tags) {
     return loader(exportDir).withTags(tags).load();
   }
 
+  /**
+   * {@return a loader that takes options, and reads nothing until {@link Loader#load}}
+   *
+   * @param exportDir the folder that has {@code saved_model.pb}
+   */
   public static Loader loader(String exportDir) {
     Classpath.check();
     return new Loader(savedmodel.gateway.SavedModelBundle.loader(exportDir));
   }
 
+  /** {@return the model's one session, which runs it by the names in its graph} */
   public Session session() {
     return session;
   }
 
+  /**
+   * {@return the meta graph that was loaded} It is parsed when it, or a signature, is first needed.
+   */
   public MetaGraphDef metaGraphDef() {
     return parsed().metaGraph;
   }
 
-  /** Sorted by key, and without that of the init op, which {@link #functions} has. */
+  /** {@return a new list of the signatures, sorted by key, without that of the init op} */
   public List<Signature> signatures() {
     return functions().stream()
         .map(SessionFunction::signature)
@@ -69,10 +94,19 @@ public class SavedModelBundle implements AutoCloseable {
         .collect(Collectors.toCollection(ArrayList::new));
   }
 
+  /**
+   * {@return a new list of each signature's function, sorted by key, that of the init op included}
+   */
   public List<SessionFunction> functions() {
     return new ArrayList<>(parsed().functions.values());
   }
 
+  /**
+   * {@return the function that calls one signature, for as long as the model is open}
+   *
+   * @param signatureKey the name that the signature was exported under
+   * @throws IllegalArgumentException if there is none; the message lists the keys
+   */
   public SessionFunction function(String signatureKey) {
     SessionFunction function = signatureKey == null ? null : parsed().functions.get(signatureKey);
     if (function == null) {
@@ -84,7 +118,12 @@ public class SavedModelBundle implements AutoCloseable {
     return function;
   }
 
-  /** Calls the signature "serving_default", else the only one. */
+  /**
+   * Calls the signature "serving_default", or else the only one.
+   *
+   * @param arguments a tensor for each of its input keys; any others are ignored
+   * @return all of its outputs, sorted by key
+   */
   public Result call(Map<String, Tensor> arguments) {
     String key = Signature.DEFAULT_KEY;
     if (!parsed().functions.containsKey(key) && signatures().size() == 1) {
@@ -93,7 +132,9 @@ public class SavedModelBundle implements AutoCloseable {
     return function(key).call(arguments);
   }
 
-  /** Waits for the calls in flight, and lets go of the model. Closing again does nothing. */
+  /**
+   * Waits for the calls in flight, and closes the hold on the model. Closing again does nothing.
+   */
   @Override
   public void close() {
     session.close();
@@ -121,7 +162,7 @@ public class SavedModelBundle implements AutoCloseable {
     return parsed;
   }
 
-  /** The options of a load. */
+  /** Collects the options of a load. Set them on one thread. */
   public static final class Loader {
     private final savedmodel.gateway.SavedModelBundle.Loader core;
 
@@ -129,7 +170,13 @@ public class SavedModelBundle implements AutoCloseable {
       this.core = core.withTags(DEFAULT_TAG);
     }
 
-    /** The meta graph's exact tags, in place of "serve". */
+    /**
+     * Chooses a meta graph other than the one tagged "serve".
+     *
+     * @param tags all of its tags, or none for the only meta graph, or else "serve"
+     * @return this loader
+     * @throws IllegalArgumentException if a tag is null
+     */
     public Loader withTags(String... tags) {
       if (tags == null || Arrays.asList(tags).contains(null)) {
         throw new IllegalArgumentException("Tags must not be null: " + Arrays.toString(tags));
@@ -139,8 +186,11 @@ public class SavedModelBundle implements AutoCloseable {
     }
 
     /**
-     * Null for none. Thread pools belong to the process: a size other than the first model's is
-     * refused.
+     * Merges a session's settings over the defaults. Thread pools belong to the process, so the
+     * load refuses a size other than the first model's.
+     *
+     * @param config the settings, or null for the defaults alone
+     * @return this loader
      */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Loader withConfigProto(@Nullable ConfigProto config) {
@@ -148,15 +198,25 @@ public class SavedModelBundle implements AutoCloseable {
       return this;
     }
 
-    /** For restoring the variables and tables, not for later runs. Null for none. */
+    /**
+     * Sets the options for restoring the variables and tables. Later runs do not use them.
+     *
+     * @param options the options, or null for none
+     * @return this loader
+     */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Loader withRunOptions(@Nullable RunOptions options) {
       core.withRunOptions(Session.serialized(options));
       return this;
     }
 
-    // The core's loader holds one reader at a time.
+    /**
+     * Loads the model with the options set so far. A loader may be used again.
+     *
+     * @return a hold on the model, which the caller closes
+     */
     public synchronized SavedModelBundle load() {
+      // The core's loader has one reader of the meta graph, so loads take turns.
       AtomicReference<byte[]> metaGraph = new AtomicReference<>();
       try {
         Session session = new Session(core.onMetaGraphDef(metaGraph::set).load());

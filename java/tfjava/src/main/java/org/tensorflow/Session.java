@@ -11,7 +11,12 @@ import org.tensorflow.proto.RunOptions;
 import savedmodel.gateway.DataType;
 import savedmodel.gateway.GatewayException;
 
-/** Runs a loaded model by the names in its graph. Safe to share between threads. */
+/**
+ * Runs a loaded model by the names in its graph. Any number of threads may use it at once.
+ *
+ * <p>It is the same hold on the model as its {@link SavedModelBundle}, and closing either closes
+ * it.
+ */
 public final class Session implements AutoCloseable {
   final GraphNames names;
   private final savedmodel.gateway.SavedModelBundle model;
@@ -22,24 +27,41 @@ public final class Session implements AutoCloseable {
     this.names = new GraphNames(model);
   }
 
+  /** {@return a new runner, with nothing to feed or fetch yet} */
   public Runner runner() {
     return new Runner();
   }
 
-  /** Runs one node for its effect. */
+  /**
+   * Runs one node for its effect, with no feeds.
+   *
+   * @param operation the node's name in the graph, without an output's index
+   */
   public void run(String operation) {
     runner().addTarget(operation).run().close();
   }
 
+  /**
+   * Feeds and fetches the tensors that a signature names.
+   *
+   * @param signature one whose tensors are in this session's graph
+   * @param arguments a tensor for each of its input keys; any others are ignored
+   * @return all of its outputs, sorted by key
+   */
   public Result run(Signature signature, Map<String, Tensor> arguments) {
     return function(signature).call(arguments);
   }
 
+  /**
+   * {@return a function that runs the signature in this session}
+   *
+   * @param signature one whose tensors are in this session's graph, which each call checks
+   */
   public SessionFunction function(Signature signature) {
     return new SessionFunction(signature, this);
   }
 
-  /** Waits for the runs in flight, and lets go of the model. Closing again does nothing. */
+  /** Waits for the runs in flight, and closes the hold on the model. Closing again does nothing. */
   @Override
   public void close() {
     closed = true;
@@ -52,7 +74,13 @@ public final class Session implements AutoCloseable {
     }
   }
 
-  /** Collects the feeds, fetches and targets of a run, on one thread. */
+  /**
+   * Collects the feeds, fetches and targets of a run, on one thread.
+   *
+   * <p>A name is checked as soon as it is given. An unknown node is an {@link
+   * IllegalArgumentException}, and an output that a node lacks is an {@link
+   * IndexOutOfBoundsException}.
+   */
   public final class Runner {
     private final savedmodel.gateway.Session.Runner core = model.session().runner();
     private final List<String> feeds = new ArrayList<>();
@@ -62,7 +90,13 @@ public final class Session implements AutoCloseable {
 
     private Runner() {}
 
-    /** The name is "node" or "node:index". The tensor is read when the run begins. */
+    /**
+     * Gives a tensor of the graph its value. The run refuses a name that is fed twice.
+     *
+     * @param operation "node" for its first output, or "node:index"
+     * @param tensor a value of exactly the graph's type, which is read when the run begins
+     * @return this runner
+     */
     public Runner feed(String operation, Tensor tensor) {
       requireOpen();
       names.typeOf(operation);
@@ -71,10 +105,24 @@ public final class Session implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Gives one output of a node its value, as the name "node:index" does.
+     *
+     * @param operation the node's name in the graph
+     * @param index which of its outputs, from 0
+     * @param tensor a value of exactly the graph's type, which is read when the run begins
+     * @return this runner
+     */
     public Runner feed(String operation, int index, Tensor tensor) {
       return feed(operation + ":" + index, tensor);
     }
 
+    /**
+     * Adds a tensor of the graph to the result, under the name given here.
+     *
+     * @param operation "node" for its first output, or "node:index"
+     * @return this runner
+     */
     public Runner fetch(String operation) {
       requireOpen();
       names.typeOf(operation);
@@ -83,11 +131,23 @@ public final class Session implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Adds one output of a node to the result, under the name "node:index".
+     *
+     * @param operation the node's name in the graph
+     * @param index which of its outputs, from 0
+     * @return this runner
+     */
     public Runner fetch(String operation, int index) {
       return fetch(operation + ":" + index);
     }
 
-    /** A node to run for its effect. */
+    /**
+     * Has a node run for its effect, which adds nothing to the result.
+     *
+     * @param operation the node's name in the graph, without an output's index
+     * @return this runner
+     */
     public Runner addTarget(String operation) {
       requireOpen();
       names.requireNode(operation);
@@ -96,19 +156,31 @@ public final class Session implements AutoCloseable {
       return this;
     }
 
-    /** Null for none. */
+    /**
+     * Replaces the run's options. A run with a timeout takes TensorFlow's pool, even if it asks for
+     * the caller's thread.
+     *
+     * @param options the options, or null for none
+     * @return this runner
+     */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Runner setOptions(@Nullable RunOptions options) {
       core.withRunOptions(serialized(options));
       return this;
     }
 
-    /** Whether there is nothing to run. */
+    /** {@return whether there is no fetch and no target, whatever has been fed} */
     public boolean isEmpty() {
       return fetches.isEmpty() && !hasTarget;
     }
 
-    /** Returns the fetches in the order asked. */
+    /**
+     * Runs the graph, and waits for it to finish.
+     *
+     * @return the fetches in the order asked
+     * @throws IllegalArgumentException if a name is fetched twice
+     * @throws IllegalStateException if the model or a fed tensor is closed
+     */
     public Result run() {
       if (fetches.size() > 1 && Set.copyOf(fetches).size() < fetches.size()) {
         throw new IllegalArgumentException(
@@ -119,7 +191,7 @@ public final class Session implements AutoCloseable {
       return runAs(List.copyOf(fetches));
     }
 
-    /** {@code keys} name the fetches in the result. */
+    /** Runs the graph, and names the fetches in the result by {@code keys}. */
     Result runAs(List<String> keys) {
       try {
         for (int i = 0; i < feeds.size(); i++) {
@@ -156,7 +228,10 @@ public final class Session implements AutoCloseable {
     }
   }
 
-  /** TensorFlow ignores a timeout on the caller's thread, so a timeout takes the pool instead. */
+  /**
+   * Serializes options for the core. TensorFlow ignores a timeout on the caller's thread, so a run
+   * that asks for both takes the pool instead.
+   */
   static byte[] serialized(@Nullable RunOptions options) {
     if (options == null) {
       return new byte[0];

@@ -3,18 +3,34 @@ package org.tensorflow;
 import java.util.List;
 import java.util.Map;
 
-/** A signature, and the session that runs it. Safe to share between threads. */
+/**
+ * Calls one signature in a session. Any number of threads may call it at once.
+ *
+ * <p>It is not a hold on the model, so it works only while the session is open.
+ */
 public class SessionFunction implements TensorFunction {
   private final Signature signature;
   private final Session session;
   private final List<String> outputKeys;
 
+  /**
+   * Pairs a signature with a session. Its names are checked at each call, and not here.
+   *
+   * @param signature the keys of the inputs and outputs, with their names in the graph
+   * @param session a session whose graph has those names
+   */
   public SessionFunction(Signature signature, Session session) {
     this.signature = signature;
     this.session = session;
     this.outputKeys = List.copyOf(signature.outputNames());
   }
 
+  /**
+   * {@return the same pairing that the constructor makes}
+   *
+   * @param signature the keys of the inputs and outputs, with their names in the graph
+   * @param session a session whose graph has those names
+   */
   public static SessionFunction create(Signature signature, Session session) {
     return new SessionFunction(signature, session);
   }
@@ -24,10 +40,16 @@ public class SessionFunction implements TensorFunction {
     return signature;
   }
 
+  /** {@return the session that runs the calls} Closing it closes the hold on the model. */
   public Session session() {
     return session;
   }
 
+  /**
+   * {@return a function that calls the same signature in another session} This one is unchanged.
+   *
+   * @param session a session whose graph has the signature's names
+   */
   public SessionFunction withNewSession(Session session) {
     return new SessionFunction(signature, session);
   }

@@ -15,20 +15,37 @@ import org.tensorflow.proto.TensorInfo;
 import org.tensorflow.proto.TensorShapeProto;
 
 /**
- * What one function of a model takes and gives, as its {@code SignatureDef} states it. Names are
- * sorted.
+ * Describes what one function of a model takes and gives, as its {@code SignatureDef} states it. It
+ * never changes, and can still be read once the model is closed.
  */
 public class Signature {
+  /** A call that names no signature prefers the one with this key. */
   public static final String DEFAULT_KEY = "serving_default";
 
-  /** One input or output. */
+  /** Describes one input or output of a signature. */
   public static class TensorDescription {
-    /** In the graph. Empty for a ragged or sparse tensor, which has a name for each part. */
+    /**
+     * This is its name in the graph. It is empty for a ragged or sparse tensor, which has a name
+     * for each part.
+     */
     public final String name;
 
+    /** This is the type of its elements, which a feed must have exactly. */
     public final DataType dataType;
+
+    /**
+     * This is its declared shape, with -1 for a size that may vary. An unknown rank reads as a
+     * scalar.
+     */
     public final Shape shape;
 
+    /**
+     * Keeps the three values, without checking them against any graph.
+     *
+     * @param dataType the type of the elements
+     * @param shape the sizes, with -1 for one that may vary
+     * @param name the name in the graph, such as "x:0"
+     */
     public TensorDescription(DataType dataType, Shape shape, String name) {
       this.dataType = dataType;
       this.shape = shape;
@@ -62,32 +79,42 @@ public class Signature {
     return info.getTensorShape().getDimList().stream().map(TensorShapeProto.Dim::getSize).toList();
   }
 
+  /** {@return the name it was exported under, which {@link SavedModelBundle#function} takes} */
   public String key() {
     return key;
   }
 
-  /** Null if it has none. */
+  /**
+   * {@return the kind of request it serves, such as "tensorflow/serving/predict", or null if unset}
+   */
   @SuppressWarnings("exports") // See module-info.java on JSpecify.
   public @Nullable String methodName() {
     return definition.getMethodName().isEmpty() ? null : definition.getMethodName();
   }
 
+  /** {@return the sorted keys that a call's arguments go by, which are not names in the graph} */
   public Set<String> inputNames() {
     return inputs.keySet();
   }
 
+  /** {@return the sorted keys of a call's result, which are not names in the graph} */
   public Set<String> outputNames() {
     return outputs.keySet();
   }
 
+  /** {@return each input by its key, sorted, in a map that cannot be changed} */
   public Map<String, TensorDescription> getInputs() {
     return inputs;
   }
 
+  /** {@return each output by its key, sorted, in a map that cannot be changed} */
   public Map<String, TensorDescription> getOutputs() {
     return outputs;
   }
 
+  /**
+   * {@return the key and the method, and a line with the type and shape of each input and output}
+   */
   @Override
   public String toString() {
     return "Signature for \""

@@ -12,9 +12,11 @@ import org.tensorflow.ndarray.buffer.layout.DataLayouts;
 import org.tensorflow.ndarray.impl.dense.DenseNdArray;
 import org.tensorflow.types.TString;
 
-/** Text laid over a raw tensor of byte strings. */
+/** Reads and writes a raw tensor of byte strings as text, in one charset. */
 final class StringView extends DenseNdArray<String> implements TString, View {
-  /** A caller's array never becomes part of a tensor, in either direction. */
+  /**
+   * This layout copies each string in both directions, so a caller's array is never the tensor's.
+   */
   private static final DataLayout<DataBuffer<byte[]>, byte[]> COPYING =
       new DataLayout<>() {
         @Override

@@ -7,10 +7,11 @@ import savedmodel.gateway.Gateway;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.tfjava.Classpath;
 
-/** The TensorFlow runtime, which is that of the gateway's Python environment. */
+/** Reaches the process's one TensorFlow, which is that of the gateway's Python environment. */
 public final class TensorFlow {
   private TensorFlow() {}
 
+  /** {@return the release of the TensorFlow in the Python environment, such as "2.21.0"} */
   public static String version() {
     Classpath.check();
     try {
@@ -21,9 +22,11 @@ public final class TensorFlow {
   }
 
   /**
-   * Loads an op library, and returns its ops. Libraries of installed Python packages need no such
-   * call: loading a model finds them.
+   * Loads an op library, for the life of the process. Libraries of installed Python packages need
+   * no such call: loading a model finds them.
    *
+   * @param filename the path of a library that was built for this release of TensorFlow
+   * @return the ops that it registered
    * @throws UnsatisfiedLinkError if it cannot be loaded
    */
   public static OpList loadLibrary(String filename) {

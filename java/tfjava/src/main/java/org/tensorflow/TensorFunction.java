@@ -3,14 +3,28 @@ package org.tensorflow;
 import java.util.Map;
 import java.util.Set;
 
-/** A function from tensors to tensors, both named by a signature. */
+/** Computes tensors from tensors, both named by a signature. */
 public interface TensorFunction {
+  /** {@return the keys, types and shapes of what a call takes and gives} */
   Signature signature();
 
-  /** Arguments that the signature does not name are ignored. */
+  /**
+   * Runs the function, and waits for all of its outputs.
+   *
+   * @param arguments a tensor for each input key; any others are ignored
+   * @return the outputs, sorted by key
+   * @throws IllegalArgumentException if an input is missing, or an input or output is ragged or
+   *     sparse
+   */
   Result call(Map<String, Tensor> arguments);
 
-  /** Calls a function that has one input and one output. */
+  /**
+   * Calls a function that has one input and one output, without naming them.
+   *
+   * @param tensor the value of the only input
+   * @return the only output
+   * @throws IllegalArgumentException if the signature has more or fewer of either
+   */
   default Tensor call(Tensor tensor) {
     Set<String> inputs = signature().inputNames();
     Set<String> outputs = signature().outputNames();

@@ -3,7 +3,9 @@ package org.tensorflow;
 import org.tensorflow.proto.DataType;
 import org.tensorflow.types.family.TType;
 
-/** A typed tensor, which leaves all but its elements to the raw tensor under it. */
+/**
+ * Answers for a typed tensor from the raw tensor under it, so that a view adds only its elements.
+ */
 interface View extends TType {
   @Override
   default Class<? extends TType> type() {

@@ -11,20 +11,27 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** One call, from plain arrays to plain arrays. */
+/** Times one call to a model, from plain arrays to plain arrays, on any number of threads. */
 @State(Scope.Benchmark)
 public class Calls {
-  /** So that each turn finds the model warm. */
+  /** A model stays loaded from one run to the next, so that each turn finds it warm. */
   private static final Map<String, Supplier<Object>> STARTED = new HashMap<>();
 
+  /** This is "gateway", or the words that choose TensorFlow Java's settings. */
   @Param("gateway")
   public String contender;
 
+  /** This is the folder of a {@link Workload}. */
   @Param("")
   public String workload;
 
   private Supplier<Object> caller;
 
+  /**
+   * Loads the model and checks its answer, unless an earlier run has.
+   *
+   * @throws IOException if the workload cannot be read
+   */
   @Setup
   public void start() throws IOException {
     if (!STARTED.containsKey(workload)) {
@@ -33,6 +40,7 @@ public class Calls {
     caller = STARTED.get(workload);
   }
 
+  /** {@return the output, which JMH consumes so that the call is not optimised away} */
   @Benchmark
   public Object call() {
     return caller.get();

@@ -15,7 +15,8 @@ import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Tensor;
 
 /**
- * 100 MB, and a million strings, through a model that returns its input, beside two plain copies.
+ * Times 100 MB, and a million strings, through a model that returns its input. For comparison, it
+ * also times two plain copies of each.
  */
 @State(Scope.Benchmark)
 public class Copies {
@@ -29,41 +30,49 @@ public class Copies {
     Arrays.setAll(TEXTS, i -> "string number " + i);
   }
 
+  /** This is the folder of the model that returns its input. */
   @Param("")
   public String workload;
 
   private SavedModelBundle model;
 
+  /** Takes a hold on the model, outside the timed part. */
   @Setup
   public void load() {
     model = SavedModelBundle.load(workload);
   }
 
+  /** Closes the hold on the model. */
   @TearDown
   public void close() {
     model.close();
   }
 
+  /** {@return the floats, fed from an array and fetched into a new one} */
   @Benchmark
   public Object floats() {
     return model.function("float32").call(Map.of("x", FLOATS)).get(0).toFloatArray();
   }
 
+  /** {@return the result of feeding a direct buffer, and fetching into an array that exists} */
   @Benchmark
   public Object floatsInPlace() {
     return model.function("float32").call(Map.of("x", DIRECT), Map.of("y", OUTPUT));
   }
 
+  /** {@return two copies of the floats, made without a model} */
   @Benchmark
   public Object floatsCopied() {
     return new float[][] {FLOATS.clone(), FLOATS.clone()};
   }
 
+  /** {@return the strings, after they have been through the model} */
   @Benchmark
   public Object strings() {
     return model.function("string").call(Map.of("x", TEXTS)).get(0).toStringArray();
   }
 
+  /** {@return the strings, encoded and decoded without a model} */
   @Benchmark
   public Object stringsCopied() {
     byte[][] bytes = new byte[TEXTS.length][];

@@ -6,7 +6,10 @@ import savedmodel.gateway.RaggedTensor;
 import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Tensor;
 
-/** The gateway, with no settings given. */
+/**
+ * Calls a workload's model through the gateway, with no settings given. Any thread may run the
+ * call. A model that it loads itself stays open until the process ends.
+ */
 final class GatewayCaller {
   private GatewayCaller() {}
 

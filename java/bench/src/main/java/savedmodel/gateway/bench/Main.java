@@ -27,8 +27,8 @@ import org.openjdk.jmh.util.Statistics;
 import savedmodel.gateway.SavedModelBundle;
 
 /**
- * The Java contenders, with the arguments and output of bench/in_python.py. The caller gives each
- * contender a JVM of its own, so JMH does not fork.
+ * Runs the Java contenders, with the arguments and output of bench/in_python.py. The caller gives
+ * each contender a JVM of its own, so JMH does not fork.
  */
 public final class Main {
   private Main() {}
@@ -95,7 +95,10 @@ public final class Main {
         Long.parseLong(peak) * 1024 / 1e6);
   }
 
-  /** In microseconds: a newly loaded model's first call, and the median of a second's more. */
+  /**
+   * Returns the microseconds of a newly loaded model's first call, and the median over a second of
+   * calls.
+   */
   private static double[] firstAndSteady(boolean replay, Path workload) throws IOException {
     try (SavedModelBundle model =
         SavedModelBundle.loader(workload.resolve("warm")).warmUp(replay).load()) {
@@ -119,6 +122,13 @@ public final class Main {
         Locale.ROOT, "{\"fresh\": %f, \"first\": %f, \"steady\": %f}%n", fresh, again[0], again[1]);
   }
 
+  /**
+   * Takes one kind of measurement, and prints its figures as lines of JSON.
+   *
+   * @param arguments "first", "warm", "copies" or "calls", and then that kind's own arguments
+   * @throws IOException if a workload cannot be read
+   * @throws RunnerException if a timed call fails
+   */
   public static void main(String[] arguments) throws IOException, RunnerException {
     long start = System.nanoTime();
     switch (arguments[0]) {

@@ -18,7 +18,10 @@ import org.tensorflow.types.TFloat32;
 import org.tensorflow.types.TInt64;
 import org.tensorflow.types.TString;
 
-/** TensorFlow Java at its quickest: a runner, with the names resolved beforehand. */
+/**
+ * Calls a workload's model through TensorFlow Java at its quickest: by a runner, with the names
+ * resolved beforehand. Any thread may run the call. The model stays open until the process ends.
+ */
 final class TensorFlowJavaCaller {
   private TensorFlowJavaCaller() {}
 

@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** A model, an input and the right answer, as bench/export.py writes them. */
+/** Reads a model's path, an input and the right answer from a folder that bench/export.py wrote. */
 final class Workload {
   final String model;
   final String input;
@@ -19,14 +19,15 @@ final class Workload {
   final String[] fetches;
   final long[] shape;
 
-  /** One of these two is null. */
+  /** The input is here if it is numbers, and otherwise this is null. */
   final float[] floats;
 
+  /** The input is here if it is strings, and otherwise this is null. */
   final String[] texts;
 
   private final List<String> expected;
 
-  /** A property named "model" takes the place of the workload's own, for a tuned copy. */
+  /** Reads a folder. The system property "model" can name another model, such as a tuned copy. */
   Workload(Path folder) throws IOException {
     model = System.getProperty("model", Files.readString(folder.resolve("model")));
     input = Files.readString(folder.resolve("input"));

@@ -14,8 +14,12 @@ import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Signature;
 
 /**
- * A model's meters, tagged with its name and each signature. The registry reads the model's own
- * counters when it publishes, so a call costs no more than it did.
+ * Reports a model's calls, errors, latency and version as meters, tagged with its name and each
+ * signature. The registry reads the model's own counters when it publishes, so a call costs no more
+ * than it did.
+ *
+ * <p>It takes no hold on the model: the caller still closes it, and the counters then keep their
+ * last readings. Any thread may read the meters.
  *
  * <p>The meters are those of the signatures that the model has when it is bound. Bind it again
  * after a new version has added one.
@@ -24,12 +28,18 @@ public final class ModelMetrics implements MeterBinder {
   private final Tags tags;
   private final SavedModelBundle model;
 
-  /** {@code name} is the value of the tag "model". */
+  /**
+   * Prepares a model's meters. Nothing is registered until {@link #bindTo} is called.
+   *
+   * @param name the value of the tag "model" on every meter
+   * @param model a model that must still be open when it is bound
+   */
   public ModelMetrics(String name, SavedModelBundle model) {
     this.tags = Tags.of("model", name);
     this.model = Objects.requireNonNull(model, "model");
   }
 
+  /** Registers the version's gauge, and the meters of each signature that has none there yet. */
   @Override
   public void bindTo(MeterRegistry registry) {
     Gauge.builder("savedmodel.version", this::version)
@@ -37,11 +47,11 @@ public final class ModelMetrics implements MeterBinder {
         .tags(tags)
         .register(registry);
     for (Signature signature : model.signatures()) {
-      Tags own = tags.and("signature", signature.key());
-      if (registry.find("savedmodel.calls").tags(own).meter() == null) {
+      Tags withSignature = tags.and("signature", signature.key());
+      if (registry.find("savedmodel.calls").tags(withSignature).meter() == null) {
         bind(
             registry,
-            own,
+            withSignature,
             new Readings(model.function(signature.key()), registry.config().clock()));
       }
     }
@@ -55,7 +65,10 @@ public final class ModelMetrics implements MeterBinder {
     }
   }
 
-  /** A registry holds most meters' objects weakly. The gauges keep this one alive for them. */
+  /**
+   * Registers one signature's meters. A registry refers to most meters' objects weakly, so it is
+   * the gauges that keep the readings alive.
+   */
   private static void bind(MeterRegistry registry, Tags tags, Readings readings) {
     FunctionCounter.builder("savedmodel.calls", readings, r -> (double) r.total().calls())
         .description("Calls, those that failed included")

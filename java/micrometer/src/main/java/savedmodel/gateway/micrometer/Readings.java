@@ -6,7 +6,10 @@ import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Metrics;
 import savedmodel.gateway.SessionFunction;
 
-/** One signature's counters, as a registry needs them: never failing, and with a recent window. */
+/**
+ * Reads one signature's counters as a registry needs them: without ever failing, and with a window
+ * of recent calls. Any thread may call it.
+ */
 final class Readings {
   private static final long WINDOW_NANOS = Duration.ofMinutes(1).toNanos();
 

@@ -18,7 +18,11 @@ import savedmodel.gateway.Result;
 import savedmodel.gateway.SessionFunction;
 import savedmodel.gateway.Tensor;
 
-/** A partition's rows with their outputs, in order. It holds one batch at a time. */
+/**
+ * Iterates over a partition's rows in order, with the model's outputs appended to each.
+ *
+ * <p>It keeps one batch in memory at a time, and belongs to one task's thread.
+ */
 final class Batches implements Iterator<Row> {
   private static final long MAX_INPUT_BYTES = 16 << 20;
 
@@ -29,12 +33,13 @@ final class Batches implements Iterator<Row> {
   private final int width;
   private final Feed[] feeds;
 
-  /** The cells of the batch's rows, and of those among them that the model is fed. */
+  /** These are the cells of the batch's rows that have not been returned yet. */
   private final Queue<Object[]> ready = new ArrayDeque<>();
 
+  /** These are the rows of {@link #ready} that the model is fed: those without a null input. */
   private final List<Object[]> fed = new ArrayList<>();
 
-  /** A row that was read, and has to begin the next batch. */
+  /** This row has been read, but its shape differs, so it has to begin the next batch. */
   private @Nullable Row pending;
 
   Batches(Iterator<Row> source, SessionFunction function, Binding binding, int batchSize) {

@@ -15,8 +15,10 @@ import savedmodel.gateway.Signature;
 import savedmodel.gateway.TensorSpec;
 
 /**
- * A signature, matched with the columns of a DataFrame. The driver makes it, and so finds every
- * mismatch that the types show.
+ * Matches a signature's inputs and outputs with the columns of a DataFrame.
+ *
+ * <p>The driver makes it, and so finds every mismatch that the types show. It is then sent with
+ * each task, and never changes.
  *
  * @param schema the DataFrame's columns, and then the outputs
  */
@@ -28,7 +30,7 @@ record Binding(
     StructType schema)
     implements Serializable {
 
-  /** What becomes of a row with a null input. */
+  /** Says what becomes of a row that has a null input. */
   enum Nulls {
     ERROR,
     SKIP,
@@ -98,7 +100,7 @@ record Binding(
     }
   }
 
-  /** The column of exactly that name, else in any case. */
+  /** Finds the column of exactly that name, or else the one that differs from it only in case. */
   private static int indexOf(StructType schema, TensorSpec input, String column) {
     String[] names = schema.fieldNames();
     for (Predicate<String> matches :

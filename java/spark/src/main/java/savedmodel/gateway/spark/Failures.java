@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
-/** Words errors. */
+/** Makes the exceptions that this module throws. */
 final class Failures {
   private Failures() {}
 
@@ -18,12 +18,12 @@ final class Failures {
     return String.valueOf(failure.getMessage());
   }
 
-  @SuppressWarnings("AnnotateFormatMethod") // the annotation would be a dependency
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
   static GatewayException invalid(String format, Object... arguments) {
     return new GatewayException(StatusCode.INVALID_ARGUMENT, format.formatted(arguments));
   }
 
-  /** The core's error, with what only Spark's side knows. */
+  /** Gives one of the core's errors a new message, and keeps its code, cause and stack trace. */
   static GatewayException reworded(GatewayException failure, String message) {
     GatewayException reworded = of(failure.code(), message, failure.getCause());
     reworded.setStackTrace(failure.getStackTrace());

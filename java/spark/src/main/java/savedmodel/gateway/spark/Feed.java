@@ -11,14 +11,19 @@ import scala.collection.Iterator;
 import scala.collection.Seq;
 
 /**
- * Gathers a column's values into the tensor of one batch. A value is offered, and then committed or
- * rolled back, since a row enters a batch only if all of its columns do.
+ * Gathers a column's values into the tensor of one batch. It belongs to one task's thread.
+ *
+ * <p>A value is offered, and then committed or rolled back, since a row enters a batch only if all
+ * of its columns do.
  */
 final class Feed {
+  /** Says whether an offered value can join the batch. */
   enum Fit {
     FITS,
     HAS_NULL,
-    /** Its shape is not that of the rows before it. Padding would change the answers. */
+    /**
+     * The value's shape is not that of the rows before it, and padding would change the answers.
+     */
     NEXT_BATCH
   }
 
@@ -27,7 +32,10 @@ final class Feed {
   private final long[] offered;
   private final long[] batchShape;
 
-  /** The elements; then the length of each list at each ragged level, or the sparse indices. */
+  /**
+   * The first part has the elements. The others have the lengths of the lists at each ragged level,
+   * or the indices of a sparse input.
+   */
   private final Values[] parts;
 
   private final int[] committed;
@@ -57,7 +65,7 @@ final class Feed {
       throw InputColumn.misfit(column.label(), "a decimal is not a whole number of 64 bits.");
     }
     for (int level = column.raggedRank(); level < offered.length; level++) {
-      if (offered[level] < 0) { // an empty list does not show what it would hold
+      if (offered[level] < 0) { // An empty list does not show the shape of its items.
         offered[level] = Math.max(wanted[level], 0);
       }
     }

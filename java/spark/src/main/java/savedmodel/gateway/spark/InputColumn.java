@@ -21,10 +21,10 @@ import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.TensorSpec;
 
 /**
- * A column that fits an input. The input's first dimension is the rows.
+ * Describes how a column feeds one input of a signature, whose first dimension is the rows.
  *
- * @param label both of them, for messages
- * @param lengths what each level of a value's nesting must hold, or -1 for any number
+ * @param label the start of an error message, which names the column and the input
+ * @param lengths how many items each level of a value's nesting must have, or -1 for any number
  * @param reshape the shape that a flat value takes, or null if its nesting is its shape
  * @param raggedRank how many of the levels are ragged
  * @param singly whether the model was traced for one row a call
@@ -108,7 +108,10 @@ record InputColumn(
         singly);
   }
 
-  /** Numbers keep their precision here: the core converts them, and refuses one that it cannot. */
+  /**
+   * Chooses the array that a column is gathered in. Numbers keep their precision in it: the core
+   * converts them, and refuses one that it cannot.
+   */
   private static Values.Type valuesFor(TensorSpec spec, DataType element, String label) {
     return switch (spec.dataType()) {
       case STRING -> {

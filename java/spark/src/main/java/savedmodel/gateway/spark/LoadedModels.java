@@ -16,17 +16,27 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Signature;
 
-/** The models of this process. Each is loaded once, and shared between tasks. */
+/**
+ * Keeps one hold on each model that this process's tasks run, so that a model is loaded only once.
+ *
+ * <p>Any thread may call it. Only this class closes a hold, and never while a task uses it.
+ */
 final class LoadedModels {
   /** A model that no task has used for this long is closed when a task next asks for another. */
   private static final Duration IDLE = Duration.ofMinutes(10);
 
+  /** Identifies a model by its tags and its archive's name, which stands for the content. */
   private record Key(String file, List<String> tags) {}
 
-  /** Its own lock guards the load, so that a slow one holds up no other model's tasks. */
-  private static final class Entry {
+  /**
+   * Loads one model at its first use, and keeps the hold on it.
+   *
+   * <p>Its own lock guards the load, so that a slow one delays no other model's tasks. The lock of
+   * {@link LoadedModels} guards {@code users} and {@code lastUsedAt}.
+   */
+  private static final class Hold {
     int users;
-    long releasedAt;
+    long lastUsedAt;
     private @Nullable SavedModelBundle model;
 
     synchronized SavedModelBundle get(Supplier<SavedModelBundle> load) {
@@ -43,19 +53,22 @@ final class LoadedModels {
     }
   }
 
-  private static final Map<Key, Entry> ENTRIES = new HashMap<>();
+  private static final Map<Key, Hold> HOLDS = new HashMap<>();
 
   private LoadedModels() {}
 
-  /** Open until the calling task ends. */
+  /** Returns a model that stays open until the calling task ends. The task must not close it. */
   static SavedModelBundle forTask(String url, List<String> tags, PythonSetting python) {
-    Entry entry = acquire(new Key(Shipping.nameIn(url), tags));
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> release(entry));
+    Hold hold = startUsing(new Key(Shipping.nameIn(url), tags));
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> stopUsing(hold));
     closeIdle(IDLE);
-    return entry.get(() -> load(Shipping.fetch(url), tags, python.onExecutor()));
+    return hold.get(() -> load(Shipping.fetch(url), tags, python.onExecutor()));
   }
 
-  /** On the driver, which keeps the model only in local mode, where it runs the tasks too. */
+  /**
+   * Reads a model's signatures on the driver. The driver keeps its hold only in local mode, where
+   * it runs the tasks too.
+   */
   static List<Signature> describe(SparkContext context, Path file, List<String> tags) {
     Supplier<SavedModelBundle> load = () -> load(file, tags, PythonSetting.forDriver());
     if (!context.isLocal()) {
@@ -65,11 +78,11 @@ final class LoadedModels {
     }
     context.removeSparkListener(CloseAtEnd.INSTANCE);
     context.addSparkListener(CloseAtEnd.INSTANCE);
-    Entry entry = acquire(new Key(file.getFileName().toString(), tags));
+    Hold hold = startUsing(new Key(file.getFileName().toString(), tags));
     try {
-      return entry.get(load).signatures();
+      return hold.get(load).signatures();
     } finally {
-      release(entry);
+      stopUsing(hold);
     }
   }
 
@@ -77,30 +90,30 @@ final class LoadedModels {
     return python.during(() -> SavedModelBundle.load(file, tags.toArray(String[]::new)));
   }
 
-  private static synchronized Entry acquire(Key key) {
-    Entry entry = ENTRIES.computeIfAbsent(key, unused -> new Entry());
-    entry.users++;
-    return entry;
+  private static synchronized Hold startUsing(Key key) {
+    Hold hold = HOLDS.computeIfAbsent(key, unused -> new Hold());
+    hold.users++;
+    return hold;
   }
 
-  private static synchronized void release(Entry entry) {
-    entry.users--;
-    entry.releasedAt = System.nanoTime();
+  private static synchronized void stopUsing(Hold hold) {
+    hold.users--;
+    hold.lastUsedAt = System.nanoTime();
   }
 
   private static void closeIdle(Duration idle) {
-    removeIdle(idle).forEach(Entry::close);
+    removeIdle(idle).forEach(Hold::close);
   }
 
-  private static synchronized List<Entry> removeIdle(Duration idle) {
-    List<Entry> removed = new ArrayList<>(ENTRIES.values());
+  private static synchronized List<Hold> removeIdle(Duration idle) {
+    List<Hold> removed = new ArrayList<>(HOLDS.values());
     long now = System.nanoTime();
-    removed.removeIf(entry -> entry.users > 0 || now - entry.releasedAt < idle.toNanos());
-    ENTRIES.values().removeAll(removed);
+    removed.removeIf(hold -> hold.users > 0 || now - hold.lastUsedAt < idle.toNanos());
+    HOLDS.values().removeAll(removed);
     return removed;
   }
 
-  /** A local application's JVM may outlive it. */
+  /** Closes the unused holds when a local application ends, since its JVM may outlive it. */
   private static final class CloseAtEnd extends SparkListener {
     static final CloseAtEnd INSTANCE = new CloseAtEnd();
 

@@ -9,7 +9,10 @@ import java.util.Map;
 import java.util.Objects;
 import org.apache.spark.ml.param.Param;
 
-/** Names of a signature, each with a column, in order. It is stored as a JSON object. */
+/**
+ * Maps a signature's inputs or outputs to columns, in the order that they were set. A saved stage
+ * stores it as a JSON object.
+ */
 final class MappingParam extends Param<Map<String, String>> {
   private static final long serialVersionUID = 1;
 

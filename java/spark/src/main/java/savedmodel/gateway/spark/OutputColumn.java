@@ -15,7 +15,8 @@ import savedmodel.gateway.Tensor;
 import savedmodel.gateway.TensorSpec;
 
 /**
- * An output as a column: its first dimension is the rows, and each further one an array.
+ * Turns one output of a signature into a column. The output's first dimension is the rows, and each
+ * further one becomes a level of array.
  *
  * @param rank -1 if the signature does not say, and then a row's elements make one flat array
  */
@@ -44,7 +45,7 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
       case INT64, UINT32 -> DataTypes.LongType;
       case UINT64 -> DataTypes.createDecimalType(20, 0);
       case BOOL -> DataTypes.BooleanType;
-      // TensorFlow Serving's convention.
+      // In TensorFlow Serving too, a name that ends in "_bytes" marks binary data.
       case STRING -> spec.name().endsWith("_bytes") ? DataTypes.BinaryType : DataTypes.StringType;
       case COMPLEX64, COMPLEX128, OTHER -> throw refusal(spec, "has a type that Spark lacks");
     };
@@ -57,7 +58,7 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
         spec.name(), spec, why);
   }
 
-  /** The value of each row, in the form that Spark's row encoder takes without boxing. */
+  /** Returns the value of each row, in the form that Spark's row encoder takes without boxing. */
   Object[] split(Tensor tensor, int rows) {
     long[] shape = tensor.shape();
     if (shape.length == 0 || shape[0] != rows || (rank >= 0 && shape.length != rank)) {
@@ -66,7 +67,7 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
               + " to keep with setOutputCol, or export it with one entry for each row.",
           output, Arrays.toString(shape), rows, type.simpleString());
     }
-    // For each level, where an item begins among the items of the level below.
+    // Each level's function says where an item begins among the items of the level below.
     List<IntUnaryOperator> starts = new ArrayList<>();
     Tensor dense = tensor;
     if (tensor instanceof RaggedTensor ragged) {

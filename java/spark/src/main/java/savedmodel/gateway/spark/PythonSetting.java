@@ -9,7 +9,10 @@ import org.apache.spark.SparkFiles;
 import savedmodel.gateway.GatewayException;
 
 /**
- * The Python that Spark's settings name for a process.
+ * Finds the Python that Spark's settings name for a process, and has the core start that one.
+ *
+ * <p>Any thread may use it. Loads that name a Python to the core take turns until one has
+ * succeeded.
  *
  * @param name the setting that it came from
  * @param command empty if no setting names one, which leaves the search to the core
@@ -22,21 +25,25 @@ record PythonSetting(String name, String command) implements Serializable {
 
   private static volatile boolean started;
 
-  /** In PySpark's order. */
+  /** Finds the driver's Python, by trying the settings in the order that PySpark does. */
   static PythonSetting forDriver() {
     PythonSetting shell = variable("PYSPARK_DRIVER_PYTHON");
-    // That variable also chooses the front end of the pyspark shell.
+    // That variable also chooses the pyspark shell's front end, which is not a plain Python.
     boolean frontEnd = new File(shell.command).getName().matches("(jupyter|ipython).*");
     return conf(DRIVER)
         .or(conf(EVERYWHERE))
         .or(frontEnd ? variable(VARIABLE) : shell.or(variable(VARIABLE)));
   }
 
-  /** Made on the driver, whose environment PySpark also applies to the executors. */
+  /**
+   * Reads the driver's variable, which PySpark also applies to the executors. Call it on the
+   * driver.
+   */
   static PythonSetting forExecutors() {
     return variable(VARIABLE);
   }
 
+  /** Prefers an executor's own settings to this one, which came from the driver. */
   PythonSetting onExecutor() {
     return conf(EVERYWHERE).or(variable(VARIABLE)).or(this);
   }
@@ -77,7 +84,10 @@ record PythonSetting(String name, String command) implements Serializable {
     return load.get();
   }
 
-  /** An executor unpacks --archives into its working folder, and a client's driver elsewhere. */
+  /**
+   * Makes a relative path absolute. An executor unpacks --archives into its working folder, but a
+   * driver in client mode unpacks them elsewhere.
+   */
   private String resolved() {
     if (!command.contains("/") || new File(command).isAbsolute()) {
       return command;

@@ -34,25 +34,49 @@ import savedmodel.gateway.Signature;
  *
  * <p>The model is read at first use, and later changes to its files are not seen. A model that does
  * not load, or that does not fit the columns, is a {@link GatewayException} on the driver.
+ *
+ * <p>Set its params on one thread. It needs no closing: each process that runs its tasks keeps the
+ * hold on the model.
  */
 public final class SavedModelTransformer extends Transformer implements MLWritable {
   private static final long serialVersionUID = 1;
 
+  /** This identifies the stage in a pipeline, and as the parent of its params. */
   private final String uid;
+
+  /** This is the key of the value that {@link #setModelPath} sets. */
   private final Param<String> modelPath;
+
+  /** This is the key of the value that {@link #setTags} sets. */
   private final StringArrayParam tags;
+
+  /** This is the key of the value that {@link #setSignature} sets. */
   private final Param<String> signature;
+
+  /** This is the key of the map that {@link #setInputCol} adds to. */
   private final MappingParam inputMapping;
+
+  /** This is the key of the map that {@link #setOutputCol} adds to. */
   private final MappingParam outputMapping;
+
+  /** This is the key of the value that {@link #setBatchSize} sets. */
   private final IntParam batchSize;
+
+  /** This is the key of the value that {@link #setHandleInvalid} sets. */
   private final Param<String> handleInvalid;
 
   private transient volatile @Nullable Snapshot snapshot;
 
+  /** Makes a stage with a random uid. It needs {@link #setModelPath} before its first use. */
   public SavedModelTransformer() {
     this(Identifiable$.MODULE$.randomUID("savedModel"));
   }
 
+  /**
+   * Makes a stage that has no model yet, and the default of every other param.
+   *
+   * @param uid the name that tells this stage and its params from others in a pipeline
+   */
   public SavedModelTransformer(String uid) {
     this.uid = uid;
     modelPath = new Param<>(uid, "modelPath", "the model's folder or archive, as a Hadoop path");
@@ -75,87 +99,143 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     setDefault(handleInvalid, "error");
   }
 
-  /** Opens what {@link #save} wrote. */
+  /**
+   * Opens a saved stage, and copies its model to the driver at once.
+   *
+   * @param path the folder that {@code save} wrote, as a Hadoop path
+   * @return a stage with the saved uid and params, which reads the saved copy of the model
+   * @throws GatewayException if the folder has no whole stage, or one of another format
+   */
   public static SavedModelTransformer load(String path) {
     return read().load(path);
   }
 
+  /** {@return the reader that Spark looks up by this name when it loads a pipeline} */
   public static MLReader<SavedModelTransformer> read() {
     return new StageFormat.Reader();
   }
 
-  /** The saved stage holds a copy of the model. */
+  /**
+   * {@return a writer that saves the params with a copy of the model, so the stage can be moved}
+   */
   @Override
   public MLWriter write() {
     return new StageFormat.Writer(this);
   }
 
+  /** {@return the stage's name in a pipeline, which copies and saved stages keep} */
   @Override
   public String uid() {
     return uid;
   }
 
+  /** {@return the param behind {@link #setModelPath}, which is the only one without a default} */
   public Param<String> modelPath() {
     return modelPath;
   }
 
+  /** {@return the param behind {@link #setTags}, where an empty array means the default} */
   public StringArrayParam tags() {
     return tags;
   }
 
+  /** {@return the param behind {@link #setSignature}, where an empty string means the default} */
   public Param<String> signature() {
     return signature;
   }
 
-  /** From an input's name to its column's. */
+  /** {@return the param that maps each input's name to the column that feeds it} */
   public Param<Map<String, String>> inputMapping() {
     return inputMapping;
   }
 
-  /** From an output's name to its column's, in the order of the new columns. */
+  /** {@return the param that maps each output's name to its column's, in the new columns' order} */
   public Param<Map<String, String>> outputMapping() {
     return outputMapping;
   }
 
+  /** {@return the param behind {@link #setBatchSize}, which refuses a number below 1} */
   public IntParam batchSize() {
     return batchSize;
   }
 
+  /** {@return the param behind {@link #setHandleInvalid}, which takes only its three words} */
   public Param<String> handleInvalid() {
     return handleInvalid;
   }
 
-  /** A model's folder, the parent of its version folders, or a zip or tar archive of either. */
+  /**
+   * Names the model. Only the driver reads it, so a local path will do on a cluster.
+   *
+   * @param path a Hadoop path to a model's folder, the parent of its version folders, or a zip or
+   *     tar archive of either
+   * @return this stage
+   */
   public SavedModelTransformer setModelPath(String path) {
     return with(modelPath, path);
   }
 
-  /** By default the only meta graph, else "serve". */
+  /**
+   * Chooses the meta graph. By default it is the only one, or else the one tagged "serve".
+   *
+   * @param values all of the meta graph's tags, or none for the default
+   * @return this stage
+   */
   public SavedModelTransformer setTags(String... values) {
     return with(tags, values.clone());
   }
 
-  /** By default "serving_default", else the only one. */
+  /**
+   * Chooses the signature to call. By default it is "serving_default", or else the only one.
+   *
+   * @param key the name it was exported under, or an empty string for the default
+   * @return this stage
+   */
   public SavedModelTransformer setSignature(String key) {
     return with(signature, key);
   }
 
-  /** Feeds an input from a column. Any other required input reads the column of its own name. */
+  /**
+   * Feeds an input from a column. Any other required input reads the column of its own name, and an
+   * optional input is fed only if it is set here.
+   *
+   * @param input a name among the signature's inputs
+   * @param column a column's name, whose case is ignored if none matches exactly
+   * @return this stage
+   */
   public SavedModelTransformer setInputCol(String input, String column) {
     return with(inputMapping, MappingParam.plus(getOrDefault(inputMapping), input, column));
   }
 
-  /** Appends an output as a column. If none is set, all are appended under their own names. */
+  /**
+   * Appends an output as a column. If none is set, all are appended under their own names.
+   *
+   * @param output a name among the signature's outputs
+   * @param column a name that no other column has, whatever its case
+   * @return this stage
+   */
   public SavedModelTransformer setOutputCol(String output, String column) {
     return with(outputMapping, MappingParam.plus(getOrDefault(outputMapping), output, column));
   }
 
-  /** By default 1024. A batch ends sooner once its inputs hold 16 MiB. */
+  /**
+   * Limits the rows in one call to the model. A batch ends sooner once its inputs reach 16 MiB, or
+   * where the rows' shape changes.
+   *
+   * @param rows at least 1, and by default 1024
+   * @return this stage
+   */
   public SavedModelTransformer setBatchSize(int rows) {
     return with(batchSize, rows);
   }
 
-  /** A null input fails the job ("error"), drops its row ("skip") or gives nulls ("keep"). */
+  /**
+   * Chooses what becomes of a row that has a null in an input column, or inside its array.
+   *
+   * @param policy "error" (the default) to fail the job, "skip" to drop the row, or "keep" to give
+   *     it null outputs
+   * @return this stage
+   */
   public SavedModelTransformer setHandleInvalid(String policy) {
     return with(handleInvalid, policy);
   }
@@ -165,13 +245,20 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return this;
   }
 
-  /** Loads the model on the driver, through the active session, to learn its signature. */
+  /**
+   * Checks the columns against the signature, and returns them with the outputs appended. To learn
+   * the signature, it loads the model on the driver, through the active session.
+   */
   @Override
   public StructType transformSchema(StructType schema) {
     SparkSession spark = SparkSession.active();
     return bind(spark, snapshot(spark), schema).schema();
   }
 
+  /**
+   * Sends the model to the executors, and returns a query that appends its outputs. No row is
+   * scored until that query runs, but a column whose type does not fit is refused here.
+   */
   @Override
   public Dataset<Row> transform(Dataset<?> dataset) {
     SparkSession spark = dataset.sparkSession();
@@ -210,6 +297,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return taken;
   }
 
+  /**
+   * Returns a stage with the same uid. If this one has read its model, the copy runs that same
+   * model, even if the files have changed since.
+   */
   @Override
   public SavedModelTransformer copy(ParamMap extra) {
     SavedModelTransformer copy = copyValues(new SavedModelTransformer(uid), extra);

@@ -18,13 +18,16 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import savedmodel.gateway.SavedModelBundle;
 
-/** The step in a query that runs the model, and all that a task needs to know for it. */
+/**
+ * Runs the model as one step of a query. Spark sends it with each task, so it carries all that a
+ * task needs to know.
+ */
 record Scorer(String url, List<String> tags, PythonSetting python, Binding binding, int batchSize)
     implements MapPartitionsFunction<Row, Row> {
 
   /**
-   * Inside the step, columns go by number, since names may repeat. Strings cross it as bytes: both
-   * Spark and TensorFlow hold them so, and neither promises UTF-8.
+   * Adds the step to a query. Inside the step, columns go by number, since names may repeat.
+   * Strings cross it as bytes: both Spark and TensorFlow store them so, and neither promises UTF-8.
    */
   Dataset<Row> applyTo(Dataset<?> dataset) {
     StructField[] fields = binding.schema().fields();

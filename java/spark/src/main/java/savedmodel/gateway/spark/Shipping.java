@@ -20,7 +20,7 @@ import savedmodel.gateway.StatusCode;
 import scala.jdk.javaapi.CollectionConverters;
 
 /**
- * Takes a file to the executors by {@code SparkContext.addFile}.
+ * Takes a file to the executors by {@code SparkContext.addFile}. Any thread may call it.
  *
  * <p>Spark 4 keeps files by session, and whether a session's tasks get the application's files
  * differs between its releases. So the file is always the application's, and a task that was not
@@ -32,7 +32,9 @@ final class Shipping {
 
   private Shipping() {}
 
-  /** Returns its URL. */
+  /**
+   * Adds a file to the application if it is not there yet, and returns the URL that tasks fetch.
+   */
   static synchronized String send(SparkContext context, Path file) {
     if (urlOf(context, file).isEmpty()) {
       // Inside a query, as in foreachBatch, it would become the session's, and hide the others.
@@ -82,7 +84,9 @@ final class Shipping {
     return url.startsWith("file:") ? Path.of(URI.create(url)) : download(url, root.toPath());
   }
 
-  /** Into a folder of its own, so that Spark's own copy never meets a partial one. */
+  /**
+   * Downloads into a new folder, so that Spark's own copy of the file never meets a partial one.
+   */
   private static Path download(String url, Path root) {
     try (InputStream in = Channels.newInputStream(SparkEnv.get().rpcEnv().openChannel(url))) {
       Path part = Files.createTempDirectory(root, "gateway-").resolve("part");

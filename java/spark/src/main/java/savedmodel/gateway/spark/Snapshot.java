@@ -30,10 +30,12 @@ import savedmodel.gateway.Signature;
 import savedmodel.gateway.StatusCode;
 
 /**
- * The driver's copy of a model: one archive, named by its content.
+ * Copies a model to the driver, as one archive that is named by its content.
  *
  * <p>Spark knows a file by its name alone, and cannot send a local folder. With a copy, every
  * executor also runs the same model, however late it joins and whatever becomes of the source.
+ *
+ * <p>Any thread may use a snapshot. Its file is deleted when the driver's JVM exits.
  */
 final class Snapshot {
   private static final LocalDateTime ENTRY_TIME = LocalDateTime.of(2000, 1, 1, 0, 0);
@@ -56,7 +58,7 @@ final class Snapshot {
     return file;
   }
 
-  /** An empty key stands for the default signature. */
+  /** Finds one of the model's signatures. An empty key stands for the default one. */
   Signature signature(SparkSession spark, List<String> tags, String key) {
     List<Signature> all = signaturesByTags.computeIfAbsent(tags, unused -> describe(spark, tags));
     if (key.isEmpty() && all.size() == 1) {
@@ -125,7 +127,10 @@ final class Snapshot {
     }
   }
 
-  /** Chosen here, so that older versions, or a folder of data named by mistake, are not copied. */
+  /**
+   * Finds the model in a folder, or in its highest-numbered subfolder that has one. The choice is
+   * made here so that older ones, or a folder of data named by mistake, are not copied.
+   */
   private static Path newestVersion(FileSystem files, Path parent) throws IOException {
     if (isModel(files, parent)) {
       return parent;
@@ -154,7 +159,7 @@ final class Snapshot {
         || files.exists(new Path(path, "saved_model.pbtxt"));
   }
 
-  /** The same files give the same bytes. */
+  /** Zips a folder in a fixed order and with fixed times, so the same files give the same bytes. */
   private static void addFolder(FileSystem files, Path path, String prefix, ZipOutputStream zip)
       throws IOException {
     FileStatus[] children = files.listStatus(path);
@@ -178,7 +183,7 @@ final class Snapshot {
     }
   }
 
-  /** Spark may serve a file for as long as the driver runs. */
+  /** Gives a finished copy its name. It stays until exit, since Spark may serve it until then. */
   private static synchronized java.nio.file.Path keep(java.nio.file.Path partial, String name)
       throws IOException {
     java.nio.file.Path kept = partial.resolveSibling(name);

@@ -21,17 +21,18 @@ import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
 /**
- * A saved stage: Spark ML's metadata with a version added, and the model's archive beside it. It
- * names no path, so it can be moved.
+ * Writes and reads a saved stage: Spark ML's metadata with a format number added, and the model's
+ * archive beside it. A saved stage names no path, so it can be moved.
  */
 final class StageFormat {
-  private static final int VERSION = 1;
+  private static final int FORMAT_VERSION = 1;
   private static final String METADATA = "metadata/part-00000";
   private static final String MODEL = "model";
   private static final ObjectMapper JSON = new ObjectMapper();
 
   private StageFormat() {}
 
+  /** Saves one stage, with a copy of its model. */
   static final class Writer extends MLWriter {
     private final SavedModelTransformer stage;
 
@@ -39,14 +40,14 @@ final class StageFormat {
       this.stage = stage;
     }
 
-    /** Overwriting deletes the folder first, so the model must be in hand by then. */
+    /** Copies the model to the driver first, since overwriting deletes the folder it may be in. */
     @Override
     public void save(String path) throws IOException {
       stage.snapshot(sparkSession());
       super.save(path);
     }
 
-    /** The metadata goes last, so that a stage that has it is whole. */
+    /** Writes the metadata last, so that a stage that has it is whole. */
     @Override
     public void saveImpl(String path) {
       try {
@@ -68,7 +69,7 @@ final class StageFormat {
       ObjectNode metadata =
           JSON.createObjectNode()
               .put("class", SavedModelTransformer.class.getName())
-              .put("formatVersion", VERSION)
+              .put("formatVersion", FORMAT_VERSION)
               .put("timestamp", System.currentTimeMillis())
               .put("sparkVersion", sparkSession().version())
               .put("uid", stage.uid());
@@ -91,6 +92,7 @@ final class StageFormat {
     }
   }
 
+  /** Restores a stage, and refuses a folder of another class or format. */
   static final class Reader extends MLReader<SavedModelTransformer> {
     @Override
     public SavedModelTransformer load(String path) {
@@ -102,7 +104,8 @@ final class StageFormat {
           stage = restore(path, JSON.readTree(in));
         }
         stage.setModelPath(files.makeQualified(new Path(path, MODEL)).toString());
-        stage.snapshot(sparkSession()); // now, since a pipeline may be saved over itself
+        // The model is copied now, since a pipeline may be saved over itself.
+        stage.snapshot(sparkSession());
         return stage;
       } catch (FileNotFoundException e) {
         throw unreadable(StatusCode.NOT_FOUND, path, "it has no " + METADATA, e);
@@ -117,11 +120,11 @@ final class StageFormat {
         throw unreadable(StatusCode.INVALID_ARGUMENT, path, why, null);
       }
       int version = metadata.required("formatVersion").asInt();
-      if (version != VERSION) {
+      if (version != FORMAT_VERSION) {
         throw new GatewayException(
             StatusCode.FAILED_PRECONDITION,
             "The stage in \"%s\" has format %d, and this gateway-spark reads %d. Upgrade it."
-                .formatted(path, version, VERSION));
+                .formatted(path, version, FORMAT_VERSION));
       }
       SavedModelTransformer stage = new SavedModelTransformer(metadata.required("uid").asText());
       for (Map.Entry<String, JsonNode> saved : metadata.required("defaultParamMap").properties()) {

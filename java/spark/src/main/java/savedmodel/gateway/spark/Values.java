@@ -5,8 +5,12 @@ import java.math.BigDecimal;
 import savedmodel.gateway.DataType;
 import savedmodel.gateway.Tensor;
 
-/** The elements of one input, flat, in an array that grows and serves batch after batch. */
+/**
+ * Collects elements of one type in a flat array, which grows and serves batch after batch. It
+ * belongs to one task's thread.
+ */
 final class Values {
+  /** Names the kinds of array, each with the bytes that an element counts for in a batch. */
   enum Type {
     FLOATS(DataType.FLOAT32, float.class, 4),
     DOUBLES(DataType.FLOAT64, double.class, 8),
@@ -46,6 +50,8 @@ final class Values {
   }
 
   /**
+   * Appends a boxed number, a boolean or a string's bytes, as the type requires.
+   *
    * @throws ArithmeticException for a decimal that is not a long
    */
   void add(Object value) {
@@ -82,7 +88,7 @@ final class Values {
     size = length;
   }
 
-  /** It may share the array, so it is good until the next change. */
+  /** Returns the elements as a tensor. It may use the same array, so the next change spoils it. */
   Tensor toTensor(long... shape) {
     return Tensor.of(type.dataType, size == capacity ? array : copy(size), shape);
   }

@@ -9,28 +9,60 @@ import org.tensorflow.ndarray.buffer.DataBuffers;
 import org.tensorflow.ndarray.buffer.DoubleDataBuffer;
 import org.tensorflow.types.family.TFloating;
 
-/** A tensor of 64-bit floats. */
+/** Stores a tensor of 64-bit floats. */
 public interface TFloat64 extends DoubleNdArray, TFloating {
+  /**
+   * {@return a tensor with no dimensions}
+   *
+   * @param value its one element
+   */
   static TFloat64 scalarOf(double value) {
     return tensorOf(Shape.scalar(), tensor -> tensor.setDouble(value));
   }
 
+  /**
+   * {@return a tensor with one dimension}
+   *
+   * @param values the elements to copy
+   */
   static TFloat64 vectorOf(double... values) {
     return tensorOf(Vectors.shapeOf(values), DataBuffers.of(values, true, false));
   }
 
+  /**
+   * {@return a copy of an array, in the same shape}
+   *
+   * @param source the elements, whose later changes the tensor does not see
+   */
   static TFloat64 tensorOf(NdArray<Double> source) {
     return tensorOf(source.shape(), source::copyTo);
   }
 
+  /**
+   * {@return a tensor of zeros}
+   *
+   * @param shape the size of every dimension, none of them unknown
+   */
   static TFloat64 tensorOf(Shape shape) {
     return Tensor.of(TFloat64.class, shape);
   }
 
+  /**
+   * {@return a tensor that is filled from a flat buffer}
+   *
+   * @param shape the size of every dimension, none of them unknown
+   * @param data the elements to copy, in row-major order
+   */
   static TFloat64 tensorOf(Shape shape, DoubleDataBuffer data) {
     return tensorOf(shape, tensor -> tensor.copyFrom(data));
   }
 
+  /**
+   * {@return a tensor that starts as zeros, and is then filled in place}
+   *
+   * @param shape the size of every dimension, none of them unknown
+   * @param initializer what fills it, called once on this thread
+   */
   static TFloat64 tensorOf(Shape shape, Consumer<TFloat64> initializer) {
     return Tensor.of(TFloat64.class, shape, initializer);
   }

@@ -3,7 +3,7 @@ package org.tensorflow.types;
 import java.lang.reflect.Array;
 import org.tensorflow.ndarray.Shape;
 
-/** What every {@code vectorOf} shares. */
+/** Checks the array that a {@code vectorOf} factory is given, and finds its shape. */
 final class Vectors {
   private Vectors() {}
 

@@ -3,9 +3,12 @@ package savedmodel.gateway.tfjava;
 import java.net.URL;
 import org.jspecify.annotations.Nullable;
 
-/** Internal. Notices the real TensorFlow Java, whose classes would be mixed with this module's. */
+/**
+ * Notices the real TensorFlow Java, whose classes would be mixed with this module's. It is public
+ * only for this module's other packages.
+ */
 public final class Classpath {
-  /** Null if there is none. */
+  /** This is the error to report, or null if the real library is absent. */
   static final @Nullable String CONFLICT = conflict();
 
   private Classpath() {}
@@ -21,7 +24,12 @@ public final class Classpath {
             + real;
   }
 
-  /** It throws from here, since a static initializer would give its message only once. */
+  /**
+   * Refuses to go on beside the real library. A static initializer would give the message only
+   * once, so each entry point calls this instead.
+   *
+   * @throws IllegalStateException if both libraries are on the classpath
+   */
   public static void check() {
     if (CONFLICT != null) {
       throw new IllegalStateException(CONFLICT);

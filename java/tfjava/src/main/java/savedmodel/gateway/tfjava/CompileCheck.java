@@ -9,23 +9,27 @@ import com.sun.source.util.Trees;
 import javax.tools.Diagnostic;
 
 /**
- * Internal. Fails a compilation that has the real TensorFlow Java on its classpath too. Where that
- * comes first, it hides every class of this module from the program, which so cannot be told.
+ * Fails a compilation that has the real TensorFlow Java on its classpath too. Where that library
+ * comes first, it hides this module's classes, so no check at run time could warn the user. It is
+ * public only for javac.
  */
 public final class CompileCheck implements Plugin {
-  /** javac finds it as a service. */
+  /** Makes the plugin for javac, which finds it as a service. */
   public CompileCheck() {}
 
+  /** {@return the artifact's name, which javac knows the plugin by} */
   @Override
   public String getName() {
     return "gateway-tfjava";
   }
 
+  /** {@return true, so that the check runs without a {@code -Xplugin} option} */
   @Override
   public boolean autoStart() {
     return true;
   }
 
+  /** Reports a conflict once, on the first file parsed, and does nothing if there is none. */
   @Override
   public void init(JavacTask task, String... args) {
     if (Classpath.CONFLICT == null) {

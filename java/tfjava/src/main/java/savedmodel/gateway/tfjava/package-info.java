@@ -1,4 +1,6 @@
-/** Internal: it is not exported, and may change in any release. */
+/**
+ * This package guards against a mixed classpath. It is not exported, and may change in any release.
+ */
 @NullMarked
 package savedmodel.gateway.tfjava;
 

@@ -1,4 +1,4 @@
 package org.tensorflow.types.family;
 
-/** A tensor of floating-point numbers. */
+/** Marks a tensor of floating-point numbers, of any width. */
 public interface TFloating extends TNumber {}

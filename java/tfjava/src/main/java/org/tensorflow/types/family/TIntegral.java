@@ -1,4 +1,4 @@
 package org.tensorflow.types.family;
 
-/** A tensor of integers. */
+/** Marks a tensor of integers, signed or not. */
 public interface TIntegral extends TNumber {}

@@ -1,4 +1,4 @@
 package org.tensorflow.types.family;
 
-/** A tensor of numbers. */
+/** Marks a tensor of numbers, as opposed to booleans or strings. */
 public interface TNumber extends TType {}

@@ -2,8 +2,8 @@ package org.tensorflow.types.family;
 
 import org.tensorflow.Tensor;
 
-/** A tensor that is also an {@code NdArray} of its elements. */
+/** Marks a tensor that is also an {@code NdArray} of its elements. */
 public interface TType extends Tensor {
-  /** Its interface in {@code org.tensorflow.types}, such as {@code TFloat32.class}. */
+  /** {@return its interface in {@code org.tensorflow.types}, such as {@code TFloat32.class}} */
   Class<? extends TType> type();
 }
