@@ -86,12 +86,8 @@ def _tensors(info: Any) -> list[str]:
 
 
 def _write_warm_copy(model: Path, copy: Path, name: str, values: Any) -> None:
-    log = messages.prediction_log()()
-    tensor = tf.make_tensor_proto(values).SerializeToString()
-    log.predict_log.request.inputs.add(key=name).value.ParseFromString(tensor)
-    file = shutil.copytree(model, copy, dirs_exist_ok=True) / warmup.FILE
-    file.parent.mkdir(exist_ok=True)
-    records.write(file, [log.SerializeToString()])
+    record = messages.predict_record("", {name: tf.make_tensor_proto(values)})
+    records.write(shutil.copytree(model, copy, dirs_exist_ok=True) / warmup.FILE, [record])
 
 
 def _write_workload(folder: Path, model: Path, values: Any) -> None:

@@ -75,6 +75,16 @@ def test_a_jar_of_another_version_names_both(tmp_path):
     assert f"it has savedmodel-gateway {version()}, but the gateway-core jar is 0.0.1" in message
 
 
+def test_a_python_of_the_same_version_and_an_older_interface_is_told_apart(tmp_path):
+    # The first release described itself by one flat list, which began with its bare version.
+    (tmp_path / "sitecustomize.py").write_text(
+        "from gateway._java import environment as e, wire\n"
+        "e.describe = lambda running: wire.encode([e.version(), 'python', '', '', '', []])"
+    )
+    message = attempt(env={"PYTHONPATH": tmp_path, "GATEWAY_PYTHON": sys.executable})
+    assert f"{version()}, but the gateway-core jar is {version()} (interface 2). Use" in message
+
+
 def test_a_python_that_fails_inside_the_jvm_is_one_exception(tmp_path):
     broken = environments.linked(tmp_path, without=("_jpype",))
     message = attempt(env={"GATEWAY_PYTHON": broken})

@@ -1,4 +1,6 @@
-// core_tests LIBTENSORFLOW_CC MODELS [PREFIX]: runs the tests whose names begin with PREFIX.
+// Runs the core's tests, or those whose names begin with PREFIX, and checks that each leaves
+// nothing:
+//   core_tests LIBTENSORFLOW_CC MODELS [PREFIX]
 #include "core/tf/runtime.h"
 #include "harness.h"
 

@@ -1,5 +1,4 @@
 /** Runs TensorFlow SavedModels on the TensorFlow of a Python environment. */
-@SuppressWarnings("exports") // JSpecify is not passed on, so that users need not have it
 module savedmodel.gateway {
   requires static org.jspecify;
 

@@ -1,11 +1,10 @@
 package savedmodel.gateway;
 
-import org.jspecify.annotations.Nullable;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Calls one signature of one version, with a caller's inputs put in the order of its route. It is

@@ -1,8 +1,8 @@
 package savedmodel.gateway;
 
-
 /**
  * Holds a complex number, as plain input and in {@link Tensor#toList}.
+ *
  * @param real the real part
  * @param imaginary the imaginary part
  */

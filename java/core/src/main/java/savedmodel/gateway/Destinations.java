@@ -1,6 +1,5 @@
 package savedmodel.gateway;
 
-
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.Map;

@@ -1,8 +1,5 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Texts;
-import savedmodel.gateway.internal.values.Flaw;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
@@ -14,6 +11,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import savedmodel.gateway.internal.values.Flaw;
+import savedmodel.gateway.internal.values.Texts;
 
 /** Builds serialized {@code tf.Example} messages, for signatures that parse one. */
 public final class Example {
@@ -24,12 +23,16 @@ public final class Example {
 
   private Example() {}
 
-/**
- * Serializes one example. Strings and {@code byte[]} make a bytes list, integers and booleans an int64 list, and a list with any float in it a float list. An empty list makes a feature with no values, which every parser takes as missing.
- * @param features each feature by name, as one value or a flat array or list
- * @return the message, to give as one binary string
- * @throws GatewayException if a feature mixes text and numbers, or has a value that no list can hold
- */
+  /**
+   * Serializes one example. Strings and {@code byte[]} make a bytes list, integers and booleans an
+   * int64 list, and a list with any float in it a float list. An empty list makes a feature with no
+   * values, which every parser takes as missing.
+   *
+   * @param features each feature by name, as one value or a flat array or list
+   * @return the message, to give as one binary string
+   * @throws GatewayException if a feature mixes text and numbers, or has a value that no list can
+   *     hold
+   */
   public static byte[] of(Map<String, ?> features) {
     ByteArrayOutputStream entries = new ByteArrayOutputStream();
     for (Map.Entry<String, ?> feature : new TreeMap<>(features).entrySet()) {
@@ -127,9 +130,7 @@ public final class Example {
     return number.longValue();
   }
 
-/**
- * Encodes a length-delimited protobuf field.
- */
+  /** Encodes a length-delimited protobuf field. */
   private static byte[] field(int number, byte[] content) {
     ByteArrayOutputStream out = new ByteArrayOutputStream(content.length + 6);
     out.write(number << 3 | 2);

@@ -1,17 +1,18 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Flaw;
-import org.jspecify.annotations.Nullable;
-
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.Leaves.Group;
+import savedmodel.gateway.internal.values.Flaw;
 
 /**
  * Presents a caller's value to the core, which checks and converts it. Nested arrays and lists go
- * as flat values and the row splits of each level. {@code gateway/_api/encode.py} does this job for Python. An instance flattens one value.
+ * as flat values and the row splits of each level. {@code gateway/_api/encode.py} does this job for
+ * Python. An instance flattens one value.
  */
 final class Flattener {
   private static final int MAX_DEPTH = 32;
@@ -36,12 +37,12 @@ final class Flattener {
 
   private void flatten(Packet packet, @Nullable Object value) {
     DataType primitive = primitiveType(value);
-    if (primitive != null && Array.getLength(value) > 0) {
+    if (value != null && primitive != null && Array.getLength(value) > 0) {
       Tensor.of(primitive, value).write(packet);
       return;
     }
     boolean isList = isList(value);
-    Object[] items = isList ? children(value) : new Object[] {value};
+    Object[] items = value != null && isList ? children(value) : new Object[] {value};
     try {
       while (items.length > 0 && commonGroup(items) == Group.LIST) {
         if (levels.size() + 1 >= MAX_DEPTH || tooDeep(items[0])) {
@@ -103,13 +104,15 @@ final class Flattener {
   }
 
   private Group commonGroup(Object[] items) throws Flaw {
-    Group first = null;
-    for (int i = 0; i < items.length; i++) {
-      Group group = isList(items[i]) ? Group.LIST : Leaves.group(items[i], i);
-      first = i == 0 ? group : first;
-      first.expect(group, i);
+    Group first = group(items[0], 0);
+    for (int i = 1; i < items.length; i++) {
+      first.expect(group(items[i], i), i);
     }
     return first;
+  }
+
+  private Group group(Object item, int index) throws Flaw {
+    return isList(item) ? Group.LIST : Leaves.group(item, index);
   }
 
   private static int length(Object list) {
@@ -122,7 +125,7 @@ final class Flattener {
     }
     return list instanceof List<?> items
         ? items.toArray()
-        : Tensor.of(primitiveType(list), list).toList().toArray();
+        : Tensor.of(Objects.requireNonNull(primitiveType(list)), list).toList().toArray();
   }
 
   /** Looks ahead, since a list that holds itself twice doubles at each level. */

@@ -1,34 +1,34 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.jni.Native;
 
-/**
- * Reports on what belongs to the whole process. Any thread may ask.
- */
+/** Reports on what belongs to the whole process. Any thread may ask. */
 public final class Gateway {
   private Gateway() {}
 
-/**
- * Counts what is alive in the native core, for Java and Python together.
- * @param models the loaded graphs, with each version of a watched model that is still in use
- * @param handles TensorFlow's objects: sessions, graphs, tensors and the like
- * @param nativeBytes the saved size of each live model's graph and variables, plus input tensors
- */
+  /**
+   * Counts what is alive in the native core, for Java and Python together.
+   *
+   * @param models the loaded graphs, with each version of a watched model that is still in use
+   * @param handles TensorFlow's objects: sessions, graphs, tensors and the like
+   * @param nativeBytes the saved size of each live model's graph and variables, plus input tensors
+   */
   public record Stats(long models, long handles, long nativeBytes) {}
 
-/**
- * {@return what is alive in the native core now} All is zero once every model has been closed.
- */
+  /**
+   * {@return what is alive in the native core now} All is zero once every model has been closed.
+   */
   public static Stats stats() {
     Host.bind();
     long[] counts = Native.stats();
     return new Stats(counts[0], counts[1], counts[2]);
   }
 
-/**
- * {@return the version of the TensorFlow that runs models, such as "2.21.0"} Asking starts the runtime.
- */
+  /**
+   * {@return the version of the TensorFlow that runs models, such as "2.21.0"} Asking starts the
+   * runtime.
+   */
   public static String tensorFlowVersion() {
     return Host.tensorFlowVersion();
   }

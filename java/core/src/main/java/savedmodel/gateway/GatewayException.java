@@ -3,32 +3,33 @@ package savedmodel.gateway;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reports a failed start, load or call. Its message names the cause and the cure, and Python's {@code GatewayError} has the same message and code.
+ * Reports a failed start, load or call. Its message names the cause and the cure, and Python's
+ * {@code GatewayError} has the same message and code.
  */
 public final class GatewayException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-/**
- * This says what kind of failure it was.
- */
+  /** This says what kind of failure it was. */
   private final StatusCode code;
 
-/**
- * Makes one that has no cause.
- * @param code what kind of failure it was
- * @param message what was wrong, and what to do
- */
+  /**
+   * Makes one that has no cause.
+   *
+   * @param code what kind of failure it was
+   * @param message what was wrong, and what to do
+   */
   public GatewayException(StatusCode code, String message) {
     super(message);
     this.code = code;
   }
 
-/**
- * Makes one that wraps another failure.
- * @param code what kind of failure it was
- * @param message what was wrong, and what to do
- * @param cause the failure behind it, if any
- */
+  /**
+   * Makes one that wraps another failure.
+   *
+   * @param code what kind of failure it was
+   * @param message what was wrong, and what to do
+   * @param cause the failure behind it, if any
+   */
   public GatewayException(StatusCode code, String message, @Nullable Throwable cause) {
     super(message, cause);
     this.code = code;
@@ -38,9 +39,7 @@ public final class GatewayException extends RuntimeException {
     return new GatewayException(StatusCode.INVALID_ARGUMENT, message);
   }
 
-/**
- * {@return what kind of failure it was} A failure inside TensorFlow keeps TensorFlow's code.
- */
+  /** {@return what kind of failure it was} A failure inside TensorFlow keeps TensorFlow's code. */
   public StatusCode code() {
     return code;
   }

@@ -1,22 +1,20 @@
 package savedmodel.gateway;
 
-import org.jspecify.annotations.Nullable;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Supports the classes that {@code gateway codegen} writes. It is public for their sake only: code that was generated once keeps working, and no other code should call it.
+ * Supports the classes that {@code gateway codegen} writes. It is public for their sake only: code
+ * that was generated once keeps working, and no other code should call it.
  */
 public final class GeneratedCode {
   private GeneratedCode() {}
 
-/**
- * Describes an input or output as it was when the code was generated.
- */
+  /** Describes an input or output as it was when the code was generated. */
   public static final class Port {
     private final String name;
     private final TensorSpec.Kind kind;
@@ -24,15 +22,21 @@ public final class GeneratedCode {
     private final long @Nullable [] shape;
     private final boolean optional;
 
-/**
- * Records one input or output.
- * @param name its name in the signature
- * @param kind whether it was dense, ragged or sparse
- * @param type the type of its elements
- * @param shape its sizes, with -1 for an unknown one, or null for an unknown rank
- * @param optional whether a call could leave it out
- */
-    public Port(String name, TensorSpec.Kind kind, DataType type, long @Nullable [] shape, boolean optional) {
+    /**
+     * Records one input or output.
+     *
+     * @param name its name in the signature
+     * @param kind whether it was dense, ragged or sparse
+     * @param type the type of its elements
+     * @param shape its sizes, with -1 for an unknown one, or null for an unknown rank
+     * @param optional whether a call could leave it out
+     */
+    public Port(
+        String name,
+        TensorSpec.Kind kind,
+        DataType type,
+        long @Nullable [] shape,
+        boolean optional) {
       this.name = name;
       this.kind = kind;
       this.type = type;
@@ -53,15 +57,17 @@ public final class GeneratedCode {
     }
   }
 
-/**
- * Checks that a model still has the signature that the code was generated from. It may have gained outputs and optional inputs.
- * @param model the model that has been loaded
- * @param key the signature's key
- * @param inputs the inputs that it had
- * @param outputs the outputs that it had
- * @return the function to call
- * @throws GatewayException with a list of the changes, if it no longer fits
- */
+  /**
+   * Checks that a model still has the signature that the code was generated from. It may have
+   * gained outputs and optional inputs.
+   *
+   * @param model the model that has been loaded
+   * @param key the signature's key
+   * @param inputs the inputs that it had
+   * @param outputs the outputs that it had
+   * @return the function to call
+   * @throws GatewayException with a list of the changes, if it no longer fits
+   */
   public static SessionFunction function(
       SavedModelBundle model, String key, Port[] inputs, Port[] outputs) {
     List<String> keys = model.signatures().stream().map(Signature::key).toList();
@@ -106,15 +112,17 @@ public final class GeneratedCode {
             + ". Load the model that it was generated from, or run `gateway codegen` again.");
   }
 
-/**
- * Makes a tensor of a plain value whose type the compiler has checked.
- * @param name the input's name, for messages
- * @param type the type of the elements
- * @param value a scalar, or nested arrays with as many levels as {@code shape} has sizes
- * @param shape the declared sizes, which are used below an empty array
- * @return the tensor, or null if the value is null
- */
-  public static @Nullable Tensor tensor(String name, DataType type, @Nullable Object value, long... shape) {
+  /**
+   * Makes a tensor of a plain value whose type the compiler has checked.
+   *
+   * @param name the input's name, for messages
+   * @param type the type of the elements
+   * @param value a scalar, or nested arrays with as many levels as {@code shape} has sizes
+   * @param shape the declared sizes, which are used below an empty array
+   * @return the tensor, or null if the value is null
+   */
+  public static @Nullable Tensor tensor(
+      String name, DataType type, @Nullable Object value, long... shape) {
     if (value == null) {
       return null;
     }
@@ -123,11 +131,12 @@ public final class GeneratedCode {
         : NestedArrays.toTensor(name, type, value, shape);
   }
 
-/**
- * Gathers the inputs of a call.
- * @param namesAndValues names and values in turn
- * @return the values by name, without those that are null
- */
+  /**
+   * Gathers the inputs of a call.
+   *
+   * @param namesAndValues names and values in turn
+   * @return the values by name, without those that are null
+   */
   public static Map<String, Object> given(@Nullable Object... namesAndValues) {
     Map<String, Object> map = new LinkedHashMap<>();
     for (int i = 0; i < namesAndValues.length; i += 2) {
@@ -138,50 +147,52 @@ public final class GeneratedCode {
     return map;
   }
 
-/**
- * Collects the inputs and attributes for one call of an op, on one thread.
- */
+  /** Collects the inputs and attributes for one call of an op, on one thread. */
   public static final class Op {
     private final String op;
     private final Map<String, Object> attributes = new LinkedHashMap<>();
     private final Map<String, Object> inputs = new LinkedHashMap<>();
 
-/**
- * Begins a call.
- * @param op the op's registered name
- */
+    /**
+     * Begins a call.
+     *
+     * @param op the op's registered name
+     */
     public Op(String op) {
       this.op = op;
     }
 
-/**
- * Sets one attribute.
- * @param name the attribute's name
- * @param value a string, number, boolean or {@link DataType}, or an array or list of those
- * @return this call
- */
+    /**
+     * Sets one attribute.
+     *
+     * @param name the attribute's name
+     * @param value a string, number, boolean or {@link DataType}, or an array or list of those
+     * @return this call
+     */
     public Op attribute(String name, Object value) {
       attributes.put(name, value);
       return this;
     }
 
-/**
- * Sets several attributes, as {@link #attribute} does.
- * @param values the values by name
- * @return this call
- */
+    /**
+     * Sets several attributes, as {@link #attribute} does.
+     *
+     * @param values the values by name
+     * @return this call
+     */
     public Op attributes(Map<String, Object> values) {
       attributes.putAll(values);
       return this;
     }
 
-/**
- * Gives an input that is one tensor.
- * @param name the input's name
- * @param value a tensor, or plain data if its type is fixed
- * @param typeAttribute the attribute to set from the first tensor that names it, if any
- * @return this call
- */
+    /**
+     * Gives an input that is one tensor.
+     *
+     * @param name the input's name
+     * @param value a tensor, or plain data if its type is fixed
+     * @param typeAttribute the attribute to set from the first tensor that names it, if any
+     * @return this call
+     */
     public Op input(String name, Object value, @Nullable String typeAttribute) {
       inputs.put(name, present(name, value));
       if (typeAttribute != null) {
@@ -190,15 +201,17 @@ public final class GeneratedCode {
       return this;
     }
 
-/**
- * Gives an input that is a list of tensors of one type.
- * @param name the input's name
- * @param values the tensors, or plain data if their type is fixed
- * @param typeAttribute the attribute to set to their type, if any
- * @param lengthAttribute the attribute to set to their number
- * @return this call
- */
-    public Op inputs(String name, List<?> values, @Nullable String typeAttribute, String lengthAttribute) {
+    /**
+     * Gives an input that is a list of tensors of one type.
+     *
+     * @param name the input's name
+     * @param values the tensors, or plain data if their type is fixed
+     * @param typeAttribute the attribute to set to their type, if any
+     * @param lengthAttribute the attribute to set to their number
+     * @return this call
+     */
+    public Op inputs(
+        String name, List<?> values, @Nullable String typeAttribute, String lengthAttribute) {
       attributes.putIfAbsent(lengthAttribute, present(name, values).size());
       if (values.isEmpty() && typeAttribute != null && !attributes.containsKey(typeAttribute)) {
         throw GatewayException.invalid(
@@ -211,13 +224,14 @@ public final class GeneratedCode {
       return this;
     }
 
-/**
- * Gives an input that is a list of tensors of any types.
- * @param name the input's name
- * @param values the tensors
- * @param typesAttribute the attribute to set to their types
- * @return this call
- */
+    /**
+     * Gives an input that is a list of tensors of any types.
+     *
+     * @param name the input's name
+     * @param values the tensors
+     * @param typesAttribute the attribute to set to their types
+     * @return this call
+     */
     public Op mixedInputs(String name, List<? extends Tensor> values, String typesAttribute) {
       List<DataType> types = new ArrayList<>();
       for (Tensor value : present(name, values)) {
@@ -236,21 +250,23 @@ public final class GeneratedCode {
       return value;
     }
 
-/**
- * Runs the op, and loads its library first if need be.
- * @return the outputs, with those of a list named "x[0]", "x[1]" and so on
- */
+    /**
+     * Runs the op, and loads its library first if need be.
+     *
+     * @return the outputs, with those of a list named "x[0]", "x[1]" and so on
+     */
     public Result run() {
       return OpCall.run(op, attributes, inputs);
     }
   }
 
-/**
- * Reads an op's output that is a list of tensors.
- * @param result what {@link Op#run} returned
- * @param name the output's name
- * @return its tensors, in order
- */
+  /**
+   * Reads an op's output that is a list of tensors.
+   *
+   * @param result what {@link Op#run} returned
+   * @param name the output's name
+   * @return its tensors, in order
+   */
   public static List<Tensor> list(Result result, String name) {
     Map<String, Tensor> outputs = result.asMap();
     List<Tensor> tensors = new ArrayList<>();

@@ -1,12 +1,11 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Texts;
-import savedmodel.gateway.internal.values.Flaw;
-import org.jspecify.annotations.Nullable;
-
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.values.Flaw;
+import savedmodel.gateway.internal.values.Texts;
 
 /** Makes a vector of boxed values, in a type that holds them exactly if there is one. */
 final class Leaves {

@@ -1,10 +1,9 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Elements;
-import org.jspecify.annotations.Nullable;
-
 import java.lang.reflect.Array;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.values.Elements;
 
 /** Makes a tensor of a rectangular array whose rank and element type the compiler has checked. */
 final class NestedArrays {
@@ -44,7 +43,8 @@ final class NestedArrays {
 
   private void copy(@Nullable Object array, int axis) {
     if (array == null || Array.getLength(array) != shape[axis]) {
-      throw invalid(name,
+      throw invalid(
+          name,
           "must be rectangular, but begins with shape "
               + Arrays.toString(shape)
               + " and has a row "

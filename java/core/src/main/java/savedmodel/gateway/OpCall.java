@@ -1,9 +1,5 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.internal.load.OpPacks;
-import org.jspecify.annotations.Nullable;
-
 import java.lang.ref.SoftReference;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
@@ -12,6 +8,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.OpPacks;
 
 /**
  * Runs one op, as a model of one node that {@code gateway/_load/single_op.py} makes. Any number of
@@ -22,9 +21,9 @@ final class OpCall {
   private static final int MAX_RANK = 32;
 
   /**
-   * The models are kept by op, attributes and ranks, the least recently used first. A model is dropped and never
-   * closed, since a call may be about to use it; the collector frees it. The references are soft
-   * because a live model keeps this class loader alive.
+   * The models are kept by op, attributes and ranks, the least recently used first. A model is
+   * dropped and never closed, since a call may be about to use it; the collector frees it. The
+   * references are soft because a live model keeps this class loader alive.
    */
   private static final Map<ByteBuffer, SoftReference<SavedModelBundle>> MODELS =
       new LinkedHashMap<>(16, 0.75f, true);
@@ -88,7 +87,9 @@ final class OpCall {
     return items;
   }
 
-  /** Gives the rank, with "+" for a final {@code byte[]}, which counts or not by the input's type. */
+  /**
+   * Gives the rank, with "+" for a final {@code byte[]}, which counts or not by the input's type.
+   */
   private static String rank(Object value) {
     if (value instanceof Tensor tensor) {
       return Integer.toString(tensor.shape().length);

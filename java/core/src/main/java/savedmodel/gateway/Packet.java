@@ -1,16 +1,15 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.internal.values.Texts;
-import savedmodel.gateway.internal.values.Flaw;
-import org.jspecify.annotations.Nullable;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.values.Flaw;
+import savedmodel.gateway.internal.values.Texts;
 
 /**
  * Lays out the arguments of one call, or its results, to cross JNI as a header of longs and the
@@ -64,7 +63,7 @@ final class Packet {
   /** Ends an {@link #INVALID} argument. */
   void flaw(Flaw flaw) {
     word(flaw.index);
-    array(flaw.getMessage().getBytes(UTF_8));
+    array(flaw.what.getBytes(UTF_8));
   }
 
   private void word(long value) {
@@ -92,7 +91,8 @@ final class Packet {
   }
 
   /** Crosses into the core, and reads the results. */
-  Tensor[] call(Route route, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
+  Tensor[] call(
+      Route route, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
     long hold = route.version.hold.id;
     long version = route.version.id;
     Object[] reply =

@@ -1,13 +1,13 @@
 package savedmodel.gateway;
 
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Holds rows of different lengths, laid out as in {@code tf.RaggedTensor}. As an input, nested lists do as well.
+ * Holds rows of different lengths, laid out as in {@code tf.RaggedTensor}. As an input, nested
+ * lists do as well.
  */
 public final class RaggedTensor extends Tensor {
   private final Tensor flatValues;
@@ -19,12 +19,15 @@ public final class RaggedTensor extends Tensor {
     this.nestedRowSplits = nestedRowSplits;
   }
 
-/**
- * Makes one from its parts, which it does not copy. Values 1, 2, 3 with the splits 0, 2, 3 are [[1, 2], [3]]. A call checks the splits.
- * @param flatValues a dense tensor of all the rows, end to end
- * @param nestedRowSplits for each ragged dimension from the outermost, where each row begins, and then the end
- * @return the ragged tensor
- */
+  /**
+   * Makes one from its parts, which it does not copy. Values 1, 2, 3 with the splits 0, 2, 3 are
+   * [[1, 2], [3]]. A call checks the splits.
+   *
+   * @param flatValues a dense tensor of all the rows, end to end
+   * @param nestedRowSplits for each ragged dimension from the outermost, where each row begins, and
+   *     then the end
+   * @return the ragged tensor
+   */
   public static RaggedTensor of(Tensor flatValues, long[]... nestedRowSplits) {
     List<Tensor> splits = Arrays.stream(nestedRowSplits).map(level -> Tensor.of(level)).toList();
     return new RaggedTensor(flatValues.asPart(), splits);
@@ -42,16 +45,15 @@ public final class RaggedTensor extends Tensor {
     return shape;
   }
 
-/**
- * {@return a dense tensor of all the rows, end to end}
- */
+  /** {@return a dense tensor of all the rows, end to end} */
   public Tensor flatValues() {
     return flatValues;
   }
 
-/**
- * {@return a vector of int64 or int32 for each ragged dimension, from the outermost} Each says where the rows begin, and then the end.
- */
+  /**
+   * {@return a vector of int64 or int32 for each ragged dimension, from the outermost} Each says
+   * where the rows begin, and then the end.
+   */
   public List<Tensor> nestedRowSplits() {
     return nestedRowSplits;
   }

@@ -1,6 +1,5 @@
 package savedmodel.gateway;
 
-
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -10,7 +9,8 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 
 /**
- * Holds the outputs of one call, as copies. It needs no closing, outlives its model, and may be passed between threads.
+ * Holds the outputs of one call, as copies. It needs no closing, outlives its model, and may be
+ * passed between threads.
  */
 public final class Result implements Iterable<Map.Entry<String, Tensor>> {
   private final List<String> names;
@@ -23,30 +23,30 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
     this.version = version;
   }
 
-/**
- * Makes a result without a model, for testing the code that reads one. It has no version.
- * @param outputs the tensors by name
- * @return a result with the outputs sorted by name, as a signature's are
- */
+  /**
+   * Makes a result without a model, for testing the code that reads one. It has no version.
+   *
+   * @param outputs the tensors by name
+   * @return a result with the outputs sorted by name, as a signature's are
+   */
   public static Result of(Map<String, ? extends Tensor> outputs) {
     Map<String, Tensor> sorted = new TreeMap<>(Map.copyOf(outputs));
     Tensor[] tensors = sorted.values().toArray(new Tensor[0]);
     return new Result(List.copyOf(sorted.keySet()), tensors, OptionalLong.empty());
   }
 
-/**
- * {@return the number of the version folder that made it, if the model came from one}
- */
+  /** {@return the number of the version folder that made it, if the model came from one} */
   public OptionalLong version() {
     return version;
   }
 
-/**
- * Finds an output by name.
- * @param name a signature's output name, or the name that was fetched
- * @return the output, which may be dense, ragged or sparse
- * @throws GatewayException with the names that there are, if this is not one
- */
+  /**
+   * Finds an output by name.
+   *
+   * @param name a signature's output name, or the name that was fetched
+   * @return the output, which may be dense, ragged or sparse
+   * @throws GatewayException with the names that there are, if this is not one
+   */
   public Tensor get(String name) {
     int index = names.indexOf(name);
     if (index < 0) {
@@ -55,12 +55,13 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
     return tensors[index];
   }
 
-/**
- * Finds an output by position.
- * @param index its place in {@link #names}
- * @return the output, which may be dense, ragged or sparse
- * @throws GatewayException if there is no such place
- */
+  /**
+   * Finds an output by position.
+   *
+   * @param index its place in {@link #names}
+   * @return the output, which may be dense, ragged or sparse
+   * @throws GatewayException if there is no such place
+   */
   public Tensor get(int index) {
     if (index < 0 || index >= tensors.length) {
       throw missing(Integer.toString(index));
@@ -68,22 +69,24 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
     return tensors[index];
   }
 
-/**
- * Finds an output that is ragged.
- * @param name a signature's output name, or the name that was fetched
- * @return the output
- * @throws GatewayException if there is no such output, or it is not ragged
- */
+  /**
+   * Finds an output that is ragged.
+   *
+   * @param name a signature's output name, or the name that was fetched
+   * @return the output
+   * @throws GatewayException if there is no such output, or it is not ragged
+   */
   public RaggedTensor getRagged(String name) {
     return as(RaggedTensor.class, name);
   }
 
-/**
- * Finds an output that is sparse.
- * @param name a signature's output name, or the name that was fetched
- * @return the output
- * @throws GatewayException if there is no such output, or it is not sparse
- */
+  /**
+   * Finds an output that is sparse.
+   *
+   * @param name a signature's output name, or the name that was fetched
+   * @return the output
+   * @throws GatewayException if there is no such output, or it is not sparse
+   */
   public SparseTensor getSparse(String name) {
     return as(SparseTensor.class, name);
   }
@@ -95,8 +98,15 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
     }
     String getter = "get" + found.getClass().getSimpleName().replace("Tensor", "");
     throw GatewayException.invalid(
-        "Output \"" + name + "\" is a " + found + ", not a " + wanted.getSimpleName()
-            + ". Read it with " + getter + "().");
+        "Output \""
+            + name
+            + "\" is a "
+            + found
+            + ", not a "
+            + wanted.getSimpleName()
+            + ". Read it with "
+            + getter
+            + "().");
   }
 
   private GatewayException missing(String output) {
@@ -109,23 +119,17 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
             + ".");
   }
 
-/**
- * {@return a signature's output names, sorted, or a runner's fetches in the order asked}
- */
+  /** {@return a signature's output names, sorted, or a runner's fetches in the order asked} */
   public List<String> names() {
     return names;
   }
 
-/**
- * {@return the number of outputs} A ragged or sparse one counts once.
- */
+  /** {@return the number of outputs} A ragged or sparse one counts once. */
   public int size() {
     return tensors.length;
   }
 
-/**
- * {@return an unmodifiable map of the outputs, in the order of {@link #names}}
- */
+  /** {@return an unmodifiable map of the outputs, in the order of {@link #names}} */
   public Map<String, Tensor> asMap() {
     Map<String, Tensor> map = new LinkedHashMap<>();
     for (int i = 0; i < tensors.length; i++) {

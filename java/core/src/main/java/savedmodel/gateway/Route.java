@@ -1,11 +1,9 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.jni.Native;
-import org.jspecify.annotations.Nullable;
-
-import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Stands for a set of feeds and fetches that the core has resolved in one version. It is immutable,
@@ -46,8 +44,7 @@ final class Route {
   }
 
   Route respelled(List<String> inputs) {
-    long[] described =
-        Native.respell(version.hold.id, version.id, id, Native.utf8(inputs));
+    long[] described = Native.respell(version.hold.id, version.id, id, Native.utf8(inputs));
     return new Route(version, described, outputs);
   }
 
@@ -55,7 +52,11 @@ final class Route {
     return new Metrics(Native.metrics(version.hold.id, version.id, id), version.number);
   }
 
-  Result call(@Nullable Object[] inputs, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
+  Result call(
+      @Nullable Object[] inputs,
+      Object @Nullable [] into,
+      long timeoutMillis,
+      byte @Nullable [] options) {
     Packet packet = new Packet(inputs.length);
     for (int i = 0; i < inputs.length; i++) {
       if (inputs[i] == ABSENT) {

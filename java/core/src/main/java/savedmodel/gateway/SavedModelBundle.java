@@ -1,12 +1,5 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.host.Host;
-import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.internal.load.ModelSource;
-import savedmodel.gateway.internal.load.OpPacks;
-import savedmodel.gateway.internal.load.Poller;
-import org.jspecify.annotations.Nullable;
-
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,10 +12,16 @@ import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.ModelSource;
+import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.load.Poller;
 
 /**
- * Runs a loaded SavedModel. Any number of threads may call it at once. It has one hold on the model,
- * which ends when it is closed, or when it and all that came from it have been collected.
+ * Runs a loaded SavedModel. Any number of threads may call it at once. It has one hold on the
+ * model, which ends when it is closed, or when it and all that came from it have been collected.
  *
  * <pre>{@code
  * try (SavedModelBundle model = SavedModelBundle.load("tokenizer")) {
@@ -63,95 +62,103 @@ public final class SavedModelBundle implements AutoCloseable {
     return new SavedModelBundle(Wire.decode(described));
   }
 
-/**
- * Loads a model, and the installed op libraries that it needs.
- * @param path its folder, the parent of its version folders, a zip or tar archive of either, or "classpath:" and the name of a resource that is any of these
- * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
- * @return the model, for the caller to close
- */
+  /**
+   * Loads a model, and the installed op libraries that it needs.
+   *
+   * @param path its folder, the parent of its version folders, a zip or tar archive of either, or
+   *     "classpath:" and the name of a resource that is any of these
+   * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+   * @return the model, for the caller to close
+   */
   public static SavedModelBundle load(String path, String... tags) {
     return loader(path).withTags(tags).load();
   }
 
-/**
- * Loads a model from a path on any file system.
- * @param path its folder, the parent of its version folders, or a zip or tar archive of either
- * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
- * @return the model, for the caller to close
- */
+  /**
+   * Loads a model from a path on any file system.
+   *
+   * @param path its folder, the parent of its version folders, or a zip or tar archive of either
+   * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+   * @return the model, for the caller to close
+   */
   public static SavedModelBundle load(Path path, String... tags) {
     return loader(path).withTags(tags).load();
   }
 
-/**
- * Serves the newest version in a folder, and follows the versions as they come and go. A new one is loaded and warmed while the old one serves. One that cannot be loaded is logged, and tried again when it changes.
- * @param folder a local folder whose sub-folders have numbers for names
- * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
- * @return the model, for the caller to close
- */
+  /**
+   * Serves the newest version in a folder, and follows the versions as they come and go. A new one
+   * is loaded and warmed while the old one serves. One that cannot be loaded is logged, and tried
+   * again when it changes.
+   *
+   * @param folder a local folder whose sub-folders have numbers for names
+   * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+   * @return the model, for the caller to close
+   */
   public static SavedModelBundle watch(String folder, String... tags) {
     return loader(folder).withTags(tags).watch();
   }
 
-/**
- * Watches a folder, as {@link #watch(String, String...)} does.
- * @param folder a local folder whose sub-folders have numbers for names
- * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
- * @return the model, for the caller to close
- */
+  /**
+   * Watches a folder, as {@link #watch(String, String...)} does.
+   *
+   * @param folder a local folder whose sub-folders have numbers for names
+   * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+   * @return the model, for the caller to close
+   */
   public static SavedModelBundle watch(Path folder, String... tags) {
     return loader(folder).withTags(tags).watch();
   }
 
-/**
- * Begins a load or a watch that has options.
- * @param path what {@link #load(String, String...)} takes
- * @return a loader, which reads nothing until it is asked to load
- */
+  /**
+   * Begins a load or a watch that has options.
+   *
+   * @param path what {@link #load(String, String...)} takes
+   * @return a loader, which reads nothing until it is asked to load
+   */
   public static Loader loader(String path) {
     Objects.requireNonNull(path, "path");
     return new Loader(() -> ModelSource.open(path));
   }
 
-/**
- * Begins a load or a watch that has options, from a path on any file system.
- * @param path what {@link #load(Path, String...)} takes
- * @return a loader, which reads nothing until it is asked to load
- */
+  /**
+   * Begins a load or a watch that has options, from a path on any file system.
+   *
+   * @param path what {@link #load(Path, String...)} takes
+   * @return a loader, which reads nothing until it is asked to load
+   */
   public static Loader loader(Path path) {
     Objects.requireNonNull(path, "path");
     return new Loader(() -> ModelSource.open(path));
   }
 
-/**
- * Loads an op library for the life of the process. Loading it again, or a copy, does nothing. Libraries of installed packages need no such call.
- * @param path its .so file
- * @return the library's ops, as a serialized {@code OpList}
- */
+  /**
+   * Loads an op library for the life of the process. Loading it again, or a copy, does nothing.
+   * Libraries of installed packages need no such call.
+   *
+   * @param path its .so file
+   * @return the library's ops, as a serialized {@code OpList}
+   */
   public static byte[] loadLibrary(String path) {
     return Host.request("load_library", Map.of("path", path)).get("op_list").bytes();
   }
 
-/**
- * {@return the signatures of the version that it serves now, sorted by key}
- */
+  /** {@return the signatures of the version that it serves now, sorted by key} */
   public List<Signature> signatures() {
     return versions.latest().functions.values().stream().map(bound -> bound.signature).toList();
   }
 
-/**
- * {@return the number of the version folder that it serves now, if it came from one}
- */
+  /** {@return the number of the version folder that it serves now, if it came from one} */
   public OptionalLong version() {
     return versions.latest().number;
   }
 
-/**
- * Finds a signature to call.
- * @param key the signature's key
- * @return the same function each time
- * @throws GatewayException with the keys that there are, if this is not one
- */
+  /**
+   * Finds a signature to call.
+   *
+   * @param key the signature's key
+   * @return the same function each time
+   * @throws GatewayException with the keys that there are, if this is not one
+   */
   public SessionFunction function(String key) {
     SessionFunction function = functions.get(Objects.requireNonNull(key, "key"));
     if (function == null) {
@@ -164,18 +171,17 @@ public final class SavedModelBundle implements AutoCloseable {
     return function;
   }
 
-/**
- * Calls the signature "serving_default", else the only one.
- * @param inputs the values by name, as {@link SessionFunction#call(Map)} takes them
- * @return the outputs
- */
+  /**
+   * Calls the signature "serving_default", else the only one.
+   *
+   * @param inputs the values by name, as {@link SessionFunction#call(Map)} takes them
+   * @return the outputs
+   */
   public Result call(Map<String, ?> inputs) {
     return defaultFunction.call(inputs);
   }
 
-/**
- * {@return the way to run this model by the names in its graph}
- */
+  /** {@return the way to run this model by the names in its graph} */
   public Session session() {
     return session;
   }
@@ -195,9 +201,7 @@ public final class SavedModelBundle implements AutoCloseable {
     return "SavedModelBundle(" + known.name + ", signatures " + known.functions.keySet() + ")";
   }
 
-/**
- * Collects the options of a load, on one thread. It may load any number of models.
- */
+  /** Collects the options of a load, on one thread. It may load any number of models. */
   public static final class Loader {
     private final Supplier<ModelSource.Local> source;
     private final List<String> libraries = new ArrayList<>();
@@ -214,91 +218,102 @@ public final class SavedModelBundle implements AutoCloseable {
       this.source = source;
     }
 
-/**
- * Chooses the meta graph.
- * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
- * @return this loader
- */
+    /**
+     * Chooses the meta graph.
+     *
+     * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
+     * @return this loader
+     */
     public Loader withTags(String... tags) {
       this.tags = List.of(tags);
       return this;
     }
 
-/**
- * Adds op libraries to load first, for ops that no installed package provides.
- * @param paths their .so files
- * @return this loader
- */
+    /**
+     * Adds op libraries to load first, for ops that no installed package provides.
+     *
+     * @param paths their .so files
+     * @return this loader
+     */
     public Loader withLibraries(String... paths) {
       libraries.addAll(List.of(paths));
       return this;
     }
 
-/**
- * Says whether op libraries inside the model's folder may be run. They are native code, so by default they are not.
- * @param allow true if the model is trusted
- * @return this loader
- */
+    /**
+     * Says whether op libraries inside the model's folder may be run. They are native code, so by
+     * default they are not.
+     *
+     * @param allow true if the model is trusted
+     * @return this loader
+     */
     public Loader allowModelLibraries(boolean allow) {
       allowModelLibraries = allow;
       return this;
     }
 
-/**
- * Configures the session. Thread pools belong to the process: a size other than the first model's is refused.
- * @param config a serialized {@code ConfigProto}, to merge over the defaults
- * @return this loader
- */
+    /**
+     * Configures the session. Thread pools belong to the process: a size other than the first
+     * model's is refused.
+     *
+     * @param config a serialized {@code ConfigProto}, to merge over the defaults
+     * @return this loader
+     */
     public Loader withConfigProto(byte[] config) {
       this.config = config.clone();
       return this;
     }
 
-/**
- * Sets the options for restoring the variables and tables. Calls have their own.
- * @param runOptions a serialized {@code RunOptions}
- * @return this loader
- */
+    /**
+     * Sets the options for restoring the variables and tables. Calls have their own.
+     *
+     * @param runOptions a serialized {@code RunOptions}
+     * @return this loader
+     */
     public Loader withRunOptions(byte[] runOptions) {
       this.runOptions = runOptions.clone();
       return this;
     }
 
-/**
- * Has the load hand over the serialized {@code MetaGraphDef}, of which a model keeps no copy.
- * @param reader what to call with it, before {@link #load} returns
- * @return this loader
- */
+    /**
+     * Has the load hand over the serialized {@code MetaGraphDef}, of which a model keeps no copy.
+     *
+     * @param reader what to call with it, before {@link #load} returns
+     * @return this loader
+     */
     public Loader onMetaGraphDef(Consumer<byte[]> reader) {
       metaGraphReader = Objects.requireNonNull(reader, "reader");
       return this;
     }
 
-/**
- * Chooses where calls run.
- * @param thread the choice, which is {@link RunOn#AUTO} by default
- * @return this loader
- */
+    /**
+     * Chooses where calls run.
+     *
+     * @param thread the choice, which is {@link RunOn#AUTO} by default
+     * @return this loader
+     */
     public Loader runOn(RunOn thread) {
       runOn = Objects.requireNonNull(thread, "thread");
       return this;
     }
 
-/**
- * Says whether to replay {@code assets.extra/tf_serving_warmup_requests} at load.
- * @param replay true by default
- * @return this loader
- */
+    /**
+     * Says whether to replay {@code assets.extra/tf_serving_warmup_requests} at load.
+     *
+     * @param replay true by default
+     * @return this loader
+     */
     public Loader warmUp(boolean replay) {
       warmUp = replay;
       return this;
     }
 
-/**
- * Sets how often a watch looks at its folder.
- * @param interval longer than zero, and one second by default
- * @return this loader
- */
+    /**
+     * Sets how often a watch looks at its folder.
+     *
+     * @param interval longer than zero, and one second by default
+     * @return this loader
+     */
     public Loader withPollInterval(Duration interval) {
       if (interval.isZero() || interval.isNegative()) {
         throw GatewayException.invalid("The interval must be longer than zero.");
@@ -321,10 +336,11 @@ public final class SavedModelBundle implements AutoCloseable {
       return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options));
     }
 
-/**
- * Loads the model with these options.
- * @return the model, for the caller to close
- */
+    /**
+     * Loads the model with these options.
+     *
+     * @return the model, for the caller to close
+     */
     public SavedModelBundle load() {
       try (ModelSource.Local local = source.get()) {
         Wire loaded = OpPacks.request("load", request(local));
@@ -336,19 +352,22 @@ public final class SavedModelBundle implements AutoCloseable {
       }
     }
 
-/**
- * Watches the folder with these options, as {@link SavedModelBundle#watch(String, String...)} does.
- * @return the model, for the caller to close
- */
+    /**
+     * Watches the folder with these options, as {@link SavedModelBundle#watch(String, String...)}
+     * does.
+     *
+     * @return the model, for the caller to close
+     */
     public SavedModelBundle watch() {
       return watch(OptionalLong.empty());
     }
 
-/**
- * Watches one version of the folder, whichever others there are.
- * @param pinnedVersion the number of that version's folder
- * @return the model, for the caller to close
- */
+    /**
+     * Watches one version of the folder, whichever others there are.
+     *
+     * @param pinnedVersion the number of that version's folder
+     * @return the model, for the caller to close
+     */
     public SavedModelBundle watch(long pinnedVersion) {
       return watch(OptionalLong.of(pinnedVersion));
     }

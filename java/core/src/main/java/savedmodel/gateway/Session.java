@@ -1,13 +1,13 @@
 package savedmodel.gateway;
 
-import org.jspecify.annotations.Nullable;
-
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a model by the names in its graph. Any number of threads may use it at once, and it is closed with its model.
+ * Runs a model by the names in its graph. Any number of threads may use it at once, and it is
+ * closed with its model.
  */
 public final class Session {
   private final Versions versions;
@@ -16,9 +16,7 @@ public final class Session {
     this.versions = versions;
   }
 
-/**
- * {@return a new runner, with nothing fed or fetched}
- */
+  /** {@return a new runner, with nothing fed or fetched} */
   public Runner runner() {
     return new Runner();
   }
@@ -38,12 +36,13 @@ public final class Session {
 
     private Runner() {}
 
-/**
- * Feeds a value. Feeding a name again replaces its value.
- * @param name a tensor of the graph, or a signature's input
- * @param value what {@link SessionFunction#call(java.util.Map)} takes for an input
- * @return this runner
- */
+    /**
+     * Feeds a value. Feeding a name again replaces its value.
+     *
+     * @param name a tensor of the graph, or a signature's input
+     * @param value what {@link SessionFunction#call(java.util.Map)} takes for an input
+     * @return this runner
+     */
     public Runner feed(String name, Object value) {
       int index = feeds.indexOf(name);
       if (index >= 0) {
@@ -55,83 +54,94 @@ public final class Session {
       return this;
     }
 
-/**
- * Feeds a value in place of one output of a node.
- * @param operation the node's name
- * @param index which of its outputs
- * @param value a tensor or plain data
- * @return this runner
- */
+    /**
+     * Feeds a value in place of one output of a node.
+     *
+     * @param operation the node's name
+     * @param index which of its outputs
+     * @param value a tensor or plain data
+     * @return this runner
+     */
     public Runner feed(String operation, int index, Object value) {
       return feed(operation + ":" + index, value);
     }
 
-/**
- * Asks for a value.
- * @param name a tensor of the graph, or a signature's output
- * @return this runner
- */
+    /**
+     * Asks for a value.
+     *
+     * @param name a tensor of the graph, or a signature's output
+     * @return this runner
+     */
     public Runner fetch(String name) {
       fetches.add(name);
       return this;
     }
 
-/**
- * Asks for one output of a node, which the result names "operation:index".
- * @param operation the node's name
- * @param index which of its outputs
- * @return this runner
- */
+    /**
+     * Asks for one output of a node, which the result names "operation:index".
+     *
+     * @param operation the node's name
+     * @param index which of its outputs
+     * @return this runner
+     */
     public Runner fetch(String operation, int index) {
       return fetch(operation + ":" + index);
     }
 
-/**
- * Has a node run for its effect.
- * @param operation the node's name
- * @return this runner
- */
+    /**
+     * Has a node run for its effect.
+     *
+     * @param operation the node's name
+     * @return this runner
+     */
     public Runner addTarget(String operation) {
       targets.add(operation);
       return this;
     }
 
-/**
- * Has the run fail with {@code DEADLINE_EXCEEDED} if it takes too long.
- * @param timeout longer than zero
- * @return this runner
- */
+    /**
+     * Has the run fail with {@code DEADLINE_EXCEEDED} if it takes too long.
+     *
+     * @param timeout longer than zero
+     * @return this runner
+     */
     public Runner withTimeout(Duration timeout) {
       timeoutMillis = Route.millis(timeout);
       return this;
     }
 
-/**
- * Gives TensorFlow options for the run. It is then on TensorFlow's pool, where timeouts work, unless {@code inter_op_thread_pool} is -1.
- * @param runOptions a serialized {@code RunOptions}, or an empty array for none
- * @return this runner
- */
+    /**
+     * Gives TensorFlow options for the run. It is then on TensorFlow's pool, where timeouts work,
+     * unless {@code inter_op_thread_pool} is -1.
+     *
+     * @param runOptions a serialized {@code RunOptions}, or an empty array for none
+     * @return this runner
+     */
     public Runner withRunOptions(byte[] runOptions) {
       options = runOptions.clone();
       return this;
     }
 
-/**
- * Checks the names, without running anything.
- * @return the type of each feed, in the order fed
- */
+    /**
+     * Checks the names, without running anything.
+     *
+     * @return the type of each feed, in the order fed
+     */
     public List<DataType> resolve() {
       return versions.runOnLatest(version -> version.byNames(feeds, fetches, targets).inputTypes());
     }
 
-/**
- * Runs what the fetches and targets need. A runner may be run again.
- * @return the fetches, in the order asked
- */
+    /**
+     * Runs what the fetches and targets need. A runner may be run again.
+     *
+     * @return the fetches, in the order asked
+     */
     public Result run() {
       return versions.run(
           version ->
-              version.byNames(feeds, fetches, targets).call(values.toArray(), null, timeoutMillis, options));
+              version
+                  .byNames(feeds, fetches, targets)
+                  .call(values.toArray(), null, timeoutMillis, options));
     }
   }
 }

@@ -1,14 +1,14 @@
 package savedmodel.gateway;
 
-import org.jspecify.annotations.Nullable;
-
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Calls one signature of a model. Any number of threads may use it at once. It keeps its model loaded until the model is closed, and that of a watched model follows it from version to version.
+ * Calls one signature of a model. Any number of threads may use it at once. It keeps its model
+ * loaded until the model is closed, and that of a watched model follows it from version to version.
  */
 public final class SessionFunction {
   private final Versions versions;
@@ -32,38 +32,43 @@ public final class SessionFunction {
     return function;
   }
 
-/**
- * {@return what it takes and gives, in the version that is served now}
- */
+  /** {@return what it takes and gives, in the version that is served now} */
   public Signature signature() {
     return versions.runOnLatest(version -> in(version).signature);
   }
 
-/**
- * Limits the time of calls. This function is not changed.
- * @param timeout longer than zero
- * @return the same function, whose calls fail with {@code DEADLINE_EXCEEDED} after that time
- */
+  /**
+   * Limits the time of calls. This function is not changed.
+   *
+   * @param timeout longer than zero
+   * @return the same function, whose calls fail with {@code DEADLINE_EXCEEDED} after that time
+   */
   public SessionFunction withTimeout(Duration timeout) {
     return new SessionFunction(versions, key, Route.millis(timeout));
   }
 
-/**
- * Calls the signature. An input is a {@link Tensor}, or plain data: arrays and lists to any depth, boxed numbers and booleans, {@code String}, or {@code byte[]} for a binary string. Numbers are converted to the input's type if it can hold them.
- * @param inputs the values by name, without those that are to have their default
- * @return the outputs
- * @throws GatewayException if an input does not fit, the graph fails or the model is closed
- */
+  /**
+   * Calls the signature. An input is a {@link Tensor}, or plain data: arrays and lists to any
+   * depth, boxed numbers and booleans, {@code String}, or {@code byte[]} for a binary string.
+   * Numbers are converted to the input's type if it can hold them.
+   *
+   * @param inputs the values by name, without those that are to have their default
+   * @return the outputs
+   * @throws GatewayException if an input does not fit, the graph fails or the model is closed
+   */
   public Result call(Map<String, ?> inputs) {
     return versions.run(attempt(inputs, null));
   }
 
-/**
- * Calls the signature, and writes outputs to the caller's memory, which the result's tensors then refer to. A wrong size is found only after the model has run.
- * @param inputs the values by name, as {@link #call(Map)} takes them
- * @param into a place for some outputs by name: an array of the output's type and size, or a direct buffer with room for it from its position on
- * @return all the outputs
- */
+  /**
+   * Calls the signature, and writes outputs to the caller's memory, which the result's tensors then
+   * refer to. A wrong size is found only after the model has run.
+   *
+   * @param inputs the values by name, as {@link #call(Map)} takes them
+   * @param into a place for some outputs by name: an array of the output's type and size, or a
+   *     direct buffer with room for it from its position on
+   * @return all the outputs
+   */
   public Result call(Map<String, ?> inputs, Map<String, ?> into) {
     return versions.run(attempt(inputs, Objects.requireNonNull(into, "into")));
   }
@@ -77,9 +82,7 @@ public final class SessionFunction {
     Objects.requireNonNull(attempt(Map.of(), null));
   }
 
-/**
- * {@return a reading of its calls so far, from both languages and over all versions}
- */
+  /** {@return a reading of its calls so far, from both languages and over all versions} */
   public Metrics metrics() {
     return versions.runOnLatest(version -> in(version).route.metrics());
   }

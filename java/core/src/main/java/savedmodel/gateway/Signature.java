@@ -1,20 +1,18 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.host.Wire;
-import org.jspecify.annotations.Nullable;
-
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Wire;
 
 /**
- * Describes what one function of a model takes and gives. It is immutable, and equal to another with the same key, inputs and outputs.
+ * Describes what one function of a model takes and gives. It is immutable, and equal to another
+ * with the same key, inputs and outputs.
  */
 public final class Signature {
-/**
- * This is the key of the signature that {@link SavedModelBundle#call} prefers.
- */
+  /** This is the key of the signature that {@link SavedModelBundle#call} prefers. */
   public static final String DEFAULT_KEY = "serving_default";
 
   private final String key;
@@ -36,23 +34,17 @@ public final class Signature {
     return Collections.unmodifiableMap(specs);
   }
 
-/**
- * {@return the name that {@link SavedModelBundle#function} finds it by}
- */
+  /** {@return the name that {@link SavedModelBundle#function} finds it by} */
   public String key() {
     return key;
   }
 
-/**
- * {@return an unmodifiable map of the inputs, sorted by name}
- */
+  /** {@return an unmodifiable map of the inputs, sorted by name} */
   public Map<String, TensorSpec> inputs() {
     return inputs;
   }
 
-/**
- * {@return an unmodifiable map of the outputs, sorted by name}
- */
+  /** {@return an unmodifiable map of the outputs, sorted by name} */
   public Map<String, TensorSpec> outputs() {
     return outputs;
   }

@@ -1,16 +1,16 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Elements;
-
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import savedmodel.gateway.internal.values.Elements;
 
 /**
- * Holds values at given indices, laid out as in {@code tf.SparseTensor}. Its {@link #shape} is the dense one.
+ * Holds values at given indices, laid out as in {@code tf.SparseTensor}. Its {@link #shape} is the
+ * dense one.
  */
 public final class SparseTensor extends Tensor {
   private final Tensor indices;
@@ -22,13 +22,14 @@ public final class SparseTensor extends Tensor {
     this.values = values;
   }
 
-/**
- * Makes one from its parts. A call checks the indices against the dense shape.
- * @param indices one row for each value, with its position in each dimension
- * @param values a vector of the values
- * @param denseShape the size of each dimension
- * @return the sparse tensor
- */
+  /**
+   * Makes one from its parts. A call checks the indices against the dense shape.
+   *
+   * @param indices one row for each value, with its position in each dimension
+   * @param values a vector of the values
+   * @param denseShape the size of each dimension
+   * @return the sparse tensor
+   */
   public static SparseTensor of(long[][] indices, Tensor values, long... denseShape) {
     int rank = indices.length == 0 || indices[0] == null ? denseShape.length : indices[0].length;
     long[] flat = new long[Math.multiplyExact(indices.length, rank)];
@@ -41,41 +42,34 @@ public final class SparseTensor extends Tensor {
     return of(Tensor.of(flat, indices.length, rank), values, denseShape);
   }
 
-/**
- * Makes one whose indices are a tensor already.
- * @param indices integers of shape [number of values, rank]
- * @param values a vector of the values
- * @param denseShape the size of each dimension
- * @return the sparse tensor
- */
+  /**
+   * Makes one whose indices are a tensor already.
+   *
+   * @param indices integers of shape [number of values, rank]
+   * @param values a vector of the values
+   * @param denseShape the size of each dimension
+   * @return the sparse tensor
+   */
   public static SparseTensor of(Tensor indices, Tensor values, long... denseShape) {
     return new SparseTensor(indices.asPart(), values.asPart(), denseShape.clone());
   }
 
-/**
- * {@return the position of each value, with shape [number of values, rank]}
- */
+  /** {@return the position of each value, with shape [number of values, rank]} */
   public Tensor indices() {
     return indices;
   }
 
-/**
- * {@return a vector of the values, in the order of their indices}
- */
+  /** {@return a vector of the values, in the order of their indices} */
   public Tensor values() {
     return values;
   }
 
-/**
- * {@return the size of each dimension, as {@link #shape} does}
- */
+  /** {@return the size of each dimension, as {@link #shape} does} */
   public long[] denseShape() {
     return shape();
   }
 
-/**
- * {@return the dense form, with zero, false or "" where there is no value}
- */
+  /** {@return the dense form, with zero, false or "" where there is no value} */
   @Override
   public List<Object> toList() {
     long[] shape = shape();

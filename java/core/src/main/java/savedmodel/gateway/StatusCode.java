@@ -1,76 +1,39 @@
 package savedmodel.gateway;
 
-
-/**
- * Says what kind of failure it was. These are TensorFlow's status codes, in its order.
- */
+/** Says what kind of failure it was. These are TensorFlow's status codes, in its order. */
 public enum StatusCode {
-/**
- * Nothing failed. The gateway throws no exception with this code.
- */
+  /** Nothing failed. The gateway throws no exception with this code. */
   OK,
-/**
- * The work was stopped before it ended.
- */
+  /** The work was stopped before it ended. */
   CANCELLED,
-/**
- * No other code fits.
- */
+  /** No other code fits. */
   UNKNOWN,
-/**
- * An input or an option is wrong, and would be wrong again.
- */
+  /** An input or an option is wrong, and would be wrong again. */
   INVALID_ARGUMENT,
-/**
- * The call did not end within its timeout.
- */
+  /** The call did not end within its timeout. */
   DEADLINE_EXCEEDED,
-/**
- * A file, an op, a signature or a name is not there.
- */
+  /** A file, an op, a signature or a name is not there. */
   NOT_FOUND,
-/**
- * What was to be made or registered is there already.
- */
+  /** What was to be made or registered is there already. */
   ALREADY_EXISTS,
-/**
- * A file may not be read or written.
- */
+  /** A file may not be read or written. */
   PERMISSION_DENIED,
-/**
- * Memory ran out, or a size limit was passed.
- */
+  /** Memory ran out, or a size limit was passed. */
   RESOURCE_EXHAUSTED,
-/**
- * The process or the model is not in a state for it, as when the model is closed.
- */
+  /** The process or the model is not in a state for it, as when the model is closed. */
   FAILED_PRECONDITION,
-/**
- * An op gave up, as when another part of the run failed.
- */
+  /** An op gave up, as when another part of the run failed. */
   ABORTED,
-/**
- * An op read past the end of something.
- */
+  /** An op read past the end of something. */
   OUT_OF_RANGE,
-/**
- * The model needs something that cannot run here.
- */
+  /** The model needs something that cannot run here. */
   UNIMPLEMENTED,
-/**
- * TensorFlow or the gateway has a fault.
- */
+  /** TensorFlow or the gateway has a fault. */
   INTERNAL,
-/**
- * Something could not be reached or copied, and may be later.
- */
+  /** Something could not be reached or copied, and may be later. */
   UNAVAILABLE,
-/**
- * A file is truncated or damaged.
- */
+  /** A file is truncated or damaged. */
   DATA_LOSS,
-/**
- * An op lacks the credentials for something that it reads.
- */
+  /** An op lacks the credentials for something that it reads. */
   UNAUTHENTICATED
 }

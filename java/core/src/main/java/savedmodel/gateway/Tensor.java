@@ -1,10 +1,5 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.values.Texts;
-import savedmodel.gateway.internal.values.Flaw;
-import savedmodel.gateway.internal.values.Elements;
-import org.jspecify.annotations.Nullable;
-
 import static savedmodel.gateway.DataType.BFLOAT16;
 import static savedmodel.gateway.DataType.BOOL;
 import static savedmodel.gateway.DataType.COMPLEX128;
@@ -26,10 +21,15 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.values.Elements;
+import savedmodel.gateway.internal.values.Flaw;
+import savedmodel.gateway.internal.values.Texts;
 
 /**
- * Holds a dense tensor, and is the supertype of ragged and sparse ones. It needs no closing, and any
- * number of threads may read it. It {@code equals} only itself: {@link #contentEquals} compares values.
+ * Holds a dense tensor, and is the supertype of ragged and sparse ones. It needs no closing, and
+ * any number of threads may read it. It {@code equals} only itself: {@link #contentEquals} compares
+ * values.
  *
  * <p>The factories take the elements flat, in row-major order, and then the shape. With no shape
  * they make a vector. A tensor of numbers shares its array with the caller, going in and coming
@@ -49,93 +49,104 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     this.data = data;
   }
 
-/**
- * Makes a float32 tensor over the array, which it does not copy.
- * @param flat the elements, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes a float32 tensor over the array, which it does not copy.
+   *
+   * @param flat the elements, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(float[] flat, long... shape) {
     return of(FLOAT32, flat, shape);
   }
 
-/**
- * Makes a float64 tensor over the array, which it does not copy.
- * @param flat the elements, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes a float64 tensor over the array, which it does not copy.
+   *
+   * @param flat the elements, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(double[] flat, long... shape) {
     return of(FLOAT64, flat, shape);
   }
 
-/**
- * Makes an int32 tensor over the array, which it does not copy.
- * @param flat the elements, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes an int32 tensor over the array, which it does not copy.
+   *
+   * @param flat the elements, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(int[] flat, long... shape) {
     return of(INT32, flat, shape);
   }
 
-/**
- * Makes an int64 tensor over the array, which it does not copy.
- * @param flat the elements, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes an int64 tensor over the array, which it does not copy.
+   *
+   * @param flat the elements, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(long[] flat, long... shape) {
     return of(INT64, flat, shape);
   }
 
-/**
- * Makes a bool tensor over the array, which it does not copy.
- * @param flat the elements, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes a bool tensor over the array, which it does not copy.
+   *
+   * @param flat the elements, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(boolean[] flat, long... shape) {
     return of(BOOL, flat, shape);
   }
 
-/**
- * Makes a tensor of text, which it encodes as UTF-8.
- * @param flat the strings, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes a tensor of text, which it encodes as UTF-8.
+   *
+   * @param flat the strings, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(String[] flat, long... shape) {
     return of(STRING, flat, shape);
   }
 
-/**
- * Makes a tensor of binary strings, which it copies.
- * @param flat the strings, in row-major order
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- */
+  /**
+   * Makes a tensor of binary strings, which it copies.
+   *
+   * @param flat the strings, in row-major order
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   */
   public static Tensor of(byte[][] flat, long... shape) {
     return of(STRING, flat, shape);
   }
 
-/**
- * Makes a buffer that is aligned so that TensorFlow can read it in place.
- * @param bytes its capacity
- * @return a direct buffer in native byte order
- */
+  /**
+   * Makes a buffer that is aligned so that TensorFlow can read it in place.
+   *
+   * @param bytes its capacity
+   * @return a direct buffer in native byte order
+   */
   public static ByteBuffer allocateDirect(int bytes) {
     return DirectBuffers.allocate(bytes);
   }
 
-/**
- * Makes a tensor of any type. A buffer from {@link #allocateDirect} is read in place by a signature that cannot keep its input, so leave it unchanged during a call.
- * @param type the type of the elements
- * @param flat the array that {@link DataType} names for the type or, for numbers, a direct {@link ByteBuffer} whose remaining bytes they are
- * @param shape the size of each dimension, or none for a vector
- * @return the tensor
- * @throws GatewayException if the elements do not fit the type or the shape
- */
+  /**
+   * Makes a tensor of any type. A buffer from {@link #allocateDirect} is read in place by a
+   * signature that cannot keep its input, so leave it unchanged during a call.
+   *
+   * @param type the type of the elements
+   * @param flat the array that {@link DataType} names for the type or, for numbers, a direct {@link
+   *     ByteBuffer} whose remaining bytes they are
+   * @param shape the size of each dimension, or none for a vector
+   * @return the tensor
+   * @throws GatewayException if the elements do not fit the type or the shape
+   */
   public static Tensor of(DataType type, Object flat, long... shape) {
     Object data = flat;
     if (type == STRING && (flat instanceof String[] || flat instanceof byte[][])) {
@@ -143,7 +154,7 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
         data = Texts.of((Object[]) flat);
       } catch (Flaw flaw) {
         throw GatewayException.invalid(
-            "The strings have " + flaw.getMessage() + " at [" + flaw.index + "].");
+            "The strings have " + flaw.what + " at [" + flaw.index + "].");
       }
     } else if (flat instanceof ByteBuffer buffer) {
       data = DirectBuffers.view(type, buffer);
@@ -188,11 +199,12 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return data instanceof Texts texts ? texts.size() : Array.getLength(data);
   }
 
-/**
- * Makes a tensor of rank 0.
- * @param value a boxed number or boolean, a string or a {@code byte[]}
- * @return the tensor
- */
+  /**
+   * Makes a tensor of rank 0.
+   *
+   * @param value a boxed number or boolean, a string or a {@code byte[]}
+   * @return the tensor
+   */
   public static Tensor scalar(Object value) {
     Tensor one;
     if (value instanceof Float number) {
@@ -203,7 +215,7 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
       try {
         one = Leaves.of(new Object[] {value});
       } catch (Flaw flaw) {
-        throw GatewayException.invalid("A scalar cannot be " + flaw.getMessage() + ".");
+        throw GatewayException.invalid("A scalar cannot be " + flaw.what + ".");
       }
     }
     return one.asScalar();
@@ -213,25 +225,23 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return new Tensor(dataType, new long[0], data);
   }
 
-/**
- * {@return the type of its elements, which says how to read them}
- */
+  /** {@return the type of its elements, which says how to read them} */
   public final DataType dataType() {
     return dataType;
   }
 
-/**
- * {@return a copy of the size of each dimension, with -1 for a ragged one}
- */
+  /** {@return a copy of the size of each dimension, with -1 for a ragged one} */
   public final long[] shape() {
     return shape.clone();
   }
 
-/**
- * Copies the elements into nested lists. They are Float, Double, Integer, Long (int64, uint32), BigInteger (uint64), {@link Complex}, Boolean or String.
- * @return a list for each dimension, or a list of one for a scalar
- * @throws GatewayException for a string that is not UTF-8: use {@link #toByteArrays}
- */
+  /**
+   * Copies the elements into nested lists. They are Float, Double, Integer, Long (int64, uint32),
+   * BigInteger (uint64), {@link Complex}, Boolean or String.
+   *
+   * @return a list for each dimension, or a list of one for a scalar
+   * @throws GatewayException for a string that is not UTF-8: use {@link #toByteArrays}
+   */
   public List<Object> toList() {
     int count = count();
     Object own = dense();
@@ -242,9 +252,10 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return Elements.nest(flat, shape);
   }
 
-/**
- * {@return the elements, flat} For float32 and complex64 this is the tensor's own array. It widens float16 and bfloat16, and refuses other types.
- */
+  /**
+   * {@return the elements, flat} For float32 and complex64 this is the tensor's own array. It
+   * widens float16 and bfloat16, and refuses other types.
+   */
   public final float[] toFloatArray() {
     if (dataType.storage == float[].class) {
       return (float[]) dense();
@@ -257,9 +268,10 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * {@return the elements, flat} For float64 and complex128 this is the tensor's own array. It widens the narrower floats, and refuses other types.
- */
+  /**
+   * {@return the elements, flat} For float64 and complex128 this is the tensor's own array. It
+   * widens the narrower floats, and refuses other types.
+   */
   public final double[] toDoubleArray() {
     if (dataType.storage == double[].class) {
       return (double[]) dense();
@@ -270,9 +282,10 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * {@return the elements, flat} For int32, and the bits of uint32, this is the tensor's own array. It widens narrower integers, and refuses other types.
- */
+  /**
+   * {@return the elements, flat} For int32, and the bits of uint32, this is the tensor's own array.
+   * It widens narrower integers, and refuses other types.
+   */
   public final int[] toIntArray() {
     if (dataType.storage == int[].class) {
       return (int[]) dense();
@@ -283,9 +296,10 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * {@return the elements, flat} For int64, and the bits of uint64, this is the tensor's own array. It widens narrower integers, and refuses other types.
- */
+  /**
+   * {@return the elements, flat} For int64, and the bits of uint64, this is the tensor's own array.
+   * It widens narrower integers, and refuses other types.
+   */
   public final long[] toLongArray() {
     if (dataType.storage == long[].class) {
       return (long[]) dense();
@@ -296,32 +310,27 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * {@return the tensor's own array, of int16 or of the bits of uint16, float16 or bfloat16}
- */
+  /** {@return the tensor's own array, of int16 or of the bits of uint16, float16 or bfloat16} */
   public final short[] toShortArray() {
     return (short[]) require("toShortArray", INT16, UINT16, FLOAT16, BFLOAT16);
   }
 
-/**
- * {@return the tensor's own array, of int8 or of the bits of uint8}
- */
+  /** {@return the tensor's own array, of int8 or of the bits of uint8} */
   public final byte[] toByteArray() {
     return (byte[]) require("toByteArray", INT8, UINT8);
   }
 
-/**
- * {@return the tensor's own array, if it is of bool}
- */
+  /** {@return the tensor's own array, if it is of bool} */
   public final boolean[] toBooleanArray() {
     return (boolean[]) require("toBooleanArray", BOOL);
   }
 
-/**
- * Decodes the strings.
- * @return the text of each, flat
- * @throws GatewayException for one that is not UTF-8: use {@link #toByteArrays}
- */
+  /**
+   * Decodes the strings.
+   *
+   * @return the text of each, flat
+   * @throws GatewayException for one that is not UTF-8: use {@link #toByteArrays}
+   */
   public final String[] toStringArray() {
     Texts texts = (Texts) require("toStringArray", STRING);
     String[] values = new String[texts.size()];
@@ -329,9 +338,7 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * {@return a copy of the exact bytes of each string, flat}
- */
+  /** {@return a copy of the exact bytes of each string, flat} */
   public final byte[][] toByteArrays() {
     Texts texts = (Texts) require("toByteArrays", STRING);
     byte[][] values = new byte[texts.size()][];
@@ -339,11 +346,14 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return values;
   }
 
-/**
- * Compares two tensors by value, wherever their elements lie. As in {@link Arrays#equals(float[], float[])}, NaN equals NaN, and 0.0 differs from -0.0. Ragged tensors must have the same rows, and sparse ones the same entries in the same order.
- * @param other the tensor to compare with
- * @return whether both are of one class, type and shape, and have the same elements
- */
+  /**
+   * Compares two tensors by value, wherever their elements lie. As in {@link Arrays#equals(float[],
+   * float[])}, NaN equals NaN, and 0.0 differs from -0.0. Ragged tensors must have the same rows,
+   * and sparse ones the same entries in the same order.
+   *
+   * @param other the tensor to compare with
+   * @return whether both are of one class, type and shape, and have the same elements
+   */
   public final boolean contentEquals(@Nullable Tensor other) {
     return other != null
         && getClass() == other.getClass()
@@ -360,7 +370,8 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
   /** Compares row splits or sparse indices, which mean the same in int32 as in int64. */
   final boolean hasIndicesOf(Tensor other) {
     List<DataType> widths = List.of(INT32, INT64);
-    return widths.contains(dataType) && widths.contains(other.dataType)
+    boolean areIntegers = widths.contains(dataType) && widths.contains(other.dataType);
+    return areIntegers
         ? Arrays.equals(shape, other.shape) && Arrays.equals(toLongArray(), other.toLongArray())
         : contentEquals(other);
   }
@@ -370,7 +381,8 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
       throw GatewayException.invalid(
           "This is a "
               + getClass().getSimpleName()
-              + ". Read it with toList(), or take it with getRagged() or getSparse() and read its parts.");
+              + ". Read it with toList(), or take it with getRagged() or getSparse() and read its"
+              + " parts.");
     }
     return data instanceof ByteBuffer buffer
         ? DirectBuffers.toArray(dataType, buffer, count() * dataType.width())

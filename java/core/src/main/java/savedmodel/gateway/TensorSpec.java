@@ -1,34 +1,26 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.host.Wire;
-import org.jspecify.annotations.Nullable;
-
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Wire;
 
 /**
- * Describes one input or output of a signature. It is immutable, and equal to another if all that its methods return is, the names in the graph included.
+ * Describes one input or output of a signature. It is immutable, and equal to another if all that
+ * its methods return is, the names in the graph included.
  */
 public final class TensorSpec {
-/**
- * Says which class of tensor it is.
- */
+  /** Says which class of tensor it is. */
   public enum Kind {
-/**
- * It is a plain {@link Tensor}.
- */
+    /** It is a plain {@link Tensor}. */
     DENSE,
-/**
- * It is a {@link RaggedTensor}.
- */
+    /** It is a {@link RaggedTensor}. */
     RAGGED,
-/**
- * It is a {@link SparseTensor}.
- */
+    /** It is a {@link SparseTensor}. */
     SPARSE;
 
     private static final Kind[] ALL = values();
@@ -56,44 +48,37 @@ public final class TensorSpec {
     optional = port.get("optional").flag();
   }
 
-/**
- * {@return the name that a call gives it under, or a result has it under}
- */
+  /** {@return the name that a call gives it under, or a result has it under} */
   public String name() {
     return name;
   }
 
-/**
- * {@return whether it is dense, ragged or sparse}
- */
+  /** {@return whether it is dense, ragged or sparse} */
   public Kind kind() {
     return kind;
   }
 
-/**
- * {@return the type of its elements} A quantized type is given as the integer that holds it.
- */
+  /** {@return the type of its elements} A quantized type is given as the integer that holds it. */
   public DataType dataType() {
     return dataType;
   }
 
-/**
- * {@return a copy of its sizes, with -1 for an unknown one, or nothing if the rank is unknown}
- */
+  /**
+   * {@return a copy of its sizes, with -1 for an unknown one, or nothing if the rank is unknown}
+   */
   public Optional<long[]> shape() {
     return Optional.ofNullable(shape).map(long[]::clone);
   }
 
-/**
- * {@return the graph's names for it} A ragged one has values and then row splits, and a sparse one has indices, values and the dense shape.
- */
+  /**
+   * {@return the graph's names for it} A ragged one has values and then row splits, and a sparse
+   * one has indices, values and the dense shape.
+   */
   public List<String> tensors() {
     return tensors;
   }
 
-/**
- * {@return whether it has a default, and so may be left out}
- */
+  /** {@return whether it has a default, and so may be left out} */
   public boolean optional() {
     return optional;
   }

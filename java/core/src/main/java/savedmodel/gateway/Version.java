@@ -1,11 +1,5 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.internal.jni.Hold;
-import savedmodel.gateway.internal.jni.Superseded;
-import savedmodel.gateway.internal.host.Wire;
-import org.jspecify.annotations.Nullable;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.ArrayList;
@@ -14,6 +8,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.jni.Hold;
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Superseded;
 
 /**
  * Stands for one loaded graph, and remembers the routes through it. A watched model goes through

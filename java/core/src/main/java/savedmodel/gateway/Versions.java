@@ -1,14 +1,13 @@
 package savedmodel.gateway;
 
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.internal.jni.Hold;
-import savedmodel.gateway.internal.jni.Superseded;
-import savedmodel.gateway.internal.host.Wire;
-import org.jspecify.annotations.Nullable;
-
 import java.lang.ref.Reference;
 import java.util.Objects;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.jni.Hold;
+import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Superseded;
 
 /**
  * Knows which version a model serves, and repeats a call that a swap has overtaken. It follows a

@@ -3,14 +3,12 @@ package savedmodel.gateway;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
+import static savedmodel.gateway.Refusals.assertRefused;
 
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 
 /** Direct buffers, and outputs that are written to the caller's memory. */
 final class BuffersTest {
@@ -18,11 +16,6 @@ final class BuffersTest {
     ByteBuffer buffer = Tensor.allocateDirect(4 * values.length);
     buffer.asFloatBuffer().put(values);
     return buffer;
-  }
-
-  private static void assertRefused(String part, Executable action) {
-    String message = assertThrows(GatewayException.class, action).getMessage();
-    assertTrue(message.contains(part), message);
   }
 
   @Test

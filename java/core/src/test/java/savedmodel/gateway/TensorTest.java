@@ -3,22 +3,15 @@ package savedmodel.gateway;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
-import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTrue;
+import static savedmodel.gateway.Refusals.assertRefused;
 
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 
 /** What only Java has, and needs no model. What both languages have is in tests/table. */
 final class TensorTest {
-  private static void assertRefused(String part, Executable action) {
-    String message = assertThrows(GatewayException.class, action).getMessage();
-    assertTrue(message.contains(part), message);
-  }
-
   @Test
   void aTensorSharesItsArrayButNotItsShape() {
     float[] flat = {1, 2, 3, 4};

@@ -1,10 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-import org.jspecify.annotations.Nullable;
-
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -12,6 +7,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Sends requests to the host: the Python in this process that makes every decision about a model.
@@ -89,8 +88,8 @@ public final class Host {
   }
 
   /**
-   * Does the work on a new thread, since the caller's may be virtual, interrupted or short of stack. The wait cannot be
-   * interrupted, since a model would then be loaded for nobody.
+   * Does the work on a new thread, since the caller's may be virtual, interrupted or short of
+   * stack. The wait cannot be interrupted, since a model would then be loaded for nobody.
    */
   private static <T> T onOwnThread(Supplier<T> work) {
     try {

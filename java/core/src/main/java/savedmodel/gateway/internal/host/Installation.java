@@ -1,9 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -14,6 +10,9 @@ import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Stands for a Python that has the gateway in it, as {@code gateway/_java/environment.py} describes

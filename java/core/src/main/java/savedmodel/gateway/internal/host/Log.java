@@ -1,6 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-
 import java.lang.System.Logger.Level;
 
 /** Writes our log lines. Finding a logger is slow, so this class is loaded only for the first. */

@@ -1,8 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -18,6 +15,8 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 
 /** Finds a Python that has the gateway, by asking each candidate in a child process. */
 final class PythonFinder {
@@ -89,7 +88,10 @@ final class PythonFinder {
     return new File(given).isDirectory() ? new File(given, "bin/python").getPath() : given;
   }
 
-  /** Finds the Python around this jar, which the wheel puts at PREFIX/lib/pythonX.Y/site-packages/gateway/_lib/. */
+  /**
+   * Finds the Python around this jar, which the wheel puts at
+   * PREFIX/lib/pythonX.Y/site-packages/gateway/_lib/.
+   */
   private static Optional<String> aroundJar() {
     CodeSource source = PythonFinder.class.getProtectionDomain().getCodeSource();
     if (source == null
@@ -99,11 +101,11 @@ final class PythonFinder {
     }
     try {
       Path jar = Path.of(source.getLocation().toURI());
-      if (jar.getNameCount() < 6 || !jar.getParent().endsWith("gateway/_lib")) {
+      if (jar.getNameCount() < 6 || !jar.resolve("..").normalize().endsWith("gateway/_lib")) {
         return Optional.empty();
       }
-      Path version = jar.getParent().getParent().getParent().getParent();
-      Path python = version.getParent().resolveSibling("bin").resolve(version.getFileName());
+      Path name = jar.getName(jar.getNameCount() - 5);
+      Path python = jar.resolve("../../../../../../bin").resolve(name).normalize();
       return Files.isExecutable(python) ? Optional.of(python.toString()) : Optional.empty();
     } catch (URISyntaxException | IllegalArgumentException e) {
       return Optional.empty();

@@ -1,8 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
@@ -11,6 +8,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 
 /**
  * Holds one node of a message from Python, and encodes messages to it. A node is a leaf of bytes, a

@@ -1,4 +1,7 @@
-/** Finds a Python that has the gateway, starts it in this process, and sends it requests. It is not exported, and may change in any release. */
+/**
+ * Finds a Python that has the gateway, starts it in this process, and sends it requests. It is not
+ * exported, and may change in any release.
+ */
 @NullMarked
 package savedmodel.gateway.internal.host;
 

@@ -1,6 +1,5 @@
 package savedmodel.gateway.internal.jni;
 
-
 import java.lang.ref.Cleaner;
 
 /**

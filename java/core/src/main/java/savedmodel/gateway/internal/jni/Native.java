@@ -1,12 +1,11 @@
 package savedmodel.gateway.internal.jni;
 
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-import org.jspecify.annotations.Nullable;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 
 /**
  * Declares the JNI binding of the core, which {@code native/jni/native_methods.cc} implements. Any

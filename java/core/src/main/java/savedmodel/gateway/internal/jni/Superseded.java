@@ -1,6 +1,5 @@
 package savedmodel.gateway.internal.jni;
 
-
 /** Says that a watched model has moved on from the version that a call named. Nothing has run. */
 public final class Superseded extends RuntimeException {
   /** The core gives this in place of a status code; see {@code native/core/util/error.h}. */

@@ -1,4 +1,7 @@
-/** Binds the native core, and keeps the holds that Java has on its models. It is not exported, and may change in any release. */
+/**
+ * Binds the native core, and keeps the holds that Java has on its models. It is not exported, and
+ * may change in any release.
+ */
 @NullMarked
 package savedmodel.gateway.internal.jni;
 

@@ -1,6 +1,5 @@
 package savedmodel.gateway.internal.load;
 
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.net.URLDecoder;

@@ -1,9 +1,5 @@
 package savedmodel.gateway.internal.load;
 
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-import org.jspecify.annotations.Nullable;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedOutputStream;
@@ -28,10 +24,13 @@ import java.util.stream.Stream;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 
 /**
- * Gives Python a path to a model, wherever that is. What only Java can read is copied into a temporary archive, so that unpacking,
- * with its checks and limits, exists once, in Python.
+ * Gives Python a path to a model, wherever that is. What only Java can read is copied into a
+ * temporary archive, so that unpacking, with its checks and limits, exists once, in Python.
  */
 public final class ModelSource {
   private static final String CLASSPATH = "classpath:";
@@ -102,7 +101,8 @@ public final class ModelSource {
           return switch (url.getProtocol()) {
             case "file" -> open(toPath(url));
             // An image that jlink made is a file system, whose folders can be listed.
-            case "jrt" -> open(toPath(url).resolve(suffix.isEmpty() ? "" : "..").normalize(), label);
+            case "jrt" ->
+                open(toPath(url).resolve(suffix.isEmpty() ? "" : "..").normalize(), label);
             default -> copy(label, out -> copyResource(url, suffix, out));
           };
         }

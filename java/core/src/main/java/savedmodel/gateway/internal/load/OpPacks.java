@@ -1,11 +1,5 @@
 package savedmodel.gateway.internal.load;
 
-import savedmodel.gateway.internal.host.Host;
-import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-import org.jspecify.annotations.Nullable;
-
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -14,15 +8,20 @@ import java.net.URL;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.Wire;
 
 /**
  * Tells Python which op packs are on the classpath. Python chooses, checks and unpacks them; {@code
@@ -91,7 +90,7 @@ public final class OpPacks {
 
   private void describe(String label, URL marker) throws IOException {
     if (marker.getProtocol().equals("file")) {
-      Path root = ModelSource.toPath(marker).getParent().getParent().getParent();
+      Path root = ModelSource.toPath(marker).resolve("../../..").normalize();
       described.add(Map.of("path", FileNames.bytes(root)));
       return;
     }
@@ -134,7 +133,17 @@ public final class OpPacks {
       for (String folder : folders) {
         try (InputStream in = jar.getInputStream(jar.getEntry(folder + MANIFEST))) {
           byte[] manifest = in.readNBytes(MAX_MANIFEST_BYTES + 1);
-          described.add(new HashMap<>(Map.of("label", label, "folder", folder, "manifest", manifest, "stamp", stamp.toString())));
+          described.add(
+              new HashMap<>(
+                  Map.of(
+                      "label",
+                      label,
+                      "folder",
+                      folder,
+                      "manifest",
+                      manifest,
+                      "stamp",
+                      stamp.toString())));
         }
       }
     }
@@ -153,7 +162,9 @@ public final class OpPacks {
     }
   }
 
-  /** Zips the files. Python is left to object to one that is missing, or longer than it should be. */
+  /**
+   * Zips the files. Python is left to object to one that is missing, or longer than it should be.
+   */
   private static void write(URL marker, List<Wire> files, OutputStream out) throws IOException {
     byte[] buffer = new byte[1 << 16];
     try (JarFile jar = connect(marker).getJarFile();

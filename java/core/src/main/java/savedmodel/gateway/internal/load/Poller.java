@@ -1,17 +1,16 @@
 package savedmodel.gateway.internal.load;
 
-import savedmodel.gateway.internal.host.Host;
-import savedmodel.gateway.internal.host.Log;
-import savedmodel.gateway.GatewayException;
-
 import java.lang.System.Logger.Level;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.Log;
 
 /**
- * Gives a watcher in {@code gateway/_load/watch} its turns, on a daemon thread of its own. It has no
- * hold on the model, and ends once the model has been closed or collected.
+ * Gives a watcher in {@code gateway/_load/watch} its turns, on a daemon thread of its own. It has
+ * no hold on the model, and ends once the model has been closed or collected.
  */
 public final class Poller {
   /** These fields of a request say which watch it is about. */

@@ -1,13 +1,12 @@
 package savedmodel.gateway.internal.values;
 
-import savedmodel.gateway.DataType;
-import savedmodel.gateway.Complex;
-
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import savedmodel.gateway.Complex;
+import savedmodel.gateway.DataType;
 
 /** Reads single elements from the array of a dense tensor, and nests them in lists. */
 public final class Elements {

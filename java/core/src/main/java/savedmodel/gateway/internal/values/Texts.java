@@ -1,13 +1,12 @@
 package savedmodel.gateway.internal.values;
 
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.StatusCode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 
 /** Holds byte strings end to end, so that any number cross JNI as two arrays. It never changes. */
 public final class Texts {
@@ -44,7 +43,10 @@ public final class Texts {
     return new Texts(bytes, offsets);
   }
 
-  /** Encodes text as UTF-8. It refuses half a surrogate pair, for which {@code getBytes} would quietly write "?". */
+  /**
+   * Encodes text as UTF-8. It refuses half a surrogate pair, for which {@code getBytes} would
+   * quietly write "?".
+   */
   public static byte[] encode(String text, int index) throws Flaw {
     int i = 0;
     while (i < text.length()) {
