@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main -type f)
 
-.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench soak test-matrix test-spark clean
+.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against soak test-matrix test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -76,6 +76,9 @@ publish-packs: install
 bench: install .venv/.spark
 	.venv/bin/python -m pip install --quiet --group bench
 	.venv/bin/python -m bench $(ARGS)
+
+bench-against: install
+	.venv/bin/python -m bench.against $(OTHER)
 
 soak: install
 	PYTHONPATH=tests .venv/bin/python -m soak $(ARGS)

@@ -1,1 +1,1 @@
-"""`make bench`. docs/performance.md describes the method."""
+"""Measures speed and memory, for `make bench`. docs/performance.md describes the method."""

@@ -1,4 +1,4 @@
-"""FOLDER: exports the benchmark's models, with inputs and the answers of TensorFlow's Python.
+"""Exports the benchmark's models into FOLDER, with inputs and the answers of TensorFlow's Python.
 
 Each FOLDER/MODEL-BATCH is a workload, in a form that Java and C++ read without a library.
 """

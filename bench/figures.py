@@ -16,6 +16,8 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Calls:
+    """Looks up the rows of the calls section, by contender and case."""
+
     rows: list[Row]
 
     def workloads(self) -> list[tuple[str, int]]:
@@ -23,7 +25,7 @@ class Calls:
         return [(m, batch) for m in TITLES for batch in (1, 64) if f"{m}-{batch}" in names]
 
     def row(self, contender: str, model: str, batch: int = 1, threads: int = 1) -> Row | None:
-        """For "tfjava" and "floor", that of their quickest setting for this very case."""
+        """Finds a row. For "tfjava" and "floor" it is their quickest setting for the case."""
         family = contender in ("tfjava", "floor")
         found = [
             row

@@ -1,4 +1,4 @@
-"""The Python contenders. Like the others, each prints a JSON object for each measurement.
+"""Runs the Python contenders. Like the others, each prints a JSON object for each measurement.
 
 calls gateway|tensorflow    with lines of THREADS SECONDS WORKLOAD as input
 first gateway|tensorflow WORKLOAD
@@ -38,7 +38,7 @@ def _input(workload: Path) -> tuple[str, Any]:
 
 
 def _caller(library: str, workload: Path) -> Callable[[], Any]:
-    """From a numpy array or a list of str, to a numpy array."""
+    """Makes a call that goes from a numpy array or a list of str, to a numpy array."""
     import numpy as np
 
     model, (name, given) = (workload / "model").read_text(), _input(workload)

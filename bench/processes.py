@@ -53,7 +53,7 @@ def rows(command: Sequence[object]) -> list[Row]:
 
 @contextlib.contextmanager
 def waiting(command: Sequence[object], **env: object) -> Iterator[Callable[..., Row]]:
-    """A process that answers each line with a row, and is idle in between."""
+    """Starts a process that answers each line with a row, and is idle in between."""
     with tempfile.TemporaryFile("w+") as errors, _start(command, env, errors) as process:
 
         def ask(*words: object) -> Row:
@@ -80,7 +80,7 @@ def export_models() -> None:
 
 @functools.cache
 def tensorflow_218() -> Path:
-    """The release inside TensorFlow Java 1.1.0. Only its native libraries are used."""
+    """Fetches the release inside TensorFlow Java 1.1.0. Only its native libraries are used."""
     folder = BUILD / "tensorflow-2.18"
     if not folder.exists():
         packages = ["tensorflow==2.18.*", "tensorflow-text==2.18.*"]
@@ -99,7 +99,7 @@ def tensorflow_218() -> Path:
 
 
 def text_libraries(site: Path) -> str:
-    """Those that the tokenizer needs, for a contender that cannot find them."""
+    """Lists the libraries that the tokenizer needs, for a contender that cannot find them."""
     names = ("normalize_ops", "regex_split_ops", "wordpiece_tokenizer")
     return "\n".join(str(site / f"tensorflow_text/python/ops/_{name}.so") for name in names)
 
@@ -133,14 +133,15 @@ def python(*arguments: object) -> list[object]:
 
 
 @functools.cache
-def _classpath() -> str:
-    return run("gradle/run", "--quiet", ":gateway-bench:printClasspath").strip().splitlines()[-1]
+def classpaths(module: str) -> list[str]:
+    """Builds a module under java/, and returns its counterpart's classpath and then its own."""
+    return run("gradle/run", "--quiet", f":gateway-{module}:classpaths").splitlines()[-2:]
 
 
-def java(*arguments: object, **properties: object) -> list[object]:
+def java(*arguments: object, jar: str = "", **properties: object) -> list[object]:
     flags = [f"-D{name}={value}" for name, value in properties.items()]
-    # The installed jar comes first, since it knows its Python as a user's does.
-    classpath = f"{environment.core_jar()}:{_classpath()}"
+    # An installed jar comes first, since it knows its Python as a user's does.
+    classpath = f"{jar or environment.core_jar()}:{classpaths('bench')[1]}"
     return ["java", "-Xmx2g", *flags, "-cp", classpath, "savedmodel.gateway.bench.Main", *arguments]
 
 

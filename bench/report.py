@@ -1,4 +1,4 @@
-"""The results as Markdown tables, each with a marked place in docs/performance.md."""
+"""Writes the results as Markdown tables, each with a marked place in docs/performance.md."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -152,6 +152,6 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
 
 
 def insert(made: dict[str, str], page: Path) -> None:
-    """Each replaces the table under the comment that has its name."""
+    """Puts each table in place of the one under the comment that has its name."""
     place = re.compile(r"<!-- ([\w-]+) -->\n(?:\|.*\n)*")
     page.write_text(place.sub(lambda m: f"<!-- {m[1]} -->\n{made[m[1]]}\n", page.read_text()))

@@ -1,11 +1,22 @@
-"""What is measured. Each section returns figures that JSON can hold."""
+"""Lists what is measured. Each section returns figures that JSON can hold."""
 
 import statistics
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from bench.processes import MODELS, ROOT, Row, floor, java, python, rows, run, tensorflow_java
+from bench.processes import (
+    MODELS,
+    ROOT,
+    Row,
+    classpaths,
+    floor,
+    java,
+    python,
+    rows,
+    run,
+    tensorflow_java,
+)
 from bench.turns import calls
 from gateway._java import environment
 
@@ -17,11 +28,6 @@ def _medians(commands: dict[str, list[object]], rounds: int) -> dict[str, Row]:
         name: {key: statistics.median(one[name][key] for one in runs) for key in runs[0][name]}
         for name in commands
     }
-
-
-def _classpaths(module: str) -> list[str]:
-    """Builds a module under java/, and returns its counterpart's classpath and then its own."""
-    return run("gradle/run", "--quiet", f":gateway-{module}:classpaths").splitlines()[-2:]
 
 
 def first(quick: bool) -> dict[str, Any]:
@@ -69,7 +75,7 @@ def warm_up(quick: bool) -> dict[str, Any]:
 
 def bridge(quick: bool) -> dict[str, Any]:
     """Times one source, compiled against TensorFlow Java and against gateway-tfjava."""
-    real, ours = _classpaths("tfjava")
+    real, ours = classpaths("tfjava")
     found = {}
     for name, classpath in (("tfjava", real), ("gateway", f"{environment.core_jar()}:{ours}")):
         with tempfile.TemporaryDirectory() as classes:
@@ -92,7 +98,7 @@ def transform(quick: bool) -> dict[str, Any]:
 def spark(quick: bool) -> dict[str, Any]:
     from bench import spark as on_spark
 
-    _, ours = _classpaths("spark")
+    _, ours = classpaths("spark")
     return on_spark.measure(quick, ours)
 
 

@@ -1,4 +1,4 @@
-"""The Spark transformer against PySpark's predict_batch_udf, from Parquet to Parquet.
+"""Times the Spark transformer against PySpark's predict_batch_udf, from Parquet to Parquet.
 
 Each run is a whole spark-submit in local mode, so start-up counts. Memory is the peak resident size
 of all its processes together. Both sides have Spark's default settings, with its 1 GB of heap.
@@ -29,6 +29,8 @@ INPUTS = {"dense": "x", "tokenizer": "text"}
 
 @dataclass(frozen=True)
 class Run:
+    """Holds what one spark-submit took, and where it wrote."""
+
     rows: int
     seconds: float
     peak_bytes: int

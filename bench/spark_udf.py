@@ -1,4 +1,4 @@
-"""MODEL INPUT ROWS OUTPUT: the other side of bench/spark.py, with PySpark and TensorFlow."""
+"""Scores with PySpark and TensorFlow, for bench/spark.py. It takes MODEL INPUT ROWS OUTPUT."""
 
 import itertools
 import sys

@@ -1,4 +1,4 @@
-"""Each target, as a ratio within one section of the results."""
+"""States each target, as a ratio within one section of the results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from bench.figures import TITLES, Calls
 
 @dataclass(frozen=True)
 class Target:
+    """Holds one target, and what was measured against it."""
+
     what: str
     measured: float
     bound: float

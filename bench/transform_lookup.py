@@ -1,4 +1,4 @@
-"""How a call to a transform that uses gateway.transform.lookup grows with its table."""
+"""Measures how a call to a transform that uses gateway.transform.lookup grows with its table."""
 
 import statistics
 import subprocess
@@ -38,7 +38,7 @@ def write(folder: str) -> None:
 
 
 def _write_in_another_process(folder: str) -> None:
-    """So that TensorFlow's Python, and its log, stay out of the one that measures."""
+    """Exports elsewhere, to keep TensorFlow's Python and its log out of the measuring process."""
     code = "import sys, bench.transform_lookup as b; b.write(sys.argv[1])"
     command = [sys.executable, "-c", code, folder]
     done = subprocess.run(command, cwd=_ROOT, capture_output=True, text=True, check=False)
@@ -47,7 +47,7 @@ def _write_in_another_process(folder: str) -> None:
 
 
 def _nanoseconds(model: gateway.Model, size: int, numbers: range) -> list[int]:
-    """Of a call for each number. The keys are spread over the table, and each answer is checked."""
+    """Times a call for each number. The keys are spread over the table, and answers are checked."""
     times = []
     for number in numbers:
         key = number * 7919 % size
@@ -61,7 +61,7 @@ def _nanoseconds(model: gateway.Model, size: int, numbers: range) -> list[int]:
 
 
 def measure(quick: bool) -> dict[str, Any]:
-    """The median time of a call from Python with one query, and the ratio of the two."""
+    """Returns the median time of a call from Python with one query, and the ratio of the two."""
     rounds, calls = (5, 200) if quick else (50, 1000)
     times: dict[int, list[int]] = {size: [] for size in SIZES}
     with tempfile.TemporaryDirectory() as folder:

@@ -33,7 +33,7 @@ class GatewayError(Exception):
 
 
 class SupersededError(Exception):
-    """A watched model has moved on from the version that a call named. Nothing has run."""
+    """Says that a watched model has moved on from the version that a call named. Nothing ran."""
 
 
 def from_native(message: bytes, code: int) -> Exception:

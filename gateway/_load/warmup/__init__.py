@@ -1,3 +1,3 @@
-"""Handles TensorFlow Serving's warm-up file, whose recorded requests are replayed at load."""
+"""Reads TensorFlow Serving's warm-up file, and replays its recorded requests at load."""
 
 FILE = "assets.extra/tf_serving_warmup_requests"
