@@ -11,7 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # They run Gradle or Maven in the checkout, or share a Maven repository.
-BUILDERS = {"java_hosts", "op_packs_java", "spark", "tfjava", "tfjava_builds"}
+BUILDERS = {
+    "java_hosts",
+    "op_packs_java",
+    "released_java",
+    "spark",
+    "stored_spark",
+    "tfjava",
+    "tfjava_builds",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
