@@ -1,6 +1,7 @@
 """The core's own tests and the JNI binding run on the real TensorFlow, under the sanitizers."""
 
 import functools
+import json
 import re
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from support.paths import BUILD, ROOT
 from support.processes import java_command, javac, programs, run
 from table import java_source
 from table.cases import AVAILABLE, MODULES
+from table.spec import Fails
 
 BIN = Path(sys.executable).parent
 ADDRESS = "address,undefined"
@@ -67,10 +69,12 @@ def test_the_jni_binding_runs_the_table_of_cases(tmp_path):
     models.build(*MODULES)
     (tmp_path / "Table.java").write_text(java_source.program(AVAILABLE))
     javac(tmp_path, tmp_path / "Table.java", classpath=[programs()])
-    done = sanitized_java("Table", classpath=[tmp_path])
-    *outcomes, handles = done.stdout.splitlines()
-    assert (len(outcomes), handles) == (len(AVAILABLE), "0")
-    assert sum('"outputs"' in line for line in outcomes) > len(AVAILABLE) / 2
+    *lines, handles = sanitized_java("Table", classpath=[tmp_path]).stdout.splitlines()
+    assert handles == "0"
+    for case, line in zip(AVAILABLE, lines, strict=True):
+        wants = [case.fails] if case.fails else [step.want for step in case.steps]
+        codes = [want.code if isinstance(want, Fails) else None for want in wants]
+        assert [outcome.get("code") for outcome in json.loads(line)] == codes, case.name
 
 
 def test_the_jni_binding_stays_inside_a_callers_buffers():

@@ -23,7 +23,7 @@ public final class Buffers {
     Tensor tensor = Tensor.of(DataType.INT8, exactly(1, 8));
     Field shape = Tensor.class.getDeclaredField("shape");
     shape.setAccessible(true);
-    shape.set(tensor, new long[] {9});
+    shape.set(tensor, new long[] {16});
     echo.call(Map.of("x", tensor));
   }
 
