@@ -6,7 +6,8 @@ import zipfile
 
 import pytest
 
-from gateway._java.environment import core_jar, version
+from gateway._java import wire
+from gateway._java.environment import MARKER, core_jar, version
 from support import environments
 from support.models import model
 from support.processes import java, python
@@ -76,12 +77,14 @@ def test_a_jar_of_another_version_names_both(tmp_path):
 
 
 def test_a_python_of_the_same_version_and_an_older_interface_is_told_apart(tmp_path):
-    # The first release described itself by one flat list, which began with its bare version.
-    (tmp_path / "sitecustomize.py").write_text(
-        "from gateway._java import environment as e, wire\n"
-        "e.describe = lambda running: wire.encode([e.version(), 'python', '', '', '', []])"
+    # The first release had this module alone, and answered with a list that began with its version.
+    answer = MARKER + wire.encode([version(), "python", "", "", "", []])
+    (tmp_path / "gateway").mkdir()
+    (tmp_path / "gateway/_environment.py").write_text(
+        f"import os; report = lambda: os.write(1, {answer})"
     )
-    message = attempt(env={"PYTHONPATH": tmp_path, "GATEWAY_PYTHON": sys.executable})
+    bare = environments.linked(tmp_path / "venv", without=environments.GATEWAY)
+    message = attempt(env={"PYTHONPATH": tmp_path, "GATEWAY_PYTHON": bare})
     assert f"{version()}, but the gateway-core jar is {version()} (interface 2). Use" in message
 
 
