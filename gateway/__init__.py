@@ -5,6 +5,7 @@ names start with an underscore are internal.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -57,14 +58,19 @@ _HOMES = {
     "load_library": "_ops.resolve",
     "stats": "_tf.runtime",
     "watch": "_api.model",
+    "_Fetched": "_api.model",
 }
+
+# A pickle names the module that a class was in when it was written. This one has all those classes.
+for _former in ("_metrics", "_model", "_plan", "_runtime", "_signature", "_values"):
+    sys.modules[f"gateway.{_former}"] = sys.modules[__name__]
 
 # These import TensorFlow, so `import *` and `dir` leave them out.
 _EXPORT_HELPERS = ("export", "transform")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__ and name not in _EXPORT_HELPERS:
+    if name not in (*__all__, *_HOMES, *_EXPORT_HELPERS):
         raise AttributeError(f"module 'gateway' has no attribute {name!r}")
     if name not in _HOMES:
         return importlib.import_module(f"gateway.{name}")

@@ -12,7 +12,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._export import captures, discovery, hoisting, publishing, writing
 from gateway._export import examples as _examples
 from gateway._export import warm_up as _warm_up
-from gateway._load import loader
+from gateway._load import loader, warmup
 from gateway._load.options import Options
 from gateway._load.read import saved_model, source, tables
 from gateway._tf.runtime import runtime
@@ -84,9 +84,10 @@ def save(
             if calls:
                 with _examples.keeping_state(root):
                     _examples.compare(exported, endpoints, calls)
-            publishing.copy_extra_assets(Path(path), folder)
-            if warm_up:
-                _warm_up.write(exported._plan, calls, folder)
-            # The warm-up file may be the previous model's, and may no longer fit.
-            with runtime().keeping_log_level(at_least=1):
-                loader.warm_up(exported._versions.hold, exported._plan)
+        publishing.copy_extra_assets(Path(path), folder)
+        if warm_up:
+            _warm_up.write(exported._plan, calls, folder)
+        # The previous model's requests may no longer fit. Checking takes a second load, since the
+        # examples may have changed the state of the first.
+        if (folder / warmup.FILE).exists():
+            _load(folder, os.fspath(path)).close()

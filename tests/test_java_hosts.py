@@ -33,6 +33,10 @@ def test_null_dereferences_stay_exceptions_with_the_fault_handler_variable_set(j
     assert (done.stdout, done.stderr) == ("[[[a]]] 4\n", "")
 
 
+def test_numpy_is_not_loaded_although_jpype_would_import_it():
+    assert java("Guest", "numpy", model("text/tokenizer")).stdout == "[[[a]]] false\n"
+
+
 def test_virtual_threads_load_and_call():
     if max(jdks()) < 21:
         pytest.skip("no JDK here has virtual threads")

@@ -88,6 +88,21 @@ def test_a_pack_serves_a_model_in_python_from_an_empty_cache(tmp_path):
     assert printed(code, model, pack, env={"GATEWAY_CACHE_DIR": tmp_path}) == [1 + 40, 2 + 40]
 
 
+def test_pickled_results_open_although_their_classes_have_moved():
+    code = """
+        import json, pathlib, pickle, sys
+        old = pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())
+        values = [old["ragged"]["y"], old["sparse"]["y"], old["fetched"][0]]
+        numbers = [old["metrics"].calls, old["stats"].models, old["ragged"].version]
+        print(json.dumps([[value.tolist() for value in values], str(old["spec"]), numbers]))
+    """
+    assert printed(code, STORED / "values.pickle") == [
+        [[[1, 2], [3]], [[0, 7 * 2, 0, 0]], [6 / 2 + 2]],
+        "sparse float32 [?, 4]",
+        [1, 2, None],
+    ]
+
+
 @pytest.fixture(scope="module")
 def from_java(tmp_path_factory):
     """Compiles the generated classes with -Xlint:all -Werror, and runs them beside the pack."""

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
@@ -36,15 +35,6 @@ def _explained(error: GatewayError, name: str) -> GatewayError:
     return GatewayError(f'TensorFlow could not load the model "{name}": {error}', error.code)
 
 
-def warm_up(hold: _native.Hold, plan: Plan) -> None:
-    """Replays the requests in the model's warm-up file, if it has one."""
-    file = Path(plan.directory, warmup.FILE)
-    if file.exists():
-        from gateway._load.warmup.replay import replay
-
-        replay(hold, file, plan)
-
-
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
 ) -> tuple[_native.Hold, Plan]:
@@ -61,8 +51,10 @@ def load(
             except GatewayError as error:
                 raise _explained(error, found.name) from None
         try:
-            if options.warm_up:
-                warm_up(hold, plan)
+            if options.warm_up and (found.folder / warmup.FILE).exists():
+                from gateway._load.warmup.replay import replay
+
+                replay(hold, found.folder / warmup.FILE, plan)
         except BaseException:
             hold.close()  # the traceback would keep it from being collected
             raise

@@ -13,6 +13,11 @@ SUPPORTED = ("2.18", "2.19", "2.20", "2.21", "2.22")
 INSTALL = 'pip install "tensorflow>=2.18,<2.23"'
 
 
+def release_of(version: str) -> str:
+    """Returns "2.21" for "2.21.1". Op libraries are built for one release."""
+    return ".".join(version.split(".")[:2])
+
+
 @dataclass(frozen=True)
 class Wheel:
     """Says where the installed TensorFlow is, and which version it has."""
@@ -22,8 +27,7 @@ class Wheel:
 
     @property
     def release(self) -> str:
-        """A release is such as "2.21". Op libraries are built for one release."""
-        return ".".join(self.version.split(".")[:2])
+        return release_of(self.version)
 
     @property
     def library(self) -> Path:

@@ -450,6 +450,17 @@ def check_examples_become_warm_up_requests(folder):
     answers(path, {"x": [1.0]}, {"output_0": [-1.0]})
 
 
+def check_warm_up_is_tried_on_the_state_that_was_saved(folder):
+    left = tf.Variable(3)
+
+    def spend(n):
+        with tf.control_dependencies([tf.debugging.assert_less_equal(n, left)]):
+            return left.assign_sub(n)
+
+    save(spend, folder / "model", [tf.TensorSpec([], tf.int32)], examples={"n": 2}, warm_up=True)
+    answers(folder / "model", {"n": 1}, {"output_0": 3 - 2 - 1})
+
+
 def check_an_export_replaces_only_a_model(folder):
     path = folder / "versions" / "1"
     table = tf.lookup.StaticHashTable(from_file(vocabulary(folder)), -1)

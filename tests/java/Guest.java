@@ -84,6 +84,10 @@ public final class Guest {
     System.out.println(
         switch (arguments[0]) {
           case "nulls" -> tokens(SavedModelBundle.load(path)) + " " + nullsCaught();
+          case "numpy" ->
+              tokens(SavedModelBundle.load(path))
+                  + " "
+                  + Files.readString(Path.of("/proc/self/maps")).contains("/numpy/");
           case "virtual" -> onVirtualThreads(path);
           default -> changes(path);
         });

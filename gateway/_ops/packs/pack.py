@@ -67,7 +67,7 @@ class Pack:
     def check_fit(self) -> None:
         """Raises unless it was built for this platform and this release of TensorFlow."""
         found, running = self.manifest, wheel.find()
-        release = ".".join(found.tensorflow.split(".")[:2])
+        release = wheel.release_of(found.tensorflow)
         if found.platform != manifest.PLATFORM:
             problem = f"{found.platform}, and this is {manifest.PLATFORM}. Use"
         elif release != running.release:

@@ -9,7 +9,7 @@
 
 namespace gateway {
 
-// One entry of the table of holds. Entries are reused and never freed. An id is a generation and an
+// Holds lie in a table, whose entries are reused and never freed. An id is a generation and an
 // index, so a stale one finds an entry of a later generation, not freed memory.
 struct alignas(64) Hold {
   std::atomic<uint64_t> state{uint64_t{1} << 32};  // generation (32 bits), open (1), leases (31)
@@ -25,7 +25,7 @@ constexpr uint64_t kGeneration = ~uint64_t{0} << 32;
 constexpr uint64_t kOpen = uint64_t{1} << 31;
 constexpr uint64_t kLeases = kOpen - 1;
 
-// All the holds of the process. The mutex guards opening and recycling an entry, and not leases.
+// Keeps all the holds of the process. Its mutex guards opening and recycling an entry, not leases.
 struct Table {
   std::mutex mutex;
   std::condition_variable recycled;

@@ -39,6 +39,8 @@ void retire(HoldId version);
 std::shared_ptr<Versions> versions_of(HoldId id);
 
 struct Hold;
+
+// Ends one lease. The last on a closed hold frees the model, on the thread that ends it.
 struct EndLease {
   void operator()(Hold* hold) const;
 };

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.Leaves.Group;
+import savedmodel.gateway.internal.values.Elements;
 import savedmodel.gateway.internal.values.Flaw;
 
 /**
@@ -145,7 +146,7 @@ final class Flattener {
     long[] splits = new long[rows.length + 1];
     for (int i = 0; i < rows.length; i++) {
       splits[i + 1] = splits[i] + length(rows[i]);
-      if (splits[i + 1] > Integer.MAX_VALUE - 8) {
+      if (splits[i + 1] > Elements.MAX_LENGTH) {
         throw new Flaw("more elements than a Java array can hold", i);
       }
     }

@@ -33,7 +33,7 @@ final class NestedArrays {
       element = element.getComponentType();
     }
     long count = Elements.product(shape, declared.length);
-    if (count < 0 || count > Integer.MAX_VALUE - 8) {
+    if (count < 0 || count > Elements.MAX_LENGTH) {
       throw invalid(name, "has more elements than a Java array can hold");
     }
     NestedArrays rows = new NestedArrays(name, shape, Array.newInstance(element, (int) count));

@@ -9,8 +9,8 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 
 /**
- * Holds the outputs of one call, as copies. It needs no closing, outlives its model, and may be
- * passed between threads.
+ * Holds the outputs of one call, in the Java heap or where the caller asked for them. It needs no
+ * closing, outlives its model, and may be passed between threads.
  */
 public final class Result implements Iterable<Map.Entry<String, Tensor>> {
   private final List<String> names;

@@ -74,7 +74,7 @@ public final class SparseTensor extends Tensor {
   public List<Object> toList() {
     long[] shape = shape();
     long size = Elements.product(shape, shape.length);
-    if (size < 0 || size > Integer.MAX_VALUE - 8) {
+    if (size < 0 || size > Elements.MAX_LENGTH) {
       throw GatewayException.invalid(
           "No list can hold the dense shape "
               + Arrays.toString(shape)

@@ -34,7 +34,7 @@ import savedmodel.gateway.internal.values.Texts;
  * <p>The factories take the elements flat, in row-major order, and then the shape. With no shape
  * they make a vector. A tensor of numbers shares its array with the caller, going in and coming
  * out, and never with a model: each call copies its inputs, and each result is a new copy. One over
- * a direct buffer is read out into a new array.
+ * a direct buffer has no array of its own, and is read out into a new one each time.
  */
 public sealed class Tensor permits RaggedTensor, SparseTensor {
   private final DataType dataType;
@@ -381,8 +381,7 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
       throw GatewayException.invalid(
           "This is a "
               + getClass().getSimpleName()
-              + ". Read it with toList(), or take it with getRagged() or getSparse() and read its"
-              + " parts.");
+              + ". Read it with toList(), or cast it and read its parts.");
     }
     return data instanceof ByteBuffer buffer
         ? DirectBuffers.toArray(dataType, buffer, count() * dataType.width())

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** Direct buffers, and outputs that are written to the caller's memory. */
+/** Inputs can come from direct buffers, and outputs can be written to the caller's memory. */
 final class BuffersTest {
   private static ByteBuffer floats(float... values) {
     ByteBuffer buffer = Tensor.allocateDirect(4 * values.length);

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** A bundle loads from every kind of source, and describes itself. */
 final class BundleTest {
   private static void assertReadsItsAsset(SavedModelBundle loaded) {
     try (loaded) {

@@ -2,7 +2,7 @@ package savedmodel.gateway;
 
 import java.nio.file.Path;
 
-/** The models that tests/support/models.py exports. */
+/** Finds the models that tests/support/models.py exports. */
 final class Models {
   private Models() {}
 

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** What only Java has, and needs no model. What both languages have is in tests/table. */
+/** Tests Java's own values, without a model. What both languages have is in tests/table. */
 final class TensorTest {
   @Test
   void aTensorSharesItsArrayButNotItsShape() {

@@ -113,7 +113,10 @@ public final class ModelSource {
         "\""
             + label
             + "\" is not on the classpath. Name a resource folder that holds saved_model.pb, or an"
-            + " archive. A named module must also open the package of that folder.");
+            + " archive."
+            + (ModelSource.class.getModule().isNamed()
+                ? " If it is in a module, declare `opens` for that folder."
+                : ""));
   }
 
   static Path toPath(URL url) {

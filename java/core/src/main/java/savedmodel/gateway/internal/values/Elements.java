@@ -10,6 +10,9 @@ import savedmodel.gateway.DataType;
 
 /** Reads single elements from the array of a dense tensor, and nests them in lists. */
 public final class Elements {
+  /** A JVM may refuse an array that is longer than this. */
+  public static final int MAX_LENGTH = Integer.MAX_VALUE - 8;
+
   private Elements() {}
 
   /** Reads an element of an integer type. A uint64 gives its bits. */

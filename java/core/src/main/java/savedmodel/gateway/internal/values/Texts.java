@@ -10,8 +10,6 @@ import savedmodel.gateway.StatusCode;
 
 /** Holds byte strings end to end, so that any number cross JNI as two arrays. It never changes. */
 public final class Texts {
-  private static final int MAX_BYTES = Integer.MAX_VALUE - 8;
-
   public final byte[] bytes;
 
   /** These say where each string begins, and then the end. */
@@ -31,7 +29,7 @@ public final class Texts {
         throw new Flaw("a null", i);
       }
       encoded[i] = items[i] instanceof byte[] raw ? raw : encode(items[i].toString(), i);
-      if (encoded[i].length > MAX_BYTES - offsets[i]) {
+      if (encoded[i].length > Elements.MAX_LENGTH - offsets[i]) {
         throw new Flaw("more than 2 GB of text", i);
       }
       offsets[i + 1] = offsets[i] + encoded[i].length;
