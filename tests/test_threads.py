@@ -94,3 +94,17 @@ def test_an_unknown_setting_or_option_is_refused():
         gateway.load(model("basic/counter"), run_on="mine")
     with pytest.raises(TypeError, match=r"no option 'warmup'. The options are: .*warm_up"):
         gateway.load(model("basic/counter"), warmup=False)
+
+
+def test_a_callers_floating_point_modes_neither_change_an_answer_nor_are_changed():
+    code = """
+        import ctypes, sys, numpy as np, gateway
+        libm, upward = ctypes.CDLL("libm.so.6"), 0x800
+        plus_one = gateway.load(sys.argv[1], run_on="caller").signatures["plus_one"]
+        small, subnormal = np.float32([1e-10]), np.float32([1e-40])
+        plus_one(x=small)  # the first call has a thread of its own, to be interruptible
+        libm.fesetround(upward)
+        answers = {plus_one(x=small)["y"][0] == 1 for _ in range(4)}
+        print(*answers, (small + 1)[0] > 1, (subnormal * 1)[0] > 0)
+    """
+    assert python(code, model("basic/rounding")).stdout == "True True True\n"

@@ -28,6 +28,26 @@ def export_widen(path):
     save(path, cast)
 
 
+def export_rounding(path):
+    """Its answers depend on the floating-point modes of the thread that computes them."""
+    signatures = {
+        "half_is_positive": function(lambda x: {"y": x * 0.5 > 0}, Spec([None])),
+        "is_positive": function(lambda x: {"y": x > 0}, Spec([None])),
+        "plus_one": function(lambda x: {"y": x + 1}, Spec([None])),
+    }
+    save(path, signatures)
+
+
+def export_rank(path):
+    """It gives a tensor with n dimensions."""
+    save(path, function(lambda n: {"y": tf.reshape(1, tf.ones([n], tf.int32))}, Spec([], tf.int32)))
+
+
+def export_swap(path):
+    """Each output is an input, and may lie in that input's memory."""
+    save(path, function(lambda x, y: {"a": y, "b": x}, Spec([None]), Spec([None])))
+
+
 def export_shapes(path):
     save(
         path,

@@ -102,6 +102,10 @@ CASES = [
          *_COMPOSITE_CALLS),
     Case("a list argument is not taken for a ragged one", "basic/list_argument",
          Call({"x": [0.5], "x_1": [2]})),
+    # Eight calls reach both the caller's thread and the pool.
+    Case("subnormal numbers count as zero on every thread", "basic/rounding",
+         *[Call({"x": [2e-38, 1.0]}, "half_is_positive")] * 8,
+         *[Call({"x": [1e-40, 1.0]}, "is_positive")] * 8),
     Case("tf.Example", "basic/example",
          _example({"age": -(2**63), "scores": [1, 2.5], "tags": ["é", ""]},
                   'Map.of("age", Long.MIN_VALUE, "scores", List.of(1, 2.5), '

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/tf/float_mode.h"
 #include "core/tf/runtime.h"
 
 namespace gateway {
@@ -106,6 +107,7 @@ std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
   results.reserve(fetches.size());  // so that nothing throws while `raw` holds the results
   const TF_Buffer buffer = as_buffer(options);
   Status status;
+  const TensorFlowFloatMode mode;
   tf.SessionRun(session_.get(), options.empty() ? nullptr : &buffer, feeds.inputs.data(),
                 raw.data(), static_cast<int>(fed), fetches.data(), raw.data() + fed,
                 static_cast<int>(fetches.size()), targets.data(), static_cast<int>(targets.size()),
