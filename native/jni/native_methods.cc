@@ -111,9 +111,9 @@ JNIEXPORT jobjectArray Java_savedmodel_gateway_internal_jni_Native_call(
   return guarded(env, native, [&] {
     const auto arguments = read_arguments(env, header, length, data);
     const CallOptions how{timeout_ms, {}, options ? read_bytes(env, options) : ""};
-    const auto outputs =
+    auto outputs =
         Lease(as_id(hold), as_id(version)).call(static_cast<RouteId>(route), arguments, how);
-    return write_outputs(env, outputs, into, object_class);
+    return write_outputs(env, std::move(outputs), into, object_class);
   });
 }
 

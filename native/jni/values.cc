@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstring>
 
+#include "destinations.h"
 #include "java.h"
 
 namespace gateway::jni {
@@ -127,7 +128,7 @@ class Writer {
     const size_t bytes = tensor.count() * info(tensor.dtype()).size;
     if (const jlong capacity = env_->GetDirectBufferCapacity(place); capacity >= 0) {
       if (bytes > static_cast<size_t>(capacity)) return false;
-      // The buffer may be an input too.
+      // The output may lie in this very buffer, if that is an input too.
       if (bytes > 0) std::memmove(env_->GetDirectBufferAddress(place), tensor.data(), bytes);
     } else if (!with_access(tensor.dtype(), [&]<class A>(A access) {
                  const auto array = static_cast<typename A::Array>(place);
@@ -215,8 +216,9 @@ std::vector<Argument> read_arguments(JNIEnv* env, jlongArray header, jint length
   return arguments;
 }
 
-jobjectArray write_outputs(JNIEnv* env, const std::vector<Output>& outputs, jobjectArray into,
+jobjectArray write_outputs(JNIEnv* env, std::vector<Output> outputs, jobjectArray into,
                            jclass object_class) {
+  const std::vector<bool> usable = into ? separate(env, outputs, into) : std::vector<bool>();
   std::vector<jlong> header;
   header.reserve(8 * outputs.size());
   jsize arrays = 1;
@@ -235,8 +237,9 @@ jobjectArray write_outputs(JNIEnv* env, const std::vector<Output>& outputs, jobj
   jsize index = 0;
   for (const Output& output : outputs) {
     if (into != nullptr) {
+      const bool wanted = usable[static_cast<size_t>(index)];
       const auto place = element<jobject>(env, into, index++);
-      if (place != nullptr && writer.into(place, output.parts[0])) continue;
+      if (wanted && writer.into(place, output.parts[0])) continue;
     }
     for (const Tensor& tensor : output.parts) {
       if (tensor.dtype() == DType::kString) {

@@ -14,9 +14,9 @@ std::vector<Argument> read_arguments(JNIEnv* env, jlongArray header, jint length
                                      jobjectArray data);
 
 // Copies the outputs into Java arrays. `into` is null, or has for each output null, a direct
-// buffer, or an array of its type. One that the output does not fit is left alone, and the result
-// has a new array in its place.
-jobjectArray write_outputs(JNIEnv* env, const std::vector<Output>& outputs, jobjectArray into,
+// buffer, or an array of its type. One that the output does not fit, or that overlaps an earlier
+// one, is left alone, and the result has a new array in its place.
+jobjectArray write_outputs(JNIEnv* env, std::vector<Output> outputs, jobjectArray into,
                            jclass object_class);
 
 }  // namespace gateway::jni

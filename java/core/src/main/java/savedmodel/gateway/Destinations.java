@@ -2,8 +2,10 @@ package savedmodel.gateway;
 
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 
 /** Checks the arrays and buffers that a caller wants outputs written to. */
 final class Destinations {
@@ -12,6 +14,7 @@ final class Destinations {
   /** Returns a place for each output, or null for one. The binding relies on these checks. */
   static Object[] of(Map<String, ?> given, Signature signature, Route route) {
     Object[] places = new Object[route.outputs.size()];
+    Set<Object> arrays = new HashSet<>(); // an array equals only itself
     for (Map.Entry<String, ?> entry : given.entrySet()) {
       int index = route.outputs.indexOf(entry.getKey());
       if (index < 0) {
@@ -26,8 +29,20 @@ final class Destinations {
       }
       TensorSpec spec = Objects.requireNonNull(signature.outputs().get(entry.getKey()));
       places[index] = checked(spec, route.outputType(index), entry.getValue());
+      // Only the binding can tell whether two buffers overlap, once it knows the outputs' sizes.
+      boolean isArray = !(places[index] instanceof ByteBuffer);
+      if (isArray && Array.getLength(places[index]) > 0 && !arrays.add(places[index])) {
+        throw overlap(entry.getKey());
+      }
     }
     return places;
+  }
+
+  private static GatewayException overlap(String output) {
+    return GatewayException.invalid(
+        "Output \""
+            + output
+            + "\" would be written over another output. Give each its own memory.");
   }
 
   private static Object checked(TensorSpec spec, DataType type, Object place) {
@@ -51,10 +66,19 @@ final class Destinations {
     return place;
   }
 
-  /** Throws for an output that did not fit its place, which the binding then left alone. */
+  private static boolean fits(Tensor tensor, ByteBuffer buffer) {
+    DataType type = tensor.dataType();
+    return (long) tensor.count() * type.width() * DirectBuffers.elementBytes(type)
+        <= buffer.capacity();
+  }
+
+  /** Throws for an output whose place the binding left alone, as too small or as another's. */
   static void checkFilled(Object[] places, Result result) {
     for (int i = 0; i < places.length; i++) {
       if (places[i] != null && !result.get(i).liesIn(places[i])) {
+        if (places[i] instanceof ByteBuffer buffer && fits(result.get(i), buffer)) {
+          throw overlap(result.names().get(i));
+        }
         throw GatewayException.invalid(
             "Output \""
                 + result.names().get(i)

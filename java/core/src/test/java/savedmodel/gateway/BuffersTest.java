@@ -74,6 +74,43 @@ final class BuffersTest {
   }
 
   @Test
+  void anOutputMayBeWrittenOverAnInputThatAnotherOutputStillIs() {
+    try (SavedModelBundle model = Models.load("basic/swap")) {
+      for (boolean both : new boolean[] {true, false}) {
+        ByteBuffer x = floats(1, 2);
+        ByteBuffer y = floats(3, 4);
+        Map<String, ?> inputs =
+            Map.of("x", Tensor.of(DataType.FLOAT32, x), "y", Tensor.of(DataType.FLOAT32, y));
+        Result result =
+            model
+                .function("serving_default")
+                .call(inputs, both ? Map.of("a", x, "b", y) : Map.of("a", x));
+        assertArrayEquals(new float[] {3, 4}, result.get("a").toFloatArray());
+        assertArrayEquals(new float[] {1, 2}, result.get("b").toFloatArray());
+      }
+    }
+  }
+
+  @Test
+  void twoOutputsMayLieSideBySideInOneBufferButNotOverEachOther() {
+    try (SavedModelBundle model = Models.load("basic/swap")) {
+      SessionFunction swap = model.function("serving_default");
+      Map<String, ?> inputs = Map.of("x", List.of(1, 2), "y", List.of(3, 4));
+      ByteBuffer all = floats(0, 0, 0, 0);
+      ByteBuffer rest = all.duplicate().order(all.order());
+      swap.call(inputs, Map.of("a", all, "b", rest.position(8)));
+      assertEquals(floats(3, 4, 1, 2), all);
+
+      String refusal = "would be written over another output";
+      float[] array = new float[2];
+      assertRefused(refusal, () -> swap.call(inputs, Map.of("a", array, "b", array)));
+      assertRefused(refusal, () -> swap.call(inputs, Map.of("a", all, "b", all)));
+      assertRefused(refusal, () -> swap.call(inputs, Map.of("a", all, "b", rest.position(4))));
+      assertRefused(refusal, () -> swap.call(inputs, Map.of("b", all, "a", rest.position(4))));
+    }
+  }
+
+  @Test
   void memoryThatDoesNotFitIsRefusedAndLeftAlone() {
     try (SavedModelBundle model = Models.load("basic/shapes")) {
       SessionFunction pair = model.function("pair");
