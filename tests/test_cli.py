@@ -164,3 +164,32 @@ def test_doctor_passes_here_and_names_the_cure_where_something_is_wrong(tmp_path
 def test_classpath_is_the_core_jar_alone():
     with zipfile.ZipFile(gateway("classpath").stdout.strip()) as jar:
         assert "savedmodel/gateway/SavedModelBundle.class" in jar.namelist()
+
+
+def test_the_last_of_many_keys_is_found_to_repeat():
+    keys = "".join(f'"k{number}": 1, ' for number in range(200_000))
+    assert 'the key "k199999" appears twice' in predict(
+        "basic/half_plus_two", f'{{{keys}"k199999": 1}}'
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ('run "$1" small.json >/dev/full', "cannot be written: No space left on device"),
+        ('run "$1" large.json >/dev/full', "cannot be written: No space left on device"),
+        ('run "$1" lines.jsonl >/dev/full', "cannot be written: No space left on device"),
+        ('inspect "$1" >/dev/full', "cannot be written: No space left on device"),
+        ("--help >/dev/full", "cannot be written: No space left on device"),
+        ('run "$1" small.json 1<small.json', "cannot be written: Bad file descriptor"),
+        ('run "$1" small.json >&-', "Standard output is closed"),
+    ],
+)
+def test_output_that_cannot_be_written_is_one_line_of_error(tmp_path, command, message):
+    (tmp_path / "small.json").write_text('{"instances": [1]}')
+    (tmp_path / "large.json").write_text(json.dumps({"instances": [1] * 100_000}))
+    (tmp_path / "lines.jsonl").write_text("1\n")
+    shell = ["sh", "-c", f'"$0" -P -m gateway {command}', sys.executable]
+    done = run(*shell, model("basic/half_plus_two"), cwd=tmp_path, check=False)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, message in line) == (1, True), line

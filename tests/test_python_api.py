@@ -57,6 +57,32 @@ def test_other_objects_are_refused_by_name(echo, value, message):
         echo("int64", value)
 
 
+def test_an_array_or_a_subclass_that_holds_itself_is_refused(echo):
+    array, subclass = np.empty(2, object), type("Rows", (list,), {})()
+    array[0] = array[1] = array
+    subclass += [[], subclass, subclass]
+    for value in (array, subclass):
+        with pytest.raises(gateway.GatewayError, match="has lists nested over 32 deep"):
+            echo("int64", value)
+
+
+def test_rows_that_repeat_are_taken_up_to_the_deepest_that_a_value_may_be(echo):
+    row = 1
+    for _ in range(31):
+        row = [row]
+    assert echo("int64", [row, row]) == [row, row]
+    with pytest.raises(gateway.GatewayError, match="has lists nested over 32 deep"):
+        echo("int64", [[row], [row]])
+
+
+def test_an_output_with_more_dimensions_than_numpy_allows_is_refused():
+    with gateway.load(model("basic/rank")) as loaded:
+        assert loaded(n=32)["y"].ndim == 32
+        for call in (lambda: loaded(n=65), lambda: loaded.run(["y"], {"n": 65})):
+            with pytest.raises(gateway.GatewayError, match=r"numpy cannot hold.*65.*Reshape"):
+                call()
+
+
 def test_signatures_are_a_mapping_that_describes_itself():
     with gateway.load(model("basic/composites")) as loaded:
         assert "sparse" in loaded.signatures

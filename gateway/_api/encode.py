@@ -26,7 +26,8 @@ _NUMERIC = {
 _LISTS = frozenset({list, tuple, range})
 _TEXTS = frozenset({str, bytes})
 _NUMBERS = frozenset({int, float, complex})
-_PLAIN = _LISTS | _TEXTS | _NUMBERS | {bool}
+_SCALARS = _TEXTS | _NUMBERS | {bool}
+_PLAIN = _LISTS | _SCALARS
 _GROUPS = (
     (_LISTS, "a list", "lists"),
     (_TEXTS, "text", "text"),
@@ -164,7 +165,7 @@ def _nested(value: Any) -> Argument:
     levels: list[Part] = []
     try:
         while True:
-            types = set(map(type, items))
+            given, types = items, set(map(type, items))
             if is_list and types == {np.ndarray} and (stacked := _stacked(items)):
                 return ROWS, [stacked, *levels, _splits(items)]
             if not types <= _PLAIN:
@@ -173,7 +174,8 @@ def _nested(value: Any) -> Argument:
             _check_alike(items, types)
             if not items or not types <= _LISTS:
                 return ROWS, [_leaves(items, types, (len(items),) if is_list else ()), *levels]
-            if len(levels) + 1 >= MAX_DEPTH or _too_deep(items[0]):
+            left = MAX_DEPTH - len(levels)
+            if left <= 1 or (_may_multiply(given, items) and _has_levels(given, left)):
                 return INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
             levels.append(_splits(items))
             items = list(itertools.chain.from_iterable(items))
@@ -182,12 +184,24 @@ def _nested(value: Any) -> Argument:
         return INVALID, [(_UNKNOWN, shape, None), *levels], flaw.what, flaw.index
 
 
-def _too_deep(item: Any) -> bool:
-    """Looks ahead, since a list that holds itself twice doubles at each level."""
-    for _ in range(MAX_DEPTH):
-        if type(item) not in _LISTS or not item:
+def _may_multiply(given: list[Any], rows: list[Any]) -> bool:
+    """Says whether rows of rows repeat, as they do below a list that holds itself more than once.
+
+    Without repeats, the next level is no larger than what the caller has in memory.
+    """
+    first = next(itertools.chain.from_iterable(rows), 0)
+    return type(first) not in _SCALARS and len(set(map(id, given))) < len(given)
+
+
+def _has_levels(items: list[Any], count: int) -> bool:
+    """Says whether lists go on for that many levels. It visits each only once in a level."""
+    for _ in range(count):
+        if set(map(type, items)) <= _SCALARS:
             return False
-        item = item[0]
+        rows = [x for x in map(_plain, {id(x): x for x in items}.values()) if type(x) in _LISTS]
+        if not rows:
+            return False
+        items = list(itertools.chain.from_iterable(rows))
     return True
 
 

@@ -13,7 +13,7 @@ from gateway._api.decode import BUFFER_DTYPES, decode
 from gateway._api.encode import encode
 from gateway._api.metrics import Metrics
 from gateway._api.versions import Versions
-from gateway._errors import GatewayError
+from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import Argument, routed
 from gateway._load.plan import TensorSpec, Version
 
@@ -30,12 +30,21 @@ def milliseconds(timeout: float | None) -> int:
 
 def call(
     hold: _native.Hold, version: int, route: int, arguments: list[Argument], timeout_ms: int
-) -> Iterator[Any]:
+) -> list[Any]:
     gets_signals = threading.get_ident() == threading.main_thread().ident
-    return map(
-        decode,
-        hold.call(version, route, arguments, timeout_ms, gets_signals, np.empty, BUFFER_DTYPES),
-    )
+    try:
+        outputs = hold.call(
+            version, route, arguments, timeout_ms, gets_signals, np.empty, BUFFER_DTYPES
+        )
+        return list(map(decode, outputs))
+    except ValueError as error:
+        if "dimension" not in str(error):  # a signal handler may raise anything
+            raise
+        raise GatewayError(
+            f"An output has a shape that numpy cannot hold: {error}. Reshape it in the model, or "
+            "call from Java.",
+            StatusCode.OUT_OF_RANGE,
+        ) from None
 
 
 class Result(dict[str, Any]):

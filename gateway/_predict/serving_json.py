@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,7 @@ _SPARSE_KEYS = {"indices", "values", "dense_shape"}
 def _object(pairs: list[tuple[str, Any]]) -> Any:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        keys = [key for key, _ in pairs]
-        twice = next(key for key in fields if keys.count(key) > 1)
+        twice = next(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
         raise ValueError(f'the key "{twice}" appears twice in one object')
     if fields.keys() == {"b64"}:
         try:

@@ -5,7 +5,9 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,6 +39,13 @@ public final class Literals {
   public static List<Object> endless() {
     List<Object> list = list(null, null);
     list.replaceAll(ignored -> list);
+    return list;
+  }
+
+  /** Makes a list that holds an empty one, and then itself so many times. */
+  public static List<Object> endlessAfterEmpty(int times) {
+    List<Object> list = new ArrayList<>(List.of(List.of()));
+    list.addAll(Collections.nCopies(times, list));
     return list;
   }
 

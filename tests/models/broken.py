@@ -31,6 +31,14 @@ def export_lite(path):
     path.with_suffix(".tflite").write_bytes(converted)
 
 
+def export_frozen(path):
+    with tf.Graph().as_default() as graph:
+        tf.compat.v1.placeholder(tf.float32, [None], "x") * 2
+    for name in ("graph.pb", "graph.pbtxt", "renamed/saved_model.pb", "alone/frozen_graph.pb"):
+        file = path / name
+        tf.io.write_graph(graph, str(file.parent), file.name, as_text=name.endswith("txt"))
+
+
 def export_truncated(path):
     basic.export_counter(path)
     file = path / "saved_model.pb"

@@ -27,6 +27,12 @@ def _endless():
     return items
 
 
+def _endless_after_empty(times):
+    items = [[]]
+    items += [items] * times
+    return Both(items, f"Literals.endlessAfterEmpty({times})")
+
+
 _CLOSED = Fails("FAILED_PRECONDITION", "The model is closed.")
 _PY_FUNCTION = "calls tf.py_function or tf.numpy_function"
 _EXPORT = "keras.models.load_model(PATH).export(FOLDER)"
@@ -43,6 +49,9 @@ CASES = [
     Case("a checkpoint's folder", "broken/checkpoint", fails=_not_found("is a checkpoint")),
     Case("a checkpoint's prefix", "broken/checkpoint/ckpt-1", fails=_invalid("is a checkpoint")),
     Case("a TFLite file", "broken/lite.tflite", fails=_invalid("is a TensorFlow Lite file")),
+    *(Case(f"a frozen graph, {name}", f"broken/frozen/{name}", fails=_invalid("is a frozen GraphDef, not a SavedModel"))
+      for name in ("graph.pb", "graph.pbtxt", "renamed")),
+    Case("a folder with a frozen graph", "broken/frozen/alone", fails=_not_found("frozen_graph.pb is a frozen GraphDef")),
     Case("some other file", "basic/jpeg.jpg", fails=_invalid("neither a SavedModel folder nor")),
     Case("a truncated graph", "broken/truncated",
          fails=Fails("DATA_LOSS", "truncated or damaged saved_model.pb (1000 bytes)")),
@@ -123,6 +132,7 @@ CASES = [
          _bad("float32", [[], [1, True]], "has a boolean among numbers at [1, 1]."),
          _bad("string", ["ok", "\ud83d"], "has text with an unpaired surrogate at [1]."),
          _bad("float32", [[[1], [2]], [[3], []]], "row [0, 0] has length 1, but row [1, 1] has length 0."),
+         *(_bad("float32", _endless_after_empty(n), "has lists nested over 32 deep.") for n in (1, 2, 100_000)),
          _bad("float32", Both(_endless(), "Literals.endless()"), "has lists nested over 32 deep.")),
     Case("invalid ragged and sparse values", "basic/composites",
          _bad("row_sums", [1, 2], "wants ragged int32 with shape [?, ?], but got shape [2]."),

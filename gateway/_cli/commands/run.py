@@ -43,6 +43,8 @@ def run(
     from gateway._api.model import load
     from gateway._predict import lines, predict
 
+    if sys.stdout is None:
+        raise click.ClickException("Standard output is closed. Send it to a file or a pipe.")
     output = sys.stdout.buffer
     with load(model, **options) as loaded:
         if jsonl or str(getattr(request, "name", "")).lower().endswith((".jsonl", ".ndjson")):
@@ -52,3 +54,4 @@ def run(
                     show(done)
         else:
             output.write(predict.answer(loaded, request, signature))
+            output.flush()  # here, where a failure can still be reported

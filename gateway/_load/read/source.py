@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tarfile
 import tempfile
@@ -22,6 +23,15 @@ _KERAS_CURE = (
 _CHECKPOINT = (
     "is a checkpoint, which holds weights but no graph. Build the model in Python, restore the "
     "checkpoint into it, and write it with tf.saved_model.save(model, FOLDER, signatures=...)."
+)
+_FROZEN = (
+    "is a frozen GraphDef, not a SavedModel. Wrap it in one, in Python. Import it with "
+    "tf.import_graph_def(graph_def, name='') in a tf.compat.v1.Session, and write that with\n"
+    "  tf.compat.v1.saved_model.simple_save(session, FOLDER, inputs, outputs)"
+)
+# A GraphDef begins with a node, and a node with its name and its op. No SavedModel begins so.
+_GRAPH_DEF = re.compile(
+    rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\n[\x80-\xff]?[\x01-\x7f][\w./>-]+\x12|\s*node:?\s*\{"
 )
 
 
@@ -64,6 +74,13 @@ def _model_in(folder: Path) -> Path | None:
     return complete[max(complete)] if complete else None
 
 
+def _is_graph_def(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _GRAPH_DEF.match(file.read(1024)) is not None
+
+
 def _what_file_is(path: Path) -> str | None:
     """Says what a file is, unless it is an archive that may hold a model."""
     with path.open("rb") as file:
@@ -75,6 +92,8 @@ def _what_file_is(path: Path) -> str | None:
             "is a TensorFlow Lite file, which only LiteRT runs. Load the SavedModel that it was "
             "converted from, or export the original model with tf.saved_model.save."
         )
+    if _is_graph_def(path):
+        return _FROZEN
     if path.suffix == ".index" or ".data-0" in path.name or path.name == "checkpoint":
         return _CHECKPOINT
     if tarfile.is_tarfile(path):
@@ -97,6 +116,8 @@ def _what_folder_is(folder: Path) -> str:
     inner = sorted(child.name for child in folder.iterdir() if is_model(child))
     if inner:
         return f"holds no saved_model.pb itself. Give one of its folders: {', '.join(inner)}."
+    for path in filter(_is_graph_def, sorted(folder.glob("*.pb*"))):
+        return f"holds no saved_model.pb, and {path.name} {_FROZEN}"
     return (
         "holds no saved_model.pb, and no numbered version folder with one. Give the folder that "
         "tf.saved_model.save or Keras's export() wrote."
@@ -118,6 +139,9 @@ def _choose(folder: Path, shown: str) -> Path:
     found = _model_in(folder)
     if found is None:
         raise GatewayError(f"{shown} {_what_folder_is(folder)}", StatusCode.NOT_FOUND)
+    file = next(found / name for name in MODEL_FILES if (found / name).is_file())
+    if _is_graph_def(file):
+        raise GatewayError(f"{shown} holds a {file.name} that {_FROZEN}")
     return found
 
 

@@ -3,8 +3,11 @@ package savedmodel.gateway;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.Leaves.Group;
 import savedmodel.gateway.internal.values.Elements;
@@ -46,7 +49,8 @@ final class Flattener {
     Object[] items = value != null && isList ? children(value) : new Object[] {value};
     try {
       while (items.length > 0 && commonGroup(items) == Group.LIST) {
-        if (levels.size() + 1 >= MAX_DEPTH || tooDeep(items[0])) {
+        int left = MAX_DEPTH - levels.size();
+        if (left <= 1 || (mayMultiply(items) && hasLevels(items, left))) {
           levels.clear();
           finish(packet, null, SCALAR, new Flaw("lists nested over " + MAX_DEPTH + " deep", 0));
           return;
@@ -129,14 +133,44 @@ final class Flattener {
         : Tensor.of(Objects.requireNonNull(primitiveType(list)), list).toList().toArray();
   }
 
-  /** Looks ahead, since a list that holds itself twice doubles at each level. */
-  private boolean tooDeep(Object start) {
-    Object item = start;
-    for (int depth = 0; depth < MAX_DEPTH; depth++) {
-      if (!isList(item) || primitiveType(item) != null || length(item) == 0) {
+  /**
+   * Says whether rows of rows repeat, as they do below a list that holds itself more than once.
+   * Without repeats, the next level is no larger than what the caller has in memory.
+   */
+  private boolean mayMultiply(Object[] rows) {
+    for (int i = 0; rows.length > 1 && i < rows.length; i++) {
+      if (length(rows[i]) > 0) {
+        Object first = rows[i] instanceof List<?> items ? items.get(0) : Array.get(rows[i], 0);
+        return isList(first) && distinctLists(Arrays.asList(rows)).size() < rows.length;
+      }
+    }
+    return false;
+  }
+
+  private Set<Object> distinctLists(List<Object> items) {
+    Set<Object> lists = Collections.newSetFromMap(new IdentityHashMap<>());
+    for (Object item : items) {
+      if (isList(item)) {
+        lists.add(item);
+      }
+    }
+    return lists;
+  }
+
+  /** Says whether lists go on for that many levels. It visits each only once in a level. */
+  private boolean hasLevels(Object[] rows, int count) {
+    List<Object> items = Arrays.asList(rows);
+    for (int level = 0; level < count; level++) {
+      Set<Object> lists = distinctLists(items);
+      if (lists.isEmpty()) {
         return false;
       }
-      item = item instanceof List<?> items ? items.get(0) : Array.get(item, 0);
+      items = new ArrayList<>();
+      for (Object list : lists) {
+        if (primitiveType(list) == null) {
+          items.addAll(Arrays.asList(children(list)));
+        }
+      }
     }
     return true;
   }
