@@ -1,6 +1,9 @@
 """However a process ends, it does so at once, silently, and with its own exit code."""
 
+import os
+import shutil
 import signal
+import subprocess
 import sys
 import textwrap
 
@@ -8,13 +11,32 @@ import pytest
 
 from support import exits
 from support.models import model
-from support.processes import jdks, python, run
+from support.paths import TESTS
+from support.processes import java_command, jdks, programs, python, run
 
 
 @pytest.mark.parametrize("jdk", jdks())
 @pytest.mark.parametrize("how", exits.JAVA)
 def test_a_busy_jvm_ends_cleanly_and_its_hooks_can_use_models(how, jdk, tmp_path):
     exits.check_java(how, tmp_path, jdk)
+
+
+@pytest.mark.parametrize("jdk", jdks())
+@pytest.mark.parametrize("how", ["return", "exit"])
+def test_a_load_that_ends_after_the_jvm_has_gone_does_no_harm(how, jdk, tmp_path):
+    run("c++", "-shared", "-fPIC", TESTS / "ops/linger.cc", "-o", tmp_path / "linger.so")
+    folder = shutil.copytree(model("basic/half_plus_two"), tmp_path / "model")
+    settings = folder / "assets.extra/gateway_settings.json"
+    settings.parent.mkdir()
+    os.mkfifo(settings)  # the load waits here, in Python, until this test closes it
+    arguments = ["EndsDuringLoad", tmp_path / "linger.so", folder, how]
+    command = java_command(*arguments, classpath=[programs()], jdk=jdk)
+    process = exits.start(command, cwd=tmp_path, stdin=subprocess.PIPE)
+    with settings.open("w"):
+        process.stdin.close()
+        process.stdin = None
+        assert process.stdout.readline() == "gone\n"
+    assert (exits.finish(process), process.returncode) == (("", ""), 0)
 
 
 @pytest.mark.parametrize("scenario", exits.PYTHON)

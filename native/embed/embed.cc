@@ -1,7 +1,6 @@
 #include "embed.h"
 
 #include <Python.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -12,33 +11,27 @@
 
 #include "interpreter.h"
 #include "java_thread.h"
+#include "libjvm.h"
 
 namespace gateway::embed {
 namespace {
 
 constexpr size_t kStackBytes = size_t{16} << 20;  // deep recursion kills Python 3.12 on 1 MB
 
-JavaVM* running_vm = nullptr;
-
 // Carries the request to the start-up thread, and the host back from it.
 struct Start {
+  JavaVM* vm;
   const Request& request;
   std::promise<jobject> host;
 };
 
-std::string own_path() {
-  Dl_info found;
-  dladdr(&running_vm, &found);
-  return found.dli_fname;
-}
-
-jobject connect(const Request& request, bool starts_python) {
-  const JavaThread thread(running_vm);
+jobject connect(JavaVM* vm, const Request& request, bool starts_python) {
+  const JavaThread thread(vm);
   if (starts_python) {
     thread.add_to_system_class_path(request.jpype_jar);
     start_python(request);
   }
-  connect_bridge(own_path());
+  connect_bridge(pose_as_libjvm(vm));
   thread.remove_own_shutdown_hooks();
   return thread.take_host();
 }
@@ -48,7 +41,7 @@ void* start_thread(void* argument) {
   auto host = std::move(start.host);
   const bool starts_python = Py_IsInitialized() == 0;
   try {
-    host.set_value(connect(start.request, starts_python));
+    host.set_value(connect(start.vm, start.request, starts_python));
   } catch (const std::exception&) {
     host.set_exception(std::current_exception());
   }
@@ -57,8 +50,8 @@ void* start_thread(void* argument) {
   return nullptr;
 }
 
-jobject start(const Request& request) {
-  Start start{request, {}};
+jobject start(JavaVM* vm, const Request& request) {
+  Start start{vm, request, {}};
   auto host = start.host.get_future();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -82,28 +75,11 @@ JNIEXPORT jobject gateway_embed_connect(JavaVM* vm, const gateway::embed::Reques
   static jobject host = nullptr;
   const std::lock_guard lock(mutex);
   try {
-    gateway::embed::running_vm = vm;
-    if (host == nullptr) host = gateway::embed::start(request);
+    if (host == nullptr) host = gateway::embed::start(vm, request);
   } catch (const std::exception& failure) {
     error = failure.what();
   }
   return host;
 }
 static_assert(std::is_same_v<decltype(gateway_embed_connect), gateway::embed::Connect>);
-
-// JPype can only create a JVM. It is pointed at this library as if it were libjvm, and so it
-// "creates" the one that is running.
-
-JNIEXPORT jint JNI_CreateJavaVM(JavaVM** vm, void** env, void*) {
-  *vm = gateway::embed::running_vm;
-  return (*vm)->GetEnv(env, JNI_VERSION_10);
-}
-
-JNIEXPORT jint JNI_GetCreatedJavaVMs(JavaVM** vms, jsize capacity, jsize* count) {
-  if (capacity > 0) vms[0] = gateway::embed::running_vm;
-  if (count != nullptr) *count = 1;
-  return JNI_OK;
-}
-
-JNIEXPORT jint JNI_GetDefaultJavaVMInitArgs(void*) { return JNI_OK; }
 }

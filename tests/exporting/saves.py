@@ -455,10 +455,10 @@ def check_warm_up_is_tried_on_the_state_that_was_saved(folder):
 
     def spend(n):
         with tf.control_dependencies([tf.debugging.assert_less_equal(n, left)]):
-            return left.assign_sub(n)
+            return tf.reshape(left.assign_sub(n), [1])
 
     save(spend, folder / "model", [tf.TensorSpec([], tf.int32)], examples={"n": 2}, warm_up=True)
-    answers(folder / "model", {"n": 1}, {"output_0": 3 - 2 - 1})
+    answers(folder / "model", {"n": 1}, {"output_0": [3 - 2 - 1]})
 
 
 def check_an_export_replaces_only_a_model(folder):
