@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main -type f)
 
-.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against soak test-matrix test-spark clean
+.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against soak differential test-matrix test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -82,6 +82,9 @@ bench-against: install
 
 soak: install
 	PYTHONPATH=tests .venv/bin/python -m soak $(ARGS)
+
+differential: install
+	PYTHONPATH=tests .venv/bin/python -m differential $(ARGS)
 
 test-matrix: wheel
 	tests/matrix dist/savedmodel_gateway-*.whl

@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gateway
-from gateway._export import publishing
+from gateway._save import publishing
 from support.models import model
 from support.paths import TESTS
 from support.processes import python, run

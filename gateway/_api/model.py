@@ -11,8 +11,9 @@ from gateway._api.signature import Result, Signature, Signatures, call, millisec
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
 from gateway._load import loader
-from gateway._load.options import Options
+from gateway._load.options import Options, WarmUp
 from gateway._load.plan import Plan, RunOn, Version
+from gateway._load.read.saved_model import NO_TAGS
 from gateway._load.watch.watcher import Watcher
 from gateway._tf.session_config import Config
 
@@ -83,6 +84,20 @@ class Model:
 
         return self._versions.run(attempt)
 
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a whole SavedModel, with the variables and mutable tables as they are now.
+
+        The folder appears, or replaces an earlier model, in one step. The graph and the assets are
+        copied from where the model was loaded, so they must still be there. Calls may go on, but
+        one that writes state meanwhile may be saved in part.
+        """
+        from gateway._save import saving
+
+        def attempt(version: Version) -> None:
+            saving.save(self._versions.hold.id, version.id, saving.Origin.of(version.plan), folder)
+
+        self._versions.run(attempt)
+
     def close(self) -> None:
         """Waits for the calls in flight, and lets go of the model. Closing again does nothing."""
         self._versions.hold.close()
@@ -117,7 +132,7 @@ class _LoadOptions(TypedDict, total=False):
     op_packs: Iterable[str | os.PathLike[str]]
     config: Config | None
     run_on: RunOn
-    warm_up: bool
+    warm_up: WarmUp
 
 
 def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
@@ -125,7 +140,7 @@ def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
         known = ", ".join(_LoadOptions.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
     return Options(
-        _listed(tags or ()),
+        () if tags is None else _listed(tags) or NO_TAGS,
         _listed(given.get("libraries", ())),
         given.get("allow_model_libraries", False),
         config=given.get("config") or b"",
@@ -144,7 +159,8 @@ def load(
 
     Args:
         path: Its folder, the parent of its version folders, or a zip or tar archive of either.
-        tags: The meta graph's exact tags. By default the only meta graph, else "serve".
+        tags: The meta graph's exact tags. By default the only meta graph, else "serve", else the
+            one that has no tags.
         libraries: Op libraries to load first, for ops that no installed package provides.
         allow_model_libraries: Whether op libraries inside the model's folder may be run.
         op_packs: Jars that `gateway ops pack` wrote, for ops that no installed package provides.
@@ -153,7 +169,8 @@ def load(
             refused.
         run_on: "caller" for the caller's thread, or "pool" for TensorFlow's. With "auto", the
             default, each signature times its real calls on both and takes the quicker.
-        warm_up: False not to replay assets.extra/tf_serving_warmup_requests.
+        warm_up: False not to replay assets.extra/tf_serving_warmup_requests, or "read_only" to skip
+            the requests that would change the model's state.
     """
     return Model(*loader.load(path, _options(tags, options)))
 

@@ -228,8 +228,8 @@ def generate(model: SavedModel, package: str, name: str) -> str:
         )
     names = java.members(model.signatures, "signature", ("bundle", "close", "load", "of"))
     functions = []
-    for key, signature in model.signatures.items():
-        inputs, outputs = signatures.read(model, signature)
+    for key, signature in signatures.read_all(model).items():
+        inputs, outputs = signature.inputs, signature.outputs
         functions.append(
             _Function(key, names[key], _fields(inputs, "input"), _fields(outputs, "output"))
         )

@@ -7,12 +7,12 @@ import os
 import shutil
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._export import publishing
 from gateway._load import custom_ops, loader
 from gateway._load.options import Options
-from gateway._load.read import functions, saved_model
+from gateway._load.read import files, functions, saved_model, signatures
 from gateway._load.read.saved_model import SavedModel
 from gateway._ops import distributions
+from gateway._save import publishing
 
 
 def _write(model: SavedModel, out: str, options: Options) -> list[str]:
@@ -23,7 +23,7 @@ def _write(model: SavedModel, out: str, options: Options) -> list[str]:
             "gateway.export.save.",
             StatusCode.FAILED_PRECONDITION,
         )
-    saved_model.check_files(model)
+    files.check(model, signatures.read_all(model))
     custom_ops.provide(model, options)
     from gateway._export import signing
 

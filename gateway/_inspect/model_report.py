@@ -18,11 +18,10 @@ def _ports(role: str, ports: tuple[Port, ...]) -> Iterator[str]:
 
 
 def _signatures(model: SavedModel) -> Iterator[str]:
-    for key, signature in model.signatures.items():
-        inputs, outputs = signatures.read(model, signature)
+    for key, signature in signatures.read_all(model).items():
         yield f"\nSignature {key}"
-        yield from _ports("input", inputs)
-        yield from _ports("output", outputs)
+        yield from _ports("input", signature.inputs)
+        yield from _ports("output", signature.outputs)
 
 
 def _problems(model: SavedModel, options: Options) -> list[str]:

@@ -35,6 +35,12 @@ def _version(version: Version) -> Record:
         "number": plan.version,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
+        "origin": {
+            "name": plan.name,
+            "directory": plan.directory,
+            "tags": plan.tags,
+            "checksum": plan.checksum,
+        },
     }
 
 

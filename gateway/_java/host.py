@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gateway import _native
+from gateway._errors import SupersededError
 from gateway._java import describe, replies, wire
 from gateway._java.wire import Record
 from gateway._load import loader
@@ -42,6 +43,7 @@ _watches: dict[int, tuple[Watcher, _Classpath]] = {}
 
 
 def _options(given: Record, classpath: _Classpath) -> Options:
+    is_read_only = wire.as_flag(given["read_only_warm_up"])
     return Options(
         tags=given["tags"],
         libraries=given["libraries"],
@@ -51,7 +53,7 @@ def _options(given: Record, classpath: _Classpath) -> Options:
         wants_meta_graph=wire.as_flag(given["wants_meta_graph"]),
         find_packs=classpath.packs,
         run_on=given["run_on"],
-        warm_up=wire.as_flag(given["warm_up"]),
+        warm_up=wire.as_flag(given["warm_up"]) and ("read_only" if is_read_only else True),
     )
 
 
@@ -103,6 +105,18 @@ def _unwatch(request: Record) -> Record:
     return {"state": "over"}
 
 
+def _save(request: Record) -> Record:
+    from gateway._save import saving
+
+    given = request["origin"]
+    origin = saving.Origin(given["name"], given["directory"], given["tags"], int(given["checksum"]))
+    try:
+        saving.save(int(request["hold"]), int(request["version"]), origin, request["folder"])
+    except SupersededError:
+        return {"superseded": True}
+    return {}
+
+
 def _load_library(request: Record) -> Record:
     resolve.load_library(request["path"])
     (library,) = index.probed([os.path.abspath(request["path"])])
@@ -121,6 +135,7 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "load_library": _load_library,
     "load_op": _load_op,
     "poll": _poll,
+    "save": _save,
     "tensorflow_version": _tensorflow_version,
     "unwatch": _unwatch,
     "watch": _watch,

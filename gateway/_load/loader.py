@@ -8,8 +8,8 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load import custom_ops, planner, settings, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Plan
-from gateway._load.read import saved_model, source
-from gateway._tf import session_config
+from gateway._load.read import files, saved_model, source
+from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
 
 
@@ -21,7 +21,8 @@ def _plan(found: source.Source, options: Options) -> Plan:
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
-    return replace(plan, load_options=options.run_options, meta_graph=meta_graph)
+    checksum = files.checksum(found.folder)
+    return replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -35,6 +36,15 @@ def _explained(error: GatewayError, name: str) -> GatewayError:
     return GatewayError(f'TensorFlow could not load the model "{name}": {error}', error.code)
 
 
+def _perform_actions(hold: _native.Hold, plan: Plan) -> None:
+    for action in plan.actions:
+        try:
+            hold.perform(replace(action, options=plan.load_options))
+        except GatewayError as error:
+            if not action.optional:
+                raise _explained(error, plan.name) from None
+
+
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
 ) -> tuple[_native.Hold, Plan]:
@@ -45,16 +55,18 @@ def load(
     _native.refuse_if_forked()
     with source.opened(path, label) as found:
         plan = _plan(found, options)
-        with session_config.fixing_pools(plan.config):
+        with thread_pools.fixing(plan.config):
             try:
                 hold = _native.load(plan)
             except GatewayError as error:
                 raise _explained(error, found.name) from None
+        plan = replace(plan, graph=b"")
         try:
+            _perform_actions(hold, plan)
             if options.warm_up and (found.folder / warmup.FILE).exists():
                 from gateway._load.warmup.replay import replay
 
-                replay(hold, found.folder / warmup.FILE, plan)
+                replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
         except BaseException:
             hold.close()  # the traceback would keep it from being collected
             raise

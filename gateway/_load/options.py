@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from gateway._load.plan import RunOn
 from gateway._tf.session_config import Config
 
 if TYPE_CHECKING:
     from gateway._ops.packs.pack import Pack
+
+WarmUp: TypeAlias = bool | Literal["read_only"]
 
 
 @dataclass(frozen=True)
@@ -26,4 +28,4 @@ class Options:
     find_packs: Callable[[], Sequence["Pack"]] = tuple
     """Each load calls this for more op packs, which are checked only if they are needed."""
     run_on: RunOn = "auto"
-    warm_up: bool = True
+    warm_up: WarmUp = True

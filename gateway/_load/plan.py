@@ -41,6 +41,12 @@ class Port:
     """This says that the graph itself states the shape. A signature's word can be wrong."""
     flat_names: tuple[str, ...] = ()
     """A ragged or sparse input was flattened to these inputs of the signature."""
+    stand_ins: tuple[str, ...] = ()
+    """These tensors are fetched in place of an output's own, if there are any."""
+
+    @property
+    def tensors(self) -> tuple[str, ...]:
+        return self.stand_ins or self.spec.tensors
 
     @property
     def kind_code(self) -> int:
@@ -60,25 +66,31 @@ class SignaturePlan:
     key: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
+    targets: tuple[str, ...]
+    """It runs these nodes for their effect."""
+    spellings: tuple[tuple[str, str], ...]
+    """Each pair is another name that a caller may use, and the input's own."""
     run_on: RunOn
     keeps_inputs: bool
     """This says that the graph may keep an input after the call, so it must be fed a copy."""
     repeatable: bool
     """This says that a call leaves no trace, so warm-up may repeat it."""
+    writes_state: bool
+    """This says that a call is known to change what later ones answer."""
     refusal: str
     """This says why it cannot run, if it cannot."""
 
 
 @dataclass(frozen=True)
-class Repair:
-    """Describes a step that runs once, after TensorFlow's loader."""
+class Action:
+    """Describes a run that is made for its effect alone, such as restoring the variables."""
 
     targets: tuple[str, ...]
     string_feeds: tuple[tuple[str, str], ...] = ()
-    graph: bytes = b""
-    """This serialized GraphDef is added to the model's graph first."""
-    graph_inputs: tuple[tuple[str, str], ...] = ()
-    """Each pair is a node of `graph`, and the model's tensor that takes its place."""
+    options: bytes = b""
+    """These are serialized RunOptions."""
+    optional: bool = False
+    """This says that a load goes on if it fails."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,11 @@ class Plan:
     signatures: tuple[SignaturePlan, ...]
     run_on: RunOn
     """This applies to calls by graph name that are no signature's."""
-    repairs: tuple[Repair, ...]
+    graph: bytes
+    """If the graph had to be repaired, this is its serialized GraphDef, until it has been loaded.
+    Otherwise TensorFlow's loader reads the directory, restores it and runs its init op."""
+    actions: tuple[Action, ...]
+    """These follow, in order."""
     size: int
     scratch: str
     """The core removes this folder with the model. It is "" if there is none."""
@@ -103,6 +119,8 @@ class Plan:
     """The loader restores the variables and runs the init op with these serialized RunOptions."""
     meta_graph: bytes = b""
     """This is the serialized MetaGraphDef, if it was asked for. The core does not read it."""
+    checksum: int = 0
+    """This covers the graph and the assets, so that a save can tell whether they have changed."""
 
     @property
     def default_signature(self) -> int:

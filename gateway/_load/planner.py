@@ -4,16 +4,13 @@ from typing import get_args
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import repairs, runnable, traits
-from gateway._load.plan import Plan, Port, RunOn, SignaturePlan, default_index
-from gateway._load.read import functions, saved_model, signatures
+from gateway._load.plan import Plan, RunOn, SignaturePlan, default_index
+from gateway._load.read import files, functions, signatures
 from gateway._load.read.saved_model import SavedModel
+from gateway._load.read.signatures import Signature
 from gateway._tf import session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
-
-
-def _tensors(ports: tuple[Port, ...]) -> list[str]:
-    return [tensor for port in ports for tensor in port.spec.tensors]
 
 
 def _run_on(asked: RunOn, config: Message) -> RunOn:
@@ -27,16 +24,24 @@ def _run_on(asked: RunOn, config: Message) -> RunOn:
     return "pool" if session_config.needs_pool(config) else "auto"
 
 
-def _signature(model: SavedModel, key: str, runtime: Runtime, run_on: RunOn) -> SignaturePlan:
-    inputs, outputs = signatures.read(model, model.meta.signature_def[key])
-    steps = list(model.graph.steps(_tensors(outputs), _tensors(inputs)))
+def _signature(
+    model: SavedModel, key: str, read: Signature, runtime: Runtime, run_on: RunOn
+) -> SignaturePlan:
+    steps = list(model.graph.steps(read.roots, read.feeds))
     obstacle = runnable.obstacle(model.graph, steps, runtime)
-    refusal = obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}'
-    if run_on == "auto" and traits.needs_pool(steps):
-        run_on = "pool"
     stateful = traits.stateful_ops(model.graph, steps, runtime)
-    keeps_inputs, repeatable = traits.keeps_inputs(stateful), traits.is_repeatable(stateful)
-    return SignaturePlan(key, inputs, outputs, run_on, keeps_inputs, repeatable, refusal)
+    return SignaturePlan(
+        key=key,
+        inputs=read.inputs,
+        outputs=read.outputs,
+        targets=read.targets,
+        spellings=read.spellings,
+        run_on="pool" if run_on == "auto" and traits.needs_pool(steps) else run_on,
+        keeps_inputs=traits.keeps_inputs(stateful),
+        repeatable=traits.is_repeatable(stateful),
+        writes_state=traits.writes_state(steps),
+        refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
+    )
 
 
 def _refuse_without_signature(model: SavedModel) -> None:
@@ -68,11 +73,16 @@ def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
 def make_plan(
     model: SavedModel, runtime: Runtime, asked: session_config.Config = b"", run_on: RunOn = "auto"
 ) -> Plan:
+    """Returns the plan. Repairs edit the parsed graph, so this is done to a model only once."""
     config = session_config.parse(asked)
     run_on = _run_on(run_on, config)
     _refuse_without_signature(model)
-    saved_model.check_files(model)
-    planned = tuple(_signature(model, key, runtime, run_on) for key in model.signatures)
+    read = signatures.read_all(model)
+    files.check(model, read)
+    repaired = repairs.apply(model, read)
+    planned = tuple(
+        _signature(model, key, each, runtime, run_on) for key, each in repaired.signatures.items()
+    )
     _refuse_if_unusable(planned)
     needs_pool = traits.has_pool_op(model.graph.ops) or any(s.run_on == "pool" for s in planned)
     variables = model.checkpoint.parent.glob("variables.data-*")
@@ -84,7 +94,8 @@ def make_plan(
         caller_thread_options=session_config.caller_thread_options(config),
         signatures=planned,
         run_on="pool" if run_on == "auto" and needs_pool else run_on,
-        repairs=repairs.needed_by(model),
+        graph=repaired.graph,
+        actions=repaired.actions,
         size=model.graph_bytes + sum(path.stat().st_size for path in variables),
         scratch=str(model.source.scratch or ""),
         version=model.source.version,

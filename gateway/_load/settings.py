@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway import _log
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import runtime, session_config, wheel
+from gateway._tf import runtime, thread_pools, wheel
 from gateway._tf.protos import Message
 from gateway._tf.session_config import MOST_THREADS
 
@@ -89,7 +89,7 @@ def apply(settings: Settings, config: Message, name: str) -> None:
     if settings.onednn is not None and not _choose_onednn(settings.onednn):
         late.append(f"oneDNN {'on' if settings.onednn else 'off'}")
     if settings.intra_op_threads and not config.intra_op_parallelism_threads:
-        if session_config.intra_op_pool() in (None, settings.intra_op_threads):
+        if thread_pools.intra_op_size() in (None, settings.intra_op_threads):
             config.intra_op_parallelism_threads = settings.intra_op_threads
         else:
             late.append(f"intra_op_threads {settings.intra_op_threads}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gateway._load.read.graph import Graph, Step
+from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
 
 # These ops loop, or wait for another thread. On the pool they can be interrupted, cannot deadlock,
@@ -19,6 +20,15 @@ _READING_OPS = re.compile(
     r"|While|Assert|(Mutable)?HashTable(OfTensors)?(V2)?|LookupTable(Find|Size)(V2)?"
 )
 _RANDOM_OPS = re.compile(r"Random(Uniform(Int)?|StandardNormal)")
+
+# These ops are known to change what later calls answer. A custom op's effect cannot be known.
+_WRITING_OPS = re.compile(
+    r"(Resource)?(Sparse)?Apply[A-Z].*|Assign(Add|Sub)?(VariableOp)?|(Resource)?CountUpTo"
+    r"|(Resource)?Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update)|(Resource)?StridedSliceAssign"
+    r"|LookupTable(Insert|Remove)(V2)?|Rng(ReadAnd)?Skip|Stateful(?!Partitioned).*"
+    r"|Queue(En|De)queue.*"
+)
+_MUTABLE_TABLES = re.compile(r"(Anonymous)?Mutable.*HashTable.*")
 
 
 def has_pool_op(ops: Iterable[str]) -> bool:
@@ -38,6 +48,18 @@ def stateful_ops(graph: Graph, steps: list[Step], runtime: Runtime) -> list[str]
 def keeps_inputs(stateful: list[str]) -> bool:
     """Says whether these ops may keep a tensor's memory, as assigning it to a variable does."""
     return not all(_RANDOM_OPS.fullmatch(op) or _READING_OPS.fullmatch(op) for op in stateful)
+
+
+def _has_seed(node: Message) -> bool:
+    return any(key in node.attr and node.attr[key].i for key in ("seed", "seed2"))
+
+
+def writes_state(steps: list[Step]) -> bool:
+    """Says whether a call changes a variable, a table, a queue or a seeded random sequence."""
+    ops = {step.node.op for step in steps}
+    # Importing into a table that is not mutable only initialises it.
+    imports = "LookupTableImportV2" in ops and any(map(_MUTABLE_TABLES.fullmatch, ops))
+    return imports or any(map(_WRITING_OPS.fullmatch, ops)) or any(_has_seed(s.node) for s in steps)
 
 
 def is_repeatable(stateful: list[str]) -> bool:

@@ -27,6 +27,7 @@ _FILES = {
     "RunOptions": "protobuf/config",
     "SavedModel": "protobuf/saved_model",
     "TrackableObjectGraph": "protobuf/trackable_object_graph",
+    "VariableDef": "framework/variable",
 }
 _LITERAL = re.compile(r"AddSerializedFile\((b'.*')\)")
 

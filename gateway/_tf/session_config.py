@@ -1,14 +1,11 @@
-"""Makes a session's ConfigProto, and remembers the process-wide thread pools that one has fixed."""
+"""Makes a session's ConfigProto."""
 
-import contextlib
-import os
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol, TypeAlias
 
 from google.protobuf.message import DecodeError
 
-from gateway._errors import GatewayError, StatusCode
+from gateway._errors import GatewayError
 from gateway._tf import protos
 from gateway._tf.protos import Message
 
@@ -21,13 +18,9 @@ class _Serializable(Protocol):
 
 Config: TypeAlias = bytes | Mapping[str, Any] | _Serializable
 
-_INTRA = "intra_op_parallelism_threads"
-_INTER = "inter_op_parallelism_threads"
-_VARIABLES = {_INTRA: "TF_NUM_INTRAOP_THREADS", _INTER: "TF_NUM_INTEROP_THREADS"}
+INTRA = "intra_op_parallelism_threads"
+INTER = "inter_op_parallelism_threads"
 MOST_THREADS = 4096
-
-_lock = threading.Lock()
-_pool_sizes: dict[str, int] = {}
 
 
 def _parse_fields(given: Mapping[str, Any], config: Message) -> None:
@@ -52,7 +45,7 @@ def parse(given: Config) -> Message:
             f"The config is not a ConfigProto: {error}\nGive one, its serialized bytes or, in "
             "Python, a dict of its fields."
         ) from None
-    counts = [(_INTRA, getattr(config, _INTRA)), (_INTER, max(getattr(config, _INTER), 0))]
+    counts = [(INTRA, getattr(config, INTRA)), (INTER, max(getattr(config, INTER), 0))]
     counts += [("num_threads", pool.num_threads) for pool in config.session_inter_op_thread_pool]
     for field, count in counts:
         if not 0 <= count <= MOST_THREADS:
@@ -73,12 +66,12 @@ def for_session(asked: Message, *, has_gpu: bool) -> bytes:
     if wants_caller_thread(asked):
         # The plan grants it call by call. Here it would disable every timeout, and leave the
         # process's pool with one thread.
-        config.ClearField(_INTER)
+        config.ClearField(INTER)
     return bytes(config.SerializeToString())
 
 
 def wants_caller_thread(asked: Message) -> bool:
-    return bool(getattr(asked, _INTER) < 0)
+    return bool(getattr(asked, INTER) < 0)
 
 
 def needs_pool(asked: Message) -> bool:
@@ -93,43 +86,3 @@ def caller_thread_options(asked: Message) -> bytes:
     """
     pool = 0 if asked.operation_timeout_in_ms > 0 else -1
     return bytes(protos.message("RunOptions")(inter_op_thread_pool=pool).SerializeToString())
-
-
-def intra_op_pool() -> int | None:
-    """Returns the size of the intra-op pool, once a session has fixed it."""
-    return _pool_sizes.get(_INTRA)
-
-
-def _default_size(field: str) -> int:
-    text = os.environ.get(_VARIABLES[field], "")
-    return (int(text) if text.isdecimal() else 0) or len(os.sched_getaffinity(0))
-
-
-@contextlib.contextmanager
-def fixing_pools(serialized: bytes) -> Iterator[None]:
-    """Goes around the making of a session.
-
-    The first session to use a process-wide pool fixes its size. TensorFlow ignores what later ones
-    ask for, so a different size is refused here.
-    """
-    config = protos.message("ConfigProto").FromString(serialized)
-    has_own = config.use_per_session_threads or config.session_inter_op_thread_pool
-    asked = {field: getattr(config, field) for field in ([_INTRA] if has_own else _VARIABLES)}
-    with contextlib.ExitStack() as held:
-        held.enter_context(_lock)
-        for field, size in asked.items():
-            if size and _pool_sizes.get(field, size) != size:
-                other = ", or set use_per_session_threads" if field == _INTER else ""
-                raise GatewayError(
-                    f"The config sets {field} to {size}, but an earlier model fixed that pool at "
-                    f"{_pool_sizes[field]} for the whole process. Give the same size to the first "
-                    f"model that is loaded, or leave it out{other}.",
-                    StatusCode.FAILED_PRECONDITION,
-                )
-        # Only a session that chooses a size must be made before any other.
-        chooses = any(size and field not in _pool_sizes for field, size in asked.items())
-        for field, size in asked.items():
-            _pool_sizes.setdefault(field, size or _default_size(field))
-        if not chooses:
-            held.close()
-        yield

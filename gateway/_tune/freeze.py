@@ -39,8 +39,9 @@ class Freezer:
     def __init__(self, model: SavedModel) -> None:
         self._model = model
         self._graph = model.graph
-        outputs = [signatures.read(model, each)[1] for each in model.signatures.values()]
-        self._fetched = [t for ports in outputs for port in ports for t in port.spec.tensors]
+        read = signatures.read_all(model).values()
+        self._fetched = [t for each in read for port in each.outputs for t in port.tensors]
+        self._targets = [target for each in read for target in each.targets]
         self._top = self._graph.ancestors(self._fetched)
         self._values: dict[str, Any] = {}
         self._copies: dict[Any, str] = {}
@@ -67,7 +68,8 @@ class Freezer:
     def readers(self) -> dict[str, str]:
         """Maps each variable that can be frozen to a tensor that gives its value."""
         variables = {node.name: node for node in self._top if node.op in _READS}
-        kept = self._not_only_read(self._top, {name: name for name in variables}, set())
+        run = self._graph.ancestors([*self._fetched, *self._targets])
+        kept = self._not_only_read(run, {name: name for name in variables}, set())
         kept |= set(map(node_name, self._fetched))
         # Two handles with one shared name are one variable.
         handles = [step.node for step in self._graph.steps(self._fetched) if step.node.op in _READS]

@@ -1,5 +1,6 @@
 // Binds the core to Python, as gateway._native. gateway/_native.pyi describes each function.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -126,6 +127,9 @@ void bind_runtime(nb::module_& module) {
     return to_bytes(
         unlocked([path = read_text(prefix), &key] { return checkpoint_string(path, key); }));
   });
+  module.def("checkpoint_contents", [](nb::handle prefix) {
+    return unlocked([path = read_text(prefix)] { return checkpoint_contents(path); });
+  });
   module.def("stats", [] {
     const Stats now = stats();
     return nb::make_tuple(now.models, now.handles, now.bytes);
@@ -151,6 +155,12 @@ void bind_models(nb::module_& module) {
            [](const PythonHold& self, HoldId version, RouteId signature, const Names& names) {
              return Lease(self.id, version)->respell(signature, names);
            })
+      .def("narrow", [](const PythonHold& self, RouteId route,
+                        const Names& outputs) { return Lease(self.id)->narrow(route, outputs); })
+      .def("perform",
+           [](const PythonHold& self, nb::handle action) {
+             unlocked([&, copy = read_action(action)] { Lease(self.id)->perform(copy); });
+           })
       .def("by_names",
            [](const PythonHold& self, HoldId version, const Names& feeds, const Names& fetches,
               const Names& targets) {
@@ -174,6 +184,9 @@ void bind_models(nb::module_& module) {
       .def("describe", [](const PythonVersions& self, nb::handle description) {
         unlocked([&, text = read_text(description)] { self.describe(text); });
       });
+  module.def("hold_version", [](HoldId hold, HoldId version) {
+    return PythonHold(unlocked([&] { return Lease(hold, version).hold_version(); }));
+  });
   module.def("retire", [](HoldId version) { unlocked([&] { retire(version); }); });
 }
 

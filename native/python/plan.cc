@@ -29,7 +29,7 @@ PortPlan read_port(nb::handle port) {
   return {
       .name = read_text(spec.attr("name")),
       .kind = static_cast<Kind>(nb::cast<int>(port.attr("kind_code"))),
-      .tensors = each(spec.attr("tensors"), read_text),
+      .tensors = each(port.attr("tensors"), read_text),
       .flat_names = each(port.attr("flat_names"), read_text),
       .shape = nb::cast<std::optional<Shape>>(port.attr("demanded_shape")),
       .optional = nb::cast<bool>(spec.attr("optional")),
@@ -41,18 +41,11 @@ SignaturePlan read_signature(nb::handle signature) {
       .key = read_text(signature.attr("key")),
       .inputs = each(signature.attr("inputs"), read_port),
       .outputs = each(signature.attr("outputs"), read_port),
+      .targets = each(signature.attr("targets"), read_text),
+      .spellings = each(signature.attr("spellings"), read_pair),
       .run_on = read_run_on(signature),
       .keeps_inputs = nb::cast<bool>(signature.attr("keeps_inputs")),
       .refusal = read_text(signature.attr("refusal")),
-  };
-}
-
-RepairPlan read_repair(nb::handle step) {
-  return {
-      .graph = read_text(step.attr("graph")),
-      .graph_inputs = each(step.attr("graph_inputs"), read_pair),
-      .string_feeds = each(step.attr("string_feeds"), read_pair),
-      .targets = each(step.attr("targets"), read_text),
   };
 }
 
@@ -65,18 +58,26 @@ std::string read_text(nb::handle text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+Action read_action(nb::handle action) {
+  return {
+      .targets = each(action.attr("targets"), read_text),
+      .string_feeds = each(action.attr("string_feeds"), read_pair),
+      .options = read_text(action.attr("options")),
+  };
+}
+
 Plan read_plan(nb::handle plan) {
   return {
       .name = read_text(plan.attr("name")),
       .directory = read_text(plan.attr("directory")),
       .tags = each(plan.attr("tags"), read_text),
+      .graph = read_text(plan.attr("graph")),
       .config = read_text(plan.attr("config")),
       .caller_thread_options = read_text(plan.attr("caller_thread_options")),
       .load_options = read_text(plan.attr("load_options")),
       .signatures = each(plan.attr("signatures"), read_signature),
       .default_signature = nb::cast<int>(plan.attr("default_signature")),
       .run_on = read_run_on(plan),
-      .repairs = each(plan.attr("repairs"), read_repair),
       .bytes = nb::cast<int64_t>(plan.attr("size")),
       .scratch = read_text(plan.attr("scratch")),
   };

@@ -10,6 +10,7 @@ namespace gateway::python {
 // Reads a str as UTF-8, or bytes as they are. Surrogate escapes stand for a file name's raw bytes.
 std::string read_text(nanobind::handle text);
 
+Action read_action(nanobind::handle action);
 Plan read_plan(nanobind::handle plan);
 
 }  // namespace gateway::python

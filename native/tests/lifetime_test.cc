@@ -47,11 +47,11 @@ TEST(a_stale_id_does_not_reach_the_model_that_took_its_place) {
 }
 
 TEST(a_load_that_fails_at_any_step_frees_everything) {
-  Plan wrong_tag = plan_for("half_plus_two"), wrong_repair = wrong_tag, wrong_signature = wrong_tag;
+  Plan wrong_tag = plan_for("half_plus_two"), wrong_graph = wrong_tag, wrong_signature = wrong_tag;
   wrong_tag.tags = {"train"};
-  wrong_repair.repairs.emplace_back().graph = "not a graph";
+  wrong_graph.graph = "not a graph";
   wrong_signature.signatures.emplace_back().outputs.emplace_back().tensors = {"absent:0"};
-  for (const Plan& plan : {wrong_tag, wrong_repair, wrong_signature}) {
+  for (const Plan& plan : {wrong_tag, wrong_graph, wrong_signature}) {
     CHECK(!refusal([&] { load(plan); }).empty());
   }
 }

@@ -95,11 +95,10 @@ def _guessed_layouts(function: Message, ports: Sequence[Port]) -> Iterator[Layou
 
 
 def _wrapped_call(
-    model: SavedModel, inputs: Sequence[Port], outputs: Sequence[Port]
+    model: SavedModel, inputs: Sequence[Port], call: Message | None
 ) -> tuple[str, list[Port]] | None:
     """Finds the user's function behind a signature's wrapper, and the inputs in its order."""
     graph = model.graph
-    call = graph.nodes.get(node_name(outputs[0].spec.tensors[0])) if outputs else None
     wrapper = graph.functions.get(callee(call) or "") if call is not None else None
     if call is None or wrapper is None:
         return None
@@ -138,8 +137,9 @@ def _renamed(ports: Sequence[Port], names: Sequence[str]) -> Iterator[Port]:
         yield replace(port, spec=replace(port.spec, name=name), flat_names=flat)
 
 
-def regroup(model: SavedModel, inputs: Sequence[Port], outputs: Sequence[Port]) -> tuple[Port, ...]:
-    found = _wrapped_call(model, inputs, outputs) if inputs else None
+def regroup(model: SavedModel, inputs: Sequence[Port], call: Message | None) -> tuple[Port, ...]:
+    """Returns the inputs as the user's function took them. `call` runs the signature."""
+    found = _wrapped_call(model, inputs, call) if inputs else None
     if found is None:
         return tuple(inputs)
     name, ordered = found

@@ -15,6 +15,15 @@ def node_name(tensor: str) -> str:
     return tensor.lstrip("^").partition(":")[0]
 
 
+def data_inputs(node: Message) -> list[str]:
+    return [tensor for tensor in node.input if not tensor.startswith("^")]
+
+
+def shared_name(node: Message) -> bytes:
+    """Returns the name under which a node finds its resource. Reading `attr` would add the key."""
+    return bytes(node.attr["shared_name"].s) if "shared_name" in node.attr else b""
+
+
 def callee(node: Message) -> str | None:
     """Returns the function that a plain call node runs."""
     return str(node.attr["f"].func.name) if node.op in _CALLS and "f" in node.attr else None
@@ -62,12 +71,19 @@ class Graph:
         }
 
     @functools.cached_property
+    def function_ops(self) -> frozenset[str]:
+        return frozenset(node.op for each in self.functions.values() for node in each.node_def)
+
+    @functools.cached_property
     def ops(self) -> frozenset[str]:
         """Lists every op anywhere in it, since one unknown op fails the whole load."""
-        used = {node.op for node in self.nodes.values()}
-        for function in self.functions.values():
-            used.update(node.op for node in function.node_def)
+        used = self.function_ops.union(node.op for node in self.nodes.values())
         return frozenset(used - self.functions.keys())
+
+    @functools.cached_property
+    def calls(self) -> dict[str, Message]:
+        """Maps each function that the top level calls to the first node that does so."""
+        return {name: node for node in reversed(self.nodes.values()) if (name := callee(node))}
 
     def ancestors(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
         """Returns the top-level nodes that `roots` need, short of the tensors in `fed`."""
@@ -95,6 +111,16 @@ class Graph:
                 body = {node.name: node for node in function.node_def}
                 results = [*function.ret.values(), *function.control_ret.values()]
                 pending += [Step(node, *context) for node in _ancestors(body, results)]
+
+    def functions_under(self, nodes: Iterable[Message]) -> set[str]:
+        """Returns the functions that these nodes refer to, directly or through others."""
+        found: set[str] = set()
+        pending = list(nodes)
+        while pending:
+            for name in set(self._functions_of(pending.pop())) - found:
+                found.add(name)
+                pending += self.functions[name].node_def
+        return found
 
     def _functions_of(self, node: Message) -> list[str]:
         if node.op == "Const":  # most nodes, and their attributes are the largest

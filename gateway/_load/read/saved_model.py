@@ -1,7 +1,7 @@
 """Parses saved_model.pb, picks a meta graph, and checks the files that it refers to."""
 
 import contextlib
-import os
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,23 +10,15 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read.graph import Graph
+from gateway._load.read.graph import Graph, node_name
 from gateway._load.read.source import Source, visited
 from gateway._tf import protos
 from gateway._tf.protos import Message
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _HIDDEN_SIGNATURES = (INIT_SIGNATURE, "__saved_model_train_op")
-_RESTORED_OPS = frozenset(
-    {
-        "MutableDenseHashTableV2",
-        "MutableHashTableOfTensorsV2",
-        "MutableHashTableV2",
-        "VarHandleOp",
-        "Variable",
-        "VariableV2",
-    }
-)
+NO_TAGS = ("",)
+"""These tags ask for the meta graph that has none, where no tags at all ask for the default."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +52,47 @@ class SavedModel:
 
     @property
     def assets(self) -> tuple[tuple[str, Path], ...]:
-        """Lists each tensor that the loader feeds with an asset's path, and that path."""
+        """Lists each tensor that the loader feeds with an asset's path, and that path.
+
+        Adding a second meta graph can list a tensor twice.
+        """
         found = list(self.meta.asset_file_def)
         if not found and "saved_model_assets" in self.meta.collection_def:
             packed = self.meta.collection_def["saved_model_assets"].any_list.value
             found = [protos.message("AssetFileDef").FromString(item.value) for item in packed]
         folder = self.source.folder / "assets"
         return tuple((a.tensor_info.name, folder / a.filename.lstrip("/")) for a in found)
+
+    @property
+    def has_objects(self) -> bool:
+        """This says that Python loads it by its object graph, and not as TensorFlow 1 would."""
+        return len(self.file.meta_graphs) == 1 and bool(self.meta.object_graph_def.nodes)
+
+    @property
+    def init_ops(self) -> list[str]:
+        """Lists what is run after the variables are restored."""
+        signatures = self.meta.signature_def
+        if INIT_SIGNATURE in signatures:
+            return [node_name(info.name) for info in signatures[INIT_SIGNATURE].outputs.values()]
+        listed = self.collection("saved_model_main_op") or self.collection("legacy_init_op")
+        return list(map(node_name, listed))
+
+    @functools.cached_property
+    def signature_functions(self) -> dict[str, Message]:
+        """Maps each signature's key to its SavedBareConcreteFunction, if it has one."""
+        objects = self.meta.object_graph_def.nodes
+        return {
+            entry.local_name: objects[entry.node_id].bare_concrete_function
+            for child in (objects[0].children if objects else ())
+            if child.local_name == "signatures"
+            for entry in objects[child.node_id].children
+        }
+
+    def variables(self, collection: str) -> list[Message]:
+        """Lists the VariableDefs in one of TensorFlow 1's collections."""
+        collections = self.meta.collection_def
+        packed = collections[collection].bytes_list.value if collection in collections else ()
+        return [protos.message("VariableDef").FromString(item) for item in dict.fromkeys(packed)]
 
     def collection(self, name: str) -> list[str]:
         collections = self.meta.collection_def
@@ -103,15 +129,17 @@ def _parse(source: Source) -> tuple[Message, int]:
 
 
 def _choose_meta_graph(parsed: Message, tags: Sequence[str], name: str) -> Message:
-    if not tags and len(parsed.meta_graphs) == 1:
+    wanted = [tag for tag in tags if tag]
+    if not wanted and len(parsed.meta_graphs) == 1:
         return parsed.meta_graphs[0]
-    wanted = list(tags) or ["serve"]
-    for meta in parsed.meta_graphs:
-        if set(meta.meta_info_def.tags) == set(wanted):
-            return meta
+    # TensorFlow Hub's first format has no "serve": its graph for inference is the one with no tags.
+    for choice in [wanted] if wanted else [[], ["serve"]] if tags else [["serve"], []]:
+        for meta in parsed.meta_graphs:
+            if set(meta.meta_info_def.tags) == set(choice):
+                return meta
     offered = ", ".join(f"[{', '.join(m.meta_info_def.tags)}]" for m in parsed.meta_graphs)
     raise GatewayError(
-        f'Model "{name}" has no meta graph with the tags [{", ".join(wanted)}]. '
+        f'Model "{name}" has no meta graph with the tags [{", ".join(wanted) or "serve"}]. '
         f"Give exactly one of these sets: {offered}.",
         StatusCode.NOT_FOUND,
     )
@@ -135,21 +163,3 @@ def read_all(source: Source) -> list[SavedModel]:
     return [
         SavedModel(source, parsed, meta, Graph(meta.graph_def), size) for meta in parsed.meta_graphs
     ]
-
-
-def check_files(model: SavedModel) -> None:
-    """Refuses a model that lacks a file. TensorFlow would load it, and fail on the first call."""
-    wanted = [path for _, path in model.assets]
-    has_state = any(node.op in _RESTORED_OPS for node in model.graph.nodes.values())
-    if has_state and model.meta.saver_def.restore_op_name:
-        wanted.append(model.checkpoint.with_suffix(".index"))
-        shards = sorted(model.checkpoint.parent.glob("variables.data-?????-of-?????"))
-        count = int(shards[0].name[-5:]) if shards and shards[0].name[-5:].isdecimal() else 1
-        wanted += [Path(f"{model.checkpoint}.data-{i:05}-of-{count:05}") for i in range(count)]
-    missing = [os.path.relpath(path, model.source.folder) for path in wanted if not path.exists()]
-    if missing:
-        raise GatewayError(
-            f"{model.title} is incomplete: it lacks {', '.join(missing)}. Copy the whole folder, "
-            "with variables/ and assets/.",
-            StatusCode.NOT_FOUND,
-        )

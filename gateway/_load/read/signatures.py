@@ -1,10 +1,10 @@
 """Reads a SignatureDef's inputs and outputs."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from gateway._load.plan import Port, TensorSpec
-from gateway._load.read import composites
+from gateway._load.read import composites, spellings
 from gateway._load.read.composites import read_shape
 from gateway._load.read.graph import Graph, node_name
 from gateway._load.read.saved_model import SavedModel
@@ -13,6 +13,25 @@ from gateway._tf.protos import Message
 
 # Before this GraphDef version, a placeholder's empty shape meant an unknown one.
 _SCALAR_PLACEHOLDERS_SINCE = 22
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Says what a signature feeds and runs. Its inputs and outputs are sorted by name."""
+
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    targets: tuple[str, ...]
+    spellings: tuple[tuple[str, str], ...]
+
+    @property
+    def feeds(self) -> list[str]:
+        return [tensor for port in self.inputs for tensor in port.tensors]
+
+    @property
+    def roots(self) -> list[str]:
+        """Lists the tensors that it fetches and the nodes that it runs."""
+        return [*(tensor for port in self.outputs for tensor in port.tensors), *self.targets]
 
 
 def _specs(name: str, info: Message) -> Iterator[TensorSpec]:
@@ -49,12 +68,36 @@ def _input(spec: TensorSpec, graph: Graph) -> Port:
     return Port(replace(spec, dtype=dtype, shape=shape, optional=optional))
 
 
-def _all_specs(infos: Message) -> list[TensorSpec]:
-    return [spec for name in sorted(infos) for spec in _specs(name, infos[name])]
+def _is_op(info: Message, graph: Graph) -> bool:
+    """Says whether an output of a TensorFlow 1 signature is a node to run, which has no value."""
+    node = graph.nodes.get(info.name)
+    return node is not None and (not info.dtype or node.op == "NoOp")
 
 
-def read(model: SavedModel, signature: Message) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
-    """Returns the inputs and the outputs, each sorted by name."""
-    outputs = tuple(Port(spec) for spec in _all_specs(signature.outputs))
-    inputs = [_input(spec, model.graph) for spec in _all_specs(signature.inputs)]
-    return composites.regroup(model, inputs, outputs), outputs
+def _all_specs(infos: Message, graph: Graph) -> list[TensorSpec]:
+    named = sorted((name, info) for name, info in infos.items() if not _is_op(info, graph))
+    return [spec for name, info in named for spec in _specs(name, info)]
+
+
+def _call(model: SavedModel, key: str, outputs: Sequence[Port]) -> Message | None:
+    """Finds the node that calls a TensorFlow 2 signature's function."""
+    if outputs:
+        return model.graph.nodes.get(node_name(outputs[0].spec.tensors[0]))
+    function = model.signature_functions.get(key)
+    return function and model.graph.calls.get(function.concrete_function_name)
+
+
+def read(model: SavedModel, key: str) -> Signature:
+    graph, signature = model.graph, model.meta.signature_def[key]
+    outputs = tuple(Port(spec) for spec in _all_specs(signature.outputs, graph))
+    flat = [_input(spec, graph) for spec in _all_specs(signature.inputs, graph)]
+    call = _call(model, key, outputs)
+    targets = sorted({info.name for info in signature.outputs.values() if _is_op(info, graph)})
+    if call is not None and not outputs:
+        targets.append(call.name)
+    inputs = spellings.with_part_names(composites.regroup(model, flat, call), signature.inputs)
+    return Signature(inputs, outputs, tuple(targets), spellings.of(model, key, call, inputs))
+
+
+def read_all(model: SavedModel) -> dict[str, Signature]:
+    return {key: read(model, key) for key in model.signatures}

@@ -1,15 +1,75 @@
 """Does at load what Python's loader does, and TensorFlow's C API does not.
 
-Each module here has a function `repair`, which looks at a parsed model and returns a step for the
-core to run, or None. A new one goes into `_IN_ORDER`.
+Each module in `_IN_ORDER` has a function `repair`, which edits the draft if it must. A model that
+none of them edits goes to TensorFlow's loader as it is.
 """
 
-from gateway._load.plan import Repair
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gateway._load.plan import Action
+from gateway._load.read import files
+from gateway._load.read.graph import node_name
 from gateway._load.read.saved_model import SavedModel
-from gateway._load.repairs import tables, variables
+from gateway._load.read.signatures import Signature
+from gateway._load.repairs import (
+    collection_saver,
+    echoes,
+    init_order,
+    initialisers,
+    object_saver,
+    resource_names,
+    twins,
+)
+from gateway._load.repairs.draft import Draft
 
-_IN_ORDER = (variables.repair, tables.repair)
+_IN_ORDER = (
+    resource_names.repair,
+    init_order.repair,
+    twins.repair,
+    object_saver.repair,
+    collection_saver.repair,
+    initialisers.repair,
+    echoes.repair,
+)
 
 
-def needed_by(model: SavedModel) -> tuple[Repair, ...]:
-    return tuple(step for repair in _IN_ORDER if (step := repair(model)))
+@dataclass(frozen=True)
+class Repaired:
+    """Holds the parts of a plan that repairs decide, which `Plan` describes."""
+
+    graph: bytes
+    actions: tuple[Action, ...]
+    signatures: Mapping[str, Signature]
+
+
+def _defeats_the_loader(model: SavedModel) -> bool:
+    """Says whether TensorFlow's loader would fail on a sound graph, or leave it unrestored."""
+    has_index = model.checkpoint.with_suffix(".index").exists()
+    has_saver = bool(model.meta.saver_def.restore_op_name)
+    return (
+        len(dict(model.assets)) < len(model.assets)
+        or (has_index and not has_saver)
+        or (has_saver and not has_index and files.has_first_format_checkpoint(model))
+    )
+
+
+def _as_the_loader_would(draft: Draft) -> list[Action]:
+    model, saver = draft.model, draft.model.meta.saver_def
+    # Something must run, since TensorFlow looks at a graph only then.
+    init = Action(tuple(model.init_ops) or (draft.add("NoOp").name,), draft.asset_feeds)
+    if not saver.restore_op_name or not any(model.checkpoint.parent.glob("variables*")):
+        return [init]
+    feeds = (*draft.asset_feeds, (saver.filename_tensor_name, str(model.checkpoint)))
+    return [Action((node_name(saver.restore_op_name),), feeds), init]
+
+
+def apply(model: SavedModel, signatures: Mapping[str, Signature]) -> Repaired:
+    """Edits the parsed model in place. Its SaverDef then covers all that Python restores."""
+    draft = Draft(model, signatures)
+    for repair in _IN_ORDER:
+        repair(draft)
+    if not draft.is_edited and not _defeats_the_loader(model):
+        return Repaired(b"", tuple(draft.actions), draft.signatures)
+    actions = (*_as_the_loader_would(draft), *draft.actions)
+    return Repaired(model.meta.graph_def.SerializeToString(), actions, draft.signatures)

@@ -16,7 +16,11 @@ _PACKAGE = "gateway.serving"
 _MESSAGES = {
     "ModelSpec": [(3, "signature_name", "string")],
     "NamedTensor": [(1, "key", "string"), (2, "value", ".tensorflow.TensorProto")],
-    "PredictRequest": [(1, "model_spec", "ModelSpec"), (2, "inputs", "NamedTensor*")],
+    "PredictRequest": [
+        (1, "model_spec", "ModelSpec"),
+        (2, "inputs", "NamedTensor*"),
+        (3, "output_filter", "string*"),
+    ],
     "PredictLog": [(1, "request", "PredictRequest")],
     "Examples": [(1, "examples", "bytes*"), (2, "context", "bytes")],
     "Input": [(1, "example_list", "Examples"), (2, "example_list_with_context", "Examples")],
@@ -25,10 +29,12 @@ _MESSAGES = {
     "Task": [(1, "model_spec", "ModelSpec")],
     "MultiRequest": [(1, "tasks", "Task*"), (2, "input", "Input")],
     "MultiLog": [(1, "request", "MultiRequest")],
+    "Unread": [],
     "PredictionLog": [
         (2, "classify_log", "ExampleLog"),
         (3, "regress_log", "ExampleLog"),
         (4, "multi_inference_log", "MultiLog"),
+        (5, "session_run_log", "Unread"),
         (6, "predict_log", "PredictLog"),
     ],
 }

@@ -1,47 +1,16 @@
 """Runs the recorded requests, and drops their answers."""
 
+import contextlib
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-from google.protobuf.message import DecodeError
-
-from gateway import _native
+from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import ROWS, Argument, Part, routed
 from gateway._load.plan import Plan
-from gateway._load.warmup import FILE, messages, records, tensors
-from gateway._tf.protos import Message
+from gateway._load.warmup import FILE, records, requests
 
 _REPEATS, _REPEAT_SECONDS = 24, 0.25
-
-
-def _examples(given: Message) -> dict[str, Part]:
-    """Puts the context before each serialized Example. That merges them, and the later one wins."""
-    listed = (
-        given.example_list if given.HasField("example_list") else given.example_list_with_context
-    )
-    return {"inputs": tensors.of_strings([listed.context + item for item in listed.examples])}
-
-
-def _calls(record: bytes) -> Iterator[tuple[Message, dict[str, Part]]]:
-    """Yields the calls in a record, each as a ModelSpec and its inputs by name."""
-    try:
-        logs = messages.prediction_log().FromString(record).ListFields()
-    except DecodeError:
-        logs = []
-    if not logs:
-        raise GatewayError(
-            "The record is not a PredictionLog of a predict, classify, regress or multi-inference "
-            "request."
-        )
-    field, log = logs[0]
-    request = log.request
-    if field.name == "predict_log":
-        yield request.model_spec, {i.key: tensors.of_proto(i.key, i.value) for i in request.inputs}
-    else:
-        for task in request.tasks if field.name == "multi_inference_log" else [request]:
-            yield task.model_spec, _examples(request.input)
 
 
 def _dense(part: Part) -> Argument:
@@ -57,19 +26,60 @@ def _repeat(hold: _native.Hold, route: int, arguments: list[Argument]) -> None:
         hold.warm(route, arguments)
 
 
-def replay(hold: _native.Hold, file: Path, plan: Plan) -> None:
+class _Replay:
+    """Runs the records of one model, and remembers what they did."""
+
+    def __init__(self, hold: _native.Hold, plan: Plan, read_only: bool) -> None:
+        self._hold, self._plan, self._read_only = hold, plan, read_only
+        self._latest: dict[int, tuple[int, list[Argument]]] = {}
+        self._writers: dict[str, None] = {}
+        self._strangers = 0
+
+    def run(self, record: bytes) -> None:
+        found = requests.of_record(record)
+        self._strangers += bool(record) and not found
+        for request in found:
+            index = self._hold.signature(0, request.signature)
+            signature = self._plan.signatures[index]
+            if signature.writes_state and self._read_only:
+                continue
+            names = dict.fromkeys(port.spec.name for port in signature.inputs).keys()
+            route, arguments = routed(self._hold, 0, index, names, request.inputs, _dense)
+            asked = self._hold.narrow(route, request.outputs) if request.outputs else route
+            self._hold.warm(asked, arguments)
+            if signature.writes_state:
+                self._writers[signature.key] = None
+            if signature.repeatable:
+                self._latest[index] = route, arguments
+
+    def finish(self) -> None:
+        for call in self._latest.values():
+            # A real call fetches all outputs, but one that the record left out may fail on it.
+            with contextlib.suppress(GatewayError):
+                _repeat(self._hold, *call)
+        title = f'Model "{self._plan.name}"'
+        if self._writers:
+            _log.log(
+                "WARNING",
+                f"{title} was changed by its warm-up, which calls signatures that write state: "
+                f"{', '.join(self._writers)}. It may now answer otherwise than in Python. Remove "
+                f'those records from {FILE}, or skip them: warm_up="read_only" in Python, and '
+                "readOnlyWarmUp() in Java.",
+            )
+        if self._strangers:
+            _log.log(
+                "WARNING",
+                f"{title} has {self._strangers} records in {FILE} that hold no request, and were "
+                "skipped. Write each as a PredictionLog.",
+            )
+
+
+def replay(hold: _native.Hold, file: Path, plan: Plan, read_only: bool) -> None:
     """Runs each record. One that fails, fails the load, as it does in TensorFlow Serving."""
-    number, latest = 1, {}
+    number, replaying = 1, _Replay(hold, plan, read_only)
     try:
         for record in records.read(file):
-            for spec, inputs in _calls(record):
-                index = hold.signature(0, spec.signature_name or None)
-                signature = plan.signatures[index]
-                names = dict.fromkeys(port.spec.name for port in signature.inputs).keys()
-                call = routed(hold, 0, index, names, inputs, _dense)
-                hold.warm(*call)
-                if signature.repeatable:
-                    latest[index] = call
+            replaying.run(record)
             number += 1
     except (GatewayError, OSError) as error:
         raise GatewayError(
@@ -77,5 +87,4 @@ def replay(hold: _native.Hold, file: Path, plan: Plan) -> None:
             "that file again, delete it, or load with warm-up switched off.",
             error.code if isinstance(error, GatewayError) else StatusCode.UNAVAILABLE,
         ) from None
-    for call in latest.values():
-        _repeat(hold, *call)
+    replaying.finish()

@@ -26,25 +26,26 @@ struct PortPlan {
   bool optional = false;
 };
 
+using NamePairs = std::vector<std::pair<std::string, std::string>>;
+
 // Describes one signature, and what the core may do with its calls.
 struct SignaturePlan {
   std::string key;
   std::vector<PortPlan> inputs;
   std::vector<PortPlan> outputs;
+  std::vector<std::string> targets;  // nodes that it runs for their effect
+  NamePairs spellings;               // another name that a caller may use, and the input's own
   RunOn run_on = RunOn::kPool;
   // A graph that may keep an input after the call, as a variable does, must be fed a copy.
   bool keeps_inputs = true;
   std::string refusal;  // why it cannot be called, if it cannot
 };
 
-using NamePairs = std::vector<std::pair<std::string, std::string>>;
-
-// Describes a repair: a step that runs once, after TensorFlow's loader.
-struct RepairPlan {
-  std::string graph;       // a serialized GraphDef to add, or nothing
-  NamePairs graph_inputs;  // a node of `graph`, and the model's tensor that replaces it
-  NamePairs string_feeds;  // a tensor, and the scalar to feed it
+// Describes a run that is made for its effect alone, such as restoring or saving the variables.
+struct Action {
   std::vector<std::string> targets;
+  NamePairs string_feeds;  // a tensor, and the scalar to feed it
+  std::string options;     // serialized RunOptions
 };
 
 // Describes a whole model: where it is, how to load it and how to call it.
@@ -52,15 +53,17 @@ struct Plan {
   std::string name;  // for messages
   std::string directory;
   std::vector<std::string> tags;
+  // If this serialized GraphDef is given, the session is made of it, and nothing is restored.
+  // Otherwise TensorFlow's loader reads the directory.
+  std::string graph;
   std::string config;                 // a serialized ConfigProto
   std::string caller_thread_options;  // serialized RunOptions
   std::string load_options;           // the same, for TensorFlow's loader
   std::vector<SignaturePlan> signatures;
   int default_signature = -1;
   RunOn run_on = RunOn::kPool;  // for calls by graph name that are no signature's
-  std::vector<RepairPlan> repairs;
-  int64_t bytes = 0;    // of the graph and variables, for statistics
-  std::string scratch;  // a folder to remove with the model, or nothing
+  int64_t bytes = 0;            // of the graph and variables, for statistics
+  std::string scratch;          // a folder to remove with the model, or nothing
 };
 
 }  // namespace gateway

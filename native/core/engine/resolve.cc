@@ -73,6 +73,9 @@ Request classify(const Session& session, std::span<const Route* const> signature
                     (side == &Route::inputs ? "input. The inputs" : "output. The outputs") +
                     " are: " + listing(signatures, side) + ".");
   }
+  if (tensor && side == &Route::outputs) {
+    tensor = session.find_value_of(tensor->tensor).value_or(*tensor);
+  }
   return {&name, side, tensor};
 }
 
@@ -107,6 +110,22 @@ const Route* choose_signature(std::span<const Route* const> signatures, bool has
                   ". Call one signature, or use the graph names that `gateway inspect` shows.");
 }
 
+Names own_spellings(const Route& signature, const Names& given) {
+  Names names = given;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto other =
+        std::ranges::find(signature.spellings, given[i], &NamePairs::value_type::first);
+    if (other == signature.spellings.end()) continue;
+    if (contains(names, other->second)) {
+      throw Error(Code::kInvalidArgument, label("Input", other->second, signature.key) +
+                                              " is also given as " + quote(given[i]) +
+                                              ". Give it once.");
+    }
+    names[i] = other->second;
+  }
+  return names;
+}
+
 bool takes(const Route& route, TF_Output tensor) {
   return std::ranges::any_of(route.inputs, [&](const Port& port) {
     return std::ranges::find(port.parts, tensor, &Endpoint::tensor) != port.parts.end();
@@ -139,16 +158,33 @@ Route signature_route(const Session& session, const SignaturePlan& plan) {
     }
     return resolved;
   };
-  return finish({plan.key,
-                 ports("Input", plan.inputs),
-                 ports("Output", plan.outputs),
-                 {},
-                 {},
-                 plan.run_on,
-                 plan.refusal});
+  std::vector<TF_Operation*> targets;
+  for (const std::string& name : plan.targets) targets.push_back(session.operation(name));
+  return finish({.key = plan.key,
+                 .inputs = ports("Input", plan.inputs),
+                 .outputs = ports("Output", plan.outputs),
+                 .fetches = {},
+                 .targets = std::move(targets),
+                 .spellings = plan.spellings,
+                 .run_on = plan.run_on,
+                 .refusal = plan.refusal});
 }
 
-Route respelled_route(const Session& session, const Route& signature, const Names& names) {
+Route narrowed_route(Route route, const Names& outputs) {
+  for (const std::string& name : outputs) {
+    if (find_port(route.outputs, name) != nullptr) continue;
+    const Route* self = &route;
+    throw Error(Code::kInvalidArgument,
+                "There is no output " + quote(name) +
+                    ". The outputs are: " + listing({&self, 1}, &Route::outputs) + ".");
+  }
+  std::erase_if(route.outputs, [&](const Port& port) { return !contains(outputs, port.name); });
+  route.fetches.clear();
+  return finish(std::move(route));
+}
+
+Route respelled_route(const Session& session, const Route& signature, const Names& given) {
+  const Names names = own_spellings(signature, given);
   std::vector<Port> offered;
   for (const Port& port : signature.inputs) {
     const bool flat = std::ranges::any_of(port.flat_names, [&](const std::string& name) {

@@ -14,9 +14,13 @@ using Names = std::vector<std::string>;
 // Returns the route that calls a signature.
 Route signature_route(const Session& session, const SignaturePlan& plan);
 
-// Returns the signature with its inputs in the order of `names`, which may spell a ragged or sparse
-// input as the tensors that it was flattened to. Throws for a name that is unknown or missing.
-Route respelled_route(const Session& session, const Route& signature, const Names& names);
+// Returns the signature with its inputs in the order of `given`, which may use their other
+// spellings, and may give a ragged or sparse input as the tensors that it was flattened to. Throws
+// for a name that is unknown or missing.
+Route respelled_route(const Session& session, const Route& signature, const Names& given);
+
+// Returns the route with only these of its outputs. Throws for a name that is not one.
+Route narrowed_route(Route route, const Names& outputs);
 
 // Returns the route for a run by names. Each name is a tensor of the graph, else a key of a
 // signature. `signatures` has the default one first, if `has_default`.

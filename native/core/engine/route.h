@@ -15,6 +15,7 @@ struct Route {
   std::vector<Port> outputs;
   std::vector<TF_Output> fetches;  // the parts of all outputs
   std::vector<TF_Operation*> targets;
+  NamePairs spellings;  // another name that a caller may use, and the input's own
   RunOn run_on = RunOn::kPool;
   std::string refusal;
   int signature = -1;  // the one that its calls count for

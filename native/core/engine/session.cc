@@ -7,6 +7,34 @@
 
 namespace gateway {
 
+namespace {
+
+Scoped<TF_Session> load_directory(const Plan& plan, TF_SessionOptions* options, TF_Graph* graph) {
+  std::vector<const char*> tags;
+  for (const std::string& tag : plan.tags) tags.push_back(tag.c_str());
+  const TF_Buffer run_options = as_buffer(plan.load_options);
+  Status status;
+  // Asking for the MetaGraphDef would cost another copy of the graph.
+  auto session = own(tf.LoadSessionFromSavedModel(options, &run_options, plan.directory.c_str(),
+                                                  tags.data(), static_cast<int>(tags.size()), graph,
+                                                  nullptr, status.get()));
+  status.check();
+  return session;
+}
+
+Scoped<TF_Session> import_graph(const Plan& plan, TF_SessionOptions* options, TF_Graph* graph) {
+  const TF_Buffer serialized = as_buffer(plan.graph);
+  Status status;
+  tf.GraphImportGraphDef(graph, &serialized, own(tf.NewImportGraphDefOptions()).get(),
+                         status.get());
+  status.check();
+  auto session = own(tf.NewSession(graph, options, status.get()));
+  status.check();
+  return session;
+}
+
+}  // namespace
+
 Session::Session(const Plan& plan)
     : scratch_(plan.scratch), graph_(own(tf.NewGraph())), bytes_(plan.bytes) {
   // As in Python, where a custom op needs no shape function.
@@ -15,16 +43,9 @@ Session::Session(const Plan& plan)
   const auto options = own(tf.NewSessionOptions());
   tf.SetConfig(options.get(), plan.config.data(), plan.config.size(), status.get());
   status.check();
-  std::vector<const char*> tags;
-  for (const std::string& tag : plan.tags) tags.push_back(tag.c_str());
   note_threads_started();
-  const TF_Buffer run_options = as_buffer(plan.load_options);
-  // Asking for the MetaGraphDef would cost another copy of the graph.
-  session_ = own(tf.LoadSessionFromSavedModel(options.get(), &run_options, plan.directory.c_str(),
-                                              tags.data(), static_cast<int>(tags.size()),
-                                              graph_.get(), nullptr, status.get()));
-  status.check();
-  for (const RepairPlan& step : plan.repairs) repair(step);
+  session_ =
+      (plan.graph.empty() ? load_directory : import_graph)(plan, options.get(), graph_.get());
   live.models.add(1);
   live.bytes.add(bytes_);
 }
@@ -35,34 +56,26 @@ Session::~Session() {
   live.models.add(-1);
 }
 
-void Session::repair(const RepairPlan& step) const {
-  if (!step.graph.empty()) {
-    const auto options = own(tf.NewImportGraphDefOptions());
-    for (const auto& [node, name] : step.graph_inputs) {
-      tf.ImportGraphDefOptionsAddInputMapping(options.get(), node.c_str(), 0, tensor(name).tensor);
-    }
-    Status status;
-    const TF_Buffer graph = as_buffer(step.graph);
-    tf.GraphImportGraphDef(graph_.get(), &graph, options.get(), status.get());
-    status.check();
-  }
+void Session::perform(const Action& action) const {
   Feeds feeds;
-  for (const auto& [name, text] : step.string_feeds) {
+  for (const auto& [name, text] : action.string_feeds) {
     Tensor scalar = Tensor::allocate(DType::kString, {});
     Strings(scalar).set(0, text);
     feeds.add(tensor(name).tensor, std::move(scalar));
   }
   std::vector<TF_Operation*> targets;
-  for (const std::string& name : step.targets) {
-    targets.push_back(find_operation(name));
-    if (!targets.back()) throw Error(Code::kNotFound, "The graph has no node " + quote(name) + ".");
-  }
-  run({}, feeds, {}, targets);
+  for (const std::string& name : action.targets) targets.push_back(operation(name));
+  run(action.options, feeds, {}, targets);
 }
 
 TF_Operation* Session::find_operation(const std::string& name) const {
   if (name.find('\0') != std::string::npos) return nullptr;
   return tf.GraphOperationByName(graph_.get(), name.c_str());
+}
+
+TF_Operation* Session::operation(const std::string& name) const {
+  if (TF_Operation* found = find_operation(name)) return found;
+  throw Error(Code::kNotFound, "The graph has no node " + quote(name) + ".");
 }
 
 std::optional<Endpoint> Session::find_tensor(const std::string& name) const {
@@ -85,6 +98,22 @@ Endpoint Session::tensor(const std::string& name) const {
   throw Error(Code::kNotFound, "The graph has no tensor " + quote(name) + ".");
 }
 
+std::optional<Endpoint> Session::find_value_of(TF_Output handle) const {
+  if (std::string_view(tf.OperationOpType(handle.oper)) != "VarHandleOp") return {};
+  const int count = tf.OperationOutputNumConsumers(handle);
+  std::vector<TF_Input> consumers(static_cast<size_t>(count));
+  tf.OperationOutputConsumers(handle, consumers.data(), count);
+  for (const TF_Input& consumer : consumers) {
+    // A read with a control input would run that too, and it may be an assignment.
+    if (std::string_view(tf.OperationOpType(consumer.oper)) == "ReadVariableOp" &&
+        tf.OperationNumControlInputs(consumer.oper) == 0) {
+      const TF_Output value{consumer.oper, 0};
+      return Endpoint{value, static_cast<DType>(tf.OperationOutputType(value))};
+    }
+  }
+  return {};
+}
+
 std::optional<Shape> Session::declared_shape(TF_Output tensor) const {
   if (!std::string_view(tf.OperationOpType(tensor.oper)).starts_with("Placeholder")) return {};
   Status status;
@@ -100,6 +129,7 @@ std::optional<Shape> Session::declared_shape(TF_Output tensor) const {
 std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
                                  std::span<const TF_Output> fetches,
                                  std::span<TF_Operation* const> targets) const {
+  if (fetches.empty() && targets.empty()) return {};  // TensorFlow would refuse
   const size_t fed = feeds.tensors.size();
   std::vector<TF_Tensor*> raw(fed + fetches.size());
   for (size_t i = 0; i < fed; ++i) raw[i] = feeds.tensors[i].get();

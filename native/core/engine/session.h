@@ -22,10 +22,14 @@ class Session {
   ~Session();
 
   TF_Operation* find_operation(const std::string& name) const;
+  TF_Operation* operation(const std::string& name) const;
 
   // These find a tensor by "node" or "node:index".
   std::optional<Endpoint> find_tensor(const std::string& name) const;
   Endpoint tensor(const std::string& name) const;
+
+  // Given a resource variable's handle, finds a tensor that does nothing but read it.
+  std::optional<Endpoint> find_value_of(TF_Output handle) const;
 
   // Returns the shape that a placeholder declares. Other tensors accept whatever their consumers
   // do.
@@ -35,12 +39,12 @@ class Session {
                           std::span<const TF_Output> fetches,
                           std::span<TF_Operation* const> targets) const;
 
+  void perform(const Action& action) const;
+
   // Cancels the runs in progress without waiting for them, and fails later ones.
   void cancel() const;
 
  private:
-  void repair(const RepairPlan& step) const;
-
   Scratch scratch_;  // assets are read for as long as the session lives
   Scoped<TF_Graph> graph_;
   Scoped<TF_Session> session_;

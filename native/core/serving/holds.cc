@@ -127,6 +127,8 @@ Lease::Lease(HoldId id, HoldId version)
       version_(hold_->versions ? lease(version, Code::kSuperseded) : nullptr),
       model_((version_ ? version_ : hold_)->model.get()) {}
 
+HoldId Lease::hold_version() const { return open((version_ ? version_ : hold_)->model, nullptr); }
+
 std::vector<Output> Lease::call(RouteId id, std::span<const Argument> arguments,
                                 const CallOptions& options) const {
   constexpr uint64_t kItselfAndThisCall = 2;

@@ -57,6 +57,9 @@ class Lease {
 
   Model* operator->() const { return model_; }
 
+  // Returns a hold on this very version, which no swap affects.
+  HoldId hold_version() const;
+
   std::vector<Output> call(RouteId id, std::span<const Argument> arguments,
                            const CallOptions& options) const;
 

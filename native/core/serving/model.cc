@@ -59,6 +59,11 @@ RouteId Model::respell(RouteId signature, const Names& names) {
   }
 }
 
+RouteId Model::narrow(RouteId id, const Names& outputs) {
+  return remember({{std::to_string(id)}, outputs, {}, {}},
+                  [&] { return narrowed_route(route(id), outputs); });
+}
+
 RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& targets) {
   return remember({feeds, fetches, targets}, [&] {
     auto ordered = signatures_;
@@ -94,7 +99,24 @@ Model::Entry& Model::entry(RouteId id) const {
 }
 
 RouteId Model::add(Route route) {
-  return routes_.append([&](Entry& entry) { entry.route = std::move(route); });
+  return routes_.append([&](Entry& entry) {
+    entry.admitted = !route.key.empty();
+    entry.route = std::move(route);
+  });
+}
+
+void Model::admit(Entry& entry) const {
+  const std::lock_guard lock(mutex_);
+  if (entry.admitted) return;
+  if (named_runs_ == kMostNamedRuns) {
+    throw Error(Code::kResourceExhausted,
+                "Model " + quote(name_) + " has run " + std::to_string(kMostNamedRuns) +
+                    " different sets of feeds, fetches and targets, which is the limit: TensorFlow "
+                    "keeps memory for each until the model is closed. Use one of those sets again, "
+                    "fetch many tensors in one run, or load the model afresh.");
+  }
+  ++named_runs_;
+  entry.admitted = true;
 }
 
 RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& make) {
@@ -158,6 +180,7 @@ std::vector<Tensor> Model::answer(Entry& entry, std::span<const Argument> argume
                                   Clock::time_point start) const {
   if (!entry.route.refusal.empty()) throw Error(Code::kUnimplemented, entry.route.refusal);
   Feeds feeds = make_feeds(entry.route.inputs, arguments);
+  if (!entry.admitted) admit(entry);
   const std::string suspicion = std::move(feeds.suspicion);
   try {
     return run_paced(entry, std::move(feeds), options, crowded, start);

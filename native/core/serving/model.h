@@ -50,6 +50,7 @@ class Model {
 
   // These make a route as engine/resolve.h describes. Asking again gives the same route.
   RouteId respell(RouteId signature, const Names& names);
+  RouteId narrow(RouteId route, const Names& outputs);
   RouteId by_names(const Names& feeds, const Names& fetches, const Names& targets);
 
   const Route& route(RouteId id) const { return entry(id).route; }
@@ -58,6 +59,8 @@ class Model {
   // in flight, which changes the best thread to run on.
   std::vector<Output> call(RouteId id, std::span<const Argument> arguments,
                            const CallOptions& options, bool crowded) const;
+
+  void perform(const Action& action) const { session_->perform(action); }
 
   const Meter& meter(RouteId signature) const { return *meters_.at(signature); }
 
@@ -68,17 +71,23 @@ class Model {
  private:
   static constexpr size_t kSizeClasses = 16;
 
+  // TensorFlow keeps an executor, of 230 KB or more, for each set of feeds and fetches that has
+  // run.
+  static constexpr int kMostNamedRuns = 4096;
+
   // Keeps a route together with what has been learnt from timing its calls.
   struct Entry {
     Route route;
     // The quicker thread depends on whether a call is alone, and on how large its input is.
     std::array<std::array<Pace, kSizeClasses>, 2> paces;
-    std::atomic<bool> quick{false};  // when it was last timed
+    std::atomic<bool> quick{false};     // when it was last timed
+    std::atomic<bool> admitted{false};  // against kMostNamedRuns
   };
 
   Entry& entry(RouteId id) const;
   RouteId add(Route route);
   RouteId remember(std::vector<Names> key, const std::function<Route()>& make);
+  void admit(Entry& entry) const;
   Meter* meter_of(const Route& route) const;
   std::vector<Tensor> run(Entry& entry, Feeds feeds, const CallOptions& options,
                           bool on_caller) const;
@@ -96,7 +105,8 @@ class Model {
   std::vector<const Route*> signatures_;
   std::vector<std::shared_ptr<Meter>> meters_;  // one for each signature
 
-  std::mutex mutex_;  // guards additions to the routes
+  mutable std::mutex mutex_;  // guards additions to the routes, and their admission
+  mutable int named_runs_ = 0;
   StableTable<Entry> routes_;
   std::map<std::vector<Names>, RouteId> remembered_;
 };

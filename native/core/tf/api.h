@@ -27,6 +27,11 @@ struct TF_Output {
   bool operator==(const TF_Output&) const = default;
 };
 
+struct TF_Input {
+  TF_Operation* oper;
+  int index;
+};
+
 struct TF_TString {
   alignas(8) char cell[24];
 };
@@ -52,16 +57,18 @@ struct TF_TString {
   X(const char*, OperationOpType, (TF_Operation*))                                                \
   X(int, OperationNumOutputs, (TF_Operation*))                                                    \
   X(int, OperationOutputType, (TF_Output))                                                        \
+  X(int, OperationNumControlInputs, (TF_Operation*))                                              \
+  X(int, OperationOutputNumConsumers, (TF_Output))                                                \
+  X(int, OperationOutputConsumers, (TF_Output, TF_Input*, int))                                   \
   X(TF_ImportGraphDefOptions*, NewImportGraphDefOptions, ())                                      \
   X(void, DeleteImportGraphDefOptions, (TF_ImportGraphDefOptions*))                               \
-  X(void, ImportGraphDefOptionsAddInputMapping,                                                   \
-    (TF_ImportGraphDefOptions*, const char*, int, TF_Output))                                     \
   X(void, GraphImportGraphDef,                                                                    \
     (TF_Graph*, const TF_Buffer*, const TF_ImportGraphDefOptions*, TF_Status*))                   \
   X(TF_SessionOptions*, NewSessionOptions, ())                                                    \
   X(void, SetRequireShapeInferenceFns, (TF_Graph*, bool))                                         \
   X(void, DeleteSessionOptions, (TF_SessionOptions*))                                             \
   X(void, SetConfig, (TF_SessionOptions*, const void*, size_t, TF_Status*))                       \
+  X(TF_Session*, NewSession, (TF_Graph*, const TF_SessionOptions*, TF_Status*))                   \
   X(TF_Session*, LoadSessionFromSavedModel,                                                       \
     (const TF_SessionOptions*, const TF_Buffer*, const char*, const char* const*, int, TF_Graph*, \
      TF_Buffer*, TF_Status*))                                                                     \
@@ -85,6 +92,9 @@ struct TF_TString {
   X(size_t, StringGetSize, (const TF_TString*))                                                   \
   X(TF_CheckpointReader*, NewCheckpointReader, (const char*, TF_Status*))                         \
   X(void, DeleteCheckpointReader, (TF_CheckpointReader*))                                         \
+  X(int, CheckpointReaderSize, (TF_CheckpointReader*))                                            \
+  X(const char*, CheckpointReaderGetVariable, (TF_CheckpointReader*, int))                        \
+  X(int, CheckpointReaderGetVariableDataType, (TF_CheckpointReader*, const char*))                \
   X(TF_Tensor*, CheckpointReaderGetTensor, (TF_CheckpointReader*, const char*, TF_Status*))
 // clang-format on
 

@@ -95,6 +95,18 @@ std::string checkpoint_string(const std::string& prefix, const std::string& key)
   return std::string(Strings(tensor)[0]);
 }
 
+std::map<std::string, int> checkpoint_contents(const std::string& prefix) {
+  Status status;
+  const auto reader = own(tf.NewCheckpointReader(prefix.c_str(), status.get()));
+  status.check();
+  std::map<std::string, int> contents;
+  for (int i = 0; i < tf.CheckpointReaderSize(reader.get()); ++i) {
+    const char* name = tf.CheckpointReaderGetVariable(reader.get(), i);
+    contents[name] = tf.CheckpointReaderGetVariableDataType(reader.get(), name);
+  }
+  return contents;
+}
+
 void note_threads_started() {
   static std::once_flag once;
   std::call_once(once, [] { pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; }); });

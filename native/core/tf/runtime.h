@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,9 @@ std::string op_kernels(const std::string& op);
 
 // Returns the value of a scalar string in a checkpoint.
 std::string checkpoint_string(const std::string& prefix, const std::string& key);
+
+// Returns the name of each tensor in a checkpoint, with its dtype's number.
+std::map<std::string, int> checkpoint_contents(const std::string& prefix);
 
 // TensorFlow's thread pools start with the first session, and do not survive a fork.
 void note_threads_started();

@@ -1,5 +1,8 @@
 package savedmodel.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,6 +18,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.FileNames;
 import savedmodel.gateway.internal.load.ModelSource;
 import savedmodel.gateway.internal.load.OpPacks;
 import savedmodel.gateway.internal.load.Poller;
@@ -186,6 +190,34 @@ public final class SavedModelBundle implements AutoCloseable {
     return session;
   }
 
+  /**
+   * Writes a whole SavedModel, with the variables and mutable tables as they are now. The graph and
+   * the assets are copied from where the model was loaded, so they must still be there. Calls may
+   * go on, but one that writes state meanwhile may be saved in part.
+   *
+   * @param folder a local folder, which appears, or replaces an earlier model, in one step
+   */
+  public void save(String folder) {
+    save(folder.getBytes(UTF_8));
+  }
+
+  /**
+   * Writes a whole SavedModel, as {@link #save(String)} does.
+   *
+   * @param folder a local folder, which appears, or replaces an earlier model, in one step
+   */
+  public void save(Path folder) {
+    if (!folder.getFileSystem().equals(FileSystems.getDefault())) {
+      throw GatewayException.invalid(
+          "\"" + folder.toUri() + "\" is not a local folder. Write to one, and then copy it.");
+    }
+    save(FileNames.bytes(folder));
+  }
+
+  private void save(byte[] folder) {
+    versions.run(version -> version.save(folder));
+  }
+
   /** Waits for the calls in flight, and lets go of the model. Closing again does nothing. */
   @Override
   public void close() {
@@ -212,6 +244,7 @@ public final class SavedModelBundle implements AutoCloseable {
     private @Nullable Consumer<byte[]> metaGraphReader;
     private RunOn runOn = RunOn.AUTO;
     private boolean warmUp = true;
+    private boolean readOnlyWarmUp;
     private Duration pollInterval = Duration.ofSeconds(1);
 
     private Loader(Supplier<ModelSource.Local> source) {
@@ -219,7 +252,8 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
-     * Chooses the meta graph.
+     * Chooses the meta graph. If there is none tagged "serve", the default is the one with no tags,
+     * which the single tag "" always asks for.
      *
      * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
      * @return this loader
@@ -309,6 +343,16 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
+     * Has warm-up skip the recorded requests that would change the model's state.
+     *
+     * @return this loader
+     */
+    public Loader readOnlyWarmUp() {
+      readOnlyWarmUp = true;
+      return this;
+    }
+
+    /**
      * Sets how often a watch looks at its folder.
      *
      * @param interval longer than zero, and one second by default
@@ -333,6 +377,7 @@ public final class SavedModelBundle implements AutoCloseable {
       options.put("wants_meta_graph", metaGraphReader != null);
       options.put("run_on", runOn.name().toLowerCase(Locale.ROOT));
       options.put("warm_up", warmUp);
+      options.put("read_only_warm_up", readOnlyWarmUp);
       return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options));
     }
 

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.jni.Hold;
 import savedmodel.gateway.internal.jni.Native;
@@ -31,6 +32,9 @@ final class Version {
   /** These are sorted by key. */
   final Map<String, BoundFunction> functions = new LinkedHashMap<>();
 
+  /** Python needs this back to save the version. */
+  private final Wire origin;
+
   private final @Nullable BoundFunction defaultFunction;
   private final Map<List<List<String>>, Route> named = new ConcurrentHashMap<>();
 
@@ -39,6 +43,7 @@ final class Version {
     this.hold = hold;
     id = described.get("id").number();
     name = described.get("name").text();
+    origin = described.get("origin");
     number =
         described.has("number")
             ? OptionalLong.of(described.get("number").number())
@@ -64,6 +69,19 @@ final class Version {
       throw new AssertionError("The core has a signature that Java lacks");
     }
     return found;
+  }
+
+  Wire save(byte[] folder) {
+    String holdId = Long.toUnsignedString(hold.id);
+    String versionId = Long.toUnsignedString(id);
+    Wire reply =
+        Host.request(
+            "save",
+            Map.of("hold", holdId, "version", versionId, "origin", origin, "folder", folder));
+    if (reply.has("superseded")) {
+      throw new Superseded();
+    }
+    return reply;
   }
 
   Route byNames(List<String> feeds, List<String> fetches, List<String> targets) {

@@ -23,8 +23,11 @@ public final class Wire {
     this.content = content;
   }
 
-  /** Encodes a Map by name, a List, a byte[], a Boolean, or a string or number as its text. */
+  /** Encodes a Wire, a Map by name, a List, a byte[], a Boolean, or anything else as its text. */
   public static byte[] encode(Object node) {
+    if (node instanceof Wire received) {
+      return encode(received.content);
+    }
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     if (node instanceof Map<?, ?> fields) {
       out.writeBytes(head('R', fields.size()));

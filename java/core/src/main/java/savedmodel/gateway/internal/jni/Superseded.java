@@ -7,7 +7,7 @@ public final class Superseded extends RuntimeException {
 
   private static final long serialVersionUID = 1;
 
-  Superseded() {
+  public Superseded() {
     super(null, null, false, false);
   }
 }

@@ -2,11 +2,12 @@
 
 import contextlib
 import ctypes
+import errno
 import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
@@ -26,24 +27,28 @@ _MODEL_ENTRIES = frozenset(
 )
 _STAGING_PREFIX = ".gateway-export-"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_CODES: dict[int | None, StatusCode] = {
+    **dict.fromkeys((errno.EACCES, errno.EPERM), StatusCode.PERMISSION_DENIED),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), StatusCode.RESOURCE_EXHAUSTED),
+}
 
 
-def _check_replaceable(target: Path) -> None:
+def _check_replaceable(target: Path, also: Collection[str]) -> None:
     if not target.exists():
         return
     if not target.is_dir():
         raise GatewayError(f'"{target}" is a file. Give a folder.', StatusCode.ALREADY_EXISTS)
     entries = set(os.listdir(target))
-    if others := sorted(entries - _MODEL_ENTRIES if is_model(target) else entries):
+    if others := sorted(entries - _MODEL_ENTRIES - {*also} if is_model(target) else entries):
         raise GatewayError(
-            f'"{target}" holds what is not part of a SavedModel, and an export replaces the whole '
-            f"folder: {', '.join(others[:5])}. Give a folder of the model's own.",
+            f'"{target}" holds what is not part of a SavedModel, and the whole folder would be '
+            f"replaced: {', '.join(others[:5])}. Give a folder of the model's own.",
             StatusCode.ALREADY_EXISTS,
         )
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """Removes what a killed export left behind, which the kernel has then unlocked."""
+    """Removes what a killed process left behind, which the kernel has then unlocked."""
     for lock in parent.glob(f"{_STAGING_PREFIX}*/lock"):
         with contextlib.suppress(OSError), lock.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -78,7 +83,7 @@ def _exchange(staged: Path, target: Path) -> None:
     if libc.renameat2(_AT_FDCWD, bytes(staged), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
         raise GatewayError(
             f'"{target}" cannot be replaced in one step: {os.strerror(ctypes.get_errno())}. It is '
-            "unchanged. Export to a new folder, such as the next version number.",
+            "unchanged. Write to a new folder, such as the next version number.",
             StatusCode.FAILED_PRECONDITION,
         )
 
@@ -89,19 +94,30 @@ def copy_extra_assets(source: Path, folder: Path) -> None:
         shutil.copytree(source / EXTRA_ASSETS, folder / EXTRA_ASSETS)
 
 
+def unwritable(target: object, error: Exception, code: StatusCode) -> GatewayError:
+    is_full = code == StatusCode.RESOURCE_EXHAUSTED
+    cure = (
+        "Make room, or give another." if is_full else "Give a folder whose parent can be written."
+    )
+    return GatewayError(f'"{target}" cannot be written: {error}. It is as it was. {cure}', code)
+
+
 @contextlib.contextmanager
-def staged(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yields where to write. That folder becomes `path` if the block ends without an error."""
+def staged(path: str | os.PathLike[str], also: Collection[str] = ()) -> Iterator[Path]:
+    """Yields where to write. That folder becomes `path` if the block ends without an error.
+
+    `also` names what may be replaced in a model that is there, beyond a SavedModel's own entries.
+    """
     if "://" in os.fspath(path) or not os.fspath(path):
-        raise GatewayError(f'"{path}" is not a local folder. Export to one, and then copy it.')
+        raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
     target = Path(os.path.realpath(path))
     try:
-        _check_replaceable(target)
+        _check_replaceable(target, also)
         target.parent.mkdir(parents=True, exist_ok=True)
         with _workspace(target.parent) as workspace:
             folder = workspace / "model"
             yield folder
-            _check_replaceable(target)
+            _check_replaceable(target, also)
             _flush(*folder.rglob("*"), folder)
             if is_model(target):
                 _exchange(folder, target)
@@ -109,8 +125,4 @@ def staged(path: str | os.PathLike[str]) -> Iterator[Path]:
                 folder.rename(target)
             _flush(target.parent)
     except OSError as error:
-        denied = isinstance(error, PermissionError)
-        raise GatewayError(
-            f'"{target}" cannot be written: {error}. Give a folder whose parent can be written.',
-            StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
-        ) from error
+        raise unwritable(target, error, _CODES.get(error.errno, StatusCode.UNAVAILABLE)) from error

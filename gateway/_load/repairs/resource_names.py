@@ -1,0 +1,101 @@
+"""Names resources so that a session shares those that Python shares, and no others.
+
+Python makes each resource of an object graph once. A session runs the node that makes it in every
+call, and finds the same resource again only by its name.
+"""
+
+import collections
+import re
+from collections.abc import Iterator
+
+from gateway._errors import GatewayError, StatusCode
+from gateway._load.read.graph import callee, node_name, shared_name
+from gateway._load.read.tables import INITIALISER
+from gateway._load.repairs.draft import Draft
+from gateway._tf import dtypes
+from gateway._tf.protos import Message
+
+_ANONYMOUS_TABLE = re.compile(r"Anonymous(.*HashTable.*)")
+_ANONYMOUS_NAME = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's word for "no name"
+_KEEPS_STATE = re.compile(r"Mutable.*HashTable.*|VarHandleOp|Variable(V2)?|.*Queue(V2)?")
+
+
+def _rename(draft: Draft, node: Message, name: str) -> None:
+    node.attr["shared_name"].s = f"gateway/{name}".encode()
+    draft.is_edited = True
+
+
+def _makers(draft: Draft) -> Iterator[Message]:
+    """Yields the top-level nodes, and those of the functions that they call to make a resource."""
+    graph = draft.model.graph
+    for node in graph.nodes.values():
+        if not callee(node):
+            yield node
+        elif dtypes.RESOURCE_CODE in node.attr["Tout"].list.type:
+            yield from (step.node for step in graph.steps([node.name], node.input))
+
+
+def _name_anonymous(draft: Draft) -> None:
+    for number, node in enumerate(_makers(draft)):
+        if table := _ANONYMOUS_TABLE.fullmatch(node.op):
+            node.op = f"{table[1]}V2"
+        elif node.op.startswith("Anonymous") and node.name in draft.called:
+            raise GatewayError(
+                f"{draft.model.title} keeps a resource made by {node.op}, which only Python can "
+                "carry from one call to the next. Make it inside the function, or with an op that "
+                "has a shared_name, and export again.",
+                StatusCode.UNIMPLEMENTED,
+            )
+        elif node.op != "VarHandleOp" or shared_name(node) != _ANONYMOUS_NAME:
+            continue
+        _rename(draft, node, f"anonymous/{number}")
+
+
+def _is_shared_by_node(node: Message) -> bool:
+    return "use_node_name_sharing" in node.attr and node.attr["use_node_name_sharing"].b
+
+
+def _name_inside_functions(draft: Draft, bodies: list[list[Message]]) -> None:
+    """Python names such a resource after its node. A session has one for each call site."""
+    for node in (node for body in bodies for node in body):
+        is_static = node.op == "HashTableV2" and _is_shared_by_node(node)
+        if (is_static or _KEEPS_STATE.fullmatch(node.op)) and not shared_name(node):
+            _rename(draft, node, f"node/{node.name}")
+
+
+def _filled_tables(draft: Draft, body: list[Message], is_top: bool) -> Iterator[Message]:
+    """Yields the static tables that have an initialiser of their own in this body."""
+    tables = {node.name: node for node in body if node.op == "HashTableV2"}
+    if not tables:
+        return
+    users = draft.model.graph.ancestors(draft.model.init_ops) if is_top else []
+    fillers = [*filter(callee, users), *(node for node in body if INITIALISER.fullmatch(node.op))]
+    filled = {node_name(tensor) for node in fillers for tensor in node.input}
+    yield from (node for name, node in tables.items() if name in filled)
+
+
+def _separate_tables(draft: Draft, bodies: list[list[Message]]) -> None:
+    """Python gives each static table's node its own table, even where two have one name.
+
+    TensorFlow names a table after its file, whatever the delimiter, so they can differ in content.
+    """
+    top = list(draft.model.graph.nodes.values())
+    seen = collections.Counter[bytes]()
+    for body in [top, *bodies]:
+        for node in _filled_tables(draft, body, body is top):
+            if (name := shared_name(node)) and not _is_shared_by_node(node):
+                seen[name] += 1
+                if seen[name] > 1:
+                    _rename(draft, node, f"table/{seen.total()}")
+
+
+def repair(draft: Draft) -> None:
+    if draft.model.has_objects:
+        _name_anonymous(draft)
+    graph, bodies = draft.model.graph, []
+    makers = {op for op in graph.function_ops if op == "HashTableV2" or _KEEPS_STATE.fullmatch(op)}
+    if makers:
+        run = graph.functions_under(graph.nodes[name] for name in draft.called)
+        bodies = [list(graph.functions[name].node_def) for name in sorted(run)]
+    _name_inside_functions(draft, bodies)
+    _separate_tables(draft, bodies)

@@ -1,0 +1,1 @@
+"""Writes a model's folder in one step, and saves a running model into one, for both languages."""

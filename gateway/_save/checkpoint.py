@@ -1,0 +1,84 @@
+"""Writes the state of a running model, through the saver in its graph."""
+
+import contextlib
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from gateway import _log, _native
+from gateway._load.plan import Action, Plan
+from gateway._load.read.graph import node_name, shared_name
+from gateway._load.read.saved_model import SavedModel
+from gateway._tf import dtypes, protos
+from gateway._tf.builder import Builder, Entry
+
+_MUTABLE = ("Mutable", "VarHandleOp", "Variable")
+
+
+def _add_others(model: SavedModel, plan: Plan, prefix: Path) -> None:
+    """Copies over what only the other meta graphs restore, such as an optimiser's state."""
+    if not prefix.with_suffix(".index").exists():
+        for file in model.checkpoint.parent.glob(f"{prefix.name}.*"):
+            shutil.copyfile(file, prefix.parent / file.name)
+        return
+    had, has = (_native.checkpoint_contents(str(each)) for each in (model.checkpoint, prefix))
+    entries = [Entry(key, dtype) for key, dtype in had.items() if key not in has]
+    if not entries:
+        return
+    graph = protos.message("GraphDef")()
+    graph.versions.producer = model.graph.producer
+    nodes = Builder(graph, {})
+    old, rest, own, whole = (nodes.string_input() for _ in range(4))
+    saved = nodes.save(rest, entries, nodes.restore(old, entries))
+    both = nodes.add("Pack", own, rest, f"^{saved}", T=dtypes.STRING.code)
+    both.attr["N"].i = 2
+    merge = nodes.add("MergeV2Checkpoints", both.name, whole)
+    parts = prefix.parent / "parts"
+    parts.mkdir()
+    for file in prefix.parent.glob(f"{prefix.name}.*"):
+        file.rename(parts / file.name)
+    paths = map(str, (model.checkpoint, parts / "rest", parts / prefix.name, prefix))
+    alone = replace(plan, graph=graph.SerializeToString(), signatures=(), size=0, scratch="")
+    with contextlib.closing(_native.load(alone)) as hold:
+        hold.perform(Action((merge.name,), tuple(zip((old, rest, own, whole), paths, strict=True))))
+
+
+def write(hold: _native.Hold, model: SavedModel, plan: Plan, folder: Path) -> None:
+    """Fills `folder`/variables. `model` has been repaired as the running one was."""
+    prefix, saver = folder / model.checkpoint.relative_to(model.source.folder), model.meta.saver_def
+    prefix.parent.mkdir()
+    if saver.save_tensor_name:
+        feeds = {tensor: str(path) for tensor, path in model.assets}
+        feeds[saver.filename_tensor_name] = str(prefix)
+        hold.perform(Action((node_name(saver.save_tensor_name),), tuple(feeds.items())))
+    if len(model.file.meta_graphs) > 1 and model.checkpoint.with_suffix(".index").exists():
+        _add_others(model, plan, prefix)
+
+
+def warn_of_unsaved(model: SavedModel, plan: Plan) -> None:
+    """Names the state which a writing signature uses, and which no checkpoint holds."""
+    graph = model.graph
+    roots = [
+        root
+        for signature in plan.signatures
+        if signature.writes_state
+        for root in (*signature.targets, *(t for port in signature.outputs for t in port.tensors))
+    ]
+    assets = {node_name(tensor) for tensor, _ in model.assets}
+    kept = graph.ancestors([model.meta.saver_def.save_tensor_name])
+    for node in graph.ancestors(model.init_ops):  # a variable may only hold an asset's path
+        if node.op.startswith("Assign") and node_name(node.input[1]) in assets:
+            kept.append(graph.nodes[node_name(node.input[0])])
+    known = {shared_name(node) or node.name for node in kept}
+    lost = {
+        node.name
+        for node in (step.node for step in graph.steps(roots))
+        if node.op.startswith(_MUTABLE) and (shared_name(node) or node.name) not in known
+    }
+    if lost:
+        _log.log(
+            "WARNING",
+            f"{model.title} is saved without {', '.join(sorted(lost))}, which no checkpoint of it "
+            "holds, so each load of the copy starts them afresh. To keep them, export them as "
+            "global or tracked variables and tables.",
+        )
