@@ -72,6 +72,32 @@ def test_the_first_model_sizes_the_pools_and_other_sizes_are_refused():
     ]
 
 
+def test_a_size_that_tensorflows_python_has_made_void_is_warned_of():
+    """The count of threads shows that it is void, and so that the warning is still needed."""
+    code = """
+        import logging, os, sys, gateway, tensorflow as tf
+
+        def load(**config):
+            before = len(os.listdir("/proc/self/task"))
+            kept.append(gateway.load(sys.argv[1], config=config))
+            print(len(os.listdir("/proc/self/task")) - before >= 40)
+
+        kept = []
+        logging.getLogger("gateway").addHandler(logging.StreamHandler(sys.stdout))
+        tf.config.threading.set_intra_op_parallelism_threads(3)
+        tf.constant(1.0) + 1
+        load(intra_op_parallelism_threads=3, use_per_session_threads=True)
+        load(intra_op_parallelism_threads=41, use_per_session_threads=True)
+        tf.compat.v1.Session()
+        load(inter_op_parallelism_threads=41)
+    """
+    quiet, intra, void, inter, also = python(code, model("basic/half_plus_two")).stdout.splitlines()
+    assert (quiet, void, also) == ("False",) * 3
+    assert "intra_op_parallelism_threads to 41, which has no effect" in intra
+    assert "fixed that pool at 3" in intra
+    assert "inter_op_parallelism_threads to 41, which has no effect" in inter
+
+
 @pytest.mark.parametrize(
     ("config", "words"),
     [

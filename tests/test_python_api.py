@@ -3,6 +3,7 @@
 import collections
 import decimal
 import enum
+import itertools
 import pickle
 
 import numpy as np
@@ -117,3 +118,20 @@ def test_an_error_crosses_to_another_process_with_its_code():
 def test_an_example_refuses_what_it_cannot_hold(features, message):
     with pytest.raises(gateway.GatewayError, match=message):
         gateway.example(features)
+
+
+def test_runs_by_name_are_limited_and_those_before_the_limit_go_on():
+    sets = itertools.product(["y:0", "mul:0"], repeat=13)
+    with gateway.load(model("legacy/plain")) as loaded:
+        for fetches in itertools.islice(sets, 4096):
+            loaded.run(fetches, {"x:0": [2.0]})
+        with pytest.raises(gateway.GatewayError, match="4096 different sets") as caught:
+            loaded.run(next(sets), {"x:0": [2.0]})
+        assert caught.value.code == gateway.StatusCode.RESOURCE_EXHAUSTED
+        assert loaded.run(fetches, {"x:0": [2.0]})[0] == loaded(value=[2.0])["out"] == 3
+
+
+def test_an_empty_list_of_tags_asks_for_the_meta_graph_that_has_none():
+    for name, factor in [("no_tags_beside_serve", 3), ("local_variable", 11)]:
+        with gateway.load(model(f"leftovers/{name}"), []) as loaded:
+            assert loaded(x=[1.0])["y"] == factor

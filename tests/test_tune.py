@@ -11,6 +11,7 @@ from gateway._load import settings
 from gateway._load.read import saved_model, source
 from gateway._load.settings import Settings
 from gateway._tune import output, search
+from gateway._tune.freeze import Freezer
 from gateway._tune.trial import Measurement
 from support import processes
 from support.models import model
@@ -60,7 +61,7 @@ def test_freezing_leaves_written_state_alone_and_python_still_loads_the_result(t
     with source.opened(copy) as found:
         read = saved_model.read(found, ())
         outputs = [info.name for info in read.signatures["serving_default"].outputs.values()]
-        ops = [step.node.op for step in read.graph.steps(outputs)]
+        ops = [node.op for node in read.graph.all_under(outputs)]
     assert (ops.count("ReadVariableOp"), ops.count("ResourceGather")) == (2, 0)  # calls and bias
     code = """
         import json, sys, tensorflow as tf
@@ -69,6 +70,11 @@ def test_freezing_leaves_written_state_alone_and_python_still_loads_the_result(t
         print(loaded.signatures["serving_default"](x=x)["y"].numpy().tolist())
     """
     assert np.allclose(json.loads(processes.python(code, copy, json.dumps(X)).stdout), expected)
+
+
+def test_a_signature_with_no_output_keeps_its_variable_from_being_frozen():
+    with source.opened(model("objects/no_outputs")) as found:
+        assert Freezer(saved_model.read(found, ())).readers() == {}
 
 
 def test_a_plan_that_differs_or_fails_is_rejected_however_quick():

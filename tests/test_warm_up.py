@@ -21,6 +21,7 @@ DTYPE_COUNT = 16
         ("examples", 1 + 2 + 10 + 20 + 2 * 100),
         ("ragged", 2 + 4),
         ("most", 5000),
+        ("empty", 10),
     ],
 )
 def test_each_record_runs_once_and_is_not_counted(name, total):
@@ -37,6 +38,7 @@ def test_each_record_runs_once_and_is_not_counted(name, total):
         ("wrong_signature", 'record 1 .* has no signature "absent"'),
         ("huge", r'Input "x" is float32 with shape \[1099511627776\]'),
         ("not_a_log", "is not a PredictionLog"),
+        ("session_run", "is a session run, not a predict"),
         ("compressed", "is not an uncompressed TFRecord file"),
     ],
 )
@@ -47,6 +49,30 @@ def test_a_record_that_fails_fails_the_load_unless_warm_up_is_off(name, message)
     assert gateway.stats() == before
     with gateway.load(model(f"serving/warm/{name}"), warm_up=False) as loaded:
         assert loaded(x=[0])["total"] == 0
+
+
+def test_a_replay_that_writes_state_warns_and_a_read_only_one_skips_it(caplog):
+    path = model("objects/keras3_training/warm")
+    with gateway.load(path, warm_up="read_only") as loaded:
+        assert (loaded(x=[[1]])["y"].item(), caplog.messages) == (1, [])
+    with gateway.load(path) as loaded:
+        assert loaded(x=[[1]])["y"].item() == 2
+    (warning,) = caplog.messages
+    assert "signatures that write state: train. It may" in warning
+
+
+def test_a_record_that_holds_something_else_is_skipped_with_a_warning(caplog):
+    gateway.load(model("serving/warm/no_request")).close()
+    (warning,) = caplog.messages
+    assert "1 records" in warning
+
+
+def test_a_record_runs_only_the_outputs_that_it_asks_for(caplog):
+    with gateway.load(model("leftovers/filtered_warm_up/length")) as loaded:
+        assert (loaded(x="12"), caplog.messages) == ({"length": 2, "number": 12}, [])
+    for name, message in [("number", "could not correctly convert"), ("absent", "length, number")]:
+        with pytest.raises(gateway.GatewayError, match=message):
+            gateway.load(model(f"leftovers/filtered_warm_up/{name}"))
 
 
 def test_a_file_that_is_cut_or_changed_anywhere_is_refused(tmp_path):

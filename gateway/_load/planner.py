@@ -8,6 +8,7 @@ from gateway._load.plan import Plan, RunOn, SignaturePlan, default_index
 from gateway._load.read import files, functions, signatures
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.read.signatures import Signature
+from gateway._load.read.uses import Use, Uses
 from gateway._tf import session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
@@ -25,21 +26,20 @@ def _run_on(asked: RunOn, config: Message) -> RunOn:
 
 
 def _signature(
-    model: SavedModel, key: str, read: Signature, runtime: Runtime, run_on: RunOn
+    model: SavedModel, key: str, read: Signature, uses: set[Use], runtime: Runtime, run_on: RunOn
 ) -> SignaturePlan:
-    steps = list(model.graph.steps(read.roots, read.feeds))
-    obstacle = runnable.obstacle(model.graph, steps, runtime)
-    stateful = traits.stateful_ops(model.graph, steps, runtime)
+    obstacle = runnable.obstacle(uses, runtime)
+    stateful = traits.stateful_ops(uses, runtime)
     return SignaturePlan(
         key=key,
         inputs=read.inputs,
         outputs=read.outputs,
         targets=read.targets,
         spellings=read.spellings,
-        run_on="pool" if run_on == "auto" and traits.needs_pool(steps) else run_on,
+        run_on="pool" if run_on == "auto" and traits.needs_pool(uses) else run_on,
         keeps_inputs=traits.keeps_inputs(stateful),
         repeatable=traits.is_repeatable(stateful),
-        writes_state=traits.writes_state(steps),
+        writes_state=traits.writes_state(uses),
         refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
     )
 
@@ -80,10 +80,14 @@ def make_plan(
     read = signatures.read_all(model)
     files.check(model, read)
     repaired = repairs.apply(model, read)
+    uses = Uses(model.graph)
     planned = tuple(
-        _signature(model, key, each, runtime, run_on) for key, each in repaired.signatures.items()
+        _signature(model, key, each, uses.of(each.roots, each.feeds), runtime, run_on)
+        for key, each in repaired.signatures.items()
     )
     _refuse_if_unusable(planned)
+    if repaired.inlines_functions:
+        config.graph_options.optimizer_options.do_function_inlining = True
     needs_pool = traits.has_pool_op(model.graph.ops) or any(s.run_on == "pool" for s in planned)
     variables = model.checkpoint.parent.glob("variables.data-*")
     return Plan(

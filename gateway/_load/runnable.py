@@ -1,19 +1,12 @@
 """Finds out whether a signature can run at all. TensorFlow loads one that cannot."""
 
-from collections.abc import Sequence
-
-from gateway._load.read.graph import Graph, Step
+from gateway._load.read.uses import Use
 from gateway._tf import dtypes
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
 
 _PYTHON_OPS = frozenset({"EagerPyFunc", "PyFunc", "PyFuncStateless"})
-_REWRITTEN_OPS = frozenset({"AccumulateNV2"})  # a graph pass replaces it, so it has no kernel
-
-
-def _types(node: Message) -> tuple[tuple[str, int], ...]:
-    attributes = node.attr
-    return tuple(sorted((key, attributes[key].type) for key in attributes if attributes[key].type))
+_NEED_NO_KERNEL = ("AccumulateNV2", "NoOp")  # a graph pass replaces the first
 
 
 def _serves(kernel: Message, types: dict[str, int], runtime: Runtime) -> bool:
@@ -35,19 +28,16 @@ def _has_kernel(op: str, types: dict[str, int], runtime: Runtime) -> bool:
     )
 
 
-def obstacle(graph: Graph, steps: Sequence[Step], runtime: Runtime) -> str:
+def obstacle(uses: set[Use], runtime: Runtime) -> str:
     """Says why every call would fail, as the rest of a sentence, or returns ""."""
-    if any(step.node.op in _PYTHON_OPS for step in steps):  # even in a branch that is not taken
+    if any(use.op in _PYTHON_OPS for use in uses):  # even in a branch that is not taken
         return (
             "calls tf.py_function or tf.numpy_function, whose Python code is not saved with a "
             "model. Rewrite that step with TensorFlow ops, and export again."
         )
     # Keras keeps cuDNN ops in a branch that TensorFlow drops where there is no GPU.
-    nodes = [step.node for step in steps if step.certain and not step.compiled]
-    skipped = _REWRITTEN_OPS | {"Const", "NoOp"} | graph.functions.keys()
-    uses = {(node.op, _types(node)) for node in nodes if node.op not in skipped}
-    for op, types in sorted(uses):
-        if not _has_kernel(op, dict(types), runtime):
+    for op, types in sorted({(u.op, u.types) for u in uses if u.certain and not u.compiled}):
+        if op not in _NEED_NO_KERNEL and not _has_kernel(op, dict(types), runtime):
             shown = ", ".join(f"{key}={dtypes.name_of(code)}" for key, code in types)
             return (
                 f"runs the op {op}{f' ({shown})' if shown else ''}, which has no kernel for this "

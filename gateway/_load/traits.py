@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gateway._load.read.graph import Graph, Step
-from gateway._tf.protos import Message
+from gateway._load.read.uses import Use
 from gateway._tf.runtime import Runtime
 
 # These ops loop, or wait for another thread. On the pool they can be interrupted, cannot deadlock,
@@ -35,14 +34,13 @@ def has_pool_op(ops: Iterable[str]) -> bool:
     return any(_POOL_OPS.fullmatch(op) for op in set(ops))
 
 
-def needs_pool(steps: list[Step]) -> bool:
+def needs_pool(uses: set[Use]) -> bool:
     """Says whether a call must run on the pool. XLA's compiler wants its large stacks too."""
-    return has_pool_op(step.node.op for step in steps) or any(step.compiled for step in steps)
+    return has_pool_op(use.op for use in uses) or any(use.compiled for use in uses)
 
 
-def stateful_ops(graph: Graph, steps: list[Step], runtime: Runtime) -> list[str]:
-    ops = {step.node.op for step in steps} - graph.functions.keys()
-    return [op for op in ops if runtime.is_stateful(op)]
+def stateful_ops(uses: set[Use], runtime: Runtime) -> list[str]:
+    return [op for op in {use.op for use in uses} if runtime.is_stateful(op)]
 
 
 def keeps_inputs(stateful: list[str]) -> bool:
@@ -50,16 +48,16 @@ def keeps_inputs(stateful: list[str]) -> bool:
     return not all(_RANDOM_OPS.fullmatch(op) or _READING_OPS.fullmatch(op) for op in stateful)
 
 
-def _has_seed(node: Message) -> bool:
-    return any(key in node.attr and node.attr[key].i for key in ("seed", "seed2"))
+def is_writing(op: str) -> bool:
+    return _WRITING_OPS.fullmatch(op) is not None
 
 
-def writes_state(steps: list[Step]) -> bool:
+def writes_state(uses: set[Use]) -> bool:
     """Says whether a call changes a variable, a table, a queue or a seeded random sequence."""
-    ops = {step.node.op for step in steps}
+    ops = {use.op for use in uses}
     # Importing into a table that is not mutable only initialises it.
     imports = "LookupTableImportV2" in ops and any(map(_MUTABLE_TABLES.fullmatch, ops))
-    return imports or any(map(_WRITING_OPS.fullmatch, ops)) or any(_has_seed(s.node) for s in steps)
+    return imports or any(map(is_writing, ops)) or any(use.seeded for use in uses)
 
 
 def is_repeatable(stateful: list[str]) -> bool:

@@ -72,7 +72,7 @@ def warn_of_unsaved(model: SavedModel, plan: Plan) -> None:
     known = {shared_name(node) or node.name for node in kept}
     lost = {
         node.name
-        for node in (step.node for step in graph.steps(roots))
+        for node in graph.all_under(roots)
         if node.op.startswith(_MUTABLE) and (shared_name(node) or node.name) not in known
     }
     if lost:

@@ -72,7 +72,7 @@ class Freezer:
         kept = self._not_only_read(run, {name: name for name in variables}, set())
         kept |= set(map(node_name, self._fetched))
         # Two handles with one shared name are one variable.
-        handles = [step.node for step in self._graph.steps(self._fetched) if step.node.op in _READS]
+        handles = [node for node in self._graph.all_under(self._fetched) if node.op in _READS]
         shared = Counter(
             node.attr["shared_name"].s for node in handles if "shared_name" in node.attr
         )

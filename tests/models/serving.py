@@ -98,7 +98,10 @@ def export_warm(path):
         "wrong_input": [five, _predict("", z=tf.make_tensor_proto([5.0]))],
         "wrong_signature": [_predict("absent")],
         "huge": [_predict("", x=huge)],
-        "not_a_log": [prediction_log_pb2.PredictionLog()],
+        "empty": [five, prediction_log_pb2.PredictionLog(), five],
+        "no_request": [prediction_log_pb2.PredictionLog(log_metadata={"saved_model_tags": ["a"]})],
+        "session_run": [prediction_log_pb2.PredictionLog(session_run_log={})],
+        "not_a_log": [tf.train.Feature(float_list={"value": [0.1]})],
         "compressed": [five],
     }
     for name, logs in files.items():

@@ -1,6 +1,7 @@
 """Writes the table as a Java program that uses the public API as a user would."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -119,6 +120,8 @@ def expression(value):
 def _step(step):
     if isinstance(step, Close):
         return "model -> { model.close(); return null; }"
+    if isinstance(step, Call) and step.on_copy:
+        return f"original -> Copies.call(original, {_step(replace(step, on_copy=False))})"
     if isinstance(step, Call):
         target = f".function({_string(step.signature)})" if step.signature else ""
         if step.timeout is not None:

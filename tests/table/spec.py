@@ -40,6 +40,8 @@ class Call:
     timeout: float | None = None
     python_turn: bool = False
     """Where Python and Java share the model, Python makes this call."""
+    on_copy: bool = False
+    """The model is saved, and this call goes to a load of that copy."""
 
 
 @dataclass(frozen=True)

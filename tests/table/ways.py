@@ -8,6 +8,8 @@ The third way, plain `java`, is the main method of the program that java_source.
 import importlib.util
 import json
 import sys
+import tempfile
+from dataclasses import replace
 
 import gateway
 from table import outcomes
@@ -25,6 +27,11 @@ def _perform(model, step):
     if not isinstance(step, Call):
         results = model.run(step.fetches, _values(step.feeds), targets=step.targets)
         return zip(step.fetches, results, strict=True)
+    if step.on_copy:
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(folder)
+            with gateway.load(folder) as copy:
+                return _perform(copy, replace(step, on_copy=False))
     function = model.signatures[step.signature] if step.signature else model
     if step.timeout is not None:
         function = function.with_timeout(step.timeout)
@@ -36,7 +43,7 @@ def _in_python(model, step):
 
 
 def _load(case):
-    return gateway.load(case.path, case.tags, libraries=case.libraries)
+    return gateway.load(case.path, case.tags or None, libraries=case.libraries)
 
 
 def python():

@@ -1,13 +1,11 @@
 """Walks a GraphDef and its function library."""
 
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 
 from gateway._tf.protos import Message
 
 _CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
-_BRANCHES = frozenset({"Case", "If", "StatelessCase", "StatelessIf"})
 
 
 def node_name(tensor: str) -> str:
@@ -29,12 +27,7 @@ def callee(node: Message) -> str | None:
     return str(node.attr["f"].func.name) if node.op in _CALLS and "f" in node.attr else None
 
 
-def _is_compiled(node_or_function: Message) -> bool:
-    attributes = node_or_function.attr
-    return "_XlaMustCompile" in attributes and attributes["_XlaMustCompile"].b
-
-
-def _ancestors(
+def ancestors_in(
     nodes: Mapping[str, Message], roots: Iterable[str], fed: Collection[str] = ()
 ) -> list[Message]:
     seen = set(fed)
@@ -49,15 +42,10 @@ def _ancestors(
     return found
 
 
-@dataclass(frozen=True)
-class Step:
-    """Stands for a node that a call may run."""
-
-    node: Message
-    certain: bool
-    """This is false inside a branch."""
-    compiled: bool
-    """This says that XLA runs it, in place of a kernel."""
+def results_of(function: Message) -> list[Message]:
+    """Returns the nodes that a function's results and control outputs need."""
+    body = {node.name: node for node in function.node_def}
+    return ancestors_in(body, [*function.ret.values(), *function.control_ret.values()])
 
 
 class Graph:
@@ -87,42 +75,25 @@ class Graph:
 
     def ancestors(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
         """Returns the top-level nodes that `roots` need, short of the tensors in `fed`."""
-        return _ancestors(self.nodes, roots, {node_name(tensor) for tensor in fed})
+        return ancestors_in(self.nodes, roots, {node_name(tensor) for tensor in fed})
 
-    def steps(self, roots: Iterable[str], fed: Iterable[str] = ()) -> Iterator[Step]:
-        """Yields the nodes that `roots` need, in the functions that they call too."""
+    def all_under(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
+        """Returns the nodes that `roots` need, in the functions that they call too."""
         top = self.ancestors(roots, fed)
-        # TensorFlow 1 branches with Switch, and which nodes that skips is not worth working out.
-        certain = not any(node.op in ("Switch", "RefSwitch") for node in top)
-        pending = [Step(node, certain, False) for node in top]
-        entered = set()
-        while pending:
-            step = pending.pop()
-            yield step
-            for name in self._functions_of(step.node):
-                function = self.functions[name]
-                context = (
-                    step.certain and step.node.op not in _BRANCHES,
-                    step.compiled or _is_compiled(step.node) or _is_compiled(function),
-                )
-                if (name, context) in entered:
-                    continue
-                entered.add((name, context))
-                body = {node.name: node for node in function.node_def}
-                results = [*function.ret.values(), *function.control_ret.values()]
-                pending += [Step(node, *context) for node in _ancestors(body, results)]
+        functions = (self.functions[name] for name in sorted(self.functions_under(top)))
+        return [*top, *(node for function in functions for node in results_of(function))]
 
     def functions_under(self, nodes: Iterable[Message]) -> set[str]:
         """Returns the functions that these nodes refer to, directly or through others."""
         found: set[str] = set()
         pending = list(nodes)
         while pending:
-            for name in set(self._functions_of(pending.pop())) - found:
+            for name in set(self.functions_of(pending.pop())) - found:
                 found.add(name)
                 pending += self.functions[name].node_def
         return found
 
-    def _functions_of(self, node: Message) -> list[str]:
+    def functions_of(self, node: Message) -> list[str]:
         if node.op == "Const":  # most nodes, and their attributes are the largest
             return []
         names = [node.op]

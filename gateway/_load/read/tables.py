@@ -12,7 +12,7 @@ def initialised_in_calls(model: SavedModel) -> dict[str, list[str]]:
     """Maps each signature that initialises a table to the nodes that do so."""
     found = {}
     for key, signature in signatures.read_all(model).items():
-        nodes = (step.node for step in model.graph.steps(signature.roots, signature.feeds))
+        nodes = model.graph.all_under(signature.roots, signature.feeds)
         if names := sorted({node.name for node in nodes if INITIALISER.fullmatch(node.op)}):
             found[key] = names
     return found

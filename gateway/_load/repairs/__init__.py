@@ -20,6 +20,7 @@ from gateway._load.repairs import (
     object_saver,
     resource_names,
     twins,
+    undeclared_writes,
 )
 from gateway._load.repairs.draft import Draft
 
@@ -31,6 +32,7 @@ _IN_ORDER = (
     collection_saver.repair,
     initialisers.repair,
     echoes.repair,
+    undeclared_writes.repair,
 )
 
 
@@ -41,6 +43,7 @@ class Repaired:
     graph: bytes
     actions: tuple[Action, ...]
     signatures: Mapping[str, Signature]
+    inlines_functions: bool
 
 
 def _defeats_the_loader(model: SavedModel) -> bool:
@@ -69,7 +72,8 @@ def apply(model: SavedModel, signatures: Mapping[str, Signature]) -> Repaired:
     draft = Draft(model, signatures)
     for repair in _IN_ORDER:
         repair(draft)
-    if not draft.is_edited and not _defeats_the_loader(model):
-        return Repaired(b"", tuple(draft.actions), draft.signatures)
-    actions = (*_as_the_loader_would(draft), *draft.actions)
-    return Repaired(model.meta.graph_def.SerializeToString(), actions, draft.signatures)
+    graph, actions = b"", draft.actions
+    if draft.is_edited or _defeats_the_loader(model):
+        actions = [*_as_the_loader_would(draft), *actions]
+        graph = model.meta.graph_def.SerializeToString()
+    return Repaired(graph, tuple(actions), draft.signatures, draft.inlines_functions)

@@ -21,6 +21,8 @@ class Draft(Builder):
         self.actions: list[Action] = []
         """These run after the init op."""
         self.asset_feeds = tuple({tensor: str(path) for tensor, path in model.assets}.items())
+        self.inlines_functions = False
+        """This says that the session is to inline function calls as Python does."""
         self.is_edited = False
         """A repair that changes a node sets this."""
 
@@ -39,9 +41,16 @@ class Draft(Builder):
 
     @functools.cached_property
     def called(self) -> frozenset[str]:
-        """Lists the top-level nodes that some signature runs."""
-        graph, signatures = self.model.graph, self.signatures.values()
-        return frozenset(n.name for s in signatures for n in graph.ancestors(s.roots, s.feeds))
+        """Lists the top-level nodes that some signature's outputs depend on."""
+        roots = (root for signature in self.signatures.values() for root in signature.roots)
+        return frozenset(node.name for node in self.model.graph.ancestors(roots))
+
+    @functools.cached_property
+    def called_functions(self) -> list[Message]:
+        """Lists the functions that some signature may run, sorted by name."""
+        graph = self.model.graph
+        names = graph.functions_under(graph.nodes[name] for name in self.called)
+        return [graph.functions[name] for name in sorted(names)]
 
     def set_saver(self, prefix: str, save: str, restore: str) -> None:
         """Makes these nodes the model's saver. `save` is a node that has no output."""

@@ -3,6 +3,7 @@
 from gateway._load import traits
 from gateway._load.plan import Action
 from gateway._load.read.graph import node_name
+from gateway._load.read.uses import Uses
 from gateway._load.repairs.draft import Draft
 
 
@@ -24,12 +25,12 @@ def repair(draft: Draft) -> None:
         return
     # Python runs the init op alone, and then fails each call that reads a table which it left out.
     # Filling such a table changes no answer that Python gives, so long as nothing else is written.
+    uses = Uses(graph)
     done = {node.name for node in graph.ancestors(model.init_ops)}
     for name in dict.fromkeys(map(node_name, tables)):
         if name in done or not _can_run(draft, name):
             continue
-        steps = list(graph.steps([name]))
-        if not traits.writes_state(steps):
-            filled = {step.node.name for step in steps if step.node.op.startswith("HashTable")}
+        if not traits.writes_state(uses.of([name])):
+            filled = {n.name for n in graph.ancestors([name]) if n.op.startswith("HashTable")}
             is_needed = bool(filled & draft.called - done)
             draft.actions.append(Action((name,), draft.asset_feeds, optional=not is_needed))

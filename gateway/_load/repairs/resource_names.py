@@ -32,7 +32,7 @@ def _makers(draft: Draft) -> Iterator[Message]:
         if not callee(node):
             yield node
         elif dtypes.RESOURCE_CODE in node.attr["Tout"].list.type:
-            yield from (step.node for step in graph.steps([node.name], node.input))
+            yield from graph.all_under([node.name], node.input)
 
 
 def _name_anonymous(draft: Draft) -> None:
@@ -92,10 +92,8 @@ def _separate_tables(draft: Draft, bodies: list[list[Message]]) -> None:
 def repair(draft: Draft) -> None:
     if draft.model.has_objects:
         _name_anonymous(draft)
-    graph, bodies = draft.model.graph, []
-    makers = {op for op in graph.function_ops if op == "HashTableV2" or _KEEPS_STATE.fullmatch(op)}
-    if makers:
-        run = graph.functions_under(graph.nodes[name] for name in draft.called)
-        bodies = [list(graph.functions[name].node_def) for name in sorted(run)]
+    ops = draft.model.graph.function_ops
+    has_makers = "HashTableV2" in ops or any(map(_KEEPS_STATE.fullmatch, ops))
+    bodies = [list(function.node_def) for function in draft.called_functions] if has_makers else []
     _name_inside_functions(draft, bodies)
     _separate_tables(draft, bodies)

@@ -1,0 +1,180 @@
+"""`model.save`. The table of cases has what each kind of model keeps, from both languages."""
+
+import shutil
+import signal
+import threading
+
+import pytest
+
+import gateway
+from gateway import GatewayError, StatusCode
+from gateway._load.warmup import FILE, records
+from support.models import model
+from support.processes import python
+
+ONE = [[1.0]]
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def weight(folder):
+    with gateway.load(folder) as loaded:
+        return loaded(x=ONE)["y"].item()
+
+
+@pytest.fixture
+def trainable(tmp_path):
+    return shutil.copytree(model("objects/keras3_training/cold"), tmp_path / "model")
+
+
+def test_tensorflows_python_loads_each_copy_with_its_state(tmp_path):
+    with gateway.load(model("objects/keras3_training/cold")) as loaded:
+        loaded.signatures["train"](x=ONE)
+        loaded.save(tmp_path / "keras")
+    with gateway.load(model("objects/no_saver")) as loaded:
+        loaded.signatures["put"](x=["b"], value=[6])
+        loaded.save(tmp_path / "no_saver")
+    for name, key in [("hub_module", "grow"), ("serve_and_train", "serving_default")]:
+        with gateway.load(model(f"leftovers/{name}")) as loaded:
+            loaded.signatures[key](x=[1.0])
+            loaded.save(tmp_path / name)
+    code = """
+        import tensorflow as tf
+
+        def show(name, tags, x):
+            loaded = tf.saved_model.load(name, tags)
+            outputs = loaded.signatures["serving_default"](x=tf.constant(x))
+            print(*(outputs[key].numpy().item() for key in sorted(outputs)))
+
+        show("keras", None, [[1.0]])
+        show("no_saver", None, ["b"])
+        show("hub_module", [], [1.0])
+        show("serve_and_train", ["train"], [1.0])
+    """
+    assert python(code, cwd=tmp_path).stdout.splitlines() == ["2.0", "6 6 -1", "6.0", "9.0"]
+
+
+def test_it_can_replace_its_own_folder_again_and_again(trainable):
+    with gateway.load(trainable) as loaded:
+        for trained in (2, 3):
+            loaded.signatures["train"](x=ONE)
+            loaded.save(trainable)
+            assert weight(trainable) == trained
+    assert list(trainable.parent.iterdir()) == [trainable]
+
+
+def test_only_the_warm_up_records_that_write_nothing_are_kept(tmp_path):
+    original = model("objects/keras3_training/warm")
+    with gateway.load(original) as loaded:
+        loaded.save(tmp_path)
+    _, serving = records.read(original / FILE)
+    assert list(records.read(tmp_path / FILE)) == [serving]
+    assert weight(tmp_path) == 2
+
+
+def test_a_damaged_warm_up_file_does_not_cost_the_state(tmp_path, caplog):
+    with gateway.load(model("serving/warm/compressed"), warm_up=False) as loaded:
+        loaded(x=[4.0])
+        loaded.save(tmp_path)
+    assert "is saved without assets.extra" in caplog.text
+    with gateway.load(tmp_path) as copy:
+        assert copy(x=[0])["total"] == 4
+
+
+def test_state_that_no_checkpoint_holds_is_named(tmp_path, caplog):
+    with gateway.load(model("objects/no_saver")) as loaded:
+        loaded.save(tmp_path)
+    assert caplog.messages == []
+    with gateway.load(model("leftovers/local_variable")) as loaded:
+        loaded.save(tmp_path)
+    assert "is saved without offset, which no checkpoint" in caplog.text
+
+
+@pytest.mark.parametrize("changed", ["saved_model.pb", "assets/words.txt", ""])
+def test_a_changed_original_is_refused_until_it_is_put_back(tmp_path, changed):
+    original = shutil.copytree(model("basic/asset"), tmp_path / "model")
+    with gateway.load(original) as loaded:
+        if changed:
+            (original / changed).write_bytes((original / changed).read_bytes()[::-1])
+        else:
+            shutil.rmtree(original)
+        with pytest.raises(GatewayError, match="removed or changed since the load") as caught:
+            loaded.save(tmp_path / "copy")
+        assert caught.value.code == StatusCode.FAILED_PRECONDITION
+        assert not (tmp_path / "copy").exists()
+        shutil.copytree(model("basic/asset"), original, dirs_exist_ok=True)
+        loaded.save(tmp_path / "copy")
+
+
+def test_what_is_not_a_model_is_never_replaced(trainable, tmp_path):
+    (trainable / "notes.txt").write_text("mine")
+    before = files(tmp_path)
+    with gateway.load(trainable) as loaded:
+        for target, message in [
+            (trainable, "notes.txt"),
+            (trainable / "notes.txt", "is a file"),
+            (tmp_path, "not part of a SavedModel"),
+            ("s3://bucket/model", "not a local folder"),
+        ]:
+            with pytest.raises(GatewayError, match=message):
+                loaded.save(target)
+    with pytest.raises(GatewayError, match="closed"):
+        loaded.save(tmp_path / "copy")
+    assert files(tmp_path) == before
+
+
+# A limit on the size of files stops a write as a full disk does, or kills the process.
+_LIMITED = """
+    import resource, signal, sys, gateway
+
+    loaded = gateway.load(sys.argv[1])
+    loaded.signatures["put"](x=[str(n) for n in range(50_000)], value=range(50_000))
+    loaded.save(sys.argv[2] + "-first")
+    signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[3]))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for limit in map(int, sys.argv[4:]):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, -1))
+        try:
+            loaded.save(sys.argv[2])
+        except gateway.GatewayError as error:
+            print("as it was" in str(error))
+"""
+
+
+def test_a_full_disk_or_a_kill_leaves_the_target_as_it_was(trainable, tmp_path):
+    before, growing = files(trainable), model("objects/anonymous_tables")
+    in_graph, in_checkpoint = 100, 200_000
+    done = python(_LIMITED, growing, trainable, "SIG_IGN", in_graph, in_checkpoint)
+    assert done.stdout == "True\n" * 2
+    assert (files(trainable), list(tmp_path.glob(".*"))) == (before, [])
+    done = python(_LIMITED, growing, trainable, "SIG_DFL", in_checkpoint, check=False)
+    assert (done.returncode, files(trainable)) == (-signal.SIGXFSZ, before)
+    assert len(list(tmp_path.glob(".*"))) == 1
+    with gateway.load(trainable) as loaded:
+        loaded.save(trainable)
+    assert list(tmp_path.glob(".*")) == []
+
+
+def test_a_watched_model_is_saved_while_it_is_called_and_becomes_its_next_version(tmp_path):
+    shutil.copytree(model("objects/keras3_training/cold"), tmp_path / "1")
+    before, stop = gateway.stats(), threading.Event()
+    with gateway.watch(tmp_path, interval=0.01) as watched:
+        watched.signatures["train"](x=ONE)
+        answers = set()
+
+        def call():
+            while not stop.is_set():
+                result = watched(x=ONE)
+                answers.add((result.version, result["y"].item()))
+                if result.version == 2:
+                    stop.set()
+
+        (thread := threading.Thread(target=call)).start()
+        watched.save(tmp_path / "2")
+        stop.wait(60)
+        stop.set()
+        thread.join()
+    assert answers == {(1, 2), (2, 2)}
+    assert gateway.stats().models == before.models
