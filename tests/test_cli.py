@@ -80,9 +80,9 @@ def test_run_answers_as_tensorflow_serving_does(name, request_, reply):
     (PAIR | {"instances": [1]}, "has 2 inputs, so give an object with their names: a, b."),
     (PAIR | {"instances": [{"a": 1, "b": 1}, {"a": 1}]},
      "Instance 1 has the inputs a, but instance 0 has a, b"),
-    (PAIR | {"inputs": {"a": [{"b64": "!"}], "b": [1]}}, "is not padded base64"),
+    (PAIR | {"inputs": {"a": [{"b64": "!"}], "b": [1]}}, "is not base64"),
     (PAIR | {"inputs": {"a": ["1"], "b": [1]}}, "wants float32 with shape [?], but got text"),
-    ({"signature_name": "nothing", "instances": [{}]}, "is not a row for each of the 1 instances"),
+    ({"signature_name": "\ud800", "inputs": 1}, "must be a string, with no unpaired surrogate"),
 ], ids=lambda value: str(value)[:30])
 def test_run_names_what_is_wrong_with_a_request(request_, message):
     assert message in predict("basic/shapes", request_)

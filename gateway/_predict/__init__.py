@@ -1,1 +1,1 @@
-"""Answers predict requests in the JSON of TensorFlow Serving's REST API."""
+"""Answers requests in the JSON of TensorFlow Serving's REST API."""

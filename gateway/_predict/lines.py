@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from gateway._api.signature import Signature
 from gateway._errors import GatewayError
-from gateway._predict import predict, serving_json
+from gateway._predict import inputs, outputs, serving_json
 
 
 def _instances(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
@@ -40,7 +40,8 @@ def run(
     with contextlib.closing(_instances(source)) as instances:
         while batch := list(itertools.islice(instances, batch_size)):
             try:
-                replies = predict.predictions(signature, [instance for _, instance in batch])
+                given = inputs.from_rows(signature, [instance for _, instance in batch])
+                replies = outputs.rows(signature(**given), len(batch), one_each=True)
             except GatewayError as error:
                 first, last = batch[0][0], batch[-1][0]
                 where = (

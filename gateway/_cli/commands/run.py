@@ -35,7 +35,9 @@ def run(
     batch_size: int,
     **options: Any,
 ) -> None:
-    """Answer a TensorFlow Serving predict request, read from REQUEST or standard input.
+    """Answer a TensorFlow Serving request, read from REQUEST or standard input.
+
+    It may be a predict, classify or regress request.
 
     \b
       echo '{"instances": ["a b c"]}' | gateway run tokenizer
