@@ -16,6 +16,8 @@ from gateway._load.arguments import INVALID, ROWS, SPARSE, Argument, Part
 from gateway._tf import dtypes
 
 MAX_DEPTH = 32
+MAX_ADDED = 250_000_000
+"""Lists that repeat may expand by this many items, which take gigabytes to flatten."""
 _UNKNOWN, _STRING = dtypes.OTHER.code, dtypes.STRING.code
 _NUMERIC = {
     np.dtype(dtype.name): dtype.code
@@ -33,6 +35,14 @@ _GROUPS = (
     (_TEXTS, "text", "text"),
     (_NUMBERS, "a number", "numbers"),
     (frozenset({bool}), "a boolean", "booleans"),
+)
+_TOO_DEEP: Argument = INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
+_TOO_MANY: Argument = (
+    INVALID,
+    [(_UNKNOWN, (), None)],
+    f"lists that expand to over {MAX_ADDED:,} more items than they hold (give so many as one "
+    "tensor)",
+    0,
 )
 
 
@@ -160,12 +170,19 @@ def _stacked(arrays: list[Array]) -> Part | None:
 def _nested(value: Any) -> Argument:
     """Flattens nested lists a whole level at a time, so that built-in functions do the looping."""
     value = _plain(value)
+    if type(value) is range and (refusal := _excess([value], MAX_DEPTH)):
+        return refusal
     is_list = type(value) in _LISTS
     items = list(value) if is_list else [value]
     levels: list[Part] = []
+    measured = False
     try:
         while True:
-            given, types = items, set(map(type, items))
+            types = set(map(type, items))
+            if not (measured or types <= _SCALARS) and _may_multiply(items, types):
+                if refusal := _excess(items, MAX_DEPTH - len(levels)):
+                    return refusal
+                measured = True
             if is_list and types == {np.ndarray} and (stacked := _stacked(items)):
                 return ROWS, [stacked, *levels, _splits(items)]
             if not types <= _PLAIN:
@@ -174,35 +191,55 @@ def _nested(value: Any) -> Argument:
             _check_alike(items, types)
             if not items or not types <= _LISTS:
                 return ROWS, [_leaves(items, types, (len(items),) if is_list else ()), *levels]
-            left = MAX_DEPTH - len(levels)
-            if left <= 1 or (_may_multiply(given, items) and _has_levels(given, left)):
-                return INVALID, [(_UNKNOWN, (), None)], f"lists nested over {MAX_DEPTH} deep", 0
-            levels.append(_splits(items))
+            if len(levels) + 1 >= MAX_DEPTH:
+                return _TOO_DEEP
+            splits = _splits(items)
+            if splits[2][-1] > MAX_ADDED and (refusal := _excess(items, MAX_DEPTH - len(levels))):
+                return refusal
+            levels.append(splits)
             items = list(itertools.chain.from_iterable(items))
     except _FlawError as flaw:
         shape = (len(items),) if is_list else ()
         return INVALID, [(_UNKNOWN, shape, None), *levels], flaw.what, flaw.index
 
 
-def _may_multiply(given: list[Any], rows: list[Any]) -> bool:
-    """Says whether rows of rows repeat, as they do below a list that holds itself more than once.
+def _may_multiply(items: list[Any], types: set[type]) -> bool:
+    """Says whether the levels below these items may hold more than the caller has in memory.
 
-    Without repeats, the next level is no larger than what the caller has in memory.
+    It passes over plain rows of scalars, which are the most numerous. Their splits show their size.
     """
-    first = next(itertools.chain.from_iterable(rows), 0)
-    return type(first) not in _SCALARS and len(set(map(id, given))) < len(given)
+    if range in types:
+        return True
+    if types <= _LISTS and type(next(itertools.chain.from_iterable(items), 0)) in _SCALARS:
+        return False
+    return len(set(map(id, items))) < len(items)
 
 
-def _has_levels(items: list[Any], count: int) -> bool:
-    """Says whether lists go on for that many levels. It visits each only once in a level."""
-    for _ in range(count):
-        if set(map(type, items)) <= _SCALARS:
-            return False
-        rows = [x for x in map(_plain, {id(x): x for x in items}.values()) if type(x) in _LISTS]
+def _excess(items: list[Any], levels: int) -> Argument | None:
+    """Refuses lists that go on for that many levels, or whose repeats add too many items.
+
+    It expands nothing: it visits a list once in a level, and counts the ways that lead to it.
+    """
+    added, rows = 0, [(items, 1)]
+    for _ in range(levels):
+        distinct: dict[int, Any] = {}
+        ways: dict[int, int] = {}
+        for row, count in rows:
+            if not _SCALARS.issuperset(map(type, row)):
+                for key, item in zip(map(id, row), row, strict=True):
+                    distinct[key], ways[key] = item, ways.get(key, 0) + count
+        rows = []
+        for item, count in zip(distinct.values(), ways.values(), strict=True):
+            if type(item) is range:  # none of its items is in memory, and `len` may overflow
+                added += count * len(item[: MAX_ADDED + 1])
+            elif hasattr(item, "__array__") and (array := np.asarray(item)).dtype != object:
+                added += (count - 1) * array.size
+            elif type(row := _plain(item)) in _LISTS:
+                added += (count - 1) * len(row)
+                rows.append((row, count))
         if not rows:
-            return False
-        items = list(itertools.chain.from_iterable(rows))
-    return True
+            return _TOO_MANY if added > MAX_ADDED else None
+    return _TOO_DEEP
 
 
 def _dense(array: Array) -> Argument:

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,15 @@ import savedmodel.gateway.internal.values.Flaw;
  * Python. An instance flattens one value.
  */
 final class Flattener {
+  /** Lists that repeat may expand by this many items, which take gigabytes to flatten. */
+  static final int MAX_ADDED = 250_000_000;
+
+  static final String TOO_MANY =
+      "lists that expand to over 250,000,000 more items than they hold"
+          + " (give so many as one tensor)";
+
   private static final int MAX_DEPTH = 32;
+  private static final String TOO_DEEP = "lists nested over " + MAX_DEPTH + " deep";
   private static final long[] SCALAR = {};
 
   /** A {@code byte[]} holds numbers of this type or, if it is null, one binary string. */
@@ -47,12 +56,18 @@ final class Flattener {
     }
     boolean isList = isList(value);
     Object[] items = value != null && isList ? children(value) : new Object[] {value};
+    boolean measured = false;
     try {
       while (items.length > 0 && commonGroup(items) == Group.LIST) {
         int left = MAX_DEPTH - levels.size();
-        if (left <= 1 || (mayMultiply(items) && hasLevels(items, left))) {
+        String excess = left <= 1 ? TOO_DEEP : null;
+        if (excess == null && !measured && mayMultiply(items)) {
+          excess = excess(items, left);
+          measured = true;
+        }
+        if (excess != null) {
           levels.clear();
-          finish(packet, null, SCALAR, new Flaw("lists nested over " + MAX_DEPTH + " deep", 0));
+          finish(packet, null, SCALAR, new Flaw(excess, 0));
           return;
         }
         int total = addLevel(items);
@@ -134,45 +149,65 @@ final class Flattener {
   }
 
   /**
-   * Says whether rows of rows repeat, as they do below a list that holds itself more than once.
-   * Without repeats, the next level is no larger than what the caller has in memory.
+   * Says whether the levels below these rows may hold far more than the caller has in memory. It
+   * looks for repeats only among rows of rows, since rows of scalars are the most numerous.
    */
   private boolean mayMultiply(Object[] rows) {
-    for (int i = 0; rows.length > 1 && i < rows.length; i++) {
-      if (length(rows[i]) > 0) {
-        Object first = rows[i] instanceof List<?> items ? items.get(0) : Array.get(rows[i], 0);
-        return isList(first) && distinctLists(Arrays.asList(rows)).size() < rows.length;
-      }
+    if (rows.length < 2) {
+      return false;
     }
-    return false;
+    long total = 0;
+    Object first = null;
+    for (Object row : rows) {
+      if (total == 0 && length(row) > 0) {
+        first = row instanceof List<?> items ? items.get(0) : Array.get(row, 0);
+      }
+      total += length(row);
+    }
+    if (total > MAX_ADDED || !isList(first)) {
+      return total > MAX_ADDED;
+    }
+    Set<Object> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
+    Collections.addAll(distinct, rows);
+    return distinct.size() < rows.length;
   }
 
-  private Set<Object> distinctLists(List<Object> items) {
-    Set<Object> lists = Collections.newSetFromMap(new IdentityHashMap<>());
-    for (Object item : items) {
-      if (isList(item)) {
-        lists.add(item);
+  /**
+   * Says what is wrong with lists that go on for that many levels, or whose repeats add too many
+   * items. It expands nothing: it visits a list once in a level, and counts the ways that lead to
+   * it. The counts are doubles, since they can outgrow a long.
+   */
+  private @Nullable String excess(Object[] rows, int levelsLeft) {
+    double added = 0;
+    IdentityHashMap<Object, Double> ways = new IdentityHashMap<>();
+    countLists(rows, 1, ways);
+    for (int level = 1; !ways.isEmpty(); level++) {
+      if (level >= levelsLeft) {
+        return TOO_DEEP;
       }
-    }
-    return lists;
-  }
-
-  /** Says whether lists go on for that many levels. It visits each only once in a level. */
-  private boolean hasLevels(Object[] rows, int count) {
-    List<Object> items = Arrays.asList(rows);
-    for (int level = 0; level < count; level++) {
-      Set<Object> lists = distinctLists(items);
-      if (lists.isEmpty()) {
-        return false;
-      }
-      items = new ArrayList<>();
-      for (Object list : lists) {
-        if (primitiveType(list) == null) {
-          items.addAll(Arrays.asList(children(list)));
+      IdentityHashMap<Object, Double> below = new IdentityHashMap<>();
+      for (Map.Entry<Object, Double> list : ways.entrySet()) {
+        added += (list.getValue() - 1) * length(list.getKey());
+        if (primitiveType(list.getKey()) == null) {
+          countLists(children(list.getKey()), list.getValue(), below);
         }
       }
+      ways = below;
     }
-    return true;
+    return added > MAX_ADDED ? TOO_MANY : null;
+  }
+
+  private void countLists(Object[] items, double count, IdentityHashMap<Object, Double> ways) {
+    for (Object item : items) {
+      if (isList(item)) {
+        ways.merge(item, count, Double::sum);
+      }
+    }
+  }
+
+  /** Says whether the repeats among the rows of a nested array add too many items. */
+  static boolean expandsTooFar(Object[] rows) {
+    return new Flattener(DataType.OTHER).excess(rows, Integer.MAX_VALUE) != null;
   }
 
   /** Adds the row splits of one level, and returns the number of children. */

@@ -26,11 +26,18 @@ final class NestedArrays {
     long[] shape = new long[declared.length];
     Object first = array;
     Class<?> element = array.getClass();
+    double atLevel = 1;
+    double items = 0;
     for (int axis = 0; axis < declared.length; axis++) {
       int length = first == null ? (int) Math.max(declared[axis], 0) : Array.getLength(first);
       shape[axis] = length;
+      atLevel *= length;
+      items += atLevel;
       first = first == null || length == 0 ? null : Array.get(first, 0);
       element = element.getComponentType();
+    }
+    if (items > Flattener.MAX_ADDED && Flattener.expandsTooFar((Object[]) array)) {
+      throw invalid(name, "has " + Flattener.TOO_MANY);
     }
     long count = Elements.product(shape, declared.length);
     if (count < 0 || count > Elements.MAX_LENGTH) {
