@@ -58,12 +58,13 @@ def members(texts: Iterable[str], fallback: str, taken: Collection[str] = ()) ->
         name = name[0].lower() + name[1:] if name[:1].isalpha() else fallback + name
         wanted[text] = f"{name}_" if name in _TAKEN or name in taken else name
     names, used = {}, set()
+    counts: dict[str, int] = {}  # so that many texts with one name are numbered in linear time
     # A text that is a good name as it stands keeps it.
     for text in sorted(wanted, key=lambda text: (wanted[text] != text, text)):
-        name, count = wanted[text], 1
+        name, stem = wanted[text], wanted[text].rstrip("_")
         while name.lower() in used:
-            count += 1
-            name = f"{wanted[text].rstrip('_')}_{count}"
+            counts[stem.lower()] = count = counts.get(stem.lower(), 1) + 1
+            name = f"{stem}_{count}"
         used.add(name.lower())
         names[text] = name
     return {text: names[text] for text in wanted}

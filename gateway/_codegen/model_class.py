@@ -1,155 +1,18 @@
-"""Writes the class for a model: a method for each signature, and records for what they pass."""
+"""Writes the class for a model, which has a method for each signature.
+
+The private code that checks and calls a signature lies in the class itself. In a large model it
+lies in that signature's own types, each of which has the JVM's limits to itself.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway._codegen import java
+from gateway._codegen import fields, java, limits, records
+from gateway._codegen.fields import Field
 from gateway._codegen.java import block, call, javadoc, literal, prose
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.plan import Port, TensorSpec
 from gateway._load.read import signatures
 from gateway._load.read.saved_model import SavedModel
-from gateway._tf import dtypes
-
-_CLASSES = {"dense": "Tensor", "ragged": "RaggedTensor", "sparse": "SparseTensor"}
-# The JVM allows a constructor 254 arguments, and counts a long or a double as two.
-_MAX_ARGUMENTS = 254
-
-
-@dataclass(frozen=True)
-class _Field:
-    """Gives one input or output its name, types and expressions in Java."""
-
-    name: str
-    spec: TensorSpec
-
-    @property
-    def type(self) -> str:
-        return _CLASSES[self.spec.kind]
-
-    @property
-    def declaration(self) -> str:
-        return f"{self.type} {self.name}"
-
-    @property
-    def about(self) -> str:
-        return prose(f'"{self.spec.name}": {self.spec}')
-
-    @property
-    def data_type(self) -> str:
-        return f"DataType.{self.spec.dtype.upper()}"
-
-    @property
-    def sizes(self) -> list[str]:
-        return [f"{-1 if size is None else size}L" for size in self.spec.shape or ()]
-
-    @property
-    def plain_types(self) -> list[str]:
-        """Lists the Java types that have its element type and rank."""
-        if self.spec.kind != "dense" or self.spec.shape is None:
-            return []
-        elements = dtypes.BY_NAME[self.spec.dtype].plain_java
-        return [name + "[]" * len(self.spec.shape) for name in elements]
-
-    def from_plain(self, variable: str) -> str:
-        arguments = [literal(self.spec.name), self.data_type, variable, *self.sizes]
-        return f"GeneratedCode.tensor({', '.join(arguments)})"
-
-    @property
-    def port(self) -> str:
-        spec = self.spec
-        shape = "null" if spec.shape is None else f"new long[] {{{', '.join(self.sizes)}}}"
-        return (
-            f"new GeneratedCode.Port({literal(spec.name)}, TensorSpec.Kind.{spec.kind.upper()}, "
-            f"{self.data_type}, {shape}, {str(spec.optional).lower()})"
-        )
-
-    @property
-    def from_result(self) -> str:
-        kind = "" if self.spec.kind == "dense" else self.spec.kind.capitalize()
-        return f"result.get{kind}({literal(self.spec.name)})"
-
-
-def _fields(ports: Sequence[Port], fallback: str) -> list[_Field]:
-    names = java.members((port.spec.name for port in ports), fallback, ("build", "builder"))
-    return [_Field(names[port.spec.name], port.spec) for port in ports]
-
-
-def _is_wide(fields: Sequence[_Field]) -> bool:
-    return len(fields) > _MAX_ARGUMENTS
-
-
-def _record(name: str, about: str, fields: Sequence[_Field], *members: list[str]) -> list[str]:
-    comment = javadoc(about, *(f"@param {field.name} {field.about}" for field in fields))
-    head = call(f"public record {name}", [field.declaration for field in fields])
-    return block([*comment, *head], *members)
-
-
-def _wide_class(
-    name: str, about: str, fields: Sequence[_Field], source: str, values: Sequence[str]
-) -> tuple[list[str], list[list[str]]]:
-    """Returns the head and members of a class in place of a record with too many components."""
-    assignments = [f"this.{f.name} = {value};" for f, value in zip(fields, values, strict=True)]
-    accessors = [
-        block([*javadoc(f.about), f"public {f.declaration}()"], [f"return {f.name};"])
-        for f in fields
-    ]
-    return [*javadoc(about), f"public static final class {name}"], [
-        [f"private final {field.declaration};" for field in fields],
-        block([f"private {name}({source})"], assignments),
-        *accessors,
-    ]
-
-
-def _builder(name: str, fields: Sequence[_Field]) -> list[str]:
-    setters = [
-        block(
-            [*javadoc(field.about), f"public Builder {field.name}({kind} value)"],
-            [f"this.{field.name} = {value};", "return this;"],
-        )
-        for field in fields
-        for kind, value in [
-            (field.type, "value"),
-            *((plain, field.from_plain("value")) for plain in field.plain_types),
-        ]
-    ]
-    arguments = ["this"] if _is_wide(fields) else [field.name for field in fields]
-    return block(
-        [*javadoc("Sets the inputs by name."), "public static final class Builder"],
-        [f"private {field.declaration};" for field in fields],
-        ["private Builder() {}"],
-        *setters,
-        block([f"public {name} build()"], call(f"return new {name}", arguments, ";")),
-    )
-
-
-def _plain_constructor(name: str, fields: Sequence[_Field]) -> list[str]:
-    if not any(field.plain_types for field in fields) or len(fields) > _MAX_ARGUMENTS // 2:
-        return []
-    parameters = [f"{(f.plain_types or [f.type])[0]} {f.name}" for f in fields]
-    values = [f.from_plain(f.name) if f.plain_types else f.name for f in fields]
-    head = [*javadoc("From plain Java values."), *call(f"public {name}", parameters)]
-    return block(head, call("this", values, ";"))
-
-
-def _inputs_type(name: str, key: str, fields: Sequence[_Field]) -> list[str]:
-    about = prose(f'The inputs of the signature "{key}".')
-    extras = [block(["public static Builder builder()"], ["return new Builder();"])]
-    extras.append(_builder(name, fields))
-    if not _is_wide(fields):
-        return _record(name, about, fields, _plain_constructor(name, fields), *extras)
-    values = [f"builder.{field.name}" for field in fields]
-    head, members = _wide_class(name, about, fields, "Builder builder", values)
-    return block(head, *members, *extras)
-
-
-def _outputs_type(name: str, key: str, fields: Sequence[_Field]) -> list[str]:
-    about = prose(f'The outputs of the signature "{key}".')
-    if not _is_wide(fields):
-        return _record(name, about, fields)
-    values = [field.from_result for field in fields]
-    head, members = _wide_class(name, about, fields, "Result result", values)
-    return block(head, *members)
 
 
 @dataclass(frozen=True)
@@ -158,14 +21,16 @@ class _Function:
 
     key: str
     name: str
-    inputs: list[_Field]
-    outputs: list[_Field]
+    inputs: list[Field]
+    outputs: list[Field]
+    inputs_type: str
+    outputs_type: str
 
     def finder(self) -> list[str]:
-        """Writes a method that checks this signature alone, since a method is limited to 64 KB."""
+        """Writes the method that checks this signature, for the class itself."""
         lines = []
-        for side, fields in (("inputs", self.inputs), ("outputs", self.outputs)):
-            ports = [field.port for field in fields]
+        for side, listed in (("inputs", self.inputs), ("outputs", self.outputs)):
+            ports = [field.port for field in listed]
             lines += call(f"GeneratedCode.Port[] {side} = ", ports, ";", "{}")
         lines.append(
             f"return GeneratedCode.function(bundle, {literal(self.key)}, inputs, outputs);"
@@ -173,23 +38,56 @@ class _Function:
         head = f"private static SessionFunction find_{self.name}(SavedModelBundle bundle)"
         return block([head], [line.rstrip() for line in lines])
 
-    def members(self, outer: str) -> list[list[str]]:
-        given, made = (java.nested_name(self.name, side, outer) for side in ("Inputs", "Outputs"))
-        pairs = [f"{literal(field.spec.name)}, inputs.{field.name}()" for field in self.inputs]
-        values = ["result"] if _is_wide(self.outputs) else [f.from_result for f in self.outputs]
-        method = block(
-            [
-                *javadoc(prose(f'Calls the signature "{self.key}".')),
-                f"public {made} {self.name}({f'{given} inputs' if self.inputs else ''})",
-            ],
-            [
-                *call("Map<String, Object> given = GeneratedCode.given", pairs, ";"),
-                f"Result result = this.{self.name}.call(given);",
-                *call(f"return new {made}", values, ";"),
-            ],
+    @property
+    def _parameters(self) -> list[str]:
+        return [f"{self.inputs_type} inputs"] if self.inputs else []
+
+    def _method(self, body: list[str]) -> list[str]:
+        comment = javadoc(prose(f'Calls the signature "{self.key}".'))
+        head = f"public {self.outputs_type} {self.name}({', '.join(self._parameters)})"
+        return block([*comment, head], body)
+
+    def _call(self, function: str) -> list[str]:
+        if limits.is_wide(self.inputs):
+            given = ["Map<String, Object> given = inputs.values;"]
+        else:
+            pairs = [f"{literal(field.spec.name)}, inputs.{field.name}()" for field in self.inputs]
+            given = call("Map<String, Object> given = GeneratedCode.given", pairs, ";")
+        wide = limits.is_wide(self.outputs)
+        values = ["result"] if wide else [field.from_result for field in self.outputs]
+        return [
+            *given,
+            f"Result result = {function}.call(given);",
+            *call(f"return new {self.outputs_type}", values, ";"),
+        ]
+
+    def _types(self, in_inputs: list[list[str]], in_outputs: list[list[str]]) -> list[list[str]]:
+        made = records.outputs_type(self.outputs_type, self.key, self.outputs, *in_outputs)
+        if not self.inputs:
+            return [made]
+        return [records.inputs_type(self.inputs_type, self.key, self.inputs, *in_inputs), made]
+
+    def members(self) -> list[list[str]]:
+        return [self._method(self._call(f"this.{self.name}")), *self._types([], [])]
+
+    def members_of_large(self) -> list[list[str]]:
+        """Writes the same public members as `members`, with the private code inside the types."""
+        given = f"{self.inputs_type}.list_ports()" if self.inputs else "new GeneratedCode.Port[0]"
+        finder = block(
+            ["private static SessionFunction find_function(SavedModelBundle bundle)"],
+            [f"return GeneratedCode.function(bundle, {literal(self.key)}, {given}, list_ports());"],
         )
-        inputs = _inputs_type(given, self.key, self.inputs) if self.inputs else []
-        return [method, inputs, _outputs_type(made, self.key, self.outputs)]
+        head = f"private static {self.outputs_type} call_function"
+        caller = block(
+            call(head, ["SessionFunction function", *self._parameters]), self._call("function")
+        )
+        arguments = f"this.{self.name}, inputs" if self.inputs else f"this.{self.name}"
+        return [
+            self._method([f"return {self.outputs_type}.call_function({arguments});"]),
+            *self._types(
+                records.port_list(self.inputs), [finder, caller, *records.port_list(self.outputs)]
+            ),
+        ]
 
 
 def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
@@ -219,6 +117,30 @@ def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
     ]
 
 
+def _functions(model: SavedModel, outer: str) -> list[_Function]:
+    found = model.signatures
+    limits.check(model.title, len(found), "signatures", limits.MAX_SIGNATURES)
+    for text in (*found, *model.tags):
+        limits.check_name(model.title, text)
+    functions = []
+    for key, name in java.members(found, "signature", ("bundle", "close", "load", "of")).items():
+        read = signatures.read(model, key)
+        inputs = fields.of_ports(read.inputs, "input")
+        outputs = fields.of_ports(read.outputs, "output")
+        limits.check_fields(f'Signature "{key}"', "inputs", inputs)
+        limits.check_fields(f'Signature "{key}"', "outputs", outputs)
+        types = (java.nested_name(name, side, outer) for side in ("Inputs", "Outputs"))
+        functions.append(_Function(key, name, inputs, outputs, *types))
+    return functions
+
+
+def _is_large(functions: Sequence[_Function]) -> bool:
+    """A model that one method could describe is also far from the limit on a class's constants."""
+    sides = [side for function in functions for side in (function.inputs, function.outputs)]
+    size = sum(32 + limits.code_bytes(side) for side in sides)
+    return size > limits.METHOD_BYTES or any(map(limits.is_wide, sides))
+
+
 def generate(model: SavedModel, package: str, name: str) -> str:
     if not model.signatures:
         raise GatewayError(
@@ -226,13 +148,14 @@ def generate(model: SavedModel, package: str, name: str) -> str:
             "  gateway sign MODEL OUT",
             StatusCode.FAILED_PRECONDITION,
         )
-    names = java.members(model.signatures, "signature", ("bundle", "close", "load", "of"))
-    functions = []
-    for key, signature in signatures.read_all(model).items():
-        inputs, outputs = signature.inputs, signature.outputs
-        functions.append(
-            _Function(key, names[key], _fields(inputs, "input"), _fields(outputs, "output"))
-        )
+    functions = _functions(model, name)
+    if _is_large(functions):
+        finders = [f"{function.outputs_type}.find_function" for function in functions]
+        members = [member for function in functions for member in function.members_of_large()]
+    else:
+        finders = [f"find_{function.name}" for function in functions]
+        members = [member for function in functions for member in function.members()]
+        members += [function.finder() for function in functions]
     about = prose(f'The model "{model.source.name}". Any number of threads may call it at once.')
     lines = block(
         [*javadoc(about), f"public final class {name} implements AutoCloseable"],
@@ -244,11 +167,10 @@ def generate(model: SavedModel, package: str, name: str) -> str:
             [f"private {name}(SavedModelBundle bundle)"],
             [
                 "this.bundle = bundle;",
-                *(f"this.{f.name} = find_{f.name}(bundle);" for f in functions),
+                *(f"this.{f.name} = {g}(bundle);" for f, g in zip(functions, finders, strict=True)),
             ],
         ),
         *_lifecycle(name, model.tags),
-        *(member for function in functions for member in function.members(name)),
-        *(function.finder() for function in functions),
+        *members,
     )
     return java.source_file(package, lines)

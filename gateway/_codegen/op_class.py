@@ -1,10 +1,11 @@
 """Writes the class for a set of ops, with a static method for each that can be called by itself."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from google.protobuf import text_format
 
-from gateway._codegen import java
+from gateway._codegen import java, limits
 from gateway._codegen.java import block, call, javadoc, literal, prose
 from gateway._tf import dtypes
 from gateway._tf.protos import Message
@@ -29,6 +30,14 @@ def default_name(source: str) -> str:
     return java.class_name(source, "Ops").removesuffix("Ops") + "Ops"
 
 
+def _settable(op: Message) -> tuple[list[Message], list[Message]]:
+    """Returns the attributes that a caller must set, and those that a caller may."""
+    inferred = {n for a in op.input_arg for n in (a.type_attr, a.number_attr, a.type_list_attr)}
+    settable = [a for a in op.attr if a.name not in inferred and a.type in _ATTRIBUTES]
+    required = [a for a in settable if not a.HasField("default_value")]
+    return required, [a for a in settable if a.HasField("default_value")]
+
+
 def obstacle(op: Message) -> str:
     """Says why the op can have no wrapper, or returns ""."""
     arguments = [*op.input_arg, *op.output_arg]
@@ -41,6 +50,9 @@ def obstacle(op: Message) -> str:
     for attribute in op.attr:
         if attribute.type not in _ATTRIBUTES and not attribute.HasField("default_value"):
             return f'its attribute "{attribute.name}" is of type {attribute.type}'
+    slots = len(op.input_arg) + sum(1 + (a.type == "int") for a in _settable(op)[0])
+    if max(slots, len(op.output_arg)) > limits.MAX_ARGUMENTS:
+        return f"it has more arguments or outputs than the {limits.MAX_ARGUMENTS} that Java allows"
     return ""
 
 
@@ -118,10 +130,7 @@ def _outputs_record(name: str, op: Message) -> list[str]:
 
 
 def _members(op: Message, method: str, outer: str) -> list[list[str]]:
-    inferred = {n for a in op.input_arg for n in (a.type_attr, a.number_attr, a.type_list_attr)}
-    settable = [a for a in op.attr if a.name not in inferred and a.type in _ATTRIBUTES]
-    required = [a for a in settable if not a.HasField("default_value")]
-    optional = [a for a in settable if a.HasField("default_value")]
+    required, optional = _settable(op)
     names = java.members([a.name for a in (*op.input_arg, *required)], "arg", ("options", "result"))
 
     parameters = [f"{_input_type(a)} {names[a.name]}" for a in op.input_arg]
@@ -160,7 +169,8 @@ def generate(ops: Sequence[Message], source: str, package: str, name: str) -> st
     """Returns the source of the class. `ops` are OpDefs that have no obstacle."""
     # "TFText>RoundRobinTrim" is roundRobinTrim, unless another op would be that too.
     short = [op.name.rpartition(">")[2] for op in ops]
-    texts = [s if short.count(s) == 1 else op.name for s, op in zip(short, ops, strict=True)]
+    uses = Counter(short)
+    texts = [s if uses[s] == 1 else op.name for s, op in zip(short, ops, strict=True)]
     methods = java.members(texts, "op")
     about = javadoc(
         prose(f"The stateless ops of {source}. Any number of threads may call them at once."),

@@ -76,7 +76,8 @@ def export_widest(path):
 
     def signatures():
         inputs = {f"in_{i}": v1.placeholder(tf.int64, [None]) for i in range(3000)}
-        outputs = {f"out_{i}": -x for i, x in enumerate(inputs.values())}
+        negated = tf.unstack(-tf.stack(list(inputs.values())))
+        outputs = {f"out_{i}": y for i, y in enumerate(negated)}
         inputs["extra"] = v1.placeholder_with_default(7, [])
         outputs["extra"] = inputs["extra"] * 2
         inputs["few"] = v1.sparse_placeholder(tf.float32)
@@ -92,7 +93,7 @@ def export_many(path):
     def signatures():
         x = v1.placeholder(tf.int32, [])
         found = {f"add_{i}": _signature({f"x_{i}": x}, {f"y_{i}": x + i}) for i in range(60)}
-        deep = {f"x_{i}": v1.placeholder(tf.int32, [None] * 200) for i in range(50)}
+        deep = {f"x_{i}": v1.placeholder(tf.string, [None] * 200) for i in range(50)}
         return found | {"deep": _signature(deep, {"y": tf.size(deep["x_0"])})}
 
     _save(path, signatures)
