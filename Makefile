@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main -type f)
 
-.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against soak differential test-matrix test-spark clean
+.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against bench-load soak differential test-matrix test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -79,6 +79,9 @@ bench: install .venv/.spark
 
 bench-against: install
 	.venv/bin/python -m bench.against $(OTHER)
+
+bench-load: install
+	.venv/bin/python -m bench.load
 
 soak: install
 	PYTHONPATH=tests .venv/bin/python -m soak $(ARGS)

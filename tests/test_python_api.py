@@ -135,3 +135,13 @@ def test_an_empty_list_of_tags_asks_for_the_meta_graph_that_has_none():
     for name, factor in [("no_tags_beside_serve", 3), ("local_variable", 11)]:
         with gateway.load(model(f"leftovers/{name}"), []) as loaded:
             assert loaded(x=[1.0])["y"] == factor
+
+
+def test_lists_that_multiply_are_refused_as_parts_of_a_ragged_or_sparse_value():
+    endless, doubled = [], [0.0]
+    endless += [endless, endless]
+    for _ in range(30):
+        doubled = [doubled, doubled]
+    for values in (endless, doubled):
+        with pytest.raises(gateway.GatewayError, match="Give a numpy array"):
+            gateway.Ragged(values, [[0, 2]])

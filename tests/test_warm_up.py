@@ -61,6 +61,22 @@ def test_a_replay_that_writes_state_warns_and_a_read_only_one_skips_it(caplog):
     assert "signatures that write state: train. It may" in warning
 
 
+@pytest.mark.parametrize(
+    ("name", "writers"),
+    [
+        ("leftovers/write_in_loop", ["serving_default"]),
+        ("objects/no_saver", ["count", "put"]),
+        ("objects/tables_of_one_file", []),
+        ("keras3/saved_in_module", ["noisy", "serving_default"]),
+        ("text/sentencepiece", []),
+        ("serving/random", []),
+    ],
+)
+def test_the_signatures_that_write_state_are_known(name, writers):
+    with gateway.load(model(name)) as loaded:
+        assert [each.key for each in loaded._plan.signatures if each.writes_state] == writers
+
+
 def test_a_record_that_holds_something_else_is_skipped_with_a_warning(caplog):
     gateway.load(model("serving/warm/no_request")).close()
     (warning,) = caplog.messages

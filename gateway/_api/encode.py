@@ -11,13 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from gateway._api.values import Array, taken_apart
+from gateway._api.values import MAX_ADDED, MAX_DEPTH, Array, taken_apart
 from gateway._load.arguments import INVALID, ROWS, SPARSE, Argument, Part
 from gateway._tf import dtypes
 
-MAX_DEPTH = 32
-MAX_ADDED = 250_000_000
-"""Lists that repeat may expand by this many items, which take gigabytes to flatten."""
 _UNKNOWN, _STRING = dtypes.OTHER.code, dtypes.STRING.code
 _NUMERIC = {
     np.dtype(dtype.name): dtype.code

@@ -14,10 +14,31 @@ from gateway._load.plan import Kind
 Array: TypeAlias = NDArray[Any]
 
 
+MAX_DEPTH = 32
+MAX_ADDED = 250_000_000
+"""Lists that repeat may expand by this many items, which take gigabytes to flatten."""
+
+
+def _check_extent(values: Any, what: str) -> None:
+    """Follows the first items, from which numpy takes the shape that it then fills."""
+    size = 1
+    for _ in range(MAX_DEPTH + 1):
+        if not isinstance(values, list | tuple) or not values:
+            return
+        size, values = size * len(values), values[0]
+        if size > MAX_ADDED:
+            break
+    raise GatewayError(
+        f"The {what} are lists nested over {MAX_DEPTH} deep, or of over {MAX_ADDED:,} items. Give "
+        "a numpy array."
+    )
+
+
 def _array(values: Any, what: str, empty: type | None = None) -> Array:
     """Makes an array. Text becomes objects, since numpy's strings drop trailing NUL bytes."""
     if isinstance(values, np.ndarray):
         return values
+    _check_extent(values, what)
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -6,7 +6,7 @@ from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
 
 _PYTHON_OPS = frozenset({"EagerPyFunc", "PyFunc", "PyFuncStateless"})
-_NEED_NO_KERNEL = ("AccumulateNV2", "NoOp")  # a graph pass replaces the first
+_NEED_NO_KERNEL = ("AccumulateNV2", "NoOp", "Placeholder")  # a graph pass replaces the first
 
 
 def _serves(kernel: Message, types: dict[str, int], runtime: Runtime) -> bool:

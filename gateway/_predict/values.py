@@ -10,8 +10,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gateway._api.encode import MAX_DEPTH
-from gateway._api.values import Sparse
+from gateway._api.values import MAX_DEPTH, Sparse
 from gateway._errors import GatewayError
 
 _NUMBERS = {int, float}

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tensorflow.core.function.polymorphism.function_type import sanitize_arg_name
 
 import gateway
-from differential import tf1_models, tf2_models
+from differential import keras_models, tf1_models, tf2_models
 
 CALLS = 6
 
@@ -102,9 +102,9 @@ def outcome_of(seed, folder):
     rng, traits = random.Random(seed), []
     try:
         with _python_doing("export"):
-            export = tf1_models.export if rng.random() < 0.3 else tf2_models.export
+            (family,) = rng.choices([tf1_models, tf2_models, keras_models], [30, 65, 5])
             (folder / "scratch").mkdir()
-            recipe = export(rng, folder / "model", folder / "scratch")
+            recipe = family.export(rng, folder / "model", folder / "scratch")
         traits = sorted(set(recipe.traits))
         _compare(rng, folder, recipe)
         verdict, detail = "same", ""

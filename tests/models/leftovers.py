@@ -116,6 +116,21 @@ def export_op_as_output(path):
         _save(path, session, signatures)
 
 
+def export_write_in_loop(path):
+    """Only the edge that closes its loop leads from the output to the write."""
+    tf1.disable_control_flow_v2()
+    with _session() as session:
+        total = tf1.Variable(0.0, use_resource=False)
+        y = tf1.while_loop(lambda i: i < 2, lambda i: i + total.assign_add(1.0), [0.0])
+        session.run(total.initializer)
+        _save(
+            path,
+            session,
+            _serving(_numbers(), y=y) | {"read": _signature({"x": y}, {"y": y + total})},
+        )
+    tf1.enable_control_flow_v2()
+
+
 def export_odd_names(path):
     with _session() as session:
         x, sparse = _numbers(), tf1.sparse_placeholder(tf1.float32, [None])

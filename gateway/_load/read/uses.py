@@ -3,6 +3,8 @@
 Signatures share most of their nodes and functions, so each of those is read only once.
 """
 
+import functools
+import operator
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
@@ -34,7 +36,13 @@ class _Entry(NamedTuple):
     compiled: bool
 
 
-_Facts: TypeAlias = frozenset[Use | _Entry]
+class _Loop(NamedTuple):
+    """Stands for the edge that closes a TensorFlow 1 loop. Without those, a graph has no cycle."""
+
+    source: str
+
+
+_Fact: TypeAlias = Use | _Entry | _Loop
 
 
 def _is_compiled(node_or_function: Message) -> bool:
@@ -47,8 +55,8 @@ class Uses:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._top: dict[str, tuple[_Facts, list[str]]] = {}
-        self._alike: dict[_Facts, _Facts] = {}  # one object for equal sets is quick to compare
+        self._bits: dict[_Fact, int] = {}
+        self._masks: dict[frozenset[str], dict[str, int]] = {}
         self._bodies: dict[str, set[Use | _Entry]] = {}
 
     def _read(self, node: Message) -> tuple[Use | _Entry, ...]:
@@ -63,24 +71,38 @@ class Uses:
         )
         return (*entries,) if node.op in functions else (Use(node.op, (*types,), seeded), *entries)
 
-    def _at_top(self, roots: Iterable[str], fed: Iterable[str]) -> set[Use | _Entry]:
-        nodes, known, kinds = self._graph.nodes, self._top, set()
-        seen = set(map(node_name, fed))
-        pending = list(map(node_name, roots))
+    def _mask(self, root: str, masks: dict[str, int]) -> int:
+        """Returns a bit for each fact about a top-level node or its ancestors, and keeps theirs."""
+        nodes = self._graph.nodes
+        pending: list[tuple[str, list[str] | None]] = [(root, None)]
         while pending:
-            if (name := pending.pop()) in seen or name not in nodes:
-                continue
-            seen.add(name)
-            if name not in known:
-                facts = frozenset(self._read(nodes[name]))
-                known[name] = (
-                    self._alike.setdefault(facts, facts),
-                    [*map(node_name, nodes[name].input)],
-                )
-            facts, parents = known[name]
-            kinds.add(facts)
-            pending += parents
-        return set().union(*kinds)
+            name, parents = pending.pop()
+            if parents is not None:
+                for parent in parents:
+                    masks[name] |= masks.get(parent, 0)
+            elif name not in masks and name in nodes:
+                node = nodes[name]
+                facts: list[_Fact] = [*self._read(node)]
+                parents = list(map(node_name, node.input))
+                if node.op.endswith("NextIteration"):
+                    facts, parents = [*facts, *map(_Loop, parents)], []
+                masks[name] = sum({self._bits.setdefault(f, 1 << len(self._bits)) for f in facts})
+                pending += [(name, parents), *((parent, None) for parent in parents)]
+        return masks.get(root, 0)
+
+    def _at_top(self, roots: Iterable[str], fed: Iterable[str]) -> set[Use | _Entry]:
+        # Feeding a node that has inputs cuts the graph, so what is known holds for that cut alone.
+        nodes = self._graph.nodes
+        cut = frozenset(n for n in map(node_name, fed) if n in nodes and nodes[n].input)
+        masks = self._masks.setdefault(cut, dict.fromkeys(cut, 0))
+        found: set[_Fact] = set()
+        names = list(map(node_name, roots))
+        while names:
+            mask = functools.reduce(operator.or_, (self._mask(name, masks) for name in names))
+            new = {fact for fact, bit in self._bits.items() if bit & mask} - found
+            found |= new
+            names = [fact.source for fact in new if isinstance(fact, _Loop)]
+        return {fact for fact in found if not isinstance(fact, _Loop)}
 
     def _in(self, function: str) -> set[Use | _Entry]:
         if function not in self._bodies:
