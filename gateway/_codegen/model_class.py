@@ -12,7 +12,7 @@ from gateway._codegen.fields import Field
 from gateway._codegen.java import block, call, javadoc, literal, prose
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.read import signatures
-from gateway._load.read.saved_model import SavedModel
+from gateway._load.read.saved_model import NO_TAGS, SavedModel
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def generate(model: SavedModel, package: str, name: str) -> str:
                 *(f"this.{f.name} = {g}(bundle);" for f, g in zip(functions, finders, strict=True)),
             ],
         ),
-        *_lifecycle(name, model.tags),
+        *_lifecycle(name, model.tags or NO_TAGS),
         *members,
     )
     return java.source_file(package, lines)

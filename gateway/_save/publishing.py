@@ -110,6 +110,8 @@ def staged(path: str | os.PathLike[str], also: Collection[str] = ()) -> Iterator
     """
     if "://" in os.fspath(path) or not os.fspath(path):
         raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
+    if "\0" in os.fspath(path):
+        raise GatewayError(f"{os.fspath(path)!r} has a NUL character, which no folder's name can.")
     target = Path(os.path.realpath(path))
     try:
         _check_replaceable(target, also)
