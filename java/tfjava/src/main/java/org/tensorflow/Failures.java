@@ -1,5 +1,6 @@
 package org.tensorflow;
 
+import org.jspecify.annotations.Nullable;
 import org.tensorflow.exceptions.TFFailedPreconditionException;
 import org.tensorflow.exceptions.TFInvalidArgumentException;
 import org.tensorflow.exceptions.TFOutOfRangeException;
@@ -16,7 +17,11 @@ final class Failures {
 
   /** Wraps an error, which stays as the cause so that its status code can still be read. */
   static RuntimeException translate(GatewayException cause) {
-    String message = cause.getMessage();
+    return translate(cause, cause.getMessage());
+  }
+
+  /** Wraps an error under a message that says more than its own. */
+  static RuntimeException translate(GatewayException cause, @Nullable String message) {
     return switch (cause.code()) {
       case INVALID_ARGUMENT -> new TFInvalidArgumentException(message, cause);
       case FAILED_PRECONDITION -> new TFFailedPreconditionException(message, cause);

@@ -15,36 +15,73 @@ import savedmodel.gateway.TensorSpec;
  * <p>Any thread may call it. It relies on its session's hold on the model, and has none of its own.
  */
 final class GraphNames {
+  /**
+   * Describes one output of a node. Its name is always "node:index", since the core may read a bare
+   * name as a signature's key, which TensorFlow Java never does.
+   */
+  record Endpoint(String name, DataType type) {}
+
   private final savedmodel.gateway.SavedModelBundle model;
-  private final Map<String, DataType> types = new ConcurrentHashMap<>();
+  private final Map<String, Endpoint> endpoints = new ConcurrentHashMap<>();
 
   GraphNames(savedmodel.gateway.SavedModelBundle model) {
     this.model = model;
   }
 
-  /** Returns the type of the tensor "node" or "node:index", and throws if the graph lacks it. */
-  DataType typeOf(String tensor) {
-    DataType type = types.get(tensor);
-    if (type == null) {
-      // The probe never runs, so the value that it feeds does not matter.
-      savedmodel.gateway.Session.Runner probe =
-          model.session().runner().feed(tensor, 0).fetch(tensor);
-      if (!resolves(probe)) {
-        String node = tensor.replaceFirst(":\\d+$", "");
-        requireNode(node);
-        throw new IndexOutOfBoundsException(
-            "The node \"" + node + "\" has no output \"" + tensor + "\". " + listing());
-      }
-      type = probe.resolve().get(0);
-      types.put(tensor, type);
+  /** Joins a node's name and an index, and throws if the name has an index already. */
+  String join(String node, int index) {
+    if (node.contains(":")) {
+      throw noNode(node);
     }
-    return type;
+    return node + ":" + index;
   }
 
-  void requireNode(String node) {
-    if (!resolves(model.session().runner().addTarget(node))) {
-      throw new IllegalArgumentException("The graph has no node \"" + node + "\". " + listing());
+  /** Finds the tensor "node" or "node:index", and throws if the graph lacks it. */
+  Endpoint endpoint(String tensor) {
+    Endpoint found = endpoints.get(tensor);
+    if (found == null) {
+      String name = join(nodeOf(tensor), indexOf(tensor));
+      // The probe never runs, so the value that it feeds does not matter.
+      savedmodel.gateway.Session.Runner probe = model.session().runner().feed(name, 0).fetch(name);
+      if (!resolves(probe)) {
+        throw new IndexOutOfBoundsException(
+            "The node \"" + target(tensor) + "\" has no output \"" + name + "\". " + listing());
+      }
+      found = new Endpoint(name, probe.resolve().get(0));
+      endpoints.put(tensor, found);
     }
+    return found;
+  }
+
+  /**
+   * Returns the node of "node" or "node:index", whatever the index, and throws if there is none.
+   */
+  String target(String name) {
+    indexOf(name);
+    String node = nodeOf(name);
+    if (node.contains(":") || !resolves(model.session().runner().addTarget(node))) {
+      throw noNode(node);
+    }
+    return node;
+  }
+
+  private static String nodeOf(String name) {
+    int colon = name.lastIndexOf(':');
+    return colon < 0 ? name : name.substring(0, colon);
+  }
+
+  private static int indexOf(String name) {
+    int colon = name.lastIndexOf(':');
+    try {
+      return colon < 0 ? 0 : Integer.parseInt(name.substring(colon + 1));
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException(
+          "\"" + name + "\" has no index after its colon. Give \"node\" or \"node:0\".", e);
+    }
+  }
+
+  private IllegalArgumentException noNode(String node) {
+    return new IllegalArgumentException("The graph has no node \"" + node + "\". " + listing());
   }
 
   private static boolean resolves(savedmodel.gateway.Session.Runner probe) {

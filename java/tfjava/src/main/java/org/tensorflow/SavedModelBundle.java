@@ -1,6 +1,5 @@
 package org.tensorflow;
 
-import com.google.protobuf.InvalidProtocolBufferException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +9,6 @@ import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.tensorflow.exceptions.TensorFlowException;
 import org.tensorflow.proto.ConfigProto;
 import org.tensorflow.proto.MetaGraphDef;
 import org.tensorflow.proto.RunOptions;
@@ -29,24 +27,19 @@ public class SavedModelBundle implements AutoCloseable {
 
   private static final String INIT_KEY = "__saved_model_init_op";
 
-  /** Keeps the parsed meta graph, and a function for each of its signatures. */
-  private record Parsed(MetaGraphDef metaGraph, Map<String, SessionFunction> functions) {}
-
   private final Session session;
+  private final LazyMetaGraph metaGraph;
+  private volatile @Nullable Map<String, SessionFunction> functions;
 
-  // A program that runs by graph names never pays for parsing the graph.
-  private byte @Nullable [] unparsed;
-  private volatile @Nullable Parsed parsed;
-
-  private SavedModelBundle(Session session, byte[] metaGraph) {
-    this.session = session;
-    this.unparsed = metaGraph;
+  private SavedModelBundle(savedmodel.gateway.SavedModelBundle model, byte[] serializedMetaGraph) {
+    metaGraph = new LazyMetaGraph(serializedMetaGraph);
+    session = new Session(model, metaGraph);
   }
 
   /**
    * Loads the meta graph that is tagged "serve".
    *
-   * @param exportDir the folder that has {@code saved_model.pb}
+   * @param exportDir the folder that has {@code saved_model.pb}, as a path or after "file://"
    * @return a hold on the model, which the caller closes
    */
   public static SavedModelBundle load(String exportDir) {
@@ -56,7 +49,7 @@ public class SavedModelBundle implements AutoCloseable {
   /**
    * Loads the meta graph that has exactly these tags.
    *
-   * @param exportDir the folder that has {@code saved_model.pb}
+   * @param exportDir the folder that has {@code saved_model.pb}, as a path or after "file://"
    * @param tags all of its tags, or none for the only meta graph, or else "serve"
    * @return a hold on the model, which the caller closes
    */
@@ -67,11 +60,11 @@ public class SavedModelBundle implements AutoCloseable {
   /**
    * {@return a loader that takes options, and reads nothing until {@link Loader#load}}
    *
-   * @param exportDir the folder that has {@code saved_model.pb}
+   * @param exportDir the folder that has {@code saved_model.pb}, as a path or after "file://"
    */
   public static Loader loader(String exportDir) {
     Classpath.check();
-    return new Loader(savedmodel.gateway.SavedModelBundle.loader(exportDir));
+    return new Loader(new ModelPath(exportDir));
   }
 
   /** {@return the model's one session, which runs it by the names in its graph} */
@@ -83,7 +76,7 @@ public class SavedModelBundle implements AutoCloseable {
    * {@return the meta graph that was loaded} It is parsed when it, or a signature, is first needed.
    */
   public MetaGraphDef metaGraphDef() {
-    return parsed().metaGraph;
+    return metaGraph.get();
   }
 
   /** {@return a new list of the signatures, sorted by key, without that of the init op} */
@@ -98,7 +91,7 @@ public class SavedModelBundle implements AutoCloseable {
    * {@return a new list of each signature's function, sorted by key, that of the init op included}
    */
   public List<SessionFunction> functions() {
-    return new ArrayList<>(parsed().functions.values());
+    return new ArrayList<>(byKey().values());
   }
 
   /**
@@ -108,7 +101,7 @@ public class SavedModelBundle implements AutoCloseable {
    * @throws IllegalArgumentException if there is none; the message lists the keys
    */
   public SessionFunction function(String signatureKey) {
-    SessionFunction function = signatureKey == null ? null : parsed().functions.get(signatureKey);
+    SessionFunction function = signatureKey == null ? null : byKey().get(signatureKey);
     if (function == null) {
       throw new IllegalArgumentException(
           String.format(
@@ -126,7 +119,7 @@ public class SavedModelBundle implements AutoCloseable {
    */
   public Result call(Map<String, Tensor> arguments) {
     String key = Signature.DEFAULT_KEY;
-    if (!parsed().functions.containsKey(key) && signatures().size() == 1) {
+    if (!byKey().containsKey(key) && signatures().size() == 1) {
       key = signatures().get(0).key();
     }
     return function(key).call(arguments);
@@ -140,34 +133,29 @@ public class SavedModelBundle implements AutoCloseable {
     session.close();
   }
 
-  private Parsed parsed() {
-    return parsed != null ? parsed : parse();
+  private Map<String, SessionFunction> byKey() {
+    return functions != null ? functions : makeFunctions();
   }
 
-  private synchronized Parsed parse() {
-    if (parsed == null) {
-      try {
-        MetaGraphDef metaGraph = MetaGraphDef.parseFrom(unparsed);
-        Map<String, SessionFunction> functions = new TreeMap<>();
-        metaGraph
-            .getSignatureDefMap()
-            .forEach(
-                (key, found) -> functions.put(key, session.function(new Signature(key, found))));
-        parsed = new Parsed(metaGraph, functions);
-        unparsed = null;
-      } catch (InvalidProtocolBufferException e) {
-        throw new TensorFlowException("The model's MetaGraphDef cannot be parsed.", e);
-      }
+  private synchronized Map<String, SessionFunction> makeFunctions() {
+    if (functions == null) {
+      Map<String, SessionFunction> made = new TreeMap<>();
+      metaGraphDef()
+          .getSignatureDefMap()
+          .forEach((key, found) -> made.put(key, session.function(new Signature(key, found))));
+      functions = made;
     }
-    return parsed;
+    return functions;
   }
 
   /** Collects the options of a load. Set them on one thread. */
   public static final class Loader {
+    private final ModelPath path;
     private final savedmodel.gateway.SavedModelBundle.Loader core;
 
-    private Loader(savedmodel.gateway.SavedModelBundle.Loader core) {
-      this.core = core.withTags(DEFAULT_TAG);
+    private Loader(ModelPath path) {
+      this.path = path;
+      core = savedmodel.gateway.SavedModelBundle.loader(path.local()).withTags(DEFAULT_TAG);
     }
 
     /**
@@ -219,10 +207,11 @@ public class SavedModelBundle implements AutoCloseable {
       // The core's loader has one reader of the meta graph, so loads take turns.
       AtomicReference<byte[]> metaGraph = new AtomicReference<>();
       try {
-        Session session = new Session(core.onMetaGraphDef(metaGraph::set).load());
-        return new SavedModelBundle(session, Objects.requireNonNull(metaGraph.getAndSet(null)));
+        savedmodel.gateway.SavedModelBundle model =
+            WarmUp.load(core.onMetaGraphDef(metaGraph::set));
+        return new SavedModelBundle(model, Objects.requireNonNull(metaGraph.getAndSet(null)));
       } catch (GatewayException e) {
-        throw Failures.translate(e);
+        throw path.explain(e);
       }
     }
   }

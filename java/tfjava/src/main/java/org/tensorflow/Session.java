@@ -20,9 +20,11 @@ import savedmodel.gateway.GatewayException;
 public final class Session implements AutoCloseable {
   final GraphNames names;
   private final savedmodel.gateway.SavedModelBundle model;
+  private final Saver saver;
   private volatile boolean closed;
 
-  Session(savedmodel.gateway.SavedModelBundle model) {
+  Session(savedmodel.gateway.SavedModelBundle model, LazyMetaGraph metaGraph) {
+    this.saver = new Saver(model.session(), metaGraph);
     this.model = model;
     this.names = new GraphNames(model);
   }
@@ -35,7 +37,7 @@ public final class Session implements AutoCloseable {
   /**
    * Runs one node for its effect, with no feeds.
    *
-   * @param operation the node's name in the graph, without an output's index
+   * @param operation the node's name in the graph; an index after it is ignored
    */
   public void run(String operation) {
     runner().addTarget(operation).run().close();
@@ -61,6 +63,41 @@ public final class Session implements AutoCloseable {
     return new SessionFunction(signature, this);
   }
 
+  /**
+   * Writes the model's variables and mutable tables to a checkpoint, over any of that name. Runs on
+   * other threads go on meanwhile, so pause those that write state if the values must agree.
+   *
+   * @param prefix the start of each file's path, such as "folder/checkpoint", in a folder that
+   *     exists; it may begin with "file://"
+   * @throws IllegalArgumentException if the model has no saver, having no state
+   * @throws IllegalStateException if the model is closed
+   */
+  public void save(String prefix) {
+    whileOpen(() -> saver.save(prefix));
+  }
+
+  /**
+   * Replaces the model's variables and mutable tables with those of a checkpoint. Runs on other
+   * threads go on meanwhile, and may see some old values with some new.
+   *
+   * @param prefix what {@link #save} was given for the same model, here or in TensorFlow Java
+   * @throws IllegalArgumentException if the model has no saver, having no state
+   * @throws IllegalStateException if the model is closed
+   */
+  public void restore(String prefix) {
+    whileOpen(() -> saver.restore(prefix));
+  }
+
+  /** Runs a step, and blames its failure on the closing of the model if that has happened. */
+  private void whileOpen(Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException e) {
+      requireOpen();
+      throw e;
+    }
+  }
+
   /** Waits for the runs in flight, and closes the hold on the model. Closing again does nothing. */
   @Override
   public void close() {
@@ -84,6 +121,7 @@ public final class Session implements AutoCloseable {
   public final class Runner {
     private final savedmodel.gateway.Session.Runner core = model.session().runner();
     private final List<String> feeds = new ArrayList<>();
+    private final List<GraphNames.Endpoint> fed = new ArrayList<>();
     private final List<RawTensor> values = new ArrayList<>();
     private final List<String> fetches = new ArrayList<>();
     private boolean hasTarget;
@@ -99,8 +137,9 @@ public final class Session implements AutoCloseable {
      */
     public Runner feed(String operation, Tensor tensor) {
       requireOpen();
-      names.typeOf(operation);
+      GraphNames.Endpoint endpoint = names.endpoint(operation);
       values.add(tensor.asRawTensor());
+      fed.add(endpoint);
       feeds.add(operation);
       return this;
     }
@@ -114,19 +153,19 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner feed(String operation, int index, Tensor tensor) {
-      return feed(operation + ":" + index, tensor);
+      return feed(names.join(operation, index), tensor);
     }
 
     /**
-     * Adds a tensor of the graph to the result, under the name given here.
+     * Adds a tensor of the graph to the result, under the name given here. A variable gives its
+     * value.
      *
      * @param operation "node" for its first output, or "node:index"
      * @return this runner
      */
     public Runner fetch(String operation) {
       requireOpen();
-      names.typeOf(operation);
-      core.fetch(operation);
+      core.fetch(names.endpoint(operation).name());
       fetches.add(operation);
       return this;
     }
@@ -139,19 +178,18 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner fetch(String operation, int index) {
-      return fetch(operation + ":" + index);
+      return fetch(names.join(operation, index));
     }
 
     /**
      * Has a node run for its effect, which adds nothing to the result.
      *
-     * @param operation the node's name in the graph, without an output's index
+     * @param operation the node's name in the graph; an index after it is ignored
      * @return this runner
      */
     public Runner addTarget(String operation) {
       requireOpen();
-      names.requireNode(operation);
-      core.addTarget(operation);
+      core.addTarget(names.target(operation));
       hasTarget = true;
       return this;
     }
@@ -195,7 +233,7 @@ public final class Session implements AutoCloseable {
     Result runAs(List<String> keys) {
       try {
         for (int i = 0; i < feeds.size(); i++) {
-          core.feed(feeds.get(i), checkedFeed(i));
+          core.feed(fed.get(i).name(), checkedFeed(i));
         }
         savedmodel.gateway.Result outputs = core.run();
         List<Tensor> tensors = new ArrayList<>(keys.size());
@@ -213,14 +251,21 @@ public final class Session implements AutoCloseable {
     private savedmodel.gateway.Tensor checkedFeed(int index) {
       String name = feeds.get(index);
       RawTensor value = values.get(index);
-      DataType wanted = names.typeOf(name);
+      DataType wanted = fed.get(index).type();
+      if (wanted == DataType.OTHER) {
+        throw new TFInvalidArgumentException(
+            "Feed \""
+                + name
+                + "\" is a handle, such as a variable's, which no tensor can replace."
+                + " Feed the node that reads it.");
+      }
       if (value.type.core != wanted) {
         throw new TFInvalidArgumentException(
             String.format(
                 "Feed \"%s\" wants %s, but got a %s. Make the tensor in the type that it wants.",
                 name, wanted.name().toLowerCase(Locale.ROOT), value.type.face.getSimpleName()));
       }
-      if (feeds.indexOf(name) != index) {
+      if (fed.indexOf(fed.get(index)) != index) {
         throw new TFInvalidArgumentException(
             "\"" + name + "\" is fed more than once. Use a new runner for each set of inputs.");
       }
