@@ -11,24 +11,29 @@ from support.paths import ROOT, TESTS
 SOURCES = TESTS / "tfjava"
 OPS = "tensorflow_text/python/ops"
 TOKENS = "[a, b, c, d, [UNK]]\n[0, 5]\n"
+REAL_ONLY = ("BesideRealNatives", "ExportFromJava")
+FLOAT = "TFloat32 DT_FLOAT 4B []"
+REWOUND = "[count=TInt64 DT_INT64 8B [] [1];, count=TInt64 DT_INT64 8B [] [1];]"
 EXCEPTIONS = "threw org.tensorflow.exceptions"
 
 
 @pytest.fixture(scope="module")
 def sides(tmp_path_factory):
     """Each side's classpath, with the programs compiled against it."""
-    sources = [file for file in SOURCES.glob("*.java") if file.stem != "BesideRealNatives"]
+    sources = [file for file in SOURCES.glob("*.java") if file.stem not in REAL_ONLY]
+    sources.append(ROOT / "java/tfjava/bench/SameSource.java")
     compiled = []
-    for classpath in tfjava.classpaths():
+    only_on = [SOURCES / "ExportFromJava.java"], []
+    for classpath, own in zip(tfjava.classpaths(), only_on, strict=True):
         classes = tmp_path_factory.mktemp("classes")
-        tfjava.javac(classpath, classes, *sources, ROOT / "java/tfjava/bench/SameSource.java")
+        tfjava.javac(classpath, classes, *sources, *own)
         compiled.append((*classpath, classes))
     return tfjava.Classpaths(*compiled)
 
 
 def outcomes(classpath, main, *arguments, **options):
     """Each case's outcome and, if that is an exception, its message."""
-    models.build("basic", "legacy", "keras3")
+    models.build("basic", "legacy", "keras3", "serving")
     lines = tfjava.java(classpath, main, models.FOLDER, *arguments, **options).stdout.splitlines()
     rows = [[*line.split("\t", 2), ""] for line in lines]
     assert len({row[0] for row in rows}) == len(rows), "two cases have one name"
@@ -36,14 +41,29 @@ def outcomes(classpath, main, *arguments, **options):
 
 
 @pytest.fixture(scope="module")
-def parity(sides, tmp_path_factory):
-    real, ours = (outcomes(side, "Parity", tmp_path_factory.mktemp("scratch")) for side in sides)
+def from_java(sides, tmp_path_factory):
+    """A model that TensorFlow Java has exported."""
+    folder = tmp_path_factory.mktemp("from_java")
+    tfjava.java(sides.real, "ExportFromJava", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    """The folder that each side's Parity writes in."""
+    return {side: tmp_path_factory.mktemp(side) for side in tfjava.Classpaths._fields}
+
+
+@pytest.fixture(scope="module")
+def parity(sides, scratch, from_java):
+    real = outcomes(sides.real, "Parity", scratch["real"], from_java)
+    ours = outcomes(sides.ours, "Parity", scratch["ours"], from_java)
     return real[0], *ours
 
 
 @pytest.fixture(scope="module")
-def gains(sides):
-    return outcomes(sides.ours, "Gains", flags=["-Xmx64m"])
+def gains(sides, tmp_path_factory):
+    return outcomes(sides.ours, "Gains", tmp_path_factory.mktemp("gains"), flags=["-Xmx64m"])
 
 
 def test_both_give_the_same_values_and_exception_types(parity):
@@ -82,6 +102,54 @@ def test_they_differ_as_the_migration_page_says(parity):
             f"gave {0x3F800000}",
             "threw java.lang.UnsupportedOperationException",
         ),
+        "strings from raw bytes": (
+            "gave TString DT_STRING 24B [] []",
+            "threw java.lang.UnsupportedOperationException",
+        ),
+        "bytes to spare": ("gave 20", "gave 8"),
+        "the size of a closed tensor": ("threw java.lang.IllegalStateException", "gave 4"),
+        "a variable that nothing reads": (
+            "gave unread=TInt32 DT_INT32 4B [] [5];",
+            f"{EXCEPTIONS}.TFUnimplementedException",
+        ),
+        "variables of TensorFlow 1": (
+            "threw java.lang.IndexOutOfBoundsException",
+            f"gave Variable={FLOAT} [0.5];Variable_1:0={FLOAT} [2.0];",
+        ),
+        "a table of TensorFlow 1 from an asset": (
+            f"{EXCEPTIONS}.TensorFlowException",
+            "gave id=TInt64 DT_INT64 8B [1] [1];runs=TInt32 DT_INT32 4B [] [1];",
+        ),
+        "exported without a saver": ("threw java.lang.IllegalArgumentException", f"gave {REWOUND}"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome"),
+    [
+        ("save and restore", REWOUND),
+        ("warm-up writes no state", f"total={FLOAT} [1.0];"),
+        ("a variable named like a key", "product=TFloat64 DT_DOUBLE 8B [] [0.25];"),
+        ("a URI with signs", "TInt64 DT_INT64 8B [1] [2]"),
+    ],
+)
+def test_what_they_agree_on_is_right(parity, case, outcome):
+    assert (parity[0][case], parity[1][case]) == (outcome, outcome)
+
+
+@pytest.mark.usefixtures("parity")
+@pytest.mark.parametrize(("writer", "reader"), [("real", "ours"), ("ours", "real")])
+def test_each_restores_what_the_other_saved(sides, scratch, from_java, writer, reader):
+    shown, _ = outcomes(getattr(sides, reader), "Exchange", scratch[writer], from_java)
+    before_and_after = {
+        name: re.findall(r"\] \[(.*?)\]", outcome) or outcome for name, outcome in shown.items()
+    }
+    assert before_and_after == {
+        "TensorFlow 2": ["1.0, 2.0, 3.0", "4.0, 5.0, 6.0"],
+        "a mutable table": ["7, -1", "7, 9"],
+        "TensorFlow 1": ["3.0", "22.0"],
+        "a reference variable": ["0.0", "1.0"],
+        "TensorFlow Java": ["6.0", "8.0"],
     }
 
 
@@ -94,6 +162,15 @@ def test_they_differ_as_the_migration_page_says(parity):
         ("numbers of another type", 'Feed "x" wants float32, but got a TInt32.'),
         ("ragged output of a function", "y = PartitionedCall_2:0 + PartitionedCall_2:1"),
         ("wrong tag", "Give exactly one of these sets: [train, gpu], [serve]."),
+        ("restoring absent", 'absent" cannot be restored. Give the prefix under which this same'),
+        ("restoring another model", "count/.ATTRIBUTES/VARIABLE_VALUE not found in checkpoint"),
+        ("restoring another type", "expected dtype int32"),
+        ("saving in no folder", "in a local folder that exists"),
+        ("saving no state", "exported with no state that a checkpoint holds"),
+        ("feeding a variable", "Feed the node that reads it."),
+        ("an escaped URI", "give Path.of(uri).toString()"),
+        ("a URI with one slash", 'must begin with "file:///"'),
+        ("an unknown scheme", "is not a local path. Copy the model here"),
     ],
 )
 def test_an_error_says_what_would_be_right(parity, case, words):
@@ -160,6 +237,7 @@ def test_impossible_requests_are_refused(gains):
     assert outcome["second pool size"] == f"{EXCEPTIONS}.TFFailedPreconditionException"
     assert "to 5, but an earlier model fixed that pool at 3" in message["second pool size"]
     assert outcome["negative pool size"] == f"{EXCEPTIONS}.TFInvalidArgumentException"
+    assert outcome["a NUL in a prefix"] == "threw java.lang.IllegalArgumentException"
     assert outcome["huge tensor"] == "threw java.lang.IllegalArgumentException"
 
 

@@ -3,6 +3,7 @@ import java.util.Map;
 import org.tensorflow.SavedModelBundle;
 import org.tensorflow.ndarray.StdArrays;
 import org.tensorflow.types.TFloat32;
+import org.tensorflow.types.TString;
 
 /** Where the two libraries differ on purpose. Each name begins with "differs". */
 final class DifferenceCases {
@@ -24,6 +25,11 @@ final class DifferenceCases {
       Parity.fails(
           "differs: no tags",
           () -> SavedModelBundle.load(models + "/legacy/plain", new String[0]).signatures().size());
+      Parity.fails(
+          "differs: a table of TensorFlow 1 from an asset",
+          () ->
+              SavedModelBundle.load(models + "/legacy/table")
+                  .call(Map.of("word", TString.vectorOf("one"))));
       Parity.fails("input with a default", () -> scale.call(Map.of("x", x)));
       Parity.fails(
           "differs: Keras 3",

@@ -21,6 +21,12 @@ public final class Gains {
     Parity.fails("second pool size", () -> load(half, intraOp(5)));
     Parity.fails("negative pool size", () -> load(half, intraOp(-1)));
     Parity.fails("huge tensor", () -> TFloat32.tensorOf(Shape.of(1L << 32, 1L << 32)));
+    Parity.fails(
+        "a NUL in a prefix",
+        () -> {
+          SavedModelBundle.load(half).session().save(args[1] + "/kept\0state");
+          return "saved";
+        });
     Parity.gives("megabytes kept", () -> forgetToClose(SavedModelBundle.load(half)));
 
     ConfigProto onCaller = ConfigProto.newBuilder().setInterOpParallelismThreads(-1).build();

@@ -386,7 +386,13 @@ final class ModelCases {
   private void state() {
     try (SavedModelBundle table = load("basic/asset");
         SavedModelBundle counter = load("legacy/reference_counter");
+        SavedModelBundle warm = load("serving/warm/default");
         SavedModelBundle keras = load("keras3/exported")) {
+      Parity.gives("warm-up writes no state", () -> warm.call(x(1)));
+      for (String name : List.of("wrong_signature", "compressed")) {
+        Parity.gives(
+            "a warm-up that fails: " + name, () -> load("serving/warm/" + name).call(x(1)));
+      }
       Parity.gives(
           "a table from an asset",
           () -> table.call(Map.of("word", TString.vectorOf("two", "six"))).get("id").orElseThrow());
@@ -452,6 +458,9 @@ final class ModelCases {
     Parity.gives(
         "null config and options",
         () -> loader.withConfigProto(null).withRunOptions(null).load().call(Map.of()));
+    RunOptions traced =
+        RunOptions.newBuilder().setTraceLevel(RunOptions.TraceLevel.FULL_TRACE).build();
+    Parity.gives("a traced load", () -> loader.withRunOptions(traced).load().call(Map.of()));
     Parity.fails(
         "no such pool for a load",
         () ->
@@ -487,5 +496,6 @@ final class ModelCases {
     SavedModelBundle other = load("basic/half_plus_two");
     other.session().close();
     Parity.fails("calling a closed session", () -> other.call(x(1)));
+    Parity.fails("running nothing in a closed session", () -> other.session().runner().run());
   }
 }

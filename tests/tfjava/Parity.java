@@ -1,3 +1,4 @@
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -11,11 +12,18 @@ import org.tensorflow.types.family.TType;
 public final class Parity {
   private Parity() {}
 
-  /** Takes the folder of the test models, and an empty one to write in. */
-  public static void main(String[] args) {
+  /** Takes the folder of the test models, an empty one to write in, and ExportFromJava's model. */
+  public static void main(String[] args) throws IOException {
+    Path models = Path.of(args[0]);
+    Path scratch = Path.of(args[1]);
+    Path fromJava = Path.of(args[2]);
     TensorCases.run();
-    ModelCases.run(Path.of(args[0]), Path.of(args[1]));
-    DifferenceCases.run(Path.of(args[0]));
+    ModelCases.run(models, scratch);
+    GraphCases.run(models, fromJava);
+    PathCases.run(models, scratch.resolve("paths"));
+    CheckpointCases.run(models, scratch.resolve("checkpoints"));
+    Exchange.write(models, scratch, fromJava);
+    DifferenceCases.run(models);
   }
 
   /** A case that must succeed. */

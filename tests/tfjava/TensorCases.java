@@ -1,5 +1,8 @@
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.tensorflow.RawTensor;
@@ -36,6 +39,7 @@ final class TensorCases {
     arrays();
     strings();
     rawBytes();
+    buffers();
     mistakes();
   }
 
@@ -127,6 +131,15 @@ final class TensorCases {
         () -> Tensor.of(TInt32.class, TWO, 8, t -> t.setInt(1, 0).setInt(2, 1)));
     Parity.gives(
         "empty", () -> List.of(TFloat32.vectorOf(), TInt32.tensorOf(Shape.of(0, 3)), noStrings()));
+    Parity.gives("an empty middle", () -> TInt32.tensorOf(StdArrays.ndCopyOf(new int[2][0][4])));
+    Parity.gives(
+        "boxed values",
+        () ->
+            List.of(
+                TInt64.tensorOf(TWO, t -> t.copyFrom(DataBuffers.ofObjects(5L, 6L))),
+                TBool.tensorOf(NdArrays.vectorOfObjects(true, false))));
+    Parity.gives("a size to spare", () -> Tensor.of(TInt32.class, TWO, 20).setInt(4, 1).getInt(1));
+    Parity.fails("differs: bytes to spare", () -> Tensor.of(TInt32.class, TWO, 20).numBytes());
     Parity.fails("an empty vector of strings", () -> TString.vectorOf());
     Parity.gives("a longer buffer", () -> TInt32.tensorOf(TWO, DataBuffers.of(1, 2, 3)));
     Parity.gives(
@@ -182,6 +195,9 @@ final class TensorCases {
           whole.get(0).setFloat(9, 1);
           return whole;
         });
+    Parity.gives(
+        "setting a row from a slice",
+        () -> matrix().set(NdArrays.vectorOf(9f, 8f, 7f).slice(Indices.flip()), 1));
     Parity.gives(
         "elements",
         () -> {
@@ -301,7 +317,37 @@ final class TensorCases {
     Parity.fails("raw read beyond the end", () -> matrix().asRawTensor().data().read(new byte[25]));
   }
 
+  private static void buffers() {
+    for (ByteOrder order : List.of(ByteOrder.BIG_ENDIAN, ByteOrder.LITTLE_ENDIAN)) {
+      for (ByteBuffer bytes : List.of(ByteBuffer.allocate(24), ByteBuffer.allocateDirect(24))) {
+        String kind = (bytes.isDirect() ? "a direct buffer, " : "a heap buffer, ") + order;
+        FloatBuffer floats = bytes.order(order).asFloatBuffer();
+        Parity.gives(
+            "floats through " + kind,
+            () -> {
+              matrix().asRawTensor().data().asFloats().copyTo(DataBuffers.of(floats), 6);
+              return TFloat32.tensorOf(Shape.of(6), DataBuffers.of(floats));
+            });
+        Parity.gives(
+            "bytes through " + kind,
+            () -> {
+              TInt64.vectorOf(1, -2, 3).asRawTensor().data().copyTo(DataBuffers.of(bytes), 24);
+              return Tensor.of(TInt64.class, Shape.of(3), DataBuffers.of(bytes));
+            });
+      }
+    }
+    Parity.gives(
+        "booleans from bytes",
+        () -> Tensor.of(TBool.class, TWO, DataBuffers.of(new byte[] {0, 1})));
+    Parity.fails(
+        "differs: strings from raw bytes",
+        () -> Tensor.of(TString.class, Shape.scalar(), DataBuffers.of(new byte[24])));
+  }
+
   private static void mistakes() {
+    TInt32 closed = TInt32.scalarOf(1);
+    closed.close();
+    Parity.fails("differs: the size of a closed tensor", closed::numBytes);
     Parity.fails("index out of range", () -> matrix().getFloat(2, 0));
     Parity.fails("too few coordinates", () -> matrix().getFloat(0));
     Parity.fails("a shorter buffer", () -> TInt32.tensorOf(TWO, DataBuffers.of(new int[] {1})));
