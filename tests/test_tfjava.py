@@ -106,6 +106,7 @@ def test_they_differ_as_the_migration_page_says(parity):
             "gave TString DT_STRING 24B [] []",
             "threw java.lang.UnsupportedOperationException",
         ),
+        "a key of an input and an output": ("threw java.lang.IllegalArgumentException", "gave 1"),
         "bytes to spare": ("gave 20", "gave 8"),
         "the size of a closed tensor": ("threw java.lang.IllegalStateException", "gave 4"),
         "a variable that nothing reads": (

@@ -136,7 +136,7 @@ def export_odd_names(path):
         x, sparse = _numbers(), tf1.sparse_placeholder(tf1.float32, [None])
         ragged = tf1.ragged.placeholder(tf1.float32, 1, [])
         y = x + tf1.reduce_sum(sparse.values) + tf1.reduce_sum(ragged.values)
-        inputs = {"x:0": x, "s": sparse, "r": ragged}
+        inputs = {"x:0": x, "x-0": sparse, "r": ragged}
         _save(path, session, {"serving_default": _signature(inputs, {"y": y})})
 
 

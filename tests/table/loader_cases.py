@@ -14,9 +14,9 @@ TABLES = (
 )
 SPARSE = gateway.Sparse([[1]], [2.0], [3])
 PARTS = {
-    "s_indices": [[1]],
-    "s_values": [2.0],
-    "s_dense_shape": [3],
+    "x_0_indices": [[1]],
+    "x-0_values": [2.0],
+    "x_0_dense_shape": [3],
     "r_component_0": [4.0],
     "r_component_1": [0, 1],
 }
@@ -65,5 +65,5 @@ CASES = [
          Run(["total"], {}, {"total": 3.0})),
     Case("TensorFlow 1's inputs as Python spells them", "leftovers/odd_names",
          Call({"x_0": [1.0], **PARTS}, want={"y": [7.0]}),
-         Call({"x:0": [1.0], "s": SPARSE, "r": [[4.0]]}, want={"y": [7.0]})),
+         Call({"x:0": [1.0], "x-0": SPARSE, "r": [[4.0]]}, want={"y": [7.0]})),
 ]

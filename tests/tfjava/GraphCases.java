@@ -54,7 +54,8 @@ final class GraphCases {
         "feeding an absent output", () -> fed(session).feed("halves", 2, X).fetch("y").run());
     Parity.fails("feeding two spellings", () -> fed(session).feed("x:0", X).fetch("y").run());
     Parity.fails("fetching what is fed", () -> fed(session).fetch("x").run());
-    Parity.fails("a key of an input and an output", () -> fed(session).fetch("same").run());
+    Parity.fails(
+        "differs: a key of an input and an output", () -> fed(session).fetch("same").run().size());
   }
 
   private static Session.Runner fed(Session session) {

@@ -51,7 +51,8 @@ def of(
         names = port.flat_names or (port.spec.name,) * (port.spec.kind == "dense")
         by_node.update(zip(map(node_name, port.tensors), names, strict=False))
     own = {name for port in inputs for name in (port.spec.name, *port.flat_names)}
-    found = {name: name for name in sorted(own)}
+    # Python has a name for each tensor, and none for a whole ragged or sparse value.
+    found = {name: name for name in (*by_node.values(), *sorted(own))}
     for keyword, tensor in _keywords(model, key, call):
         if node_name(tensor) in by_node:
             found.setdefault(keyword, by_node[node_name(tensor)])

@@ -52,7 +52,7 @@ def _defeats_the_loader(model: SavedModel) -> bool:
     has_saver = bool(model.meta.saver_def.restore_op_name)
     return (
         len(dict(model.assets)) < len(model.assets)
-        or (has_index and not has_saver)
+        or (has_index and not has_saver and model.meta.HasField("saver_def"))
         or (has_saver and not has_index and files.has_first_format_checkpoint(model))
     )
 

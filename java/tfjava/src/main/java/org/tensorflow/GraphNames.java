@@ -1,6 +1,7 @@
 package org.tensorflow;
 
 import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.concurrent.ConcurrentHashMap;
 import savedmodel.gateway.DataType;
@@ -16,8 +17,8 @@ import savedmodel.gateway.TensorSpec;
  */
 final class GraphNames {
   /**
-   * Describes one output of a node. Its name is always "node:index", since the core may read a bare
-   * name as a signature's key, which TensorFlow Java never does.
+   * Describes one output of a node. Its name is "node:index" wherever the graph has that, since the
+   * core may read a bare name as a signature's key, which TensorFlow Java never does.
    */
   record Endpoint(String name, DataType type) {}
 
@@ -41,16 +42,23 @@ final class GraphNames {
     Endpoint found = endpoints.get(tensor);
     if (found == null) {
       String name = join(nodeOf(tensor), indexOf(tensor));
-      // The probe never runs, so the value that it feeds does not matter.
-      savedmodel.gateway.Session.Runner probe = model.session().runner().feed(name, 0).fetch(name);
-      if (!resolves(probe)) {
+      // A key that is both an input and an output resolves too, and programs may rely on that.
+      found = probe(name).or(() -> probe(tensor)).orElse(null);
+      if (found == null) {
         throw new IndexOutOfBoundsException(
             "The node \"" + target(tensor) + "\" has no output \"" + name + "\". " + listing());
       }
-      found = new Endpoint(name, probe.resolve().get(0));
       endpoints.put(tensor, found);
     }
     return found;
+  }
+
+  private Optional<Endpoint> probe(String name) {
+    // The probe never runs, so the value that it feeds does not matter.
+    savedmodel.gateway.Session.Runner probe = model.session().runner().feed(name, 0).fetch(name);
+    return resolves(probe)
+        ? Optional.of(new Endpoint(name, probe.resolve().get(0)))
+        : Optional.empty();
   }
 
   /**
