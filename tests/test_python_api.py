@@ -10,6 +10,10 @@ import numpy as np
 import pytest
 
 import gateway
+from gateway._load import planner
+from gateway._load.read import saved_model
+from gateway._load.read.graph import shared_name
+from gateway._tf.runtime import runtime
 from support.models import model
 
 
@@ -145,3 +149,11 @@ def test_lists_that_multiply_are_refused_as_parts_of_a_ragged_or_sparse_value():
     for values in (endless, doubled):
         with pytest.raises(gateway.GatewayError, match="Give a numpy array"):
             gateway.Ragged(values, [[0, 2]])
+
+
+def test_tables_that_are_filled_alike_from_one_file_stay_one_table():
+    for name, count in [("equal_tables", 1), ("tables_of_one_file", 2)]:
+        with saved_model.at(model(f"objects/{name}"), ()) as parsed:
+            planner.make_plan(parsed, runtime())
+        tables = [node for node in parsed.graph.nodes.values() if node.op == "HashTableV2"]
+        assert (len(tables), len(set(map(shared_name, tables)))) == (2, count)

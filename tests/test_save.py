@@ -89,7 +89,10 @@ def test_state_that_no_checkpoint_holds_is_named(tmp_path, caplog):
     assert caplog.messages == []
     with gateway.load(model("leftovers/local_variable")) as loaded:
         loaded.save(tmp_path)
-    assert "is saved without offset, which no checkpoint" in caplog.text
+    assert "is saved without the state of offset, which each load" in caplog.text
+    with gateway.load(model("leftovers/seeded_table")) as loaded:
+        loaded.save(tmp_path)
+    assert "is saved without the state of seeded, which each load" in caplog.text
 
 
 @pytest.mark.parametrize("changed", ["saved_model.pb", "assets/words.txt", ""])
@@ -116,6 +119,7 @@ def test_what_is_not_a_model_is_never_replaced(trainable, tmp_path):
             (trainable, "notes.txt"),
             (trainable / "notes.txt", "is a file"),
             (tmp_path, "not part of a SavedModel"),
+            (tmp_path / "copy[1]", "for a pattern"),
             ("s3://bucket/model", "not a local folder"),
         ]:
             with pytest.raises(GatewayError, match=message):
@@ -123,6 +127,32 @@ def test_what_is_not_a_model_is_never_replaced(trainable, tmp_path):
     with pytest.raises(GatewayError, match="closed"):
         loaded.save(tmp_path / "copy")
     assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("stray", ["ops/own.cc", "variables/best.index", "old/ops/own.so"])
+def test_saving_in_place_keeps_op_libraries_and_privacy_and_loses_nothing(trainable, stray):
+    (trainable / "ops").mkdir()
+    (trainable / "ops/own.so").write_text("mine")
+    trainable.chmod(0o700)
+    with gateway.load(trainable) as loaded:
+        loaded.save(trainable)
+        assert (trainable / "ops/own.so").read_text() == "mine"
+        assert trainable.stat().st_mode & 0o777 == 0o700
+        if stray.startswith("old"):
+            loaded.save(trainable / "old")
+        (trainable / stray).write_text("mine")
+        with pytest.raises(GatewayError, match=f"would be replaced: .*{stray}"):
+            loaded.save(trainable)
+
+
+def test_links_among_the_assets_are_followed_but_not_in_circles(tmp_path):
+    original = shutil.copytree(model("basic/asset"), tmp_path / "model")
+    (original / "assets/more").symlink_to(model("basic/asset/assets"))
+    for name in "ab":
+        (original / "assets" / name).symlink_to(".")
+    with gateway.load(original) as loaded:
+        loaded.save(tmp_path / "copy")
+    assert set(map(str, files(tmp_path / "copy/assets"))) == {"words.txt", "more/words.txt"}
 
 
 # A limit on the size of files stops a write as a full disk does, or kills the process.

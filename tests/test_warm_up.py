@@ -84,11 +84,11 @@ def test_a_record_that_holds_something_else_is_skipped_with_a_warning(caplog):
 
 
 def test_a_record_runs_only_the_outputs_that_it_asks_for(caplog):
-    with gateway.load(model("leftovers/filtered_warm_up/length")) as loaded:
+    with gateway.load(model("serving/filtered/length")) as loaded:
         assert (loaded(x="12"), caplog.messages) == ({"length": 2, "number": 12}, [])
     for name, message in [("number", "could not correctly convert"), ("absent", "length, number")]:
         with pytest.raises(gateway.GatewayError, match=message):
-            gateway.load(model(f"leftovers/filtered_warm_up/{name}"))
+            gateway.load(model(f"serving/filtered/{name}"))
 
 
 def test_a_file_that_is_cut_or_changed_anywhere_is_refused(tmp_path):

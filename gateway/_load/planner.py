@@ -2,6 +2,8 @@
 
 from typing import get_args
 
+from google.protobuf.message import DecodeError
+
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import repairs, runnable, traits
 from gateway._load.plan import Plan, RunOn, SignaturePlan, default_index
@@ -70,6 +72,19 @@ def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
         raise GatewayError(needed[0].refusal, StatusCode.UNIMPLEMENTED)
 
 
+def _repaired(model: SavedModel) -> repairs.Repaired:
+    try:
+        read = signatures.read_all(model)
+        files.check(model, read)
+        return repairs.apply(model, read)
+    except (DecodeError, LookupError) as error:
+        raise GatewayError(
+            f"{model.title} has a damaged graph, whose parts do not fit together ({error!r}). Copy "
+            "or export the model again.",
+            StatusCode.DATA_LOSS,
+        ) from error
+
+
 def make_plan(
     model: SavedModel, runtime: Runtime, asked: session_config.Config = b"", run_on: RunOn = "auto"
 ) -> Plan:
@@ -77,9 +92,7 @@ def make_plan(
     config = session_config.parse(asked)
     run_on = _run_on(run_on, config)
     _refuse_without_signature(model)
-    read = signatures.read_all(model)
-    files.check(model, read)
-    repaired = repairs.apply(model, read)
+    repaired = _repaired(model)
     uses = Uses(model.graph)
     planned = tuple(
         _signature(model, key, each, uses.of(each.roots, each.feeds), runtime, run_on)

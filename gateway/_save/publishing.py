@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._load.read import files
 from gateway._load.read.source import MODEL_FILES, is_model
 
 EXTRA_ASSETS = "assets.extra"
@@ -33,13 +34,26 @@ _CODES: dict[int | None, StatusCode] = {
 }
 
 
-def _check_replaceable(target: Path, also: Collection[str]) -> None:
+def _strays(target: Path, copied: Collection[Path] | None) -> list[str]:
+    """Lists what replacing the folder would lose, other than an earlier model."""
+    entries = set(os.listdir(target))
+    if not is_model(target):
+        return sorted(entries)
+    if copied is None:
+        return sorted(entries - _MODEL_ENTRIES)
+    others = (path for name in entries - _MODEL_ENTRIES for path in files.under(target, name))
+    found = [path for path in others if path not in copied]
+    own = ("variables", "checkpoint")
+    found += (p for p in files.under(target, "variables") if not p.parts[1].startswith(own))
+    return sorted(map(str, found))
+
+
+def _check_replaceable(target: Path, copied: Collection[Path] | None) -> None:
     if not target.exists():
         return
     if not target.is_dir():
         raise GatewayError(f'"{target}" is a file. Give a folder.', StatusCode.ALREADY_EXISTS)
-    entries = set(os.listdir(target))
-    if others := sorted(entries - _MODEL_ENTRIES - {*also} if is_model(target) else entries):
+    if others := _strays(target, copied):
         raise GatewayError(
             f'"{target}" holds what is not part of a SavedModel, and the whole folder would be '
             f"replaced: {', '.join(others[:5])}. Give a folder of the model's own.",
@@ -103,25 +117,27 @@ def unwritable(target: object, error: Exception, code: StatusCode) -> GatewayErr
 
 
 @contextlib.contextmanager
-def staged(path: str | os.PathLike[str], also: Collection[str] = ()) -> Iterator[Path]:
+def staged(path: str | os.PathLike[str], copied: Collection[Path] | None = None) -> Iterator[Path]:
     """Yields where to write. That folder becomes `path` if the block ends without an error.
 
-    `also` names what may be replaced in a model that is there, beyond a SavedModel's own entries.
+    `copied` lists the files, relative to it, that are written beyond a SavedModel's own.
     """
     if "://" in os.fspath(path) or not os.fspath(path):
         raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
     if "\0" in os.fspath(path):
         raise GatewayError(f"{os.fspath(path)!r} has a NUL character, which no folder's name can.")
-    target = Path(os.path.realpath(path))
+    target = Path(path)
     try:
-        _check_replaceable(target, also)
+        target = Path(os.path.realpath(path))
+        _check_replaceable(target, copied)
         target.parent.mkdir(parents=True, exist_ok=True)
         with _workspace(target.parent) as workspace:
             folder = workspace / "model"
             yield folder
-            _check_replaceable(target, also)
+            _check_replaceable(target, copied)
             _flush(*folder.rglob("*"), folder)
             if is_model(target):
+                shutil.copymode(target, folder)
                 _exchange(folder, target)
             else:
                 folder.rename(target)

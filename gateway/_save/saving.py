@@ -1,6 +1,7 @@
 """Writes a running model as a SavedModel: a copy of its folder, with a new checkpoint."""
 
 import contextlib
+import fnmatch
 import os
 import shutil
 from collections.abc import Sequence
@@ -47,23 +48,31 @@ def _moved(origin: Origin) -> GatewayError:
     )
 
 
-def _to_copy(source: Path) -> list[Path]:
+def _to_copy(source: Path) -> set[Path]:
     """Lists the model's files but for its checkpoint, with any op libraries that it brings."""
-    found = [path for path in source.iterdir() if path.suffix in (".pb", ".pbtxt")]
-    for name in _COPIED_FOLDERS:
-        found += (source / name).rglob("*")
-    found += map(Path, distributions.libraries_under(source))
-    return sorted({path.relative_to(source) for path in found if path.exists()} - {_FINGERPRINT})
+    graphs = (name for name in os.listdir(source) if name.endswith((".pb", ".pbtxt")))
+    found = {path for name in (*graphs, *_COPIED_FOLDERS) for path in files.under(source, name)}
+    for library in map(Path, distributions.libraries_under(source)):
+        path = library.relative_to(source)
+        if not any(is_model(source / parent) for parent in path.parents[:-1]):
+            found.add(path)
+    return found - {_FINGERPRINT}
 
 
-def _copy(source: Path, names: Sequence[Path], folder: Path) -> None:
+def _copy(source: Path, names: set[Path], folder: Path) -> None:
     """Copies contents alone: the original may be read-only, and the copy is to be replaceable."""
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if (source / name).is_symlink() and (source / name).is_dir():
-            shutil.copytree(source / name, folder / name, copy_function=shutil.copyfile)
-        elif (source / name).is_file():
-            shutil.copyfile(source / name, folder / name)
+        shutil.copyfile(source / name, folder / name)
+
+
+def _refuse_pattern(folder: Path, target: object) -> None:
+    """TensorFlow reads a checkpoint's path as a pattern, which must then match itself."""
+    if "\\" in str(folder) or not fnmatch.fnmatchcase(str(folder), str(folder)):
+        raise GatewayError(
+            f'TensorFlow could not read variables back from "{target}", since it takes brackets '
+            "and backslashes in a path for a pattern. Give a path without them."
+        )
 
 
 def _drop_writing_records(file: Path, plan: Plan) -> None:
@@ -74,11 +83,15 @@ def _drop_writing_records(file: Path, plan: Plan) -> None:
     if not writers or not file.exists():
         return
     try:
+        found = list(records.read(file))
         kept = [
             record
-            for record in records.read(file)
+            for record in found
             if writers.isdisjoint(request.signature for request in requests.of_record(record))
         ]
+        if dropped := len(found) - len(kept):
+            message = f"is saved without {dropped} warm-up records, which write state."
+            _log.log("INFO", f'Model "{plan.name}" {message}')
     except GatewayError as error:
         _log.log("WARNING", f'Model "{plan.name}" is saved without {warmup.FILE}. {error}')
         kept = []
@@ -102,7 +115,8 @@ def save(hold: int, version: int, origin: Origin, target: str | os.PathLike[str]
         source = Path(origin.directory)
         model, plan = _read(origin)
         names = _to_copy(source)
-        with publishing.staged(target, {name.parts[0] for name in names}) as folder:
+        with publishing.staged(target, names) as folder:
+            _refuse_pattern(Path(os.path.realpath(target)), target)
             _copy(source, names, folder)
             if files.checksum(folder) != origin.checksum:
                 raise _moved(origin)

@@ -3,7 +3,7 @@
 import shutil
 
 import tensorflow.compat.v1 as tf1
-from tensorflow_serving.apis import prediction_log_pb2
+from tensorflow.core.framework.variable_pb2 import VariableDef
 
 from models.legacy import _edit, _save, _session, _signature
 
@@ -69,6 +69,44 @@ def export_local_variable(path):
         offset = tf1.Variable(10.0, collections=[tf1.GraphKeys.LOCAL_VARIABLES], name="offset")
         grow = _signature({"x": x}, {"y": x + offset.assign_add(1.0)})
         _save(path, session, _serving(x, y=x + offset) | {"grow": grow})
+
+
+def export_seeded_table(path):
+    with _session() as session:
+        x = tf1.placeholder(tf1.string, [None])
+        table = tf1.lookup.experimental.MutableHashTable(tf1.string, tf1.int32, -1, name="seeded")
+        with tf1.control_dependencies([table.insert(x, tf1.strings.length(x))]):
+            signatures = _serving(x, y=table.size())
+        _save(path, session, signatures, main_op=table.insert(["a"], [9]))
+
+
+def export_frozen_with_collections(path):
+    """Its collection lists a variable that is now a constant, and a local one that cannot start."""
+    with _session() as session:
+        x, factor = _numbers(), tf1.constant(3.0)
+        lost = tf1.io.read_file("absent.txt")
+        tf1.Variable(lost, collections=[tf1.GraphKeys.LOCAL_VARIABLES])
+        signatures = _serving(x, y=x * factor)
+        signatures["serving_default"].outputs["y"].name = "mul"
+        _save(path, session, signatures)
+
+    def freeze(parsed):
+        meta = parsed.meta_graphs[0]
+        meta.ClearField("saver_def")
+        meta.signature_def["serving_default"].outputs["y"].ClearField("dtype")
+        meta.signature_def["serving_default"].inputs["x"].name = x.op.name
+        listed = VariableDef(variable_name=factor.name).SerializeToString()
+        meta.collection_def["variables"].bytes_list.value.append(listed)
+
+    _edit(path, freeze)
+
+
+def export_damaged_collection(path):
+    def damage(parsed):
+        parsed.meta_graphs[0].collection_def["local_variables"].bytes_list.value[0] = b"\xff"
+
+    export_local_variable(path)
+    _edit(path, damage)
 
 
 def export_unused_tables(path):
@@ -138,20 +176,3 @@ def export_odd_names(path):
         y = x + tf1.reduce_sum(sparse.values) + tf1.reduce_sum(ragged.values)
         inputs = {"x:0": x, "x-0": sparse, "r": ragged}
         _save(path, session, {"serving_default": _signature(inputs, {"y": y})})
-
-
-def export_filtered_warm_up(path):
-    """The recorded text is no number, so only the output that the record asks for can be had."""
-    with _session() as session:
-        x = tf1.placeholder(tf1.string, [])
-        signatures = _serving(x, length=tf1.strings.length(x), number=tf1.strings.to_number(x))
-        _save(path / "length", session, signatures)
-    for name in ("number", "absent"):
-        shutil.copytree(path / "length", path / name)
-    for folder in path.iterdir():
-        log = prediction_log_pb2.PredictionLog()
-        log.predict_log.request.inputs["x"].CopyFrom(tf1.make_tensor_proto("no number"))
-        log.predict_log.request.output_filter.append(folder.name)
-        (folder / "assets.extra").mkdir()
-        with tf1.io.TFRecordWriter(f"{folder}/assets.extra/tf_serving_warmup_requests") as file:
-            file.write(log.SerializeToString())

@@ -2,9 +2,10 @@
 
 import keras
 import tensorflow as tf
-from tensorflow_serving.apis import prediction_log_pb2
 
+from gateway._load.warmup import FILE, messages, records
 from models import function, save
+from models.legacy import _edit
 
 Spec = tf.TensorSpec
 _WORDS, _NUMBERS = Spec([None], tf.string), Spec([None], tf.int64)
@@ -54,7 +55,7 @@ def export_no_saver(path):
     tf.saved_model.save(root, str(path), signatures, _NO_SAVER)
 
 
-def export_tables_of_one_file(path):
+def export_tables_of_one_file(path, delimiters=",;"):
     file = path.with_name("pairs.txt")
     file.write_text("a,b;c\n")
 
@@ -64,9 +65,13 @@ def export_tables_of_one_file(path):
         )
         return tf.lookup.StaticHashTable(lines, -1)
 
-    tables = {"comma": table(","), "semicolon": table(";")}
+    tables = dict(zip(("first", "second"), map(table, delimiters), strict=True))
     save(path, function(lambda x: {k: t.lookup(x) for k, t in tables.items()}, _WORDS), t=tables)
     file.unlink()
+
+
+def export_equal_tables(path):
+    export_tables_of_one_file(path, ",,")
 
 
 def export_table_in_function(path):
@@ -186,10 +191,11 @@ def export_keras3_training(path):
     signatures = {"train": function(train, rows), "serving_default": serve}
     save(path / "cold", signatures, network=network)
     save(path / "warm", signatures, network=network)
-    (path / "warm/assets.extra").mkdir()
-    with tf.io.TFRecordWriter(str(path / "warm/assets.extra/tf_serving_warmup_requests")) as file:
-        for key in signatures:
-            log = prediction_log_pb2.PredictionLog()
-            log.predict_log.request.model_spec.signature_name = key
-            log.predict_log.request.inputs["x"].CopyFrom(tf.make_tensor_proto([[1.0]]))
-            file.write(log.SerializeToString())
+    save(path / "two_graphs", signatures, network=network)
+    _edit(
+        path / "two_graphs", lambda file: file.meta_graphs.add().meta_info_def.tags.append("none")
+    )
+    inputs = {"x": tf.make_tensor_proto([[1.0]])}
+    records.write(
+        path / "warm" / FILE, [messages.predict_record(key, inputs) for key in signatures]
+    )

@@ -9,6 +9,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from models import function, save
 from models.basic import DTYPES
+from models.legacy import _save, _session, _signature
 
 Spec = tf.TensorSpec
 
@@ -111,6 +112,21 @@ def export_warm(path):
         with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests"), options) as writer:
             for log in logs:
                 writer.write(log.SerializeToString())
+
+
+def export_filtered(path):
+    """The recorded text is no number, so only the output that the record asks for can be had."""
+    with _session() as session:
+        x = tf.compat.v1.placeholder(tf.string, [])
+        outputs = {"length": tf.strings.length(x), "number": tf.strings.to_number(x)}
+        for name in (*outputs, "absent"):
+            _save(path / name, session, {"serving_default": _signature({"x": x}, outputs)})
+    for folder in path.iterdir():
+        log = _predict("", x=tf.make_tensor_proto("no number"))
+        log.predict_log.request.output_filter.append(folder.name)
+        (folder / "assets.extra").mkdir()
+        with tf.io.TFRecordWriter(f"{folder}/assets.extra/tf_serving_warmup_requests") as writer:
+            writer.write(log.SerializeToString())
 
 
 def export_tunable(path):

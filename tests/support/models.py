@@ -22,7 +22,7 @@ def source_of(module):
 @functools.cache
 def _stamp(module):
     return fingerprint(
-        source_of(module), source_of("__init__"), ROOT / "examples/tokenizer/export.py"
+        *map(source_of, (module, "__init__", "legacy")), ROOT / "examples/tokenizer/export.py"
     )
 
 

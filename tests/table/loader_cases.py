@@ -44,6 +44,7 @@ CASES = [
     Case("an absent asset that nothing reads", "objects/unread_asset", Call({"x": 2.0})),
     Case("a trained Keras 3 model is saved", "objects/keras3_training/cold",
          Call(ONE, "train", want={"y": [[2.0]]}), Call(ONE, want={"y": [[2.0]]}, on_copy=True)),
+    Case("Keras 3 beside another meta graph", "objects/keras3_training/two_graphs", Call(ONE, want={"y": [[1.0]]})),
     Case("a model from an archive is saved with its assets", "basic/archives/wrapped.zip",
          Call({"word": ["two"]}, want={"file": "zero\none\ntwo\n", "id": [2]}, on_copy=True)),
 
@@ -55,6 +56,8 @@ CASES = [
     Case("an input that is an output", "leftovers/echo",
          Call({"x": ["a"]}, want={"y": ["a"]}), Call({"x_indices": [[1]], "x_values": [2.0], "x_dense_shape": [3]}, "sparse")),
     Case("a local variable", "leftovers/local_variable", Call(X, want={"y": [11.0, 12.0]}), Call(X, "grow")),
+    Case("a frozen graph that kept its collections", "leftovers/frozen_with_collections", Call(X, want={"y": [3.0, 6.0]})),
+    Case("a damaged collection", "leftovers/damaged_collection", fails=Fails("DATA_LOSS", "has a damaged graph")),
     Case("initialisers that the init op leaves out", "leftovers/unused_tables",
          Call({"x": ["b", "z"]}, want={"y": [2, -1], "z": [-1, -1]}), Call({"x": ["b"]})),
     Case("an absent asset that is listed twice and never read", "leftovers/unread_asset", Call(X), tags=["serve"]),

@@ -94,13 +94,26 @@ def check(model: SavedModel, signatures: Mapping[str, Signature]) -> None:
         )
 
 
+def under(folder: Path, name: str) -> Iterator[Path]:
+    """Yields the files at or below one entry, relative to the folder. It follows links."""
+    pending = [(Path(name), frozenset[Path]())]
+    while pending:
+        path, above = pending.pop()
+        if (folder / path).is_file():
+            yield path
+        elif (folder / path).is_dir() and os.access(folder / path, os.R_OK):
+            real = (folder / path).resolve()
+            if real not in above:
+                pending += ((path / child, above | {real}) for child in sorted(os.listdir(real)))
+
+
 def checksum(folder: Path) -> int:
     """Returns a CRC of the graph and the assets, which are all that a checkpoint belongs with."""
     total = 0
-    for path in [*(folder / name for name in MODEL_FILES), *sorted(folder.glob("assets/**/*"))]:
-        if path.is_file() and os.access(path, os.R_OK):
-            total = zlib.crc32(bytes(path.relative_to(folder)), total)
-            with path.open("rb") as file:
+    for path in (path for name in (*MODEL_FILES, "assets") for path in under(folder, name)):
+        if os.access(folder / path, os.R_OK):
+            total = zlib.crc32(bytes(path), total)
+            with (folder / path).open("rb") as file:
                 while block := file.read(1 << 20):
                     total = zlib.crc32(block, total)
     return total

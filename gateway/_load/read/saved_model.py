@@ -89,10 +89,16 @@ class SavedModel:
         }
 
     def variables(self, collection: str) -> list[Message]:
-        """Lists the VariableDefs in one of TensorFlow 1's collections."""
-        collections = self.meta.collection_def
+        """Lists the VariableDefs in a TensorFlow 1 collection, but for those that were frozen."""
+        collections, nodes = self.meta.collection_def, self.graph.nodes
         packed = collections[collection].bytes_list.value if collection in collections else ()
-        return [protos.message("VariableDef").FromString(item) for item in dict.fromkeys(packed)]
+        found = map(protos.message("VariableDef").FromString, dict.fromkeys(packed))
+        return [
+            variable
+            for variable in found
+            if (node := nodes.get(node_name(variable.variable_name))) is not None
+            and node.op in ("VarHandleOp", "Variable", "VariableV2")
+        ]
 
     def collection(self, name: str) -> list[str]:
         collections = self.meta.collection_def

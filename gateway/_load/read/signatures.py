@@ -1,18 +1,23 @@
 """Reads a SignatureDef's inputs and outputs."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gateway._load.plan import Port, TensorSpec
 from gateway._load.read import composites, spellings
 from gateway._load.read.composites import read_shape
-from gateway._load.read.graph import Graph, node_name
+from gateway._load.read.graph import Graph, callee, node_name
 from gateway._load.read.saved_model import SavedModel
 from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
 # Before this GraphDef version, a placeholder's empty shape meant an unknown one.
 _SCALAR_PLACEHOLDERS_SINCE = 22
+_HAS_NO_OUTPUT = re.compile(
+    r"NoOp|Assert|PrintV2|Assign.*VariableOp|Resource(Sparse)?(Apply|Scatter).*|InitializeTable.*"
+    r"|LookupTable(Insert|Remove|Import).*|Queue(Enqueue|Close).*|Save(V2)?"
+)
 
 
 @dataclass(frozen=True)
@@ -71,12 +76,13 @@ def _input(spec: TensorSpec, graph: Graph) -> Port:
 def _is_op(info: Message, graph: Graph) -> bool:
     """Says whether an output of a TensorFlow 1 signature is a node to run, which has no value."""
     node = graph.nodes.get(info.name)
-    return node is not None and (not info.dtype or node.op == "NoOp")
+    return node is not None and bool(
+        _HAS_NO_OUTPUT.fullmatch(node.op) or (callee(node) and not node.attr["Tout"].list.type)
+    )
 
 
-def _all_specs(infos: Message, graph: Graph) -> list[TensorSpec]:
-    named = sorted((name, info) for name, info in infos.items() if not _is_op(info, graph))
-    return [spec for name, info in named for spec in _specs(name, info)]
+def _all_specs(infos: Mapping[str, Message]) -> list[TensorSpec]:
+    return [spec for name in sorted(infos) for spec in _specs(name, infos[name])]
 
 
 def _call(model: SavedModel, key: str, outputs: Sequence[Port]) -> Message | None:
@@ -89,8 +95,9 @@ def _call(model: SavedModel, key: str, outputs: Sequence[Port]) -> Message | Non
 
 def read(model: SavedModel, key: str) -> Signature:
     graph, signature = model.graph, model.meta.signature_def[key]
-    outputs = tuple(Port(spec) for spec in _all_specs(signature.outputs, graph))
-    flat = [_input(spec, graph) for spec in _all_specs(signature.inputs, graph)]
+    values = {name: info for name, info in signature.outputs.items() if not _is_op(info, graph)}
+    outputs = tuple(map(Port, _all_specs(values)))
+    flat = [_input(spec, graph) for spec in _all_specs(signature.inputs)]
     call = _call(model, key, outputs)
     targets = sorted({info.name for info in signature.outputs.values() if _is_op(info, graph)})
     if call is not None and not outputs:

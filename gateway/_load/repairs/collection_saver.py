@@ -22,11 +22,8 @@ def repair(draft: Draft) -> None:
     model = draft.model
     if model.has_objects or model.meta.saver_def.restore_op_name:
         return
-    found = [
-        (variable, node)
-        for variable in model.variables("variables")
-        if (node := model.graph.nodes.get(node_name(variable.variable_name))) is not None
-    ]
+    variables = model.variables("variables")
+    found = [(each, model.graph.nodes[node_name(each.variable_name)]) for each in variables]
     if not found:
         return
     prefix, entries = draft.string_input(), [_entry(*each) for each in found]

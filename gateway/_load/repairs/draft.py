@@ -33,7 +33,7 @@ class Draft(Builder):
     @functools.cached_property
     def bound(self) -> dict[int, str]:
         """Maps the id of an object to the top-level tensor that functions capture for it."""
-        return objects.bound_tensors(self.model) if self.model.has_objects else {}
+        return objects.bound_tensors(self.model)
 
     @functools.cached_property
     def checkpoint_objects(self) -> Message:

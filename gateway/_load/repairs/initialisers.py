@@ -14,14 +14,21 @@ def _can_run(draft: Draft, name: str) -> bool:
     return name in graph.nodes and not any(node.op == "Placeholder" for node in needed)
 
 
+def _in_place_of_init_op(draft: Draft, tables: list[str]) -> None:
+    needed, spare = list(tables), list[str]()
+    for variable in draft.model.variables("local_variables"):
+        is_needed = node_name(variable.variable_name) in draft.called
+        (needed if is_needed else spare).append(variable.initializer_name)
+    for names in (needed, spare):
+        if targets := [n for n in dict.fromkeys(map(node_name, names)) if _can_run(draft, n)]:
+            draft.actions.append(Action((*targets,), draft.asset_feeds, optional=names is spare))
+
+
 def repair(draft: Draft) -> None:
     model, graph = draft.model, draft.model.graph
     tables = model.collection("table_initializer")
     if not model.init_ops:
-        local = [variable.initializer_name for variable in model.variables("local_variables")]
-        names = dict.fromkeys(map(node_name, [*local, *tables]))
-        if targets := tuple(name for name in names if _can_run(draft, name)):
-            draft.actions.append(Action(targets, draft.asset_feeds))
+        _in_place_of_init_op(draft, tables)
         return
     # Python runs the init op alone, and then fails each call that reads a table which it left out.
     # Filling such a table changes no answer that Python gives, so long as nothing else is written.

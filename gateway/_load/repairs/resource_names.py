@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read.graph import callee, node_name, shared_name
+from gateway._load.read.graph import Graph, callee, node_name, shared_name
 from gateway._load.read.tables import INITIALISER
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
@@ -63,30 +63,37 @@ def _name_inside_functions(draft: Draft, bodies: list[list[Message]]) -> None:
             _rename(draft, node, f"node/{node.name}")
 
 
-def _filled_tables(draft: Draft, body: list[Message], is_top: bool) -> Iterator[Message]:
-    """Yields the static tables that have an initialiser of their own in this body."""
-    tables = {node.name: node for node in body if node.op == "HashTableV2"}
-    if not tables:
-        return
-    users = draft.model.graph.ancestors(draft.model.init_ops) if is_top else []
-    fillers = [*filter(callee, users), *(node for node in body if INITIALISER.fullmatch(node.op))]
-    filled = {node_name(tensor) for node in fillers for tensor in node.input}
-    yield from (node for name, node in tables.items() if name in filled)
+def _filling(graph: Graph, filler: Message) -> object:
+    """Returns what tells apart the contents that initialisers give to tables of one name.
+
+    TensorFlow names a table after its file, so for those only the way of reading it can differ.
+    """
+    nodes = graph.all_under([filler.name], filler.input) if callee(filler) else [filler]
+    fillers = [node for node in nodes if INITIALISER.fullmatch(node.op)]
+    if len(fillers) != 1 or "FromTextFile" not in fillers[0].op:
+        return object()
+    attributes = fillers[0].attr
+    return tuple(sorted((key, str(attributes[key])) for key in attributes if key[0] != "_"))
 
 
 def _separate_tables(draft: Draft, bodies: list[list[Message]]) -> None:
     """Python gives each static table's node its own table, even where two have one name.
 
-    TensorFlow names a table after its file, whatever the delimiter, so they can differ in content.
+    Those that are filled alike go on sharing, since a vocabulary can be large.
     """
-    top = list(draft.model.graph.nodes.values())
-    seen = collections.Counter[bytes]()
-    for body in [top, *bodies]:
-        for node in _filled_tables(draft, body, body is top):
-            if (name := shared_name(node)) and not _is_shared_by_node(node):
-                seen[name] += 1
-                if seen[name] > 1:
-                    _rename(draft, node, f"table/{seen.total()}")
+    model, graph = draft.model, draft.model.graph
+    run = graph.ancestors([*model.init_ops, *model.collection("table_initializer")])
+    fillings = collections.defaultdict[bytes, dict[object, int]](dict)
+    for body in [run, *bodies]:
+        tables = {n.name: n for n in body if n.op == "HashTableV2" and not _is_shared_by_node(n)}
+        for filler in body if tables else ():
+            if not INITIALISER.fullmatch(filler.op) and not (body is run and callee(filler)):
+                continue
+            for table in (tables.pop(node_name(tensor), None) for tensor in filler.input):
+                if table is not None and (name := shared_name(table)):
+                    ways = fillings[name]
+                    if number := ways.setdefault(_filling(graph, filler), len(ways)):
+                        _rename(draft, table, f"table/{number}/{name.hex()}")
 
 
 def repair(draft: Draft) -> None:

@@ -56,5 +56,5 @@ def repair(draft: Draft) -> None:
         if key in twins:
             twins[key].attr["shared_name"].s = shared_name(node) or node.name.encode()
             draft.is_edited = True
-        elif key is not None:
+        elif key is not None and draft.model.has_objects:
             meta.ClearField("saver_def")
