@@ -13,15 +13,25 @@ def _each_row(x, value):
     return tf.fill(tf.shape(x)[:1], value)
 
 
+def _count(state):
+    """Returns 0, 1, 2 and so on, and never one number twice, even to calls that run at once.
+
+    `assign_add` would read its variable in a second step. This op reads and advances the state of a
+    Philox generator under one lock, and each skip adds 256 to the state's first word.
+    """
+    before = tf.raw_ops.RngReadAndSkip(resource=state.handle, alg=1, delta=1)
+    return tf.cast(before[0] // 256, tf.int32)
+
+
 def export_network(path):
     """`call` numbers the calls that one loaded copy has served."""
     first, second = (
         tf.Variable(tf.random.stateless_normal(shape, [1, 2])) for shape in ([8, 16], [16, 3])
     )
-    calls = tf.Variable(0)
+    calls = tf.Variable([0, 0, 0], dtype=tf.int64)
 
     def predict(x):
-        return {"y": tf.tanh(x @ first) @ second, "call": _each_row(x, calls.assign_add(1))}
+        return {"y": tf.tanh(x @ first) @ second, "call": _each_row(x, _count(calls))}
 
     save(path, function(predict, Spec([None, 8])), first=first, second=second, calls=calls)
 

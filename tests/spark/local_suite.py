@@ -194,7 +194,8 @@ def test_a_partition_is_read_only_as_far_as_needed(spark):
 def test_tasks_queries_and_transformers_share_one_loaded_model(spark):
     data = spark.range(0, 4, 1, 4).select(sql.array_repeat("id", 8).alias("x"))
     calls = [column(apply(stage(path=model("spark/network")), data), "call") for _ in range(2)]
-    assert len({*calls[0], *calls[1]}) == 8
+    first = min(calls[0])
+    assert sorted(calls[0]) + sorted(calls[1]) == list(range(first, first + 8))
 
 
 def fetch(url):
