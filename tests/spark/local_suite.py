@@ -1,6 +1,8 @@
 """The transformer in local mode. PySpark is only the remote control: the work is the JVM's."""
 
+import contextlib
 import datetime
+import itertools
 import json
 import os
 import shutil
@@ -9,10 +11,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from decimal import Decimal
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyspark
 import pytest
 from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException
 from pyspark.ml.feature import VectorAssembler
-from pyspark.ml.linalg import Vectors
+from pyspark.ml.linalg import Matrices, Vectors
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -23,6 +30,8 @@ from support.spark import LOOPBACK, jars
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
     settings = {
+        # This zone's clocks skip an hour, which the tests of timestamps rely on.
+        "spark.driver.extraJavaOptions": "-Duser.timezone=America/Los_Angeles",
         "spark.jars": jars(),
         "spark.pyspark.python": sys.executable,
         "spark.sql.shuffle.partitions": 2,
@@ -235,6 +244,176 @@ def test_other_columns_pass_through_with_their_names_and_metadata(spark):
     result = apply(stage("int32"), data)
     assert result.schema.fields[:-1] == data.schema.fields
     assert tuple(result.first()) == (*data.first(), 1)
+
+
+def stored(data):
+    """Returns each row's bytes as Spark stores them, since `collect` would convert the values."""
+    rows = data._jdf.queryExecution().executedPlan().executeCollect()
+    return [bytes(row.getBytes()).hex() for row in rows]
+
+
+def assert_untouched(data, transformer=None):
+    """Checks every column of the data. A batch has several rows, to show any shared buffer."""
+    result = apply(transformer or stage("int64").setInputCol("x", "id").setBatchSize(3), data)
+    kept = result.drop(*result.columns[len(data.columns) :])
+    assert kept._jdf.schema().json() == data._jdf.schema().json()
+    assert stored(kept) == stored(data)
+
+
+def everywhere(data):
+    """Adds columns that hold the column v in each kind of container, and one with nulls."""
+    return data.selectExpr(
+        "*",
+        "array(v, null) AS in_array",
+        "named_struct('v', v, 'id', id) AS in_struct",
+        "map(id, v) AS in_map",
+        "array(named_struct('m', map('k', array(v)))) AS deep",
+        "if(id % 2 = 0, v, null) AS sometimes",
+    )
+
+
+@contextlib.contextmanager
+def setting(name, value):
+    SparkSession.active().conf.set(name, value)
+    try:
+        yield
+    finally:
+        SparkSession.active().conf.unset(name)
+
+
+def since(release, *values):
+    older = tuple(map(int, pyspark.__version__.split(".")[:2])) < release
+    return pytest.param(*values, marks=pytest.mark.skipif(older, reason="Spark lacks the type"))
+
+
+NOT_TEXT = "cast(concat(X'FF00C3', cast(cast(id AS string) AS binary)) AS string)"
+DAY_TIME = ["DAY", "HOUR", "MINUTE", "SECOND"]
+INTERVALS = ["YEAR", "MONTH", "YEAR TO MONTH", *DAY_TIME]
+INTERVALS += [f"{start} TO {end}" for start, end in itertools.combinations(DAY_TIME, 2)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        NOT_TEXT,
+        f"collate({NOT_TEXT}, 'UTF8_LCASE')",
+        f"map({NOT_TEXT}, 1, cast(X'FE' AS string), 2, cast(X'FD' AS string), 3)",
+        "date_add(DATE '1582-10-08', cast(id AS int))",
+        "date_from_unix_date(cast(2147483647 - id AS int))",
+        "TIMESTAMP '1582-10-10 01:02:03.456789'",
+        "TIMESTAMP '1500-03-01 00:00:00Z' - make_dt_interval(cast(id AS int))",
+        "timestamp_micros(-9223372036854775808 + id)",
+        "TIMESTAMP '2021-11-07 07:30:00Z' + make_dt_interval(0, cast(id AS int))",
+        "array(TIMESTAMP_NTZ '1582-10-10 01:02:03', TIMESTAMP_NTZ '2021-03-14 02:30:00')",
+        "struct({})".format(", ".join(f"cast(id - 2 AS INTERVAL {i})" for i in INTERVALS)),
+        "make_interval(1, -2, 3, cast(id AS int), 5, 6, 7.000008)",
+        "struct(cast(id / 7 AS decimal(5, 4)), -99999999999999999999999999999999999999BD)",
+        "struct(cast(id AS tinyint), cast(id AS smallint), id = 1, X'', X'FF')",
+        "parse_json(concat('{\"a\": [1.10, null, ', id, ']}'))",
+        "null",
+        "struct()",
+        "named_struct('a', id, 'a', 'again', 'A.`b', 2)",
+    ],
+)
+def test_a_value_passes_through_bit_for_bit(spark, value):
+    assert_untouched(everywhere(spark.range(0, 5, 1, 1).selectExpr("id", f"{value} AS v")))
+
+
+@pytest.mark.parametrize(
+    ("switch", "value"),
+    [
+        ("preserveCharVarcharTypeInfo", "struct(cast(id AS char(3)), cast(id AS varchar(3)))"),
+        since((4, 1), "timeType.enabled", "cast(TIME '23:59:59.123456' AS TIME(3))"),
+        since((4, 2), "geospatial.enabled", f"st_geomfromwkb(X'0101000000{'00' * 16}')"),
+    ],
+)
+def test_a_type_behind_a_setting_passes_through(spark, switch, value):
+    with setting(f"spark.sql.{switch}", True):
+        assert_untouched(everywhere(spark.range(0, 5, 1, 1).selectExpr("id", f"{value} AS v")))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([0x7FC00123, 0xFFC00001, 0x7F800001, 1 << 31], np.uint32).view(np.float32),
+        np.array([0x7FF8 << 48 | 5, 0x7FF0 << 48 | 1, 1 << 63], np.uint64).view(np.float64),
+        pa.array([[(2, "a"), (1, "b"), (2, "c")], []], pa.map_(pa.int32(), pa.string())),
+        pa.array([[(0.0, 1), (-0.0, 2), (np.nan, 3)]], pa.map_(pa.float64(), pa.int32())),
+    ],
+    ids=["float NaNs", "double NaNs", "repeated keys", "zeros as keys"],
+)
+def test_a_value_that_only_a_file_can_hold_passes_through(spark, tmp_path, values):
+    table = pa.table({"id": range(len(values)), "v": values})
+    pq.write_table(table, tmp_path / "rows.parquet", use_dictionary=False)
+    assert_untouched(everywhere(spark.read.parquet(str(tmp_path))))
+
+
+def test_vectors_matrices_and_a_tables_chars_pass_through(spark):
+    rows = [
+        (0, Vectors.sparse(3, {1: -0.0}), Matrices.dense(1, 2, [1, 2])),
+        (1, Vectors.dense(1, 2), Matrices.sparse(1, 1, [0, 1], [0], [3])),
+    ]
+    assert_untouched(everywhere(spark.createDataFrame(rows, ["id", "v", "matrix"])))
+    spark.sql("CREATE TABLE chars (id int, c char(3), s struct<v: varchar(2)>) USING parquet")
+    spark.sql("INSERT INTO chars VALUES (1, 'a', struct('b'))")
+    assert_untouched(spark.table("chars"))
+
+
+@pytest.mark.parametrize(
+    ("signature", "value"),
+    [
+        ("string", f"collate({NOT_TEXT}, 'UNICODE_CI')"),
+        ("ragged", f"array(array({NOT_TEXT}), array())"),
+        ("float32", "cast(id / 7 AS decimal(30, 25))"),
+    ],
+)
+def test_an_input_column_passes_through(spark, signature, value):
+    assert_untouched(spark.range(0, 5, 1, 1).selectExpr(f"{value} AS x"), stage(signature))
+
+
+def test_odd_and_repeated_names_pass_through(spark):
+    names = ["id", "a.b", "`", "twice", "twice", "TWICE", "_0", "", "row", "*"]
+    values = (f"id + {number}" for number in range(len(names)))
+    assert_untouched(spark.range(0, 5, 1, 1).selectExpr(*values).toDF(*names))
+
+
+@pytest.mark.parametrize("mode", ["CODEGEN_ONLY", "NO_CODEGEN"])
+def test_a_wide_row_passes_through_with_or_without_generated_code(spark, mode):
+    values = (f"struct({NOT_TEXT}, id + {number}) AS c{number}" for number in range(120))
+    with setting("spark.sql.codegen.factoryMode", mode):
+        assert_untouched(spark.range(0, 5, 1, 1).selectExpr("id", *values))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT s.b FROM {rows}",
+        "SELECT e.b FROM {rows} LATERAL VIEW explode(list) AS e",
+        "SELECT count(*) FROM (SELECT /*+ REPARTITION(2) */ * FROM {rows})",
+        "SELECT max(s.b), y % 2 FROM {rows} GROUP BY 2",
+        "SELECT * FROM {rows} ORDER BY y DESC LIMIT 2",
+        "SELECT * FROM {rows} WHERE y IN (SELECT /*+ MERGE(r) */ id * 2 FROM range(9) r)",
+        "SELECT l.s.b, r.y FROM {rows} l JOIN {rows} r ON l.y = r.id + 1",
+        "SELECT y FROM {rows} UNION ALL SELECT s.a FROM {rows}",
+    ],
+)
+def test_a_later_step_of_the_query_gets_the_right_values(spark, query):
+    """Spark's optimizer rewrites the transformer's step together with the steps that follow it."""
+    data = spark.range(0, 5, 1, 2).selectExpr(
+        "id", "named_struct('a', id + 10, 'b', concat('b', id)) AS s", "array(s, s) AS list"
+    )
+    scored = apply(stage("int64").setInputCol("x", "id"), data)
+    found, expected = (
+        sorted(spark.sql(query, rows=rows).collect())
+        for rows in (scored, data.withColumn("y", data.id))
+    )
+    assert found == expected
+
+
+def test_a_column_of_the_earlier_dataframe_is_refused_as_spark_refuses_any(spark):
+    data = spark.range(3).toDF("x")
+    with pytest.raises(AnalysisException):
+        apply(stage("int64"), data).where(data.x > 1)
 
 
 def with_nulls(spark):

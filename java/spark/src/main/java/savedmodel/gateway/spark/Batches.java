@@ -10,8 +10,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Queue;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.expressions.JoinedRow;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Result;
@@ -21,33 +22,32 @@ import savedmodel.gateway.Tensor;
 /**
  * Iterates over a partition's rows in order, with the model's outputs appended to each.
  *
- * <p>It keeps one batch in memory at a time, and belongs to one task's thread.
+ * <p>It keeps one batch in memory at a time, and belongs to one task's thread. It reads only the
+ * input columns, and hands on each row as it came, so no value can change on the way.
  */
-final class Batches implements Iterator<Row> {
+final class Batches implements Iterator<InternalRow> {
   private static final long MAX_INPUT_BYTES = 16 << 20;
 
-  private final Iterator<Row> source;
+  private final Iterator<InternalRow> source;
   private final SessionFunction function;
   private final Binding binding;
   private final int maxRows;
-  private final int width;
   private final Feed[] feeds;
 
-  /** These are the cells of the batch's rows that have not been returned yet. */
-  private final Queue<Object[]> ready = new ArrayDeque<>();
+  /** These are the batch's rows that have not been returned yet. */
+  private final Queue<InternalRow> ready = new ArrayDeque<>();
 
-  /** These are the rows of {@link #ready} that the model is fed: those without a null input. */
+  /** These are the output cells of the rows that the model is fed: those without a null input. */
   private final List<Object[]> fed = new ArrayList<>();
 
   /** This row has been read, but its shape differs, so it has to begin the next batch. */
-  private @Nullable Row pending;
+  private @Nullable InternalRow pending;
 
-  Batches(Iterator<Row> source, SessionFunction function, Binding binding, int batchSize) {
+  Batches(Iterator<InternalRow> source, SessionFunction function, Binding binding, int batchSize) {
     this.source = source;
     this.function = function;
     this.binding = binding;
     maxRows = binding.inputs().stream().anyMatch(InputColumn::singly) ? 1 : batchSize;
-    width = binding.schema().length();
     feeds = binding.inputs().stream().map(Feed::new).toArray(Feed[]::new);
   }
 
@@ -63,11 +63,11 @@ final class Batches implements Iterator<Row> {
   }
 
   @Override
-  public Row next() {
+  public InternalRow next() {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    return RowFactory.create(ready.remove());
+    return ready.remove();
   }
 
   private void gather() {
@@ -75,7 +75,7 @@ final class Batches implements Iterator<Row> {
     while (ready.size() < maxRows
         && bytes < MAX_INPUT_BYTES
         && (pending != null || source.hasNext())) {
-      Row row = pending != null ? pending : source.next();
+      InternalRow row = pending != null ? pending : source.next();
       pending = null;
       Feed.Fit fit = offer(row);
       bytes = 0;
@@ -99,9 +99,9 @@ final class Batches implements Iterator<Row> {
     }
   }
 
-  private Feed.Fit offer(Row row) {
+  private Feed.Fit offer(InternalRow row) {
     for (Feed feed : feeds) {
-      Feed.Fit fit = feed.offer(row.get(feed.column().index()));
+      Feed.Fit fit = feed.offer(row);
       if (fit == Feed.Fit.HAS_NULL && binding.nulls() == Binding.Nulls.ERROR) {
         throw Failures.invalid(
             "Column \"%s\" holds a null, which input \"%s\" cannot take. Fill it in, or call"
@@ -115,18 +115,16 @@ final class Batches implements Iterator<Row> {
     return Feed.Fit.FITS;
   }
 
-  private Object[] enqueue(Row row) {
-    Object[] cells = new Object[width];
-    for (int i = row.length() - 1; i >= 0; i--) {
-      cells[i] = row.get(i);
-    }
-    ready.add(cells);
+  /** Returns the row's output cells, which are null until the batch is scored. */
+  private Object[] enqueue(InternalRow row) {
+    Object[] cells = new Object[binding.outputs().size()];
+    ready.add(new JoinedRow(row, new GenericInternalRow(cells)));
     return cells;
   }
 
   private void score() {
     Result result = call();
-    int cell = width - binding.outputs().size();
+    int cell = 0;
     for (OutputColumn output : binding.outputs()) {
       Object[] values = output.split(result.get(output.output()), fed.size());
       for (int row = 0; row < values.length; row++) {

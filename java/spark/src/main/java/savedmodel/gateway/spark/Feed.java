@@ -3,12 +3,13 @@ package savedmodel.gateway.spark;
 import java.util.Arrays;
 import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
-import org.jspecify.annotations.Nullable;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.types.UserDefinedType;
 import savedmodel.gateway.RaggedTensor;
 import savedmodel.gateway.SparseTensor;
 import savedmodel.gateway.Tensor;
-import scala.collection.Iterator;
-import scala.collection.Seq;
 
 /**
  * Gathers a column's values into the tensor of one batch. It belongs to one task's thread.
@@ -55,10 +56,10 @@ final class Feed {
     return column;
   }
 
-  Fit offer(@Nullable Object value) {
+  Fit offer(InternalRow row) {
     Arrays.fill(offered, -1);
     try {
-      if (!add(value, 0)) {
+      if (!add(row, column.index(), 0)) {
         return Fit.HAS_NULL;
       }
     } catch (ArithmeticException e) {
@@ -72,24 +73,23 @@ final class Feed {
     return rows == 0 || Arrays.equals(offered, batchShape) ? Fit.FITS : Fit.NEXT_BATCH;
   }
 
-  private boolean add(@Nullable Object value, int level) {
-    if (value == null) {
+  /** Adds one cell of a row or of an array, and returns false if it is or holds a null. */
+  private boolean add(SpecializedGetters cells, int index, int level) {
+    if (cells.isNullAt(index)) {
       return false;
     }
     if (level == wanted.length) {
-      parts[0].add(value);
-    } else if (value instanceof Vector vector) {
+      parts[0].add(cells, index, column.element());
+    } else if (level + 1 == wanted.length && column.element() instanceof UserDefinedType<?> type) {
+      Vector vector = (Vector) type.deserialize(cells.get(index, type.sqlType()));
       noteLength(level, vector.size());
       parts[0].addAll(column.sparse() ? addIndices(vector.toSparse()) : vector.toArray());
     } else {
-      Seq<?> items = (Seq<?>) value;
-      noteLength(level, items.length());
-      boolean innermost = level + 1 == wanted.length;
-      for (Iterator<?> each = items.iterator(); each.hasNext(); ) {
-        Object item = each.next();
-        if (innermost && item != null) {
-          parts[0].add(item);
-        } else if (!add(item, level + 1)) {
+      ArrayData items = cells.getArray(index);
+      int length = items.numElements();
+      noteLength(level, length);
+      for (int i = 0; i < length; i++) {
+        if (!add(items, i, level + 1)) {
           return false;
         }
       }

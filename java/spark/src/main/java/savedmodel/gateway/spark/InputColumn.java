@@ -24,6 +24,7 @@ import savedmodel.gateway.TensorSpec;
  * Describes how a column feeds one input of a signature, whose first dimension is the rows.
  *
  * @param label the start of an error message, which names the column and the input
+ * @param element the type of what the column's arrays hold, or of the column if it has none
  * @param lengths how many items each level of a value's nesting must have, or -1 for any number
  * @param reshape the shape that a flat value takes, or null if its nesting is its shape
  * @param raggedRank how many of the levels are ragged
@@ -34,6 +35,7 @@ record InputColumn(
     String column,
     int index,
     String label,
+    DataType element,
     Values.Type values,
     List<Long> lengths,
     @Nullable List<Long> reshape,
@@ -49,14 +51,14 @@ record InputColumn(
       element = array.elementType();
       depth++;
     }
-    if (element.equals(SQLDataTypes.VectorType())) {
-      element = DataTypes.DoubleType;
+    boolean holdsVectors = element.equals(SQLDataTypes.VectorType());
+    if (holdsVectors) {
       depth++;
     }
     String label =
         "Column \"%s\" (%s) does not fit input \"%s\" (%s)"
             .formatted(field.name(), field.dataType().simpleString(), spec.name(), spec);
-    Values.Type values = valuesFor(spec, element, label);
+    Values.Type values = valuesFor(spec, holdsVectors ? DataTypes.DoubleType : element, label);
 
     boolean isVector = field.dataType().equals(SQLDataTypes.VectorType());
     boolean sparse = spec.kind() == TensorSpec.Kind.SPARSE;
@@ -100,6 +102,7 @@ record InputColumn(
         field.name(),
         index,
         label,
+        element,
         values,
         lengths,
         reshape,

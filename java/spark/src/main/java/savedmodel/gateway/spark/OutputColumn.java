@@ -2,13 +2,15 @@ package savedmodel.gateway.spark;
 
 import java.io.Serializable;
 import java.lang.reflect.Array;
-import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.unsafe.types.UTF8String;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.RaggedTensor;
 import savedmodel.gateway.Tensor;
@@ -45,10 +47,14 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
       case INT64, UINT32 -> DataTypes.LongType;
       case UINT64 -> DataTypes.createDecimalType(20, 0);
       case BOOL -> DataTypes.BooleanType;
-      // In TensorFlow Serving too, a name that ends in "_bytes" marks binary data.
-      case STRING -> spec.name().endsWith("_bytes") ? DataTypes.BinaryType : DataTypes.StringType;
+      case STRING -> isBinary(spec.name()) ? DataTypes.BinaryType : DataTypes.StringType;
       case COMPLEX64, COMPLEX128, OTHER -> throw refusal(spec, "has a type that Spark lacks");
     };
+  }
+
+  /** In TensorFlow Serving too, a name that ends in "_bytes" marks binary data. */
+  private static boolean isBinary(String output) {
+    return output.endsWith("_bytes");
   }
 
   private static GatewayException refusal(TensorSpec spec, String why) {
@@ -58,7 +64,7 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
         spec.name(), spec, why);
   }
 
-  /** Returns the value of each row, in the form that Spark's row encoder takes without boxing. */
+  /** Returns the value of each row, in the form in which Spark stores the column's type. */
   Object[] split(Tensor tensor, int rows) {
     long[] shape = tensor.shape();
     if (shape.length == 0 || shape[0] != rows || (rank >= 0 && shape.length != rank)) {
@@ -97,24 +103,27 @@ record OutputColumn(String output, DataType type, int rank) implements Serializa
     if (level + 1 == levels.size()) {
       Object slice = Array.newInstance(flat.getClass().getComponentType(), length);
       System.arraycopy(flat, start, slice, 0, length);
-      return slice;
+      return ArrayData.toArrayData(slice);
     }
     Object[] items = new Object[length];
     Arrays.setAll(items, i -> item(flat, levels, level + 1, start + i));
-    return items;
+    return ArrayData.toArrayData(items);
   }
 
-  private static Object elements(Tensor dense) {
+  private Object elements(Tensor dense) {
     return switch (dense.dataType()) {
       case FLOAT16, BFLOAT16, FLOAT32 -> dense.toFloatArray();
       case FLOAT64 -> dense.toDoubleArray();
       case INT64, UINT32 -> dense.toLongArray();
       case UINT64 ->
           Arrays.stream(dense.toLongArray())
-              .mapToObj(bits -> new BigDecimal(Long.toUnsignedString(bits)))
+              .mapToObj(bits -> Decimal.apply(Long.toUnsignedString(bits)))
               .toArray();
       case BOOL -> dense.toBooleanArray();
-      case STRING -> dense.toByteArrays();
+      case STRING ->
+          isBinary(output)
+              ? dense.toByteArrays()
+              : Arrays.stream(dense.toByteArrays()).map(UTF8String::fromBytes).toArray();
       default -> dense.toIntArray();
     };
   }

@@ -271,7 +271,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
             PythonSetting.forExecutors(),
             binding,
             (Integer) getOrDefault(batchSize));
-    return scorer.applyTo(dataset);
+    return RowStep.add(dataset, scorer, binding.schema());
   }
 
   private Binding bind(SparkSession spark, Snapshot taken, StructType schema) {

@@ -2,6 +2,13 @@ package savedmodel.gateway.spark;
 
 import java.lang.reflect.Array;
 import java.math.BigDecimal;
+import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
+import org.apache.spark.sql.types.BinaryType;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.IntegerType;
+import org.apache.spark.sql.types.LongType;
+import org.apache.spark.sql.types.ShortType;
 import savedmodel.gateway.DataType;
 import savedmodel.gateway.Tensor;
 
@@ -50,26 +57,65 @@ final class Values {
   }
 
   /**
-   * Appends a boxed number, a boolean or a string's bytes, as the type requires.
+   * Appends a cell of a row or of an array. A string goes as its bytes, since neither Spark nor
+   * TensorFlow promises UTF-8.
    *
+   * @param kind the cell's type in Spark, for which {@link InputColumn} chose this array's type
    * @throws ArithmeticException for a decimal that is not a long
    */
-  void add(Object value) {
+  void add(SpecializedGetters cells, int index, org.apache.spark.sql.types.DataType kind) {
     reserve(1);
     if (array instanceof float[] floats) {
-      floats[size] = (Float) value;
+      floats[size] = cells.getFloat(index);
     } else if (array instanceof double[] doubles) {
-      doubles[size] = ((Number) value).doubleValue();
+      doubles[size] = doubleAt(cells, index, kind);
     } else if (array instanceof long[] longs) {
-      longs[size] =
-          value instanceof BigDecimal exact ? exact.longValueExact() : ((Number) value).longValue();
+      longs[size] = longAt(cells, index, kind);
     } else if (array instanceof boolean[] booleans) {
-      booleans[size] = (Boolean) value;
+      booleans[size] = cells.getBoolean(index);
     } else {
-      ((byte[][]) array)[size] = (byte[]) value;
-      stringBytes += ((byte[]) value).length;
+      byte[] bytes =
+          kind instanceof BinaryType
+              ? cells.getBinary(index)
+              : cells.getUTF8String(index).getBytes();
+      ((byte[][]) array)[size] = bytes;
+      stringBytes += bytes.length;
     }
     size++;
+  }
+
+  /** Appends a length or an index to an array of longs. */
+  void add(long number) {
+    reserve(1);
+    ((long[]) array)[size++] = number;
+  }
+
+  private static double doubleAt(
+      SpecializedGetters cells, int index, org.apache.spark.sql.types.DataType kind) {
+    if (kind instanceof DecimalType decimal) {
+      return decimalAt(cells, index, decimal).doubleValue();
+    }
+    return kind instanceof DoubleType
+        ? cells.getDouble(index)
+        : (double) longAt(cells, index, kind);
+  }
+
+  private static long longAt(
+      SpecializedGetters cells, int index, org.apache.spark.sql.types.DataType kind) {
+    if (kind instanceof DecimalType decimal) {
+      return decimalAt(cells, index, decimal).longValueExact();
+    }
+    if (kind instanceof LongType) {
+      return cells.getLong(index);
+    }
+    if (kind instanceof IntegerType) {
+      return cells.getInt(index);
+    }
+    return kind instanceof ShortType ? cells.getShort(index) : cells.getByte(index);
+  }
+
+  private static BigDecimal decimalAt(SpecializedGetters cells, int index, DecimalType kind) {
+    return cells.getDecimal(index, kind.precision(), kind.scale()).toJavaBigDecimal();
   }
 
   void addAll(double[] doubles) {
