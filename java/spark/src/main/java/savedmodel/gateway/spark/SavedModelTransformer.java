@@ -67,7 +67,11 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
 
   private transient volatile @Nullable Snapshot snapshot;
 
-  /** Makes a stage with a random uid. It needs {@link #setModelPath} before its first use. */
+  /**
+   * Makes a stage with a random uid. It needs {@link #setModelPath} before its first use.
+   *
+   * @throws GatewayException on a release of Spark other than 4.0 to 4.3
+   */
   public SavedModelTransformer() {
     this(Identifiable$.MODULE$.randomUID("savedModel"));
   }
@@ -76,8 +80,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * Makes a stage that has no model yet, and the default of every other param.
    *
    * @param uid the name that tells this stage and its params from others in a pipeline
+   * @throws GatewayException on a release of Spark other than 4.0 to 4.3
    */
   public SavedModelTransformer(String uid) {
+    SparkRelease.requireSupported();
     this.uid = uid;
     modelPath = new Param<>(uid, "modelPath", "the model's folder or archive, as a Hadoop path");
     tags = new StringArrayParam(this, "tags", "the meta graph's tags, or none for the default");
@@ -112,6 +118,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
 
   /** {@return the reader that Spark looks up by this name when it loads a pipeline} */
   public static MLReader<SavedModelTransformer> read() {
+    SparkRelease.requireSupported();
     return new StageFormat.Reader();
   }
 
