@@ -2,14 +2,14 @@ package savedmodel.gateway.spark;
 
 import static java.util.stream.Collectors.joining;
 
-import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
-import java.util.Queue;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.JoinedRow;
@@ -34,11 +34,19 @@ final class Batches implements Iterator<InternalRow> {
   private final int maxRows;
   private final Feed[] feeds;
 
-  /** These are the batch's rows that have not been returned yet. */
-  private final Queue<InternalRow> ready = new ArrayDeque<>();
+  /** These are the batch's rows, of which {@link #returned} have been returned. */
+  private final List<InternalRow> rows = new ArrayList<>();
 
-  /** These are the output cells of the rows that the model is fed: those without a null input. */
-  private final List<Object[]> fed = new ArrayList<>();
+  /** This marks those of {@link #rows} that the model is not fed, since they have a null input. */
+  private final BitSet unfed = new BitSet();
+
+  /** This has an array for each output, with a value for each row that the model was fed. */
+  private final Object[][] outputs;
+
+  private final InternalRow appended;
+  private final JoinedRow joined = new JoinedRow();
+  private int returned;
+  private int returnedFed;
 
   /** This row has been read, but its shape differs, so it has to begin the next batch. */
   private @Nullable InternalRow pending;
@@ -49,30 +57,46 @@ final class Batches implements Iterator<InternalRow> {
     this.binding = binding;
     maxRows = binding.inputs().stream().anyMatch(InputColumn::singly) ? 1 : batchSize;
     feeds = binding.inputs().stream().map(Feed::new).toArray(Feed[]::new);
+    outputs = new Object[binding.outputs().size()][];
+    appended = new GenericInternalRow(outputs.length);
   }
 
   @Override
   public boolean hasNext() {
-    if (ready.isEmpty()) {
+    if (returned == rows.size()) {
+      rows.clear();
+      unfed.clear();
+      Arrays.fill(outputs, null);
+      returned = 0;
+      returnedFed = 0;
       gather();
-      if (!fed.isEmpty()) {
-        score();
+      int fed = rows.size() - unfed.cardinality();
+      if (fed > 0) {
+        score(fed);
       }
     }
-    return !ready.isEmpty();
+    return returned < rows.size();
   }
 
+  /** Returns a row that is valid until the next call, as Spark's own iterators do. */
   @Override
   public InternalRow next() {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    return ready.remove();
+    boolean fed = !unfed.get(returned);
+    for (int i = 0; i < outputs.length; i++) {
+      appended.update(i, fed ? outputs[i][returnedFed] : null);
+    }
+    if (fed) {
+      returnedFed++;
+    }
+    return joined.apply(rows.get(returned++), appended);
   }
 
   private void gather() {
     long bytes = 0;
-    while (ready.size() < maxRows
+    while (rows.size() < maxRows
         && bytes < MAX_INPUT_BYTES
         && (pending != null || source.hasNext())) {
       InternalRow row = pending != null ? pending : source.next();
@@ -92,9 +116,10 @@ final class Batches implements Iterator<InternalRow> {
         return;
       }
       if (fit == Feed.Fit.FITS) {
-        fed.add(enqueue(row));
+        rows.add(row);
       } else if (binding.nulls() == Binding.Nulls.KEEP) {
-        enqueue(row);
+        unfed.set(rows.size());
+        rows.add(row);
       }
     }
   }
@@ -115,24 +140,12 @@ final class Batches implements Iterator<InternalRow> {
     return Feed.Fit.FITS;
   }
 
-  /** Returns the row's output cells, which are null until the batch is scored. */
-  private Object[] enqueue(InternalRow row) {
-    Object[] cells = new Object[binding.outputs().size()];
-    ready.add(new JoinedRow(row, new GenericInternalRow(cells)));
-    return cells;
-  }
-
-  private void score() {
+  private void score(int fed) {
     Result result = call();
-    int cell = 0;
-    for (OutputColumn output : binding.outputs()) {
-      Object[] values = output.split(result.get(output.output()), fed.size());
-      for (int row = 0; row < values.length; row++) {
-        fed.get(row)[cell] = values[row];
-      }
-      cell++;
+    for (int i = 0; i < outputs.length; i++) {
+      OutputColumn output = binding.outputs().get(i);
+      outputs[i] = output.split(result.get(output.output()), fed);
     }
-    fed.clear();
     for (Feed feed : feeds) {
       feed.clear();
     }

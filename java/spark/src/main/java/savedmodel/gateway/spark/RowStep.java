@@ -45,7 +45,10 @@ import scala.jdk.javaapi.CollectionConverters;
 final class RowStep {
   private static final String ROW = "row";
 
-  /** Maps a partition's rows. Each is a copy, which the mapper may keep. */
+  /**
+   * Maps a partition's rows. Each that it gets is a copy, which it may keep. Each that it returns
+   * is read before the next is asked for, so it may return one object again and again.
+   */
   interface Mapper extends Serializable {
     Iterator<InternalRow> map(Iterator<InternalRow> rows);
   }
@@ -129,9 +132,13 @@ final class RowStep {
 
     @Override
     public scala.collection.Iterator<Object> apply(scala.collection.Iterator<Object> objects) {
-      Iterator<InternalRow> rows =
-          CollectionConverters.asJava(objects.map(InternalRow.class::cast));
-      return CollectionConverters.asScala(mapper.map(rows)).map(row -> row);
+      Iterator<InternalRow> rows = CollectionConverters.asJava(retyped(objects));
+      return retyped(CollectionConverters.asScala(mapper.map(rows)));
+    }
+
+    @SuppressWarnings("unchecked") // The plan's objects are the rows, on both sides of the step.
+    private static <T> scala.collection.Iterator<T> retyped(scala.collection.Iterator<?> items) {
+      return (scala.collection.Iterator<T>) items;
     }
   }
 }
