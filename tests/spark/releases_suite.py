@@ -38,11 +38,11 @@ def assert_refused(lines, found):
     assert len(lines) == 4
     for line in lines:
         assert line.startswith("FAILED_PRECONDITION: ")
-        assert "needs Spark 4.0 to 4.3" in line
+        assert "needs Spark 4.0.1 to 4.3" in line
         assert found in line
 
 
-@pytest.mark.parametrize("release", ["4.0.0", "4.1.4", "4.2.1"])
+@pytest.mark.parametrize("release", ["4.0.1", "4.1.4", "4.2.1"])
 def test_an_earlier_line_of_spark_4_works(release, tmp_path):
     folder = downloaded(release)
     env = {"PYTHONPATH": folder, "SPARK_HOME": folder / "pyspark"}
@@ -66,11 +66,11 @@ def test_the_manuals_example_on_spark_3_says_which_releases_work(tmp_path):
     done = run(home / "bin/spark-submit", *options, *program, cwd=tmp_path, env=env, check=False)
     assert done.returncode == 1
     (thrown,) = (line for line in done.stderr.splitlines() if line.startswith("Exception in"))
-    assert "GatewayException: gateway-spark needs Spark 4.0 to 4.3" in thrown
+    assert "GatewayException: gateway-spark needs Spark 4.0.1 to 4.3" in thrown
 
 
-@pytest.mark.parametrize("release", ["4.4.0", "4.10.1", "5.0.0-preview1"])
-def test_a_later_release_is_refused(release, tmp_path):
+@pytest.mark.parametrize("release", ["4.0.0", "4.4.0", "4.10.1", "5.0.0-preview1"])
+def test_a_release_outside_the_range_is_refused(release, tmp_path):
     """Spark reads its version from a resource, so one that comes first on the classpath wins."""
     with zipfile.ZipFile(tmp_path / "version.jar", "w") as jar:
         jar.writestr("spark-version-info.properties", f"version={release}\n")

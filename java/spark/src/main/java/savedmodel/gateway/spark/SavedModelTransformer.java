@@ -70,7 +70,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /**
    * Makes a stage with a random uid. It needs {@link #setModelPath} before its first use.
    *
-   * @throws GatewayException on a release of Spark other than 4.0 to 4.3
+   * @throws GatewayException on a release of Spark other than 4.0.1 to 4.3
    */
   public SavedModelTransformer() {
     this(Identifiable$.MODULE$.randomUID("savedModel"));
@@ -80,7 +80,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * Makes a stage that has no model yet, and the default of every other param.
    *
    * @param uid the name that tells this stage and its params from others in a pipeline
-   * @throws GatewayException on a release of Spark other than 4.0 to 4.3
+   * @throws GatewayException on a release of Spark other than 4.0.1 to 4.3
    */
   public SavedModelTransformer(String uid) {
     SparkRelease.requireSupported();
