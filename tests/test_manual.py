@@ -46,6 +46,7 @@ def shell(tmp_path_factory):
     shutil.rmtree(source)
     for name in "tokenizer", "models/1", "models/2":
         shutil.copytree(model("text/tokenizer"), folder / name)
+    shutil.copytree(model("formats/examples"), folder / "half_plus_two")
     path = f"{python.parent}:{next(iter(jdks().values())).parent}:/usr/bin:/bin"
     env = {"PATH": path}
     if next(iter(jdks())) >= 24:

@@ -65,13 +65,13 @@ def _owner(handle: Tensor) -> Any:
     owner = reference and reference()
     if owner is None:
         return _Table(handle, *_contents(handle))
-    # Outside Python an anonymous table is made anew, and empty, by each call.
+    # In TensorFlow Serving an anonymous table is made anew, and empty, by each call.
     is_anonymous = getattr(owner, "_is_anonymous", False)
     if not isinstance(owner, tf.lookup.StaticHashTable):
         if is_anonymous:
             raise GatewayError(
-                f"An anonymous {type(owner).__name__} loses its contents outside Python. Make it "
-                "without experimental_is_anonymous."
+                f"An anonymous {type(owner).__name__} loses its contents in TensorFlow Serving. "
+                "Make it without experimental_is_anonymous."
             )
         return owner
     entries = owner._initializer

@@ -175,10 +175,8 @@ def check_an_anonymous_table(folder):
     def find(words):
         return root.table.lookup(words)
 
-    save_plainly(find, folder / "plain", root)
-    with gateway.load(folder / "plain") as model, refused("not initialized"):
-        model(**ASKED)
     save(find, folder / "ours", WORDS, examples=ASKED)
+    assert b"AnonymousHashTable" not in (folder / "ours/saved_model.pb").read_bytes()
     answers(folder / "ours", ASKED, FOUND)
 
 
@@ -480,8 +478,8 @@ def check_an_export_replaces_only_a_model(folder):
     (path / "train.py").write_text("precious")
     before = files(folder)
     for target, message in [
-        (path, "replaces the whole folder: train.py"),
-        (path.parent, "replaces the whole folder: 1"),
+        (path, "would be replaced: train.py"),
+        (path.parent, "would be replaced: 1"),
         (path / "train.py", "is a file"),
         (path / "train.py" / "below", "cannot be written"),
         ("ram://model", "not a local folder"),
