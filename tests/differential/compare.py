@@ -61,6 +61,16 @@ def _call_python(loaded, key, inputs):
     return loaded.signatures[key](**tensors)
 
 
+def _refuse_dead(outputs, inputs):
+    """Python can lose an output when it inlines a write among branches, and gives [] in its place.
+
+    No generated model has an empty dense output unless an input is empty.
+    """
+    if all(value.size for value in inputs.values()):
+        dense = [value for value in outputs.values() if isinstance(value, tf.Tensor)]
+        assert all(value.shape != (0,) for value in dense), "an output is a dead tensor"
+
+
 def _as_python_spells(function, inputs):
     """Renames the inputs to the keys of the structured signature, where it has them all."""
     keys = list(function.function_type.parameters)
@@ -76,6 +86,7 @@ def _compare_calls(rng, recipe, oracle, model, stage, python_copy=None):
             inputs = _as_python_spells(oracle.signatures[key], inputs)
         with _python_doing("call"):
             want = _call_python(oracle, key, inputs)
+            _refuse_dead(want, inputs)
         where = f"{stage}, call {number} of {key!r}"
         _assert_same(model.signatures[key](**inputs), want, where)
         if python_copy:
