@@ -113,7 +113,8 @@ def unwritable(target: object, error: Exception, code: StatusCode) -> GatewayErr
     cure = (
         "Make room, or give another." if is_full else "Give a folder whose parent can be written."
     )
-    return GatewayError(f'"{target}" cannot be written: {error}. It is as it was. {cure}', code)
+    cause = str(error).partition("\n")[0]  # TensorFlow adds a hint about memory to a full disk
+    return GatewayError(f'"{target}" cannot be written: {cause}. It is as it was. {cure}', code)
 
 
 @contextlib.contextmanager
