@@ -95,6 +95,16 @@ def test_state_that_no_checkpoint_holds_is_named(tmp_path, caplog):
     assert "is saved without the state of seeded, which each load" in caplog.text
 
 
+def test_a_table_that_tensorflow_1s_saver_passed_over_is_named(tmp_path, caplog):
+    with gateway.load(model("leftovers/tables_of_one_name")) as loaded:
+        loaded(x=["a"])
+        loaded.save(tmp_path)
+    with gateway.load(tmp_path) as copy:
+        names = {int(size): name for name, size in copy(x=["b"]).items()}
+    assert names.keys() == {1, 2}
+    assert f"is saved without the state of {names[1]}, which each load" in caplog.text
+
+
 @pytest.mark.parametrize("changed", ["saved_model.pb", "assets/words.txt", ""])
 def test_a_changed_original_is_refused_until_it_is_put_back(tmp_path, changed):
     original = shutil.copytree(model("basic/asset"), tmp_path / "model")

@@ -99,5 +99,5 @@ def warn_of_unsaved(model: SavedModel, plan: Plan) -> None:
             "WARNING",
             f"{model.title} is saved without the state of {', '.join(lost)}, which each load "
             "starts afresh. To keep it, export it as global or tracked variables and tables that "
-            "no initialiser writes.",
+            "no initialiser writes, each with a name of its own.",
         )

@@ -209,6 +209,8 @@ def _write(rng, recipe, folder, scratch, signatures, tags):
 def _pieces(rng, recipe, scratch, choices=_PIECES):
     pieces = [recipe.pick(rng, choices)(rng, scratch) for _ in range(rng.randint(1, 3))]
     recipe.is_saved &= all(piece.is_saved for piece in pieces)
+    # TensorFlow 1's saver takes only one of several mutable tables that were given the same name.
+    recipe.is_saved &= recipe.traits.count("v1_mutable_table") < 2
     return pieces
 
 

@@ -80,6 +80,17 @@ def export_seeded_table(path):
         _save(path, session, signatures, main_op=table.insert(["a"], [9]))
 
 
+def export_tables_of_one_name(path):
+    """The saver takes only one of them, and which it is varies."""
+    with _session() as session:
+        x = tf1.placeholder(tf1.string, [None])
+        make = tf1.lookup.experimental.MutableHashTable
+        tables = [make(tf1.string, tf1.int32, -1, name="twin") for _ in range(2)]
+        with tf1.control_dependencies([each.insert(x, tf1.strings.length(x)) for each in tables]):
+            signatures = _serving(x, twin=tables[0].size(), twin_1=tables[1].size())
+        _save(path, session, signatures)
+
+
 def export_frozen_with_collections(path):
     """Its collection lists a variable that is now a constant, and a local one that cannot start."""
     with _session() as session:
