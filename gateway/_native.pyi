@@ -17,6 +17,20 @@ def stats() -> tuple[int, int, int]: ...
 def load(plan: object, /) -> Hold:
     """Opens a session for a `gateway._load.plan.Plan`."""
 
+def open_engine(library: str, /) -> None:
+    """Opens OpenVINO's C library. Only the first call that succeeds has an effect."""
+
+def trim_heap() -> None:
+    """Gives the system back the memory that has been freed."""
+
+class Parts:
+    """Keeps the parts that the engine has compiled, until a model takes them over."""
+
+    def compile(self, part: object, /) -> int:
+        """Compiles a `gateway._load.plan.PartPlan`, and returns the number that its op names."""
+
+    def clear(self) -> None: ...
+
 def hold_version(hold: int, version: int, /) -> Hold:
     """Returns a hold on that version of a model, which no swap affects."""
 
@@ -57,12 +71,31 @@ class Hold:
     def perform(self, action: object, /) -> None:
         """Runs a `gateway._load.plan.Action`."""
 
+    def extend(self, extension: object, parts: Parts, /) -> None:
+        """Adds a `gateway._load.plan.Extension`, once, while no call is in flight."""
+
+    def divert(self, route: int, fetches: Sequence[str], /) -> int:
+        """Returns a route with that one's inputs, which fetches these tensors instead."""
+
+    def part_counts(self, version: int, /) -> list[tuple[int, int]]:
+        """Says for each part how many runs the engine has answered, and how many it declined."""
+
     def by_names(
         self, version: int, feeds: Sequence[str], fetches: Sequence[str], targets: Sequence[str], /
     ) -> int: ...
     def metrics(self, version: int, signature: int, /) -> list[int]: ...
     def warm(self, route: int, arguments: list[Any], /) -> None:
         """Runs a route without counting the call, and drops its outputs."""
+
+    def answer(
+        self,
+        route: int,
+        arguments: list[Any],
+        empty: Callable[..., Any],
+        dtypes: dict[int, Any],
+        /,
+    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
+        """Runs a route as `call` does, without counting the call."""
 
     def call(
         self,

@@ -1,10 +1,14 @@
 // Binds the core to Python, as gateway._native. gateway/_native.pyi describes each function.
+#include <malloc.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/engine/openvino.h"
+#include "core/engine/part_op.h"
 #include "core/serving/holds.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"
@@ -109,6 +113,15 @@ void warm(const PythonHold& hold, RouteId route, const nb::list& encoded) {
   unlocked([&] { Lease(hold.id).call(route, arguments, options); });
 }
 
+nb::list answer(const PythonHold& hold, RouteId route, const nb::list& encoded, nb::handle empty,
+                const nb::dict& dtypes) {
+  const auto arguments = read_arguments(encoded);
+  CallOptions options;
+  options.metered = false;
+  return write_outputs(unlocked([&] { return Lease(hold.id).call(route, arguments, options); }),
+                       empty, dtypes);
+}
+
 void bind_runtime(nb::module_& module) {
   module.def("open_runtime", [](nb::handle library, bool quiet) {
     unlocked([path = read_text(library), quiet] { open_runtime(path, quiet); });
@@ -136,6 +149,28 @@ void bind_runtime(nb::module_& module) {
   });
 }
 
+// This is gateway._native.Parts, which keeps compiled parts until a model takes them over.
+struct PythonParts {
+  Parts compiled;
+};
+
+void bind_engine(nb::module_& module) {
+  module.def("open_engine", [](nb::handle library) {
+    unlocked([path = read_text(library)] { open_openvino(path); });
+  });
+  module.def("trim_heap", [] { unlocked([] { malloc_trim(0); }); });
+  nb::class_<PythonParts>(module, "Parts")
+      .def(nb::init<>())
+      .def("compile",
+           [](PythonParts& self, nb::handle plan) {
+             auto part =
+                 unlocked([copy = read_part(plan)] { return std::make_shared<Part>(copy); });
+             self.compiled.push_back(part);
+             return offer_to_graphs(part);
+           })
+      .def("clear", [](PythonParts& self) { self.compiled.clear(); });
+}
+
 void bind_models(nb::module_& module) {
   module.def("load", [](nb::handle plan) {
     return PythonHold(unlocked([copy = read_plan(plan)] { return load(copy); }));
@@ -161,6 +196,23 @@ void bind_models(nb::module_& module) {
            [](const PythonHold& self, nb::handle action) {
              unlocked([&, copy = read_action(action)] { Lease(self.id)->perform(copy); });
            })
+      .def("extend",
+           [](const PythonHold& self, nb::handle extension, const PythonParts& parts) {
+             unlocked([&, copy = read_extension(extension), compiled = parts.compiled] {
+               Lease(self.id)->extend(copy, compiled);
+             });
+           })
+      .def("divert", [](const PythonHold& self, RouteId route,
+                        const Names& fetches) { return Lease(self.id)->divert(route, fetches); })
+      .def("part_counts",
+           [](const PythonHold& self, HoldId version) {
+             std::vector<std::pair<int64_t, int64_t>> counts;
+             const Lease lease(self.id, version);
+             for (const auto& part : lease->parts()) {
+               counts.emplace_back(part->answered(), part->declined());
+             }
+             return counts;
+           })
       .def("by_names",
            [](const PythonHold& self, HoldId version, const Names& feeds, const Names& fetches,
               const Names& targets) {
@@ -171,6 +223,7 @@ void bind_models(nb::module_& module) {
              return Lease(self.id, version)->meter(signature).read();
            })
       .def("call", call)
+      .def("answer", answer)
       .def("warm", warm);
   nb::class_<PythonVersions>(module, "Versions")
       .def(nb::init<>())
@@ -198,5 +251,6 @@ NB_MODULE(_native, module) {
   nb::object from_native = nb::module_::import_("gateway._errors").attr("from_native");
   nb::register_exception_translator(gateway::python::translate, from_native.release().ptr());
   gateway::python::bind_runtime(module);
+  gateway::python::bind_engine(module);
   gateway::python::bind_models(module);
 }

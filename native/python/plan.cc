@@ -66,6 +66,34 @@ Action read_action(nb::handle action) {
   };
 }
 
+Extension read_extension(nb::handle extension) {
+  const auto read_shortcut = [](nb::handle shortcut) {
+    return ShortcutPlan{nb::cast<size_t>(shortcut.attr("from_size")),
+                        each(shortcut.attr("fetches"), read_text)};
+  };
+  return {
+      .graph = read_text(extension.attr("graph")),
+      .taken = each(extension.attr("taken"), read_text),
+      .shortcuts = each(extension.attr("shortcuts"),
+                        [&](nb::handle listed) { return each(listed, read_shortcut); }),
+      .writers = each(extension.attr("writers"), read_text),
+  };
+}
+
+PartPlan read_part(nb::handle part) {
+  const auto dtype = [](nb::handle code) { return static_cast<DType>(nb::cast<int>(code)); };
+  const auto read_input = [&](nb::handle input) {
+    return PartInput{dtype(input.attr("dtype")), nb::cast<Shape>(input.attr("shape")),
+                     nb::cast<float>(input.attr("limit"))};
+  };
+  return {
+      .graph = read_text(part.attr("graph")),
+      .inputs = each(part.attr("inputs"), read_input),
+      .outputs = each(part.attr("outputs"), dtype),
+      .properties = each(part.attr("properties"), read_pair),
+  };
+}
+
 Plan read_plan(nb::handle plan) {
   return {
       .name = read_text(plan.attr("name")),

@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "core/engine/plan.h"
+#include "core/engine/part.h"
 
 namespace gateway::python {
 
@@ -11,6 +11,8 @@ namespace gateway::python {
 std::string read_text(nanobind::handle text);
 
 Action read_action(nanobind::handle action);
+Extension read_extension(nanobind::handle extension);
+PartPlan read_part(nanobind::handle part);
 Plan read_plan(nanobind::handle plan);
 
 }  // namespace gateway::python

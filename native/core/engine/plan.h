@@ -48,6 +48,23 @@ struct Action {
   std::string options;     // serialized RunOptions
 };
 
+// Says where a signature's outputs are fetched from, for calls that are fed this many elements or
+// more.
+struct ShortcutPlan {
+  size_t from_size = 0;
+  std::vector<std::string> fetches;  // one for each of the signature's own, which none stands for
+};
+
+// Describes the quicker copies of signatures that are added to a tuned model once it has loaded.
+struct Extension {
+  std::string graph;               // a serialized GraphDef of the new nodes
+  std::vector<std::string> taken;  // the tensors that they take from the model's graph
+  // These are listed for each signature, by rising size.
+  std::vector<std::vector<ShortcutPlan>> shortcuts;
+  // Running one of these nodes may change a variable of which the new nodes hold a copy.
+  std::vector<std::string> writers;
+};
+
 // Describes a whole model: where it is, how to load it and how to call it.
 struct Plan {
   std::string name;  // for messages

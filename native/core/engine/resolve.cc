@@ -126,13 +126,13 @@ Names own_spellings(const Route& signature, const Names& given) {
   return names;
 }
 
+}  // namespace
+
 bool takes(const Route& route, TF_Output tensor) {
   return std::ranges::any_of(route.inputs, [&](const Port& port) {
     return std::ranges::find(port.parts, tensor, &Endpoint::tensor) != port.parts.end();
   });
 }
-
-}  // namespace
 
 bool is_part_of(const Route& route, const Route& signature) {
   const auto is_fed = [&](const Port& port) {
@@ -180,6 +180,17 @@ Route narrowed_route(Route route, const Names& outputs) {
   }
   std::erase_if(route.outputs, [&](const Port& port) { return !contains(outputs, port.name); });
   route.fetches.clear();
+  return finish(std::move(route));
+}
+
+Route diverted_route(const Session& session, Route route, const Names& fetches) {
+  route.outputs.clear();
+  route.fetches.clear();
+  route.signature = -1;
+  for (const std::string& name : fetches) {
+    route.outputs.push_back(
+        dense_port(session, name, label("Fetch", name, ""), session.tensor(name)));
+  }
   return finish(std::move(route));
 }
 

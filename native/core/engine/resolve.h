@@ -22,10 +22,16 @@ Route respelled_route(const Session& session, const Route& signature, const Name
 // Returns the route with only these of its outputs. Throws for a name that is not one.
 Route narrowed_route(Route route, const Names& outputs);
 
+// Returns a route that takes the same inputs, and gives these tensors of the graph instead.
+Route diverted_route(const Session& session, Route route, const Names& fetches);
+
 // Returns the route for a run by names. Each name is a tensor of the graph, else a key of a
 // signature. `signatures` has the default one first, if `has_default`.
 Route named_route(const Session& session, std::span<const Route* const> signatures,
                   bool has_default, const Names& feeds, const Names& fetches, const Names& targets);
+
+// Returns whether the route feeds that tensor.
+bool takes(const Route& route, TF_Output tensor);
 
 // Returns whether a route by names runs nothing that the signature does not.
 bool is_part_of(const Route& route, const Route& signature);

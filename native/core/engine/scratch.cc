@@ -14,7 +14,7 @@ namespace {
 // Lists the folders that are still to be removed.
 struct Folders {
   std::mutex mutex;
-  std::set<std::string> paths;
+  std::multiset<std::string> paths;
 };
 Immortal<Folders> folders;
 
@@ -41,9 +41,10 @@ Scratch::Scratch(std::string folder) : folder_(std::move(folder)) {
 
 Scratch::~Scratch() {
   if (folder_.empty()) return;
-  remove_folder(folder_);
-  const std::lock_guard lock(folders.value.mutex);
-  folders.value.paths.erase(folder_);
+  auto& [mutex, paths] = folders.value;
+  const std::lock_guard lock(mutex);
+  paths.erase(paths.find(folder_));
+  if (!paths.contains(folder_)) remove_folder(folder_);
 }
 
 }  // namespace gateway

@@ -5,7 +5,8 @@
 
 namespace gateway {
 
-// Owns a folder, and removes it when it is destroyed or, failing that, when the process exits.
+// Owns a folder, which is removed when its last owner is destroyed or, failing that, when the
+// process exits.
 class Scratch {
  public:
   explicit Scratch(std::string folder);  // owns nothing if it is empty

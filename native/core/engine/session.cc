@@ -68,6 +68,19 @@ void Session::perform(const Action& action) const {
   run(action.options, feeds, {}, targets);
 }
 
+void Session::extend(const Extension& extension) const {
+  const auto options = own(tf.NewImportGraphDefOptions());
+  for (const std::string& name : extension.taken) {
+    const TF_Output found = tensor(name).tensor;
+    const std::string node = name.substr(0, name.rfind(':'));
+    tf.ImportGraphDefOptionsAddInputMapping(options.get(), node.c_str(), found.index, found);
+  }
+  const TF_Buffer serialized = as_buffer(extension.graph);
+  Status status;
+  tf.GraphImportGraphDef(graph_.get(), &serialized, options.get(), status.get());
+  status.check();
+}
+
 TF_Operation* Session::find_operation(const std::string& name) const {
   if (name.find('\0') != std::string::npos) return nullptr;
   return tf.GraphOperationByName(graph_.get(), name.c_str());

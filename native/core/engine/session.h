@@ -41,6 +41,9 @@ class Session {
 
   void perform(const Action& action) const;
 
+  // Adds nodes to the graph. No run may be in flight.
+  void extend(const Extension& extension) const;
+
   // Cancels the runs in progress without waiting for them, and fails later ones.
   void cancel() const;
 

@@ -13,7 +13,8 @@ namespace gateway {
 // Polls `interrupted` on the calling thread, and throws kCancelled once it returns true. The run
 // then keeps the session alive until it ends.
 std::vector<Tensor> run_interruptibly(std::shared_ptr<const Session> session, std::string options,
-                                      Feeds feeds, const Route& route,
+                                      Feeds feeds, std::vector<TF_Output> fetches,
+                                      std::vector<TF_Operation*> targets,
                                       const std::function<bool()>& interrupted);
 
 }  // namespace gateway

@@ -64,6 +64,11 @@ RouteId Model::narrow(RouteId id, const Names& outputs) {
                   [&] { return narrowed_route(route(id), outputs); });
 }
 
+RouteId Model::divert(RouteId id, const Names& fetches) {
+  return remember({{std::to_string(id)}, {}, {}, {}, fetches},
+                  [&] { return diverted_route(*session_, route(id), fetches); });
+}
+
 RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& targets) {
   return remember({feeds, fetches, targets}, [&] {
     auto ordered = signatures_;
@@ -81,6 +86,15 @@ RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& t
     for (Port& port : route.inputs) port.borrows = borrows;
     return route;
   });
+}
+
+void Model::extend(const Extension& extension, Parts parts) {
+  session_->extend(extension);
+  parts_ = std::move(parts);
+  shortcuts_.open(*session_, signatures_, extension);
+  for (RouteId id = 0; Entry* made = routes_.find(id); ++id) {
+    made->shortcuts = shortcuts_.of(made->route);
+  }
 }
 
 void Model::count_in(std::map<std::string, std::shared_ptr<Meter>>& meters) {
@@ -102,6 +116,7 @@ RouteId Model::add(Route route) {
   return routes_.append([&](Entry& entry) {
     entry.admitted = !route.key.empty();
     entry.route = std::move(route);
+    entry.shortcuts = shortcuts_.of(entry.route);
   });
 }
 
@@ -130,11 +145,12 @@ RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& ma
 std::vector<Tensor> Model::run(Entry& entry, Feeds feeds, const CallOptions& options,
                                bool on_caller) const {
   const Route& route = entry.route;
+  const auto& fetches = shortcuts_.take(entry.shortcuts, route, feeds.elements);
   const std::string asked =
       options.run_options + (options.timeout_ms > 0 ? deadline_options(options.timeout_ms) : "");
   const std::string& run_options = on_caller ? caller_thread_options_ : asked;
   if (!options.interrupted && options.metered) {
-    return session_->run(run_options, feeds, route.fetches, route.targets);
+    return session_->run(run_options, feeds, fetches, route.targets);
   }
 
   // Another thread costs tens of microseconds, so spare it where a long call is unlikely.
@@ -144,9 +160,9 @@ std::vector<Tensor> Model::run(Entry& entry, Feeds feeds, const CallOptions& opt
   const bool direct = !options.interrupted || (route.run_on != RunOn::kPool &&
                                                feeds.elements < kManyElements && entry.quick);
   const auto start = Clock::now();
-  auto results = direct ? session_->run(run_options, feeds, route.fetches, route.targets)
-                        : run_interruptibly(session_, run_options, std::move(feeds), route,
-                                            options.interrupted);
+  auto results = direct ? session_->run(run_options, feeds, fetches, route.targets)
+                        : run_interruptibly(session_, run_options, std::move(feeds), fetches,
+                                            route.targets, options.interrupted);
   const bool quick = Clock::now() - start < kQuick;
   if (quick != entry.quick) entry.quick = quick;
   return results;

@@ -9,7 +9,9 @@
 #include <span>
 #include <vector>
 
+#include "core/engine/part.h"
 #include "core/engine/resolve.h"
+#include "core/engine/shortcuts.h"
 #include "core/serving/meter.h"
 #include "core/serving/pace.h"
 #include "core/util/stable_table.h"
@@ -51,6 +53,7 @@ class Model {
   // These make a route as engine/resolve.h describes. Asking again gives the same route.
   RouteId respell(RouteId signature, const Names& names);
   RouteId narrow(RouteId route, const Names& outputs);
+  RouteId divert(RouteId route, const Names& fetches);
   RouteId by_names(const Names& feeds, const Names& fetches, const Names& targets);
 
   const Route& route(RouteId id) const { return entry(id).route; }
@@ -61,6 +64,12 @@ class Model {
                            const CallOptions& options, bool crowded) const;
 
   void perform(const Action& action) const { session_->perform(action); }
+
+  // Gives the signatures quicker ways, whose nodes may run `parts`. It is done once at most, and
+  // no call may be in flight.
+  void extend(const Extension& extension, Parts parts);
+
+  const Parts& parts() const { return parts_; }
 
   const Meter& meter(RouteId signature) const { return *meters_.at(signature); }
 
@@ -78,6 +87,7 @@ class Model {
   // Keeps a route together with what has been learnt from timing its calls.
   struct Entry {
     Route route;
+    Shortcuts::OfRoute shortcuts;
     // The quicker thread depends on whether a call is alone, and on how large its input is.
     std::array<std::array<Pace, kSizeClasses>, 2> paces;
     std::atomic<bool> quick{false};     // when it was last timed
@@ -102,6 +112,8 @@ class Model {
   const RunOn run_on_;
   const int default_signature_;
   const std::shared_ptr<const Session> session_;  // an interrupted call keeps it alive
+  Parts parts_;
+  Shortcuts shortcuts_;
   std::vector<const Route*> signatures_;
   std::vector<std::shared_ptr<Meter>> meters_;  // one for each signature
 

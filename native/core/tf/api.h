@@ -9,9 +9,14 @@ struct TF_CheckpointReader;
 struct TF_Graph;
 struct TF_ImportGraphDefOptions;
 struct TF_Library;
+struct TF_KernelBuilder;
+struct TF_OpDefinitionBuilder;
+struct TF_OpKernelConstruction;
+struct TF_OpKernelContext;
 struct TF_Operation;
 struct TF_Session;
 struct TF_SessionOptions;
+struct TF_ShapeInferenceContext;
 struct TF_Status;
 struct TF_Tensor;
 
@@ -43,6 +48,7 @@ struct TF_TString {
   X(void, DeleteStatus, (TF_Status*))                                                             \
   X(int, GetCode, (const TF_Status*))                                                             \
   X(const char*, Message, (const TF_Status*))                                                     \
+  X(void, SetStatus, (TF_Status*, int, const char*))                                              \
   X(TF_Buffer*, NewBuffer, ())                                                                    \
   X(void, DeleteBuffer, (TF_Buffer*))                                                             \
   X(TF_Library*, LoadLibrary, (const char*, TF_Status*))                                          \
@@ -62,6 +68,8 @@ struct TF_TString {
   X(int, OperationOutputConsumers, (TF_Output, TF_Input*, int))                                   \
   X(TF_ImportGraphDefOptions*, NewImportGraphDefOptions, ())                                      \
   X(void, DeleteImportGraphDefOptions, (TF_ImportGraphDefOptions*))                               \
+  X(void, ImportGraphDefOptionsAddInputMapping,                                                   \
+    (TF_ImportGraphDefOptions*, const char*, int, TF_Output))                                     \
   X(void, GraphImportGraphDef,                                                                    \
     (TF_Graph*, const TF_Buffer*, const TF_ImportGraphDefOptions*, TF_Status*))                   \
   X(TF_SessionOptions*, NewSessionOptions, ())                                                    \
@@ -90,6 +98,25 @@ struct TF_TString {
   X(void, StringDealloc, (TF_TString*))                                                           \
   X(const char*, StringGetDataPointer, (const TF_TString*))                                       \
   X(size_t, StringGetSize, (const TF_TString*))                                                   \
+  X(TF_OpDefinitionBuilder*, NewOpDefinitionBuilder, (const char*))                               \
+  X(void, OpDefinitionBuilderAddAttr, (TF_OpDefinitionBuilder*, const char*))                     \
+  X(void, OpDefinitionBuilderAddInput, (TF_OpDefinitionBuilder*, const char*))                    \
+  X(void, OpDefinitionBuilderAddOutput, (TF_OpDefinitionBuilder*, const char*))                   \
+  X(void, OpDefinitionBuilderSetShapeInferenceFunction,                                           \
+    (TF_OpDefinitionBuilder*, void (*)(TF_ShapeInferenceContext*, TF_Status*)))                   \
+  X(void, ShapeInferenceContextSetUnknownShape, (TF_ShapeInferenceContext*, TF_Status*))          \
+  X(void, RegisterOpDefinition, (TF_OpDefinitionBuilder*, TF_Status*))                            \
+  X(TF_KernelBuilder*, NewKernelBuilder,                                                          \
+    (const char*, const char*, void* (*)(TF_OpKernelConstruction*),                               \
+     void (*)(void*, TF_OpKernelContext*), void (*)(void*)))                                      \
+  X(void, RegisterKernelBuilder, (const char*, TF_KernelBuilder*, TF_Status*))                    \
+  X(void, OpKernelConstruction_GetAttrInt64,                                                      \
+    (TF_OpKernelConstruction*, const char*, int64_t*, TF_Status*))                                \
+  X(void, OpKernelConstruction_Failure, (TF_OpKernelConstruction*, TF_Status*))                   \
+  X(void, OpKernelContext_Failure, (TF_OpKernelContext*, TF_Status*))                             \
+  X(int, NumInputs, (TF_OpKernelContext*))                                                        \
+  X(void, GetInput, (TF_OpKernelContext*, int, TF_Tensor**, TF_Status*))                          \
+  X(void, SetOutput, (TF_OpKernelContext*, int, const TF_Tensor*, TF_Status*))                    \
   X(TF_CheckpointReader*, NewCheckpointReader, (const char*, TF_Status*))                         \
   X(void, DeleteCheckpointReader, (TF_CheckpointReader*))                                         \
   X(int, CheckpointReaderSize, (TF_CheckpointReader*))                                            \

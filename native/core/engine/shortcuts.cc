@@ -1,0 +1,69 @@
+#include "core/engine/shortcuts.h"
+
+#include <algorithm>
+
+#include "core/engine/resolve.h"
+
+namespace gateway {
+namespace {
+
+std::set<TF_Operation*> fetched_nodes(const Route& route) {
+  std::set<TF_Operation*> nodes;
+  for (const TF_Output fetch : route.fetches) nodes.insert(fetch.oper);
+  return nodes;
+}
+
+// A copy does all the work of its signature, and would not see another tensor that is fed.
+bool runs_the_same(const Route& route, const Route& signature) {
+  const auto is_input = [&](const Port& port) {
+    return std::ranges::all_of(port.parts,
+                               [&](const Endpoint& part) { return takes(signature, part.tensor); });
+  };
+  return std::ranges::all_of(route.inputs, is_input) &&
+         fetched_nodes(route) == fetched_nodes(signature);
+}
+
+}  // namespace
+
+void Shortcuts::open(const Session& session, std::span<const Route* const> signatures,
+                     const Extension& extension) {
+  for (const std::string& name : extension.writers) writers_.insert(session.operation(name));
+  for (size_t i = 0; i < signatures.size(); ++i) {
+    OfSignature signature{signatures[i], {}};
+    for (const ShortcutPlan& plan : extension.shortcuts.at(i)) {
+      Shortcut shortcut{plan.from_size, signatures[i]->fetches};
+      for (size_t k = 0; k < plan.fetches.size(); ++k) {
+        shortcut.fetches.at(k) = session.tensor(plan.fetches[k]).tensor;
+      }
+      signature.by_size.push_back(std::move(shortcut));
+    }
+    signatures_.push_back(std::move(signature));
+  }
+}
+
+Shortcuts::OfRoute Shortcuts::of(const Route& route) const {
+  const auto writes = [&](TF_Operation* node) { return writers_.contains(node); };
+  OfRoute found;
+  found.writes = std::ranges::any_of(route.targets, writes) ||
+                 std::ranges::any_of(route.fetches, writes, &TF_Output::oper);
+  if (route.signature < 0 || signatures_.empty()) return found;
+  const auto& [signature, shortcuts] = signatures_[static_cast<size_t>(route.signature)];
+  if (!runs_the_same(route, *signature)) return found;
+  for (const Shortcut& whole : shortcuts) {
+    Shortcut& own = found.by_size.emplace_back(Shortcut{whole.from_size, {}});
+    for (const TF_Output fetch : route.fetches) {
+      const auto at = std::ranges::find(signature->fetches, fetch) - signature->fetches.begin();
+      own.fetches.push_back(whole.fetches[static_cast<size_t>(at)]);
+    }
+  }
+  return found;
+}
+
+const std::vector<TF_Output>& Shortcuts::take(const OfRoute& found, const Route& route,
+                                              size_t size) const {
+  if (found.writes) closed_ = true;
+  const auto after = std::ranges::upper_bound(found.by_size, size, {}, &Shortcut::from_size);
+  return after == found.by_size.begin() || closed_ ? route.fetches : std::prev(after)->fetches;
+}
+
+}  // namespace gateway
