@@ -10,7 +10,7 @@ import pytest
 
 from gateway._java import environment, wire
 from gateway._tf import wheel
-from support import models
+from support import models, tuning
 from support.paths import BUILD, ROOT
 from support.processes import java_command, javac, programs, run
 from table import java_source
@@ -79,6 +79,11 @@ def test_the_jni_binding_runs_the_table_of_cases(tmp_path):
 
 def test_the_jni_binding_stays_inside_a_callers_buffers():
     assert sanitized_java("Buffers", models.model("basic/echo")).stdout == "140 140\n"
+
+
+def test_the_engine_runs_a_part_within_its_buffers(tmp_path):
+    done = sanitized_java("CallOnce", tuning.ranker(tmp_path), "text", "a", "b")
+    assert (len(json.loads(done.stdout)), done.stderr) == (2, "")
 
 
 def test_a_read_past_a_buffer_in_the_binding_would_be_caught():

@@ -1,19 +1,21 @@
 """`gateway tune`, and the settings that it leaves for `load`."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 
 import gateway
-from gateway._load import settings
-from gateway._load.read import saved_model, source
-from gateway._load.settings import Settings
-from gateway._tune import output, search
-from gateway._tune.freeze import Freezer
-from gateway._tune.trial import Measurement
-from support import processes
+from gateway._load import settings, warmup
+from gateway._load.settings import Settings, Step
+from gateway._load.warmup import messages, records, tensors
+from gateway._tune import search
+from gateway._tune.requests import Request
+from gateway._tune.search import Candidate, Offer
+from gateway._tune.trials.timing import Timing
+from support import processes, tuning
 from support.models import model
 
 X = [[0, 1, 4], [2, 2, 3]]
@@ -23,88 +25,120 @@ def files(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def tune(tmp_path, name, request, *flags, out="out"):
-    (tmp_path / "request.json").write_text(json.dumps(request))
-    arguments = [model(name), "request.json", "-o", out, "--seconds", "0.01", *flags]
+def tune(tmp_path, folder, requests, *flags, out="out"):
+    names = [f"request{number}.json" for number in range(len(requests))]
+    for name, request in zip(names, requests, strict=True):
+        (tmp_path / name).write_text(json.dumps(request))
+    arguments = [folder, *names, "-o", out, "--seconds", "0.01", *flags]
     return processes.gateway("tune", *arguments, cwd=tmp_path, check=False)
 
 
-def test_it_compares_every_plan_and_writes_a_model_with_the_same_answers(tmp_path):
-    original = files(model("serving/tunable"))
-    done = tune(tmp_path, "serving/tunable", {"instances": X}, "--goal", "throughput")
-    assert (done.returncode, done.stderr, done.stdout.count("chosen")) == (0, "", 1)
-    assert all(word in done.stdout for word in ("defaults", "frozen, XLA", "oneDNN on", "a second"))
-    assert "rejected" not in done.stdout
-    assert files(model("serving/tunable")) == original
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "request.json"]
-    assert json.loads((tmp_path / "out" / settings.FILE).read_text())["format_version"] == 1
+def test_it_compares_plans_and_writes_a_model_with_the_same_answers(tmp_path):
+    folder = model("serving/tunable")
+    original = files(folder)
+    requests = [{"instances": X}, {"inputs": 1, "signature_name": "set_bias"}]
+    done = tune(tmp_path, folder, requests, "--goal", "throughput")
+    assert (done.returncode, done.stdout.count("chosen")) == (0, 2), done.stderr
+    assert all(word in done.stdout for word in ("defaults", "frozen", "XLA", "oneDNN", "a second"))
+    assert "OpenVINO" in done.stdout
+    assert re.search(r"not trusted with it: AssignAddVariableOp,\s", done.stdout)
+    assert all(re.match(r" *\d+ s  \w", line) for line in done.stderr.splitlines())
+    assert "s  Trying OpenVINO\n" in done.stderr
+    assert files(folder) == original
+    assert sorted(path.name for path in tmp_path.iterdir())[0] == "out"
+    assert json.loads((tmp_path / "out" / settings.FILE).read_text())["format_version"] == 2
     reply = processes.gateway("run", tmp_path / "out", input=json.dumps({"inputs": X}))
-    with gateway.load(model("serving/tunable")) as untuned:
+    assert (reply.stderr, json.loads(reply.stdout)["outputs"]["calls"]) == ("", 1)
+    with gateway.load(folder) as untuned:
         assert np.allclose(json.loads(reply.stdout)["outputs"]["y"], untuned(x=X)["y"], atol=1e-6)
 
 
-def frozen_copy(name, folder):
-    with source.opened(model(name)) as found, gateway.load(found.folder) as loaded:
-        graph = output.frozen_graph(saved_model.read(found, ()), loaded)
-    assert graph
-    return output.write(model(name), graph, search.Candidate(True, Settings()), folder, link=False)
+def test_it_takes_the_warm_up_and_names_the_signatures_that_it_cannot_check(tmp_path):
+    folder = shutil.copytree(model("tuning/ranker"), tmp_path / "model")
+    log = messages.prediction_log()()
+    text = log.predict_log.request.inputs.add(key="text").value
+    tensors.fill(text, tensors.of_strings([b"a", b"b"]))
+    records.write(folder / warmup.FILE, [log.SerializeToString()])
+    done = tune(tmp_path, folder, [])
+    assert 'warm-up record 1, for "serving_default"' in done.stdout, done.stderr
+    assert "stay as they are: rank, twin." in done.stdout
+    assert "Trying XLA" not in done.stderr
 
 
-def test_freezing_leaves_written_state_alone_and_python_still_loads_the_result(tmp_path):
-    copy = frozen_copy("serving/tunable", tmp_path / "frozen")
-    with gateway.load(model("serving/tunable")) as untuned:
-        expected = untuned(x=X)["y"]
-    with gateway.load(copy) as frozen:
-        frozen.signatures["set_bias"](x=10)
-        assert [frozen(x=X)["calls"] for _ in range(2)] == [1, 2]
-        assert np.allclose(frozen(x=X)["y"], expected + 10)
-    with source.opened(copy) as found:
-        read = saved_model.read(found, ())
-        outputs = [info.name for info in read.signatures["serving_default"].outputs.values()]
-        ops = [node.op for node in read.graph.all_under(outputs)]
-    assert (ops.count("ReadVariableOp"), ops.count("ResourceGather")) == (2, 0)  # calls and bias
-    code = """
-        import json, sys, tensorflow as tf
-        loaded = tf.saved_model.load(sys.argv[1])
-        x = tf.constant(json.loads(sys.argv[2]))
-        print(loaded.signatures["serving_default"](x=x)["y"].numpy().tolist())
-    """
-    assert np.allclose(json.loads(processes.python(code, copy, json.dumps(X)).stdout), expected)
+def test_a_plan_that_answers_where_tensorflow_fails_is_found_by_a_probe(tmp_path):
+    """XLA clamps an index that is out of range."""
+    with tuning.surveyed("tuning/clamped", [tuning.request({"x": [1, 2]})]) as survey:
+        labels = [probe.label for probe in survey.checker.probes]
+        assert {"request 0 with size 0 on axis 0", 'request 0 with 1099511627777 in "x"'} < {
+            *labels
+        }
+        with tuning.trial(survey, tmp_path, Settings(xla=True)) as trial:
+            assert survey.checker.check_requests(trial, xla=True) < 1e-4
+            with pytest.raises(
+                gateway.GatewayError, match=r"an answer in place of INVALID_ARG.* -1"
+            ):
+                survey.checker.check_probes(trial, xla=True)
 
 
-def test_a_signature_with_no_output_keeps_its_variable_from_being_frozen():
-    with source.opened(model("objects/no_outputs")) as found:
-        assert Freezer(saved_model.read(found, ())).readers() == {}
+def test_a_probe_that_would_exhaust_memory_is_left_out():
+    with tuning.surveyed("tuning/counting", [tuning.request({"x": 3})]) as survey:
+        assert [probe.label for probe in survey.checker.probes] == ['request 0 with -1 in "x"']
 
 
-def test_a_plan_that_differs_or_fails_is_rejected_however_quick():
-    def measure(plan, _):
-        if plan.settings.onednn:
-            raise gateway.GatewayError("it ended with status -6")
-        error, seconds = (
-            (1e-3, 0.1) if plan.settings.xla else (1e-5, 0.5) if plan.frozen else (0, 1)
-        )
-        return Measurement({"y": np.array([1 + error, 0.5])}, seconds)
+SMALL, LARGE = (Request("", "f", {"x": np.zeros(size)}) for size in (1, 100))
+OFFER = Offer(
+    {"engine", "frozen"}, [{"engine_threads": 1}], [{"xla": True}, {"intra_op_threads": 1}]
+)
 
-    plans = search.candidates(can_freeze=True)
-    winner = search.search(plans, measure, 1e-4, lambda items, _: items)
-    assert winner.features == ["frozen"]
-    assert {p.rejection for p in plans if p.settings.xla} == {"output y differs"}
-    assert {p.rejection for p in plans if p.settings.onednn} == {"it ended with status -6"}
+
+def searched(speeds):
+    """`speeds` has each plan's speeds on both requests by its name, or None if it is rejected."""
+    tried = [Candidate()]
+    while plan := search.next_to_try(tried, OFFER, [SMALL, LARGE]):
+        tried.append(plan)
+        if found := speeds.get(plan.name, (0.5, 0.5)):
+            plan.timings = {SMALL: Timing(1, found[0]), LARGE: Timing(1, found[1])}
+        else:
+            plan.rejection = "it differs"
+    return [plan.name for plan in tried[1:]], search.choose(tried, [SMALL, LARGE])
+
+
+def test_once_the_engine_is_far_ahead_nothing_else_is_tried():
+    tried, choice = searched({"OpenVINO": (2.5, 3), "OpenVINO, one thread a call": (2.5, 3.05)})
+    assert tried == ["OpenVINO", "OpenVINO, one thread a call"]
+    assert (choice.settings, choice.steps("f")) == (Settings(), (Step(0, "engine"),))
+
+
+def test_each_size_gets_its_quickest_way():
+    tried, choice = searched({"OpenVINO": (0.9, 1.5), "frozen": (1.2, 0.9)})
+    assert tried[2:] == ["frozen", "frozen, XLA", "frozen, one intra-op thread"]
+    assert choice.steps("f") == (Step(0, "frozen"), Step(11, "engine"))
+
+
+def test_a_setting_of_the_process_that_slows_one_size_loses_however_much_it_gains_on_another():
+    _, choice = searched({"XLA": (5, 0.9), "one intra-op thread": (1.2, 0.99)})
+    assert choice.settings == Settings(intra_op_threads=1)
+
+
+def test_a_rejected_plan_and_a_gain_within_noise_are_not_chosen():
+    tried, choice = searched({"OpenVINO": None, "frozen": (1.02, 1.02)})
+    assert tried == ["OpenVINO", "frozen", "XLA", "one intra-op thread"]
+    assert choice.used == []
 
 
 @pytest.mark.parametrize(
-    ("name", "request_", "out", "message"),
+    ("name", "requests", "out", "message"),
     [
-        ("serving/random", {"inputs": [1]}, "out", "Two runs of the untuned model disagree"),
-        ("serving/random", {"inputs": ["a"]}, "out", "wants float32"),
-        ("serving/random", {"inputs": [1]}, ".", "exists already"),
+        ("serving/random", [{"inputs": [1]}], "out", "Two runs of the untuned model disagree"),
+        ("serving/random", [{"inputs": [1]}, {"inputs": ["a"]}], "out", "request1.json: Input"),
+        ("serving/random", [{"inputs": [1]}], ".", "exists already"),
+        ("serving/random", [], "out", "There is no request to tune for"),
     ],
 )
-def test_what_cannot_be_tuned_is_refused_and_leaves_nothing(tmp_path, name, request_, out, message):
-    done = tune(tmp_path, name, request_, out=out)
+def test_what_cannot_be_tuned_is_refused_and_leaves_nothing(tmp_path, name, requests, out, message):
+    done = tune(tmp_path, model(name), requests, out=out)
     assert (done.returncode, message in done.stderr) == (1, True), done.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["request.json"]
+    assert all(path.suffix == ".json" for path in tmp_path.iterdir())
 
 
 def with_settings(folder, text):
@@ -144,10 +178,11 @@ def test_format_1_is_followed_and_what_comes_too_late_is_reported(tmp_path, firs
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format_version": 2}', "this release reads 1. Upgrade"),
+        ('{"format_version": 3}', "this release reads 1 to 2. Upgrade"),
+        ('{"format_version": 2, "signatures": {"a": {"ways": [{"way": "gpu"}]}}}', 'sets "ways"'),
         ('{"format_version": 1, "xla": "yes"}', 'sets "xla" to "yes"'),
         ('{"format_version": 1, "XLA": true}', "xla is true or false, onednn"),
-        ('{"format_version": "1"}', "this release reads 1. Correct it"),
+        ('{"format_version": "1"}', "this release reads 1 to 2. Correct it"),
         ('{"format_version": 1,}', "is not JSON"),
         ('{"format_version": 1, "intra_op_threads": -1}', 'sets "intra_op_threads" to -1'),
     ],

@@ -1,5 +1,6 @@
-"""Prints the plans that `gateway tune` tried, as a table."""
+"""Prints the plans that `gateway tune` tried, and what it wrote."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich import box
@@ -7,26 +8,60 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gateway._inspect import placement
+from gateway._load.tuned import engine
+from gateway._tune.requests import Request
+from gateway._tune.splitting.movable import HEAVY
 from gateway._tune.tuning import Outcome
 
 
-def _table(outcome: Outcome, goal: str) -> Table:
-    plans = outcome.plans
+def _table(outcome: Outcome, request: Request, goal: str) -> Table:
     unit = "ms a call" if goal == "latency" else "calls a second"
-    table = Table("plan", unit, "speed", "difference", "", box=box.SIMPLE_HEAD)
-    for plan in sorted(plans, key=lambda plan: plan.best if plan.seconds else float("inf")):
-        figures = ["", "", ""]
-        if plan.seconds:
-            figure = f"{plan.best * 1000:.3f}" if goal == "latency" else f"{1 / plan.best:,.1f}"
-            figures = [figure, f"{plans[0].best / plan.best:.2f}x", f"{plan.difference:.1e}"]
-        chosen = "chosen" * (plan is outcome.winner)
-        note = f"rejected: {plan.rejection}" if plan.rejection else chosen
-        table.add_row(", ".join(plan.features) or "defaults", *figures, Text(note))
+    title = Text(f'{request.label}, for "{request.signature}"')
+    table = Table("plan", unit, "speed", "difference", "", box=box.SIMPLE_HEAD, title=title)
+    table.title_justify = "left"
+    for plan in sorted(outcome.plans, key=lambda plan: -plan.speed(request)):
+        figures, note = ["", "", ""], "chosen" * (plan is outcome.choice.plans[request])
+        if timing := plan.timings.get(request):
+            seconds = timing.seconds
+            figure = f"{seconds * 1000:.3f}" if goal == "latency" else f"{1 / seconds:,.1f}"
+            figures = [figure, f"{timing.speed:.2f}x", f"{plan.difference:.1e}"]
+        elif plan.features:
+            note = "dropped: slower on another request"
+        table.add_row(
+            plan.name, *figures, Text((plan.rejection and f"rejected: {plan.rejection}") or note)
+        )
     return table
 
 
-def show(outcome: Outcome, goal: str, out: Path, tolerance: float) -> None:
+def _advice(outcome: Outcome) -> Iterator[str]:
+    splits = outcome.survey.splits.values()
+    moved = sum(cut.ops.get(op, 0) for split in splits for cut in split.parts for op in HEAVY)
+    if moved and engine.find() is None:
+        total = sum(split.ops.get(op, 0) for split in splits for op in HEAVY)
+        yield (
+            f"\nOpenVINO could run {moved} of the {total} matrix products and convolutions, which "
+            "makes a large model two to four times as quick. Install it, and tune again:\n  "
+            f"{engine.INSTALL}"
+        )
+    if unchecked := outcome.survey.unchecked:
+        yield (
+            f"\nThese signatures have no request, and stay as they are: {', '.join(unchecked)}. "
+            "Give one for each, and XLA and oneDNN, which change them all, are tried too."
+        )
+
+
+def show(outcome: Outcome, goal: str, out: Path) -> None:
     console = Console(width=max(Console().width, 120), highlight=False)
-    console.print(_table(outcome, goal))
-    checked = f'Outputs of "{outcome.signature}" were checked to within {tolerance:g}.'
-    console.print(Text(f'Wrote "{out}". {checked}'), soft_wrap=True)
+    for request in outcome.survey.timed:
+        console.print(_table(outcome, request, goal))
+    written = f'\nWrote "{out}". '
+    if outcome.choice.used:
+        written += (
+            f"It answers or fails as TensorFlow does, to within {outcome.survey.tolerance:g}, on "
+            f"the requests and {len(outcome.survey.checker.probes)} variants of them."
+        )
+    else:
+        written += "No plan was quicker than the defaults."
+    for line in (*placement.describe(outcome.settings), *_advice(outcome), written):
+        console.print(Text(line), soft_wrap=True)

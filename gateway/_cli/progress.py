@@ -1,29 +1,25 @@
-"""Shows the progress of a long command, where standard error is a terminal."""
+"""Shows the progress of a long command on standard error."""
 
 import contextlib
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import IO, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from typing import IO
 
-_T = TypeVar("_T")
+import click
 
 
-def track(items: list[_T], title: str) -> Iterable[_T]:
-    """Yields the items, under a bar that goes when they are done."""
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        return items
-    return progress.track(items, title, console=console, transient=True)
+def of_steps() -> Callable[[str], None]:
+    """Returns a function that prints a step with the time so far, for a terminal or a log."""
+    start = time.monotonic()
+    return lambda step: click.echo(f"{time.monotonic() - start:4.0f} s  {step}", err=True)
 
 
 @contextlib.contextmanager
 def of_lines(source: IO[bytes], output: IO[bytes]) -> Iterator[Callable[[int], None]]:
-    """Yields a function that takes the number of instances done."""
+    """Yields a function that takes the number of instances done. It draws only on a terminal."""
     if not sys.stderr.isatty() or output.isatty():  # predictions on a terminal show progress
         yield lambda _: None
         return

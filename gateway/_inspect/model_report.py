@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from gateway._errors import GatewayError
-from gateway._load import custom_ops, planner
+from gateway._inspect import placement
+from gateway._load import custom_ops, planner, settings
 from gateway._load.options import Options
 from gateway._load.plan import Port
 from gateway._load.read import saved_model, signatures, source, tables
@@ -52,6 +53,13 @@ def _custom_ops(model: SavedModel, built_in: set[str]) -> Iterator[str]:
         yield f"  {op}: {known.get(op, 'not installed')}"
 
 
+def _tuning(found: source.Source) -> Iterator[str]:
+    try:
+        yield from placement.describe(settings.read(found.folder, found.name))
+    except GatewayError as error:
+        yield f"\nProblem: {error}"
+
+
 def _meta_graphs(found: source.Source, options: Options) -> list[SavedModel]:
     if options.tags:
         return [saved_model.read(found, options.tags)]
@@ -73,6 +81,7 @@ def _report(found: source.Source, options: Options) -> Iterator[str]:
         yield from _custom_ops(model, built_in)
         yield from _warnings(model)
         yield from (f"\nProblem: {problem}" for problem in problems)
+    yield from _tuning(found)
 
 
 def describe(path: str, options: Options) -> list[str]:

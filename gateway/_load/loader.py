@@ -1,6 +1,9 @@
 """Loads a model: path, parsed model, resolved ops, plan, session. Any thread may do so."""
 
+import contextlib
+import gc
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gateway import _native
@@ -9,20 +12,27 @@ from gateway._load import custom_ops, planner, settings, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Plan
 from gateway._load.read import files, saved_model, source
+from gateway._load.read.saved_model import SavedModel
+from gateway._load.settings import Settings
+from gateway._load.tuned import applying
 from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
 
 
-def _plan(found: source.Source, options: Options) -> Plan:
-    """Makes the plan. The parsed graph is freed on return, before TensorFlow reads its own copy."""
+def _plan(
+    found: source.Source, options: Options, asked: Settings
+) -> tuple[Plan, Settings, SavedModel]:
+    """Returns the plan, the settings that can be followed, and the parsed model."""
     model = saved_model.read(found, options.tags)
     config = session_config.parse(options.config)
-    settings.apply(settings.read(found.folder, found.name), config, found.name)
+    checksum = files.checksum(found.folder)
+    chosen = applying.possible(asked, model, checksum)
+    applying.configure(chosen, config, found.name)
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
-    checksum = files.checksum(found.folder)
-    return replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
+    plan = replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
+    return plan, chosen, model
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -45,6 +55,65 @@ def _perform_actions(hold: _native.Hold, plan: Plan) -> None:
                 raise _explained(error, plan.name) from None
 
 
+@contextlib.contextmanager
+def _closed_on_failure(hold: _native.Hold) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        hold.close()  # the traceback would keep it from being collected
+        raise
+
+
+def start(plan: Plan) -> _native.Hold:
+    """Opens the session, and has it restored and initialised."""
+    with thread_pools.fixing(plan.config):
+        try:
+            hold = _native.load(plan)
+        except GatewayError as error:
+            raise _explained(error, plan.name) from None
+    with _closed_on_failure(hold):
+        _perform_actions(hold, plan)
+    return hold
+
+
+def load_untuned(found: source.Source, options: Options) -> tuple[_native.Hold, Plan, SavedModel]:
+    """Loads a model without its settings or its warm-up, and returns its parsed graph too."""
+    plan, _, model = _plan(found, options, Settings())
+    return start(plan), plan, model
+
+
+def _start_tuned(
+    found: source.Source, options: Options, asked: Settings
+) -> tuple[_native.Hold, Plan]:
+    """Follows the model's settings if its stored answers bear them out, and else starts afresh."""
+    model: SavedModel | None
+    plan, chosen, model = _plan(found, options, asked)
+    if not chosen.rewritten:
+        model = None  # which frees it before TensorFlow reads its own copy
+    hold = start(plan)
+    if chosen.checked is None:
+        return hold, plan
+    from gateway._load.tuned import checks, extending
+
+    # A hold is closed only once the next is open, since the last takes an unpacked folder with it.
+    with contextlib.ExitStack() as opened:
+        opened.callback(hold.close)
+        try:
+            if model:
+                extending.extend(extending.Loaded(hold, plan, model), chosen)
+            if checks.repeat(hold, plan, chosen.checked, xla=chosen.xla):
+                hold = start(plan)  # the checks have changed its state
+                opened.callback(hold.close)
+                if model:
+                    extending.extend(extending.Loaded(hold, plan, model), chosen)
+            return hold.another(), plan
+        except GatewayError as error:
+            if not options.falls_back:
+                raise
+            applying.warn_untuned(found.name, str(error))
+        return load_untuned(found, options)[:2]
+
+
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
 ) -> tuple[_native.Hold, Plan]:
@@ -54,20 +123,15 @@ def load(
     """
     _native.refuse_if_forked()
     with source.opened(path, label) as found:
-        plan = _plan(found, options)
-        with thread_pools.fixing(plan.config):
-            try:
-                hold = _native.load(plan)
-            except GatewayError as error:
-                raise _explained(error, found.name) from None
+        asked = settings.read(found.folder, found.name)
+        hold, plan = _start_tuned(found, options, asked)
         plan = replace(plan, graph=b"")
-        try:
-            _perform_actions(hold, plan)
-            if options.warm_up and (found.folder / warmup.FILE).exists():
-                from gateway._load.warmup.replay import replay
+        if asked.rewritten:  # its weights have passed through several buffers
+            gc.collect()
+            _native.trim_heap()
+        if options.warm_up and (found.folder / warmup.FILE).exists():
+            from gateway._load.warmup.replay import replay
 
+            with _closed_on_failure(hold):
                 replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
-        except BaseException:
-            hold.close()  # the traceback would keep it from being collected
-            raise
         return hold, plan

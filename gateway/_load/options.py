@@ -29,3 +29,5 @@ class Options:
     """Each load calls this for more op packs, which are checked only if they are needed."""
     run_on: RunOn = "auto"
     warm_up: WarmUp = True
+    falls_back: bool = True
+    """If this is false, a tuning that cannot be followed fails the load, as a trial must."""

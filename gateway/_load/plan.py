@@ -128,6 +128,51 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Shortcut:
+    """Says where a signature's outputs come from, for calls fed this many elements or more."""
+
+    from_size: int
+    fetches: tuple[str, ...]
+    """There is one for each tensor of its outputs, or else none, which stands for its own."""
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Describes the quicker copies of signatures that are added to a tuned model."""
+
+    graph: bytes
+    """This is a serialized GraphDef of the new nodes."""
+    taken: tuple[str, ...]
+    """They take these tensors from the model's graph."""
+    shortcuts: tuple[tuple[Shortcut, ...], ...]
+    """These are listed for each signature, by rising size."""
+    writers: tuple[str, ...]
+    """Running one of these nodes may change a variable of which the new nodes hold a copy."""
+
+
+@dataclass(frozen=True)
+class PartInput:
+    """Says which tensors the engine may be given for one input, as `settings.CutInput` does."""
+
+    dtype: int
+    shape: tuple[int, ...]
+    limit: float
+
+
+@dataclass(frozen=True)
+class PartPlan:
+    """Describes a piece of a signature that the engine runs."""
+
+    graph: bytes
+    """This GraphDef has placeholders "input_0", ..., and ends in nodes "output_0", ..."""
+    inputs: tuple[PartInput, ...]
+    outputs: tuple[int, ...]
+    """These are their dtypes."""
+    properties: tuple[tuple[str, str], ...]
+    """These are the engine's own settings."""
+
+
+@dataclass(frozen=True)
 class Version:
     """Stands for one loaded graph. A watched model goes through many, and any other has one."""
 

@@ -1,29 +1,95 @@
-"""Reads, writes and applies the settings file that `gateway tune` puts into a model.
+"""Reads and writes the settings file that `gateway tune` puts into a model.
 
-Users store tuned models, so every format of it must stay readable.
+Users store tuned models, so every format of it must stay readable. Format 1 has only the first
+three fields of `Settings`.
 """
 
 import json
-import os
-from dataclasses import asdict, dataclass
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
-from gateway import _log
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import runtime, thread_pools, wheel
-from gateway._tf.protos import Message
 from gateway._tf.session_config import MOST_THREADS
 
 FILE = "assets.extra/gateway_settings.json"
-FORMAT_VERSION = 1
-ONEDNN_VARIABLE = "TF_ENABLE_ONEDNN_OPTS"
+FORMAT_VERSION = 2
 
-_MAX_BYTES = 1 << 16
-_TYPES = {"xla": (bool,), "onednn": (bool, type(None)), "intra_op_threads": (int,)}
+_MAX_BYTES = 1 << 24
 _FORM = (
-    "xla is true or false, onednn true, false or null, and intra_op_threads a whole number from 0 "
-    f"to {MOST_THREADS}"
+    "xla is true or false, onednn true, false or null, and intra_op_threads and engine_threads "
+    f"whole numbers from 0 to {MOST_THREADS}; `gateway tune` writes the rest"
 )
+
+Way: TypeAlias = Literal["tensorflow", "frozen", "engine"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Says how the calls run that feed this many elements or more, up to the next step."""
+
+    from_size: int
+    way: Way
+
+
+@dataclass(frozen=True)
+class CutInput:
+    """Names a tensor that enters a part, and says for which of its values the part was checked."""
+
+    tensor: str
+    shape: tuple[int, ...]
+    """A negative number stands for any size but zero, and for the same one wherever it recurs."""
+    limit: float
+    """This bounds the magnitude of a float."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Describes a part that the engine runs, by the tensors at its edges."""
+
+    inputs: tuple[CutInput, ...]
+    outputs: tuple[str, ...]
+    ops: Mapping[str, int] = field(default_factory=dict)
+    """This counts its nodes by their op, for reports."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Says, for reports, why the nodes of one op stay on TensorFlow."""
+
+    op: str
+    """This is "" if the reason is that of the whole signature."""
+    count: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """Says how one signature runs."""
+
+    ways: tuple[Step, ...]
+    parts: tuple[Cut, ...] = ()
+    kept: tuple[Kept, ...] = ()
+
+    def way_at(self, size: int) -> Way:
+        return next((s.way for s in reversed(self.ways) if s.from_size <= size), "tensorflow")
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Records what the checks of `gateway tune` rested on, beside the settings themselves."""
+
+    tags: tuple[str, ...]
+    checksum: int
+    """This covers the graph and the assets."""
+    calls: int
+    """So many calls are stored with their answers."""
+    tolerance: float
+    versions: Mapping[str, str]
+    """These are of TensorFlow and the engine. Others are checked at load, not refused."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +101,53 @@ class Settings:
     """None leaves it to TensorFlow, which decides by the processor."""
     intra_op_threads: int = 0
     """0 leaves it to TensorFlow."""
+    engine_threads: int = 0
+    """One call has so many threads in the engine. 0 gives it as many as TensorFlow has."""
+    signatures: Mapping[str, Tuned] = field(default_factory=dict)
+    checked: Checked | None = None
+
+    @property
+    def rewritten(self) -> dict[str, Tuned]:
+        """Lists the signatures that do not always run the model's own nodes."""
+        found = self.signatures.items()
+        return {key: each for key, each in found if any(s.way != "tensorflow" for s in each.ways)}
+
+    def uses(self, way: Way) -> bool:
+        return any(step.way == way for each in self.signatures.values() for step in each.ways)
 
 
 def write(settings: Settings, folder: Path) -> None:
     (folder / FILE).parent.mkdir(exist_ok=True)
     content = {"format_version": FORMAT_VERSION, **asdict(settings)}
     (folder / FILE).write_text(json.dumps(content, indent=2) + "\n")
+
+
+class _WrongValueError(Exception):
+    """Reports a key, and its value."""
+
+
+def _typed(value: Any, kind: Any, key: str) -> Any:
+    """Returns a value from JSON as the type that its field is annotated with."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _typed(value, arguments[0], key)
+    if origin is tuple and type(value) is list:
+        return tuple(_typed(item, arguments[0], key) for item in value)
+    if origin is Mapping and type(value) is dict:
+        return {name: _typed(item, arguments[1], name) for name, item in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind) and type(value) is dict:
+        kinds = {each.name: each.type for each in fields(kind)}
+        if all(f.name in value for f in fields(kind) if f.default is f.default_factory is MISSING):
+            return kind(**{k: _typed(item, kinds.get(k), k) for k, item in value.items()})
+    if kind is int and type(value) is int:
+        least = -(2**31) if key == "shape" else 0
+        if least <= value <= (MOST_THREADS if key.endswith("_threads") else 2**62):
+            return value
+    elif kind is float and type(value) in (int, float) and 0 <= value < 1e300:
+        return float(value)
+    elif (type(value) is kind and kind is not float) or (origin is Literal and value in arguments):
+        return value
+    raise _WrongValueError(key, value)
 
 
 def read(folder: Path, name: str) -> Settings:
@@ -59,47 +166,17 @@ def read(folder: Path, name: str) -> Settings:
     except (RecursionError, ValueError) as error:
         raise refuse(f"is not JSON ({error}). Correct it") from None
     version = content.pop("format_version", None) if isinstance(content, dict) else None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise refuse(
-            f"has format_version {json.dumps(version)}, and this release reads {FORMAT_VERSION}. "
+            f"has format_version {json.dumps(version)}, and this release reads 1 to "
+            f"{FORMAT_VERSION}. "
             + ("Upgrade savedmodel-gateway" if type(version) is int else "Correct it")
         )
-    for key, value in content.items():
-        if type(value) not in _TYPES.get(key, ()) or not 0 <= (value or 0) <= MOST_THREADS:
-            raise refuse(f'sets "{key}" to {json.dumps(value)}. Correct it ({_FORM})')
-    return Settings(**content)
-
-
-def _choose_onednn(wanted: bool) -> bool:
-    """Asks for oneDNN on or off, and returns whether that is how it is.
-
-    TensorFlow reads the variable once, as it is opened. A value that the user has set stands.
-    """
-    if os.path.realpath(wheel.find().framework) not in runtime.mapped_files():
-        os.environ.setdefault(ONEDNN_VARIABLE, str(int(wanted)))
-    return runtime.runtime().uses_onednn() == wanted
-
-
-def apply(settings: Settings, config: Message, name: str) -> None:
-    """Fills in what the user's config leaves open, and warns of each setting that comes too late.
-
-    It must come before TensorFlow is opened, if oneDNN is to be chosen.
-    """
-    late = []
-    if settings.onednn is not None and not _choose_onednn(settings.onednn):
-        late.append(f"oneDNN {'on' if settings.onednn else 'off'}")
-    if settings.intra_op_threads and not config.intra_op_parallelism_threads:
-        if thread_pools.intra_op_size() in (None, settings.intra_op_threads):
-            config.intra_op_parallelism_threads = settings.intra_op_threads
-        else:
-            late.append(f"intra_op_threads {settings.intra_op_threads}")
-    optimiser = config.graph_options.optimizer_options
-    if settings.xla and not optimiser.global_jit_level:
-        optimiser.global_jit_level, optimiser.cpu_global_jit = optimiser.ON_1, True
-    for setting in late:
-        _log.log(
-            "WARNING",
-            f'Model "{name}" is tuned for {setting}, which belongs to the whole process and is '
-            "already fixed otherwise. It runs without it, and may be slower. Load this model "
-            "before any other use of TensorFlow.",
-        )
+    try:
+        settings: Settings = _typed(content, Settings, "")
+    except _WrongValueError as error:
+        key, value = error.args
+        raise refuse(f'sets "{key}" to {json.dumps(value)[:200]}. Correct it ({_FORM})') from None
+    if settings.rewritten and not settings.checked:
+        raise refuse('has "signatures" without "checked". Tune the model again')
+    return settings

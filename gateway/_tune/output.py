@@ -1,39 +1,22 @@
 """Writes the folders of the plans under trial, and the one that the user gets."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
-from gateway._api.model import Model
 from gateway._load import settings
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.read.source import MODEL_FILES
-from gateway._tune.freeze import Freezer
-from gateway._tune.search import Candidate
+from gateway._load.settings import Settings
+from gateway._load.tuned import checks
+from gateway._load.tuned.calls import Answer, Call
 
-_OF_THE_GRAPH = (*MODEL_FILES, "fingerprint.pb")
-
-
-def frozen_graph(model: SavedModel, loaded: Model) -> bytes | None:
-    """Freezes `model` in place, and returns its saved_model.pb, or None for nothing or too much."""
-    freezer = Freezer(model)
-    readers = freezer.readers()
-    values = dict(zip(readers, loaded.run(readers.values()), strict=True)) if readers else {}
-    numbers = {name: value for name, value in values.items() if value.dtype.kind != "O"}
-    try:
-        freezer.freeze(numbers)
-    except OverflowError:
-        return None
-    return bytes(model.file.SerializeToString()) if numbers else None
+_OURS = (Path(settings.FILE), Path(checks.FILE))
 
 
-def write(
-    original: Path, frozen: bytes | None, plan: Candidate, folder: Path, *, link: bool
-) -> Path:
-    """Makes `folder`, of links to the original's files if it is only for a trial."""
-    left_out = [Path(settings.FILE), *(map(Path, _OF_THE_GRAPH) if plan.frozen else ())]
+def copy(original: Path, folder: Path, *, link: bool) -> Path:
+    """Copies a model without its tuning. For a trial, links to its files will do."""
     for path in sorted(original.rglob("*")):
         relative = path.relative_to(original)
-        if relative in left_out:
+        if relative in _OURS:
             continue
         target = folder / relative
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -42,10 +25,13 @@ def write(
         elif link and not path.is_dir():
             target.symlink_to(path)
         elif path.is_dir():
-            shutil.copytree(path, target, ignore=shutil.ignore_patterns(Path(settings.FILE).name))
+            shutil.copytree(path, target, ignore=shutil.ignore_patterns(*(p.name for p in _OURS)))
         else:
             shutil.copyfile(path, target)
-    if plan.frozen and frozen is not None:
-        (folder / "saved_model.pb").write_bytes(frozen)
-    settings.write(plan.settings, folder)
     return folder
+
+
+def add_tuning(folder: Path, chosen: Settings, answered: Iterable[tuple[Call, Answer]]) -> None:
+    settings.write(chosen, folder)
+    if chosen.checked:
+        checks.write(folder, answered)

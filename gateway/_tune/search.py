@@ -1,39 +1,40 @@
-"""Decides which plans to try, which to reject, and which wins."""
+"""Decides which plan to try next, and which plans win. It runs nothing."""
 
 import itertools
 import math
-import os
-import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+import statistics
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import numpy as np
+from gateway._load.settings import Settings, Step, Way
+from gateway._tune.requests import Request
+from gateway._tune.trials.timing import Timing
 
-from gateway._api.values import taken_apart
-from gateway._errors import GatewayError
-from gateway._load.settings import Settings
-from gateway._tune.trial import Measurement
-
-FINALISTS = 3
 MARGIN = 1.03
 """Each added setting must gain this much, so that noise does not choose one."""
+FAR_AHEAD = 2.0
+"""Once the engine has this speed on every request, plans without it are not tried."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     """Holds one plan, and what its trials have shown so far."""
 
-    frozen: bool
-    settings: Settings
-    seconds: list[float] = field(default_factory=list)
+    way: Way = "tensorflow"
+    settings: Settings = field(default_factory=Settings)
+    base: "Candidate | None" = None
+    """It differs from that one by one setting."""
+    timings: dict[Request, Timing] = field(default_factory=dict)
     difference: float = 0.0
     rejection: str = ""
 
     @property
     def features(self) -> list[str]:
         named = {
-            "frozen": self.frozen,
+            "OpenVINO": self.way == "engine",
+            "one thread a call": self.settings.engine_threads == 1,
+            "frozen": self.way == "frozen",
             "XLA": self.settings.xla,
             "oneDNN on": self.settings.onednn is True,
             "oneDNN off": self.settings.onednn is False,
@@ -42,83 +43,104 @@ class Candidate:
         return [name for name, chosen in named.items() if chosen]
 
     @property
-    def best(self) -> float:
-        return min(self.seconds)
+    def name(self) -> str:
+        return ", ".join(self.features) or "defaults"
+
+    def speed(self, request: Request) -> float:
+        if self.rejection or (self.features and request not in self.timings):
+            return 0.0
+        return self.timings[request].speed if self.features else 1.0
+
+    def slows(self, requests: Sequence[Request]) -> bool:
+        """Says whether it has a setting of the process, which no call escapes, and loses by it."""
+        is_shared = self.way != "engine" and self.settings != Settings()
+        return is_shared and min(map(self.speed, requests)) * MARGIN < 1
+
+    def worth(self, request: Request) -> float:
+        return self.speed(request) / MARGIN ** len(self.features)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Lists what can be tried on this model and machine."""
+
+    ways: Collection[Way]
+    engine_changes: Sequence[Mapping[str, Any]]
+    changes: Sequence[Mapping[str, Any]]
+    """Each sets a field of `Settings`, for a plan that has no engine."""
+
+
+def _mean(worths: Sequence[float]) -> float:
+    return statistics.geometric_mean(worths) if all(worths) else 0.0
+
+
+def _varied(
+    tried: Sequence[Candidate], changes: Sequence[Mapping[str, Any]], requests: Sequence[Request]
+) -> Candidate | None:
+    """Makes the first change that has not been tried, to the best of these plans."""
+    standing = [each for each in tried if not each.rejection and not each.slows(requests)]
+    if not standing:
+        return None
+    base = max(standing, key=lambda each: _mean(list(map(each.worth, requests))))
+    for change in changes:
+        made = (c.settings for c in tried if c.base and not c.base.rejection)
+        if not any(replace(settings, **change) == settings for settings in made):
+            varied = Candidate(base.way, replace(base.settings, **change), base)
+            if all(each.features != varied.features for each in tried):
+                return varied
+    return None
+
+
+def next_to_try(
+    tried: Sequence[Candidate], offer: Offer, requests: Sequence[Request]
+) -> Candidate | None:
+    """Adds one setting at a time to the best plan so far. `tried` begins with the defaults."""
+    engines = [each for each in tried if each.way == "engine"]
+    others = [each for each in tried if each.way != "engine"]
+    if "engine" in offer.ways and not engines:
+        return Candidate("engine")
+    if varied := _varied(engines, offer.engine_changes, requests):
+        return varied
+    if any(min(map(each.speed, requests)) >= FAR_AHEAD for each in engines):
+        return None
+    if "frozen" in offer.ways and len(others) == 1:
+        return Candidate("frozen")
+    return _varied(others, offer.changes, requests)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Says which plan runs each request. Those plans agree on the settings."""
+
+    settings: Settings
+    plans: Mapping[Request, Candidate]
 
     @property
-    def cost(self) -> float:
-        return math.inf if self.rejection else self.best * MARGIN ** len(self.features)
+    def used(self) -> list[Candidate]:
+        """Lists its plans, but for the defaults."""
+        return [plan for plan in dict.fromkeys(self.plans.values()) if plan.features]
+
+    def steps(self, signature: str) -> tuple[Step, ...]:
+        """Changes the way halfway between two sizes, on a scale of ratios."""
+        own = [(r.size, plan.way) for r, plan in self.plans.items() if r.signature == signature]
+        steps = [Step(0, own[0][1])]
+        for (below, before), (size, way) in itertools.pairwise(own):
+            if way != before:
+                steps.append(Step(math.isqrt(below * size) + 1, way))
+        return tuple(steps)
 
 
-Track: TypeAlias = Callable[[list[Candidate], str], Iterable[Candidate]]
-"""This yields the plans that it is given, and may show progress under the title."""
+def choose(tried: Sequence[Candidate], requests: Sequence[Request]) -> Choice:
+    """Returns the best mixture under which no request is slower, by more than noise."""
 
+    def led_by(lead: Candidate) -> dict[Request, Candidate]:
+        shared = replace(lead.settings, engine_threads=0)
+        pool = [c for c in tried if c is lead or (c.way != "engine" and c.settings == shared)]
+        return {r: max(pool, key=lambda plan: plan.worth(r)) for r in requests}
 
-def candidates(*, can_freeze: bool) -> list[Candidate]:
-    """Lists the plans to try, with the defaults first."""
-    engines = [(False, None), (True, None), (False, True), (False, False)]
-    threads = (0, 1) if len(os.sched_getaffinity(0)) > 1 else (0,)
-    return [
-        Candidate(frozen, Settings(xla, onednn, count))
-        for frozen, (xla, onednn), count in itertools.product((False, True), engines, threads)
-        if can_freeze or not frozen
-    ]
+    def worth(plans: Mapping[Request, Candidate]) -> float:
+        return _mean([p.worth(r) * (p.speed(r) * MARGIN >= 1) for r, p in plans.items()])
 
-
-def _array_difference(got: Any, want: Any) -> float:
-    if got.shape != want.shape:
-        return math.inf
-    if want.dtype.kind in "biuO":
-        return 0.0 if np.array_equal(got, want) else math.inf
-    got, want = got.astype(np.complex128), want.astype(np.complex128)
-    finite = np.isfinite(want) & np.isfinite(got)
-    if not np.array_equal(got[~finite], want[~finite], equal_nan=True):
-        return math.inf
-    gap = np.abs(got[finite] - want[finite]).max(initial=0)
-    return float(gap and gap / np.abs(want[finite]).max(initial=np.finfo(float).tiny))
-
-
-def difference(got: Mapping[str, Any], want: Mapping[str, Any]) -> tuple[float, str]:
-    """Returns the largest difference, as a fraction of its output's largest value, and where."""
-    return max(
-        (_array_difference(a, b), name)
-        for name in want
-        for a, b in zip(taken_apart(got[name])[1], taken_apart(want[name])[1], strict=True)
-    )
-
-
-def search(
-    plans: list[Candidate],
-    measure: Callable[[Candidate, float | None], Measurement],
-    tolerance: float,
-    track: Track,
-) -> Candidate:
-    """Fills in each plan's results, and returns the winner. `measure` takes a time limit."""
-    start = time.monotonic()
-    reference = measure(plans[0], None)
-    plans[0].seconds.append(reference.seconds)
-    timeout = 30 + 5 * (time.monotonic() - start)
-
-    def attempt(plan: Candidate) -> None:
-        try:
-            measured = measure(plan, timeout)
-        except GatewayError as error:
-            plan.rejection = str(error).splitlines()[0]
-            return
-        plan.seconds.append(measured.seconds)
-        plan.difference, output = difference(measured.outputs, reference.outputs)
-        if plan.difference > tolerance:
-            plan.rejection = f"output {output} differs"
-
-    # The defaults run again, to see whether the model agrees with itself.
-    for plan in track(plans, "Trying plans"):
-        attempt(plan)
-        if plans[0].rejection:
-            raise GatewayError(
-                f"Two runs of the untuned model disagree ({plans[0].rejection}), so no plan can be "
-                "checked. Give its random ops a seed, or raise --tolerance."
-            )
-    finalists = sorted(plans[1:], key=lambda plan: plan.cost)[:FINALISTS]
-    for plan in track([plan for plan in finalists if not plan.rejection], "Confirming the best"):
-        attempt(plan)
-    return min(plans, key=lambda plan: plan.cost)
+    plans = max(map(led_by, tried), key=worth)
+    settings = max((plan.settings for plan in plans.values()), key=lambda s: s.engine_threads)
+    return Choice(settings, plans)

@@ -1,84 +1,145 @@
-"""Takes a model through tuning, from the user's request to the folder that is written."""
+"""Takes a model through tuning, from the user's requests to the folder that is written."""
 
 import contextlib
 import os
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import numpy as np
-
-from gateway._api.model import Model
-from gateway._api.signature import Signature
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import loader
 from gateway._load.options import Options
-from gateway._load.read import saved_model, source
-from gateway._predict import predict
-from gateway._tune import output, search, trial
-from gateway._tune.search import Candidate
-
-
-def _as_arrays(signature: Signature, inputs: dict[str, Any]) -> dict[str, Any]:
-    """Makes arrays of the inputs, so that a trial times the model and not the reading of lists."""
-    signature(**inputs)  # the core has now found them valid
-    dense = {name: s.dtype for name, s in signature.inputs.items() if s.kind == "dense"}
-    return {
-        name: np.array(value, dense[name])
-        if dense.get(name) not in (None, "string", "bfloat16") and np.size(value)
-        else value
-        for name, value in inputs.items()
-    }
+from gateway._load.read import source
+from gateway._load.settings import Settings
+from gateway._tune import output, search, survey
+from gateway._tune.requests import Request
+from gateway._tune.search import Candidate, Choice
+from gateway._tune.survey import Survey
+from gateway._tune.trials.checking import DiffersError
+from gateway._tune.trials.timing import Clock
+from gateway._tune.trials.trial import Trial
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Holds every plan that was tried, with the defaults first, and says which was written."""
+    """Holds every plan that was tried, with the defaults first, and says what was written."""
 
-    plans: list[Candidate]
-    winner: Candidate
-    signature: str
+    survey: Survey
+    plans: Sequence[Candidate]
+    choice: Choice
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class _Tuner:
+    """Tries plans on one model."""
+
+    original: Path
+    work: Path
+    options: Options
+    survey: Survey
+    clock: Clock
+    report: Callable[[str], None]
+
+    def _write(self, folder: Path, settings: Settings, stored: Sequence[Request]) -> Settings:
+        if settings.checked:
+            settings = replace(settings, checked=replace(settings.checked, calls=len(stored)))
+        answers = self.survey.checker.answers(stored) if stored else []
+        output.add_tuning(folder, settings, ((each.call, answer) for each, answer in answers))
+        return settings
+
+    @contextlib.contextmanager
+    def _trial(self, settings: Settings, stored: Sequence[Request]) -> Iterator[Trial]:
+        with tempfile.TemporaryDirectory(dir=self.work) as name:
+            folder = output.copy(self.original, Path(name, self.survey.plan.name), link=True)
+            self._write(folder, settings, stored)
+            with Trial(folder, self.options, self.clock.untuned.patience) as trial:
+                yield trial
+
+    def _try(self, plan: Candidate, defaults: Candidate) -> None:
+        self.report(f"Trying {plan.name}")
+        timed, xla = self.survey.timed, plan.settings.xla
+        alone = Choice(plan.settings, dict.fromkeys(timed, plan))
+        with self._trial(self.survey.settings(alone, twins=False), ()) as trial:
+            plan.difference = self.survey.checker.check_requests(trial, xla=xla)
+            for request in timed:
+                timing = plan.timings[request] = self.clock.time(trial, request, xla=xla)
+                defaults.timings[request] = timing.of_the_other_side()
+                if plan.slows([request]):
+                    return
+
+    def _holds(self, choice: Choice, settings: Settings) -> bool:
+        """Loads what would be written, times it afresh, and checks each request and probe."""
+        self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
+        with self._trial(settings, self.survey.to_store(settings)) as trial:
+            self.survey.checker.check_requests(trial, xla=settings.xla)
+            for request, plan in choice.plans.items():
+                timing = (
+                    self.clock.time(trial, request, xla=settings.xla) if plan.features else None
+                )
+                if timing and timing.speed * search.MARGIN < 1:
+                    plan.timings[request] = timing
+                    return False
+            self.survey.checker.check_probes(trial, xla=settings.xla)
+        return True
+
+    def _reject(self, choice: Choice, settings: Settings, error: GatewayError) -> None:
+        blamed = choice.used
+        if isinstance(error, DiffersError):
+            way = settings.signatures[error.request.signature].way_at(error.request.size)
+            blamed = [plan for plan in blamed if plan.way == way] or blamed
+        for plan in blamed:
+            plan.rejection = str(error).splitlines()[0]
+
+    def search(self, folder: Path) -> Outcome:
+        """Writes the best tuning that holds into a copy of the model."""
+        tried, offer, timed = [Candidate()], self.survey.offer, self.survey.timed
+        while True:
+            while plan := search.next_to_try(tried, offer, timed):
+                tried.append(plan)
+                try:
+                    self._try(plan, tried[0])
+                except GatewayError as error:
+                    plan.rejection = str(error).splitlines()[0]
+            choice = search.choose(tried, timed)
+            settings = self.survey.settings(choice, twins=True)
+            try:
+                if not choice.used or self._holds(choice, settings):
+                    break
+            except GatewayError as error:
+                self._reject(choice, settings, error)
+        output.copy(self.original, folder, link=False)
+        stored = self.survey.to_store(settings) if choice.used else ()
+        return Outcome(self.survey, tried, choice, self._write(folder, settings, stored))
 
 
 def tune(
     path: str,
-    request: IO[bytes],
+    requests: Sequence[IO[bytes]],
     target: str,
     options: Options,
     goal: str,
     tolerance: float,
     seconds: float,
-    track: search.Track,
+    report: Callable[[str], None],
 ) -> Outcome:
+    """`report` is told of each step as it begins."""
     out = Path(target)
     if os.path.lexists(out):
         raise GatewayError(f'"{out}" exists already. Give a new folder.', StatusCode.ALREADY_EXISTS)
+    options = replace(options, warm_up=False, falls_back=False)
     with source.visited(path) as found, contextlib.ExitStack() as cleanup:
         if out.resolve().is_relative_to(found.folder.resolve()):
             raise GatewayError(f'"{out}" lies inside the model. Give a folder outside it.')
-        with Model(*loader.load(found.folder, options)) as loaded:
-            frozen = output.frozen_graph(saved_model.read(found, options.tags), loaded)
-            signature, inputs = predict.call_of(loaded, request)
-            inputs = _as_arrays(signature, inputs)
-        threads = 1 if goal == "latency" else len(os.sched_getaffinity(0))
-        job = trial.Job(options, signature.key, inputs, threads, seconds)
         # The work is done beside `out`, so that the result appears whole, by a rename.
-        out.absolute().parent.mkdir(parents=True, exist_ok=True)
-        work = Path(
-            cleanup.enter_context(
-                tempfile.TemporaryDirectory(prefix=".gateway-", dir=out.absolute().parent)
-            )
-        )
-
-        def measure(plan: Candidate, timeout: float | None) -> trial.Measurement:
-            with tempfile.TemporaryDirectory(dir=work) as folder:
-                tried = output.write(
-                    found.folder, frozen, plan, Path(folder, found.name), link=True
-                )
-                return trial.run(tried, job, timeout)
-
-        plans = search.candidates(can_freeze=frozen is not None)
-        winner = search.search(plans, measure, tolerance, track)
-        output.write(found.folder, frozen, winner, work / "result", link=False).rename(out)
-    return Outcome(plans, winner, signature.key)
+        (parent := out.absolute().parent).mkdir(parents=True, exist_ok=True)
+        work = Path(cleanup.enter_context(tempfile.TemporaryDirectory("", ".gateway-", parent)))
+        plain = output.copy(found.folder, work / "untuned" / found.name, link=True)
+        untuned = cleanup.enter_context(Trial(plain, options, None))
+        surveyed = survey.take(found, requests, untuned, options, tolerance, report)
+        clock = Clock(untuned, 1 if goal == "latency" else len(os.sched_getaffinity(0)), seconds)
+        tuner = _Tuner(found.folder, work, options, surveyed, clock, report)
+        outcome = tuner.search(work / "result")
+        (work / "result").rename(out)
+    return outcome

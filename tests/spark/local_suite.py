@@ -23,6 +23,7 @@ from pyspark.ml.linalg import Matrices, Vectors
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
+from support import tuning
 from support.models import model
 from support.spark import LOOPBACK, jars
 
@@ -564,6 +565,14 @@ def test_format_1_is_read_and_others_are_refused(tmp_path):
     assert 'its class is "Other"' in refusal(lambda: load(**{"class": "Other"}))
     assert 'unknown param "colour"' in refusal(lambda: load(paramMap={"colour": 1}))
     assert "batchSize" in refusal(lambda: load(paramMap={"batchSize": 0}))
+
+
+def test_a_model_that_is_tuned_for_the_engine_runs_on_it(spark, tmp_path):
+    data, paths = frame("string", "a", "b"), (tuning.ranker(tmp_path), model("tuning/ranker"))
+    tuned, untuned = (column(apply(stage(path=path), data)) for path in paths)
+    assert tuned == [pytest.approx(row, abs=1e-5) for row in untuned]
+    with open(f"/proc/{spark.sparkContext._gateway.proc.pid}/maps") as maps:
+        assert "libopenvino_intel_cpu" in maps.read()
 
 
 def test_a_stream_keeps_its_watermark(spark, tmp_path):

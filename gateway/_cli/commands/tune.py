@@ -11,7 +11,8 @@ from gateway._cli.flags import load_options
 
 @click.command()
 @click.argument("model")
-@click.argument("request", type=click.File("rb"))
+@click.argument("request", type=click.File("rb"), required=False)
+@click.argument("more", type=click.File("rb"), nargs=-1, metavar="[REQUEST]...")
 @click.option("-o", "--out", required=True, metavar="OUT", help="A new folder for the tuned model.")
 @click.option(
     "--goal",
@@ -32,24 +33,30 @@ from gateway._cli.flags import load_options
     type=click.FloatRange(0, 3600),
     default=1.0,
     show_default=True,
-    help="How long to time each plan.",
+    help="How long to time each plan on each request.",
 )
 @load_options
 def tune(
     model: str,
-    request: IO[bytes],
+    request: IO[bytes] | None,
+    more: tuple[IO[bytes], ...],
     out: str,
     goal: str,
     tolerance: float,
     seconds: float,
     **options: Any,
 ) -> None:
-    """Find the quickest way to run MODEL for a predict REQUEST, and write a copy that uses it."""
+    """Find the quickest way to run MODEL, and write a copy that uses it.
+
+    Give a predict REQUEST for each signature and each size of batch that it will serve. Without
+    any, the model's warm-up requests are taken.
+    """
     from gateway._cli import comparison
     from gateway._load.options import Options
     from gateway._tune import tuning
 
+    requests = [request, *more] if request else []
     outcome = tuning.tune(
-        model, request, out, Options(**options), goal, tolerance, seconds, progress.track
+        model, requests, out, Options(**options), goal, tolerance, seconds, progress.of_steps()
     )
-    comparison.show(outcome, goal, Path(out), tolerance)
+    comparison.show(outcome, goal, Path(out))

@@ -4,18 +4,18 @@ Its protos are not in TensorFlow's wheel. The field numbers are those of tensorf
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from google.protobuf import descriptor_pb2
 
 from gateway._tf import protos
 
-_PACKAGE = "gateway.serving"
+TENSOR = ".tensorflow.TensorProto"
 
 # Each field is a number, a name and a type, with "*" if repeated. An Example is left as its bytes.
 _MESSAGES = {
     "ModelSpec": [(3, "signature_name", "string")],
-    "NamedTensor": [(1, "key", "string"), (2, "value", ".tensorflow.TensorProto")],
+    "NamedTensor": [(1, "key", "string"), (2, "value", TENSOR)],
     "PredictRequest": [
         (1, "model_spec", "ModelSpec"),
         (2, "inputs", "NamedTensor*"),
@@ -40,17 +40,19 @@ _MESSAGES = {
 }
 
 
-@functools.cache
-def prediction_log() -> protos.Message:
+def define(
+    package: str, messages: Mapping[str, Sequence[tuple[int, str, str]]], wanted: str
+) -> protos.Message:
+    """Returns the class of one of these messages. It is called once for a package."""
     field = descriptor_pb2.FieldDescriptorProto
-    scalars = {"string": field.TYPE_STRING, "bytes": field.TYPE_BYTES}
+    scalars = {"string": field.TYPE_STRING, "bytes": field.TYPE_BYTES, "int32": field.TYPE_INT32}
     file = descriptor_pb2.FileDescriptorProto(
-        name="gateway/serving.proto",
-        package=_PACKAGE,
+        name=f"gateway/{package}.proto",
+        package=f"gateway.{package}",
         syntax="proto3",
         dependency=["tensorflow/core/framework/tensor.proto"],
     )
-    for name, fields in _MESSAGES.items():
+    for name, fields in messages.items():
         message = file.message_type.add(name=name)
         for number, field_name, written in fields:
             kind = written.rstrip("*")
@@ -61,7 +63,12 @@ def prediction_log() -> protos.Message:
                 type=scalars.get(kind, field.TYPE_MESSAGE),
                 type_name=None if kind in scalars else kind,
             )
-    return protos.own_message(file, f"{_PACKAGE}.PredictionLog")
+    return protos.own_message(file, f"{file.package}.{wanted}")
+
+
+@functools.cache
+def prediction_log() -> protos.Message:
+    return define("serving", _MESSAGES, "PredictionLog")
 
 
 def predict_record(signature: str, inputs: Mapping[str, protos.Message]) -> bytes:

@@ -1,4 +1,4 @@
-"""Reads the TensorProtos of a recorded request, without numpy."""
+"""Reads and writes TensorProtos, without numpy."""
 
 import array
 import math
@@ -43,3 +43,15 @@ def of_proto(name: str, tensor: Message) -> Part:
     ):
         raise GatewayError(f'Input "{name}" does not hold {dtype.name} with shape {shape}.')
     return dtype.code, tuple(shape), _filled(values, count, width)
+
+
+def fill(tensor: Message, part: Part) -> None:
+    """Writes a value into an empty TensorProto."""
+    tensor.dtype, shape, data = part
+    tensor.tensor_shape.SetInParent()
+    for size in shape:
+        tensor.tensor_shape.dim.add(size=size)
+    if tensor.dtype == dtypes.STRING.code:
+        tensor.string_val.extend(item.encode() if isinstance(item, str) else item for item in data)
+    elif data is not None:
+        tensor.tensor_content = data.tobytes()

@@ -1,0 +1,55 @@
+"""Says what runs where in a tuned model, for `gateway inspect` and `gateway tune`."""
+
+import itertools
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from gateway._load.settings import Settings, Tuned
+
+_WAYS = {
+    "tensorflow": "on TensorFlow",
+    "frozen": "on TensorFlow, with frozen variables",
+    "engine": "on OpenVINO and TensorFlow",
+}
+
+
+def _listing(head: str, counts: Iterable[tuple[str, int]]) -> Iterator[str]:
+    ops = ", ".join(op + f"\N{NO-BREAK SPACE}x{count}" * (count > 1) for op, count in counts)
+    lines = textwrap.wrap(f"{head}: {ops}", 100, initial_indent="  ", subsequent_indent="    ")
+    return (line.replace("\N{NO-BREAK SPACE}", " ") for line in lines)
+
+
+def _signature(key: str, tuned: Tuned) -> Iterator[str]:
+    yield f'\nSignature "{key}" runs'
+    for step, after in itertools.zip_longest(tuned.ways, tuned.ways[1:]):
+        low = f" from {step.from_size:,}" * bool(step.from_size)
+        high = f" below {after.from_size:,}" if after else ""
+        yield f"  {_WAYS[step.way]}" + f",{low}{high} input elements" * bool(low or high)
+    verb = "runs" if any(step.way == "engine" for step in tuned.ways) else "could run"
+    for number, cut in enumerate(tuned.parts, 1):
+        yield from _listing(f"OpenVINO {verb} part {number}", cut.ops.items())
+    by_reason = defaultdict(list)
+    for kept in tuned.kept:
+        by_reason[kept.reason].append((kept.op, kept.count))
+    for reason, counts in by_reason.items():
+        if counts == [("", 0)]:
+            yield f"  It cannot be split or frozen, since {reason}."
+        else:
+            yield from _listing(f"TensorFlow keeps an op where {reason}", counts)
+
+
+def describe(settings: Settings) -> Iterator[str]:
+    named = {
+        "XLA": settings.xla,
+        f"oneDNN {'on' if settings.onednn else 'off'}": settings.onednn is not None,
+        f"intra-op threads: {settings.intra_op_threads}": settings.intra_op_threads,
+        f"OpenVINO's threads to a call: {settings.engine_threads}": settings.engine_threads,
+    }
+    if chosen := [name for name, is_chosen in named.items() if is_chosen]:
+        yield f"\nTuned with {', '.join(chosen)}"
+    if checked := settings.checked:
+        versions = " and ".join(map(" ".join, checked.versions.items()))
+        yield f"Checked on {versions}. Calls that each load checks again: {checked.calls}"
+    for key, tuned in settings.signatures.items():
+        yield from _signature(key, tuned)

@@ -1,0 +1,91 @@
+"""Stores calls with TensorFlow's answers, and makes them again at each load.
+
+The file is a TFRecord of the messages below. The settings' format version covers it.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+
+from gateway import _native
+from gateway._errors import GatewayError, StatusCode
+from gateway._load.arguments import Part
+from gateway._load.plan import Plan
+from gateway._load.settings import Checked
+from gateway._load.tuned import calls
+from gateway._load.tuned.calls import Answer, Call
+from gateway._load.warmup import messages, records, tensors
+from gateway._tf import dtypes
+from gateway._tf.protos import Message
+
+FILE = "assets.extra/gateway_checks"
+
+_MESSAGES = {
+    "Value": [(1, "name", "string"), (2, "form", "int32"), (3, "parts", f"{messages.TENSOR}*")],
+    "Check": [(1, "signature", "string"), (2, "inputs", "Value*"), (3, "outputs", "Value*")],
+}
+XLA_CALLS = 3  # XLA compiles for the third call
+
+
+@functools.cache
+def _check() -> Message:
+    return messages.define("checks", _MESSAGES, "Check")
+
+
+def _add(values: Message, name: str, parts: Sequence[Part], form: int = 0) -> None:
+    value = values.add(name=name, form=form)
+    for part in parts:
+        tensors.fill(value.parts.add(), part)
+
+
+def write(folder: Path, answered: Iterable[tuple[Call, Answer]]) -> None:
+    written = []
+    for call, answer in answered:
+        check = _check()(signature=call.signature)
+        for name, (form, parts) in call.inputs.items():
+            _add(check.inputs, name, parts, form)
+        for name, outputs in answer.items():
+            _add(check.outputs, name, outputs)
+        written.append(check.SerializeToString())
+    records.write(folder / FILE, written)
+
+
+def _parts(value: Message) -> list[Part]:
+    """An empty list has no type."""
+    return [
+        tensors.of_proto(value.name, part)
+        if part.dtype
+        else (dtypes.OTHER.code, tuple(dim.size for dim in part.tensor_shape.dim), None)
+        for part in value.parts
+    ]
+
+
+def _read(folder: Path) -> Iterator[tuple[Call, Answer]]:
+    for check in map(_check().FromString, records.read(folder / FILE)):
+        inputs = {value.name: (value.form, _parts(value)) for value in check.inputs}
+        yield Call(check.signature, inputs), {value.name: _parts(value) for value in check.outputs}
+
+
+def repeat(hold: _native.Hold, plan: Plan, checked: Checked, *, xla: bool) -> bool:
+    """Raises GatewayError unless each answer is the stored one. Says if state may have changed."""
+    try:
+        stored = list(_read(Path(plan.directory)))
+    except (DecodeError, GatewayError, OSError):
+        stored = []
+    if len(stored) != checked.calls:
+        raise GatewayError(f"{FILE} is missing or damaged.", StatusCode.DATA_LOSS)
+    has_written = False
+    for call, want in stored:
+        writes = not plan.signatures[hold.signature(0, call.signature)].repeatable
+        has_written |= writes
+        for _ in range(XLA_CALLS if xla and not writes else 1):
+            gap, name = calls.difference(calls.answer(hold, plan, call), want, {})
+            if gap > checked.tolerance:
+                raise GatewayError(
+                    f'Output "{name}" of signature "{call.signature}" differs by {gap:.1e} from '
+                    f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
+                    StatusCode.FAILED_PRECONDITION,
+                )
+    return has_written

@@ -1,0 +1,51 @@
+"""Finds OpenVINO's C library. Its Python, which has telemetry, is never imported."""
+
+import importlib.util
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway import _native
+from gateway._errors import GatewayError, StatusCode
+
+INSTALL = 'pip install "savedmodel-gateway[fast]"'
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Says where the installed OpenVINO is, and which version it has."""
+
+    library: Path
+    version: str
+
+    def open(self) -> None:
+        try:
+            _native.open_engine(str(self.library))
+        except GatewayError as error:
+            raise GatewayError(
+                f"OpenVINO {self.version} cannot be opened ({error}). Install it again: {INSTALL}",
+                StatusCode.FAILED_PRECONDITION,
+            ) from None
+
+
+def find() -> Engine | None:
+    spec = importlib.util.find_spec("openvino")
+    if spec is None or spec.origin is None:
+        return None
+    folder = Path(spec.origin).parent
+    library = next(folder.glob("libs/libopenvino_c.so*"), None)
+    versions = (info.stem.partition("-")[2] for info in folder.parent.glob("openvino-*.dist-info"))
+    return Engine(library, next(versions, "of unknown version")) if library else None
+
+
+def properties(threads: int) -> dict[str, str]:
+    """Returns OpenVINO's settings for a part that has that many threads to a call, or 0 for all."""
+    processors = len(os.sched_getaffinity(0))
+    threads = min(threads or processors, processors)
+    return {
+        "INFERENCE_PRECISION_HINT": "f32",  # it would take bfloat16 where the processor has that
+        "EXECUTION_MODE_HINT": "ACCURACY",
+        "ENABLE_CPU_PINNING": "NO",  # it would pin the caller's own thread
+        "INFERENCE_NUM_THREADS": str(processors // threads * threads),
+        "NUM_STREAMS": str(processors // threads),
+    }

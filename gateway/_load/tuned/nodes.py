@@ -1,0 +1,129 @@
+"""Defines a signature's graph with its function calls inlined, which is easy to cut and copy."""
+
+import functools
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gateway._tf import dtypes
+from gateway._tf.protos import Message
+from gateway._tf.runtime import runtime
+
+
+class Tensor(NamedTuple):
+    """Names one output of a node."""
+
+    node: str
+    slot: int = 0
+
+    @classmethod
+    def of(cls, name: str) -> "Tensor":
+        node, _, slot = name.partition(":")
+        return cls(node, int(slot or 0))
+
+    def __str__(self) -> str:
+        return f"{self.node}:{self.slot}"
+
+
+class Output(NamedTuple):
+    """Describes one output of a node."""
+
+    label: str
+    """Inside a function it is named so, after the node's name."""
+    dtype: int
+
+
+@functools.cache
+def _definition(op: str) -> Message:
+    return runtime().definition(op)
+
+
+@functools.cache
+def defaults(op: str) -> dict[str, Message]:
+    """Returns the values of the attributes that an exporter may leave out."""
+    return {a.name: a.default_value for a in _definition(op).attr if a.HasField("default_value")}
+
+
+def attribute(node: Message, name: str) -> Any:
+    return node.attr[name] if name in node.attr else defaults(node.op)[name]
+
+
+def outputs_of(node: Message, functions: Mapping[str, Message]) -> tuple[Output, ...]:
+    found: list[Output] = []
+    op = functions[node.op].signature if node.op in functions else _definition(node.op)
+    for output in op.output_arg:
+        if output.type_list_attr:
+            types = attribute(node, output.type_list_attr).list.type
+        else:
+            dtype = attribute(node, output.type_attr).type if output.type_attr else output.type
+            types = [dtype] * (attribute(node, output.number_attr).i if output.number_attr else 1)
+        found += (Output(f"{output.name}:{i}", dtypes.by_value(t)) for i, t in enumerate(types))
+    return tuple(found)
+
+
+@dataclass(frozen=True)
+class Node:
+    """Stands for one node of the model, at one place from which it is called."""
+
+    name: str
+    definition: Message
+    """This is its NodeDef, whose own name and inputs are those inside its function."""
+    outputs: tuple[Output, ...]
+    inputs: tuple[Tensor, ...] = ()
+    controls: tuple[str, ...] = ()
+    is_shared: bool = False
+    """A copy of the graph takes such a node from the model: it is fed, or has no input."""
+    is_constant: bool = False
+    """This marks a Const, and a read of a variable that no signature writes."""
+    is_gated: bool = False
+    """This says that it follows a Switch of TensorFlow 1, and so may not run."""
+
+    @property
+    def op(self) -> str:
+        return str(self.definition.op)
+
+    @property
+    def variable(self) -> str | None:
+        """Names the variable that a constant reads."""
+        return self.inputs[0].node if self.is_constant and self.inputs else None
+
+    @property
+    def parents(self) -> list[str]:
+        return [*(tensor.node for tensor in self.inputs), *self.controls]
+
+    def attribute(self, name: str) -> Any:
+        return attribute(self.definition, name)
+
+
+@dataclass(frozen=True)
+class Flat:
+    """Holds all that one signature runs."""
+
+    nodes: Mapping[str, Node]
+    """Each comes after those that it needs."""
+    fetches: tuple[Tensor, ...]
+    effects: tuple[str, ...]
+    """These nodes run on every call, whether or not an output needs them."""
+
+    def dtype(self, tensor: Tensor) -> int:
+        return self.nodes[tensor.node].outputs[tensor.slot].dtype
+
+    def declared_shape(self, tensor: Tensor) -> tuple[int, ...] | None:
+        """Returns the shape that the exporter noted, if it did, with -1 for an unknown size."""
+        attributes = self.nodes[tensor.node].definition.attr
+        shapes = attributes["_output_shapes"].list.shape if "_output_shapes" in attributes else ()
+        if tensor.slot >= len(shapes) or shapes[tensor.slot].unknown_rank:
+            return None
+        return tuple(dim.size for dim in shapes[tensor.slot].dim)
+
+    def between(self, inputs: Collection[Tensor], outputs: Iterable[Tensor]) -> list[Node]:
+        """Lists the nodes that compute `outputs` from `inputs` and constants, in order."""
+        found: set[str] = set()
+        pending = list(outputs)
+        while pending:
+            tensor = pending.pop()
+            if tensor not in inputs and tensor.node not in found:
+                found.add(tensor.node)
+                node = self.nodes[tensor.node]
+                pending += () if node.is_constant else node.inputs
+        return [node for name, node in self.nodes.items() if name in found]

@@ -1,0 +1,124 @@
+"""Gathers the requests that a model is tuned for."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from gateway._api.encode import encode
+from gateway._api.model import Model
+from gateway._api.values import Array
+from gateway._errors import GatewayError
+from gateway._load import warmup
+from gateway._load.arguments import Part
+from gateway._load.plan import Plan
+from gateway._load.tuned.calls import Call
+from gateway._load.warmup import records
+from gateway._load.warmup.requests import of_record
+from gateway._predict import predict
+from gateway._tf import dtypes
+
+_MOST_TIMED = 8
+"""So many sizes of one signature are timed at most."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Holds one call, as Python values."""
+
+    label: str
+    """Messages call it this."""
+    signature: str
+    inputs: Mapping[str, Any]
+
+    @functools.cached_property
+    def call(self) -> Call:
+        return Call(self.signature, {name: encode(value) for name, value in self.inputs.items()})
+
+    @functools.cached_property
+    def size(self) -> int:
+        return self.call.size
+
+
+def as_array(part: Part) -> Array:
+    """Widens bfloat16, which numpy lacks, to float32."""
+    code, shape, data = part
+    dtype = dtypes.of(code)
+    if dtype is dtypes.STRING:
+        return np.array(data, object).reshape(shape)
+    if dtype is dtypes.BFLOAT16:
+        return (np.array(data, np.uint32) << 16).view(np.float32).reshape(shape)
+    return np.frombuffer(data, dtype.name).reshape(shape)
+
+
+def _of_file(model: Model, file: IO[bytes], label: str) -> Request:
+    """Makes arrays of the inputs, so that a trial times the model and not the reading of lists."""
+    signature, inputs = predict.call_of(model, file)
+    signature(**inputs)  # the core has now found them valid
+    for name, spec in signature.inputs.items():
+        if spec.kind == "dense" and np.size(np.array(inputs.get(name, ()), object)):
+            dtype = {"string": "object", "bfloat16": "float32"}.get(spec.dtype, spec.dtype)
+            inputs[name] = np.array(inputs[name], dtype)
+    return Request(label, signature.key, inputs)
+
+
+def _of_warm_up(model: Model, file: Path) -> Iterator[Request]:
+    for number, record in enumerate(records.read(file), 1):
+        for recorded in of_record(record):
+            signature = predict.choose(model, recorded.signature)
+            inputs = {name: as_array(part) for name, part in recorded.inputs.items()}
+            # One that asks for some outputs alone may fail on the others.
+            with contextlib.suppress(*[GatewayError] * bool(recorded.outputs)):
+                signature(**inputs)
+                yield Request(f"warm-up record {number}", signature.key, inputs)
+
+
+@contextlib.contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except GatewayError as error:
+        raise GatewayError(f"{name}: {error}", error.code) from None
+
+
+def read(model: Model, files: Sequence[IO[bytes]], folder: Path) -> list[Request]:
+    """Reads the files or, if there are none, the model's warm-up. It runs each request once."""
+    found = []
+    for file in files:
+        with _blaming(label := Path(str(file.name)).name):
+            found.append(_of_file(model, file, label))
+    if not files and (folder / warmup.FILE).exists():
+        with _blaming(warmup.FILE):
+            found += _of_warm_up(model, folder / warmup.FILE)
+    if not found:
+        raise GatewayError(
+            f"There is no request to tune for, since the model has none in {warmup.FILE}. Give a "
+            "file with a predict request for each size of batch that it will serve."
+        )
+    return found
+
+
+def borrowed(plan: Plan, given: Sequence[Request]) -> list[Request]:
+    """Lends requests to the signatures that have none, from one that has the same inputs."""
+    inputs = {s.key: [(p.spec.name, str(p.spec)) for p in s.inputs] for s in plan.signatures}
+    lenders = dict.fromkeys(request.signature for request in given)
+    lent = []
+    for key in (s.key for s in plan.signatures if s.key not in lenders and not s.refusal):
+        lender = next((each for each in lenders if inputs[each] == inputs[key]), None)
+        lent += [replace(r, signature=key) for r in timed(given) if r.signature == lender]
+    return lent
+
+
+def timed(given: Sequence[Request]) -> list[Request]:
+    """Picks one request of each size, by signature and rising size. Of many it picks a spread."""
+    found: list[Request] = []
+    for key in dict.fromkeys(request.signature for request in given):
+        by_size = {r.size: r for r in reversed(given) if r.signature == key}
+        sizes = sorted(by_size)
+        places = np.linspace(0, len(sizes) - 1, min(len(sizes), _MOST_TIMED)).round()
+        found += (by_size[sizes[int(place)]] for place in places)
+    return found

@@ -1,0 +1,1 @@
+"""Finds the parts of a signature that the engine can run with TensorFlow's answers."""

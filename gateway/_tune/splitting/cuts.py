@@ -1,0 +1,116 @@
+"""Cuts a loaded model's signatures, and watches what passes the cuts on some calls."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gateway import _native
+from gateway._api.values import Array
+from gateway._errors import GatewayError
+from gateway._load.plan import Extension, Shortcut
+from gateway._load.settings import Cut, CutInput, Kept
+from gateway._load.tuned import calls
+from gateway._load.tuned.calls import Call
+from gateway._load.tuned.copies import Copies
+from gateway._load.tuned.extending import Loaded
+from gateway._load.tuned.nodes import Flat
+from gateway._load.warmup import tensors
+from gateway._tf import dtypes
+from gateway._tune.requests import as_array
+from gateway._tune.splitting import movable, partition
+from gateway._tune.splitting.partition import Edges
+
+LIMIT = 1e12
+"""A part takes floats up to this, whose squares and cubes still fit, unless it is shown larger."""
+_HEADROOM = 1000
+
+
+@dataclass(frozen=True)
+class Split:
+    """Says what can be done with one signature."""
+
+    ops: Mapping[str, int]
+    """This counts all its nodes. It is empty if the signature cannot be copied."""
+    can_freeze: bool
+    parts: tuple[Cut, ...]
+    kept: tuple[Kept, ...]
+
+
+def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
+    found = {}
+    variables = loaded.values(node.variable for node in flat.nodes.values() if node.variable)
+    for name, node in flat.nodes.items():
+        if node.variable:
+            found[name] = as_array(variables[node.variable])
+        elif node.is_constant and dtypes.of(node.outputs[0].dtype).array_code:
+            found[name] = as_array(tensors.of_proto(name, node.attribute("value").tensor))
+    return found
+
+
+def _stated(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> tuple[CutInput, ...]:
+    """Makes one symbol of all the axes whose sizes varied together. `seen` is listed by input."""
+    symbols: dict[tuple[int, ...], int] = {}
+    stated = []
+    for tensor, values in zip(edges.inputs, seen, strict=True):
+        rank, declared = values[0].ndim, flat.declared_shape(tensor)
+        shape = []
+        for axis in range(rank):
+            sizes = tuple(value.shape[axis] if value.ndim == rank else 0 for value in values)
+            # TensorFlow often loses the width of a layer, which the engine does well to know.
+            is_open = declared is not None and axis < rank - 1 and declared[axis] < 0
+            varies = is_open or len(set(sizes)) > 1
+            shape.append(symbols.setdefault(sizes, -1 - len(symbols)) if varies else sizes[0])
+        largest = max(float(np.abs(v[np.isfinite(v)], dtype=float).max(initial=0)) for v in values)
+        limit = min(max(LIMIT, _HEADROOM * largest), float(np.finfo(np.float32).max))
+        stated.append(CutInput(str(tensor), tuple(shape), limit))
+    return tuple(stated)
+
+
+def _cut(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> Cut:
+    nodes = flat.between(set(edges.inputs), edges.outputs)
+    ops = Counter(node.op for node in nodes if not node.is_constant)
+    return Cut(_stated(flat, edges, seen), tuple(map(str, edges.outputs)), dict(ops.most_common()))
+
+
+class _Watched:
+    """Stands for one signature, with a copy of it that ends where its parts begin."""
+
+    def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
+        self._loaded, self._flat = loaded, loaded.flatten(key)
+        verdicts = movable.judge(self._flat, _constants(loaded, self._flat))
+        self._edges, self._kept = partition.split(self._flat, verdicts)
+        self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
+        self._fetches = copies.add(replace(self._flat, fetches=self._inputs, effects=()))
+
+    def _run(self, call: Call) -> list[Array]:
+        hold = self._loaded.hold
+        route, arguments = calls.prepared(hold, self._loaded.plan, call)
+        outputs = calls.run(hold, hold.divert(route, self._fetches), arguments)
+        return [as_array(part) for (part,) in outputs]
+
+    def split(self, answered: Sequence[Call]) -> Split:
+        runs = [self._run(call) for call in answered] if self._inputs else []
+        seen = dict(zip(self._inputs, zip(*runs, strict=True), strict=True))
+        nodes = self._flat.nodes.values()
+        return Split(
+            Counter(node.op for node in nodes),
+            any(node.variable for node in nodes),
+            tuple(_cut(self._flat, e, [seen[t] for t in e.inputs]) for e in self._edges),
+            self._kept,
+        )
+
+
+def find(loaded: Loaded, answered: Mapping[str, Sequence[Call]]) -> dict[str, Split]:
+    """Splits each signature for which there are calls, which the model must be able to answer."""
+    copies, watched, found = Copies(loaded.graph.producer), {}, {}
+    for key in answered:
+        try:
+            watched[key] = _Watched(loaded, key, copies)
+        except GatewayError as error:
+            found[key] = Split({}, False, (), (Kept("", 0, str(error)),))
+    none: tuple[tuple[Shortcut, ...], ...] = ((),) * len(loaded.plan.signatures)
+    extension = Extension(copies.graph.SerializeToString(), tuple(copies.taken), none, ())
+    loaded.hold.extend(extension, _native.Parts())
+    return found | {key: each.split(answered[key]) for key, each in watched.items()}

@@ -1,0 +1,137 @@
+"""Learns what the untuned model does and what can be done with it, and words that as settings."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from gateway._api.model import Model
+from gateway._errors import GatewayError, StatusCode
+from gateway._load import loader
+from gateway._load.options import Options
+from gateway._load.plan import Plan
+from gateway._load.read.source import Source
+from gateway._load.settings import Checked, Settings, Step, Tuned, Way
+from gateway._load.tuned import applying, engine
+from gateway._load.tuned.extending import Loaded
+from gateway._tf.runtime import runtime
+from gateway._tune import probes, requests
+from gateway._tune.requests import Request
+from gateway._tune.search import Choice, Offer
+from gateway._tune.splitting import cuts
+from gateway._tune.splitting.cuts import Split
+from gateway._tune.trials.checking import Checker
+from gateway._tune.trials.trial import Trial
+
+_UNTUNED = (Step(0, "tensorflow"),)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Holds all that the search needs to know about one model."""
+
+    plan: Plan
+    timed: Sequence[Request]
+    lent: Sequence[Request]
+    """These are other signatures' requests, by which those that have none are checked."""
+    splits: Mapping[str, Split]
+    checker: Checker
+    tolerance: float
+
+    @property
+    def unchecked(self) -> list[str]:
+        """Lists the signatures for which there is no request."""
+        return [s.key for s in self.plan.signatures if s.key not in self.splits and not s.refusal]
+
+    @property
+    def offer(self) -> Offer:
+        splits = [self.splits[request.signature] for request in self.timed]
+        ways: set[Way] = {"frozen"} if any(each.can_freeze for each in splits) else set()
+        if engine.find() and any(each.parts for each in splits):
+            ways.add("engine")
+        changes: list[dict[str, Any]] = []
+        if not self.unchecked:  # these change the arithmetic of every signature
+            changes.append({"xla": True})
+            if applying.ONEDNN_VARIABLE not in os.environ:
+                changes.append({"onednn": not runtime().uses_onednn()})
+        if len(os.sched_getaffinity(0)) == 1:
+            return Offer(ways, [], changes)
+        return Offer(ways, [{"engine_threads": 1}], [*changes, {"intra_op_threads": 1}])
+
+    def _tuned(self, key: str, choice: Choice, twins: bool) -> Tuned:
+        """With `twins`, a signature that has the ops of one that was timed runs as that does."""
+        split, timed = self.splits[key], dict.fromkeys(request.signature for request in self.timed)
+        alike = (each for each in timed if twins and self.splits[each].ops == split.ops)
+        lender = key if key in timed else next(alike, None)
+        can = {"tensorflow": True, "frozen": split.can_freeze, "engine": bool(split.parts)}
+        steps = choice.steps(lender) if lender else _UNTUNED
+        ways = tuple(step if can[step.way] else replace(step, way="tensorflow") for step in steps)
+        return Tuned(ways, split.parts, split.kept)
+
+    def settings(self, choice: Choice, *, twins: bool) -> Settings:
+        """Returns the settings for a choice, as yet with no stored calls."""
+        signatures = {key: self._tuned(key, choice, twins) for key in self.splits}
+        if not choice.used:
+            return Settings(signatures=signatures)
+        versions = {"tensorflow": runtime().wheel.version}
+        chosen = replace(choice.settings, signatures=signatures)
+        if chosen.uses("engine") and (found := engine.find()):
+            versions["openvino"] = found.version
+        return replace(
+            chosen,
+            onednn=runtime().uses_onednn() if chosen.onednn is None else chosen.onednn,
+            checked=Checked(self.plan.tags, self.plan.checksum, 0, self.tolerance, versions),
+        )
+
+    def to_store(self, settings: Settings) -> list[Request]:
+        """Picks the smallest request for each way of each signature that the settings change."""
+        changes_all = settings.xla or settings.onednn != runtime().uses_onednn()
+        found: dict[tuple[str, Way], Request] = {}
+        for request in (*self.timed, *self.lent):
+            way = settings.signatures[request.signature].way_at(request.size)
+            if changes_all or way != "tensorflow":
+                found.setdefault((request.signature, way), request)
+        return list(found.values())
+
+
+def _answerable(model: Model, lent: Sequence[Request]) -> list[Request]:
+    refusing = set()
+    for request in lent:
+        try:
+            model.signatures[request.signature](**request.inputs)
+        except GatewayError:
+            refusing.add(request.signature)
+    return [request for request in lent if request.signature not in refusing]
+
+
+def take(
+    found: Source,
+    files: Sequence[IO[bytes]],
+    untuned: Trial,
+    options: Options,
+    tolerance: float,
+    report: Callable[[str], None],
+) -> Survey:
+    report("Loading the model")
+    start = time.monotonic()
+    hold, plan, parsed = loader.load_untuned(found, options)
+    with Model(hold, plan) as model:
+        given = requests.read(model, files, found.folder)
+        timed, lent = requests.timed(given), _answerable(model, requests.borrowed(plan, given))
+        seconds = time.monotonic() - start
+        smallest = {request.signature: request for request in reversed((*timed, *lent))}
+        bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
+        sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
+        awkward = [probe for base in bases for probe in probes.awkward(*base)]
+        report(f"Taking TensorFlow's answers to the requests and {len(sized + awkward)} variants")
+        checker = Checker(untuned, plan, tolerance)
+        checker.learn_requests([*given, *lent])
+        checker.learn_probes(sized + awkward, seconds)
+        untuned.patience = 30 + 10 * seconds
+        report("Splitting the graph")
+        sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
+        shown = [*timed, *lent, *sized]
+        answered = {key: [each.call for each in shown if each.signature == key] for key in smallest}
+        splits = cuts.find(Loaded(hold, plan, parsed), answered)
+    return Survey(plan, timed, lent, splits, checker, tolerance)

@@ -1,0 +1,88 @@
+"""Holds one model in a child process, and does with it what the parent asks."""
+
+import contextlib
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from gateway._errors import GatewayError
+from gateway._load import loader
+from gateway._load.options import Options
+from gateway._load.tuned import calls
+from gateway._load.tuned.calls import Answer, Call
+
+_WARM_UP_CALLS = 20  # enough for the signature to choose its thread
+_PROBE_BYTES = 2 << 30
+
+
+@contextlib.contextmanager
+def _limited_memory() -> Iterator[None]:
+    """A huge number in a probe may be taken for a size, which must not exhaust the machine."""
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    if before[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * used + _PROBE_BYTES, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+class Child:
+    """Has the methods that the parent may call."""
+
+    def load(self, folder: Path, options: Options) -> None:
+        self._hold, self._plan = loader.load(folder, options)
+
+    def unload(self) -> None:
+        self._hold.close()
+
+    def answer(self, call: Call, times: int) -> Answer:
+        return [calls.answer(self._hold, self._plan, call) for _ in range(times)][-1]
+
+    def probe(self, call: Call, times: int) -> Answer:
+        with _limited_memory():
+            for _ in range(times - 1):
+                with contextlib.suppress(GatewayError):
+                    self.answer(call, 1)
+            return self.answer(call, 1)
+
+    def _sample(self, seconds: float, most: float = float("inf")) -> list[float]:
+        times: list[float] = []
+        end = time.perf_counter() + seconds
+        while not times or (time.perf_counter() < end and len(times) < most):
+            start = time.perf_counter()
+            self._hold.warm(*self._timed)
+            times.append(time.perf_counter() - start)
+        return times
+
+    def warm(self, call: Call, times: int, seconds: float) -> None:
+        """Makes this the call that is timed."""
+        self._timed = calls.prepared(self._hold, self._plan, call)
+        for _ in range(times):
+            self._hold.warm(*self._timed)
+        self._sample(seconds, _WARM_UP_CALLS)
+
+    def time(self, seconds: float, threads: int) -> float:
+        """Returns the median call's time, over the number of threads."""
+        if threads == 1:
+            return statistics.median(self._sample(seconds))
+        with ThreadPoolExecutor(threads) as pool:
+            runs = [pool.submit(self._sample, seconds) for _ in range(threads)]
+        return statistics.median(each for run in runs for each in run.result()) / threads
+
+
+def serve() -> None:
+    child = Child()
+    with Connection(int(sys.argv[1])) as parent, contextlib.suppress(EOFError):
+        while True:
+            method, arguments = parent.recv()
+            try:
+                parent.send((getattr(child, method)(*arguments), None))
+            except GatewayError as error:
+                parent.send((str(error), error.code))

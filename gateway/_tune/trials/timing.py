@@ -1,0 +1,52 @@
+"""Times a plan against the untuned model, in turns, so that the machine's drift hits both."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+from gateway._load.tuned import checks
+from gateway._tune.requests import Request
+from gateway._tune.trials.trial import Trial
+
+_FEWEST_TURNS, _MOST_TURNS = 3, 9
+_CLEAR = 1.25
+"""A plan that is this much quicker or slower in every turn needs no more of them."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Holds the medians of one request's turns."""
+
+    seconds: float
+    speed: float
+    """This is the untuned model's time over the plan's."""
+
+    def of_the_other_side(self) -> "Timing":
+        return Timing(self.seconds * self.speed, 1.0)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Times requests by so many callers, for about so many seconds a side."""
+
+    untuned: Trial
+    threads: int
+    seconds: float
+
+    def time(self, trial: Trial, request: Request, *, xla: bool) -> Timing:
+        turn, sides = self.seconds / _MOST_TURNS, (trial, self.untuned)
+        for side in sides:
+            side.ask("warm", request.call, checks.XLA_CALLS if xla and side is trial else 0, turn)
+        end = time.monotonic() + 2 * self.seconds
+        times, ratios = [], []
+        for number in range(1, _MOST_TURNS + 1):
+            order = -1 if number % 2 else 1
+            ours, theirs = [side.ask("time", turn, self.threads) for side in sides[::order]][
+                ::order
+            ]
+            times.append(ours)
+            ratios.append(theirs / ours)
+            is_clear = min(ratios) > _CLEAR or max(ratios) < 1 / _CLEAR
+            if number >= _FEWEST_TURNS and (is_clear or time.monotonic() > end):
+                break
+        return Timing(statistics.median(times), statistics.median(ratios))
