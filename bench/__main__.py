@@ -1,4 +1,4 @@
-"""Runs the benchmark, and writes its figures and chart into docs/."""
+"""Runs the benchmark, and writes its figures and chart into docs/, and its samples into build/."""
 
 import argparse
 import json
@@ -29,7 +29,8 @@ def main() -> None:
             RESULTS.write_text(json.dumps(results, indent=1))
 
     tables = report.tables(results)
-    print(*tables.values(), sep="\n\n")
+    print(text := "\n\n".join(f"{name}:\n\n{table}" for name, table in tables.items()))
+    (processes.BUILD / "report.md").write_text(f"{text}\n")
     if not options.quick and results.keys() == sections.ALL.keys():
         report.insert(tables, DOCS / "performance.md")
         chart.draw(results["calls"], DOCS / "performance.svg")

@@ -5,7 +5,7 @@ import contextlib
 import statistics
 import sys
 
-from bench import processes
+from bench import figures, processes
 from bench.turns import TURN, WARM_UP
 
 PROCESSES, ROUNDS = 6, 15
@@ -34,10 +34,10 @@ def main() -> None:
     for number in range(PROCESSES):
         order = -1 if number % 2 else 1
         pairs += [pair[::order] for pair in _pairs(sides[::order])]
-    low, median, high = statistics.quantiles(here / other for here, other in pairs)
+    ratio = figures.Ratio.of(*zip(*pairs, strict=True))
     here, other = map(statistics.median, zip(*pairs, strict=True))
     print(f"x / 2 + 2 takes {here:.2f} µs here, and {other:.2f} µs in the other installation.")
-    print(f"Median of {len(pairs)} paired ratios: {median:.3f}, quartiles {low:.3f} to {high:.3f}.")
+    print(f"Median of {len(pairs)} paired ratios, and their quartiles: {ratio:.3f}")
 
 
 main()

@@ -1,6 +1,7 @@
 """Exports the benchmark's models into FOLDER, with inputs and the answers of TensorFlow's Python.
 
-Each FOLDER/MODEL-BATCH is a workload, in a form that Java and C++ read without a library.
+Each FOLDER/MODEL-BATCH is a workload, in a form that Java and C++ read without a library. It holds
+the first input, and each further one is in a folder "next" inside the one before.
 """
 
 import json
@@ -16,11 +17,15 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.saved_model import loader_impl
 
+from bench.figures import BATCHES
 from gateway._load import warmup
 from gateway._load.warmup import messages, records
 
-BATCHES = (1, 64)
 random = np.random.default_rng(0)
+_SENTENCE = (
+    "the night train to the coast leaves at nine and stops in every small town along the river "
+    "before it reaches the harbour soon after dawn on most days of the"
+)
 
 
 def _save(path: Path, body: Callable[[Any], Any], spec: Any, **tracked: Any) -> None:
@@ -81,6 +86,41 @@ def mobilenet(path: Path) -> Callable[[int], Any]:
     return _floats(224, 224, 3)
 
 
+def ranker(path: Path) -> Callable[[int], Any]:
+    """Looks up four strings, and scores their embeddings and 16 numbers with a dense tower."""
+    names, words = ("user", "item", "query", "place"), [f"id{number}" for number in range(20_000)]
+    inputs = {name: keras.Input((), dtype="string", name=name) for name in names}
+    embedded = [
+        keras.layers.Embedding(len(words) + 1, 32)(keras.layers.StringLookup(vocabulary=words)(x))
+        for x in inputs.values()
+    ]
+    inputs["numbers"] = keras.Input((16,), name="numbers")
+    x = keras.layers.Concatenate()([*embedded, inputs["numbers"]])
+    for size in 512, 256, 128:
+        x = keras.layers.Dense(size, "relu")(x)
+    keras.Model(inputs, keras.layers.Dense(1)(x)).export(str(path))
+    return lambda batch: (
+        {name: random.choice(words, batch) for name in names} | {"numbers": _floats(16)(batch)}
+    )
+
+
+def minilm(_: Path) -> Callable[[int], Any]:
+    """Makes inputs alone, since bench/minilm.py has exported the model."""
+
+    def make(batch: int) -> Any:
+        ids = random.integers(1000, 30_000, (batch, 32), np.int32)
+        return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+
+    return make
+
+
+def minilm_text(_: Path) -> Callable[[int], Any]:
+    import tensorflow_text  # noqa: F401
+
+    words = _SENTENCE.split()
+    return lambda batch: np.array([" ".join(random.permutation(words)) for _ in range(batch)])
+
+
 def _tensors(info: Any) -> list[str]:
     return [part.name for part in info.composite_tensor.components] or [info.name]
 
@@ -90,32 +130,40 @@ def _write_warm_copy(model: Path, copy: Path, name: str, values: Any) -> None:
     records.write(shutil.copytree(model, copy, dirs_exist_ok=True) / warmup.FILE, [record])
 
 
-def _write_workload(folder: Path, model: Path, values: Any) -> None:
-    meta = loader_impl.parse_saved_model(str(model)).meta_graphs[0]
-    ((name, fed),) = meta.signature_def["serving_default"].inputs.items()
-    ((_, fetched),) = meta.signature_def["serving_default"].outputs.items()
-    loaded = tf.saved_model.load(str(model))
-    (answer,) = loaded.signatures["serving_default"](**{name: tf.constant(values)}).values()
-    flat = getattr(answer, "flat_values", answer).numpy().ravel().tolist()
+def _write_input(folder: Path, name: str, feed: str, values: Any) -> None:
     folder.mkdir(exist_ok=True)
-    fields = {
-        "model": model,
-        "input": name,
-        "feed": fed.name,
-        "fetches": " ".join(_tensors(fetched)),
-        "shape": " ".join(map(str, values.shape)),
-    }
+    fields = {"input": name, "feed": feed, "shape": " ".join(map(str, values.shape))}
     for key, value in fields.items():
-        (folder / key).write_text(str(value))
-    lines = (item.decode() if isinstance(item, bytes) else repr(item) for item in flat)
-    (folder / "expected").write_text("\n".join(lines))
+        (folder / key).write_text(value)
     if values.dtype.kind == "U":
         (folder / "texts").write_text("\n".join(values))
     else:
-        values.tofile(folder / "floats")
-    if len(values) == 1:
-        (folder / "request.json").write_text(json.dumps({"inputs": values.tolist()}))
-        _write_warm_copy(model, folder / "warm", name, values)
+        values.tofile(folder / ("floats" if values.dtype.kind == "f" else "ints"))
+
+
+def _write_workload(folder: Path, model: Path, given: Any) -> None:
+    """`given` is the only input, or a dict of them."""
+    meta = loader_impl.parse_saved_model(str(model)).meta_graphs[0]
+    signature = meta.signature_def["serving_default"]
+    inputs = given if isinstance(given, dict) else dict.fromkeys(signature.inputs, given)
+    for depth, (name, values) in enumerate(inputs.items()):
+        _write_input(folder.joinpath(*["next"] * depth), name, signature.inputs[name].name, values)
+    loaded = tf.saved_model.load(str(model))
+    tensors = {name: tf.constant(values) for name, values in inputs.items()}
+    (answer,) = loaded.signatures["serving_default"](**tensors).values()
+    flat = getattr(answer, "flat_values", answer).numpy().ravel().tolist()
+    (fetched,) = signature.outputs.values()
+    lines = (item.decode() if isinstance(item, bytes) else repr(item) for item in flat)
+    fields = {
+        "model": str(model),
+        "fetches": " ".join(_tensors(fetched)),
+        "expected": "\n".join(lines),
+        "request.json": json.dumps({"inputs": {k: v.tolist() for k, v in inputs.items()}}),
+    }
+    for key, value in fields.items():
+        (folder / key).write_text(value)
+    if folder.name in ("dense-1", "tokenizer-1", "encoder-1"):
+        _write_warm_copy(model, folder / "warm", next(iter(inputs)), given)
 
 
 def _large_models(folder: Path) -> None:
@@ -136,10 +184,9 @@ def _large_models(folder: Path) -> None:
 
 def main(folder: Path) -> None:
     keras.utils.set_random_seed(0)
-    for export in (half_plus_two, dense, table, tokenizer, encoder, mobilenet):
-        model = folder / export.__name__
-        make_input = export(model)
-        for batch in BATCHES:
+    for name, batches in BATCHES.items():
+        make_input = globals()[name](model := folder / name)
+        for batch in batches:
             _write_workload(folder / f"{model.name}-{batch}", model, make_input(batch))
     _large_models(folder)
 

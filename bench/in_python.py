@@ -1,6 +1,6 @@
 """Runs the Python contenders. Like the others, each prints a JSON object for each measurement.
 
-calls gateway|tensorflow    with lines of THREADS SECONDS WORKLOAD as input
+calls gateway|tensorflow|openvino+SETTINGS    with lines of THREADS SECONDS WORKLOAD as input
 first gateway|tensorflow WORKLOAD
 warm on|off WORKLOAD
 load SMALL_MODEL MODEL
@@ -12,6 +12,7 @@ import json
 import re
 import statistics
 import sys
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +35,31 @@ def _input(workload: Path) -> tuple[str, Any]:
     if (workload / "texts").exists():
         return name, (workload / "texts").read_text().splitlines()
     shape = list(map(int, (workload / "shape").read_text().split()))
-    return name, np.fromfile(workload / "floats", np.float32).reshape(shape)
+    file, dtype = ("ints", np.int32) if (workload / "ints").exists() else ("floats", np.float32)
+    return name, np.fromfile(workload / file, dtype).reshape(shape)
+
+
+def _openvino(settings: str, workload: Path) -> Callable[[], Any]:
+    """Has OpenVINO read the SavedModel itself. It has no Java API on Maven Central."""
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # it sends telemetry
+    import openvino
+
+    inputs = dict(map(_input, (file.parent for file in workload.rglob("input"))))
+    core = openvino.Core()
+    model = core.read_model((workload / "model").read_text())
+    if "static" in settings:
+        model.reshape({name: list(value.shape) for name, value in inputs.items()})
+    properties = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    if "one-thread" in settings:
+        properties |= {"INFERENCE_NUM_THREADS": "2", "NUM_STREAMS": "2"}
+    compiled, own = core.compile_model(model, "CPU", properties), threading.local()
+
+    def call() -> Any:
+        if not hasattr(own, "request"):
+            own.request = compiled.create_infer_request()
+        return own.request.infer(inputs, share_inputs=True)[0]
+
+    return call
 
 
 def _caller(library: str, workload: Path) -> Callable[[], Any]:
@@ -42,7 +67,9 @@ def _caller(library: str, workload: Path) -> Callable[[], Any]:
     import numpy as np
 
     model, (name, given) = (workload / "model").read_text(), _input(workload)
-    if library == "gateway":
+    if library.startswith("openvino"):
+        call = _openvino(library, workload)
+    elif library == "gateway":
         import gateway
 
         loaded = gateway.load(model)

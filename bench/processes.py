@@ -22,7 +22,8 @@ Row = dict[str, Any]
 
 
 def _start(command: Sequence[object], env: Row, errors: IO[str]) -> subprocess.Popen[str]:
-    changes = {"TF_CPP_MIN_LOG_LEVEL": 2, "GATEWAY_CACHE_DIR": BUILD / "cache"} | env
+    quiet = {"TF_CPP_MIN_LOG_LEVEL": 2, "ORT_DISABLE_TELEMETRY": 1, "HF_HUB_DISABLE_TELEMETRY": 1}
+    changes = quiet | {"GATEWAY_CACHE_DIR": BUILD / "cache"} | env
     return subprocess.Popen(
         list(map(str, command)),
         env=os.environ | {name: str(value) for name, value in changes.items()},
@@ -39,8 +40,8 @@ def _failure(process: subprocess.Popen[str], errors: IO[str]) -> RuntimeError:
     return RuntimeError(f"{process.args!r:.100} ended with {process.wait()}:\n{errors.read()}")
 
 
-def run(*command: object) -> str:
-    with tempfile.TemporaryFile("w+") as errors, _start(command, {}, errors) as process:
+def run(*command: object, **env: object) -> str:
+    with tempfile.TemporaryFile("w+") as errors, _start(command, env, errors) as process:
         output, _ = process.communicate()
         if process.returncode:
             raise _failure(process, errors)
@@ -72,30 +73,36 @@ def _is_stale(made: Path, source: Path) -> bool:
     return not made.exists() or made.stat().st_mtime < source.stat().st_mtime
 
 
-def export_models() -> None:
-    if _is_stale(MODELS / ".done", ROOT / "bench/export.py"):
-        run(sys.executable, "-m", "bench.export", MODELS)
-        (MODELS / ".done").touch()
-
-
-@functools.cache
-def tensorflow_218() -> Path:
-    """Fetches the release inside TensorFlow Java 1.1.0. Only its native libraries are used."""
-    folder = BUILD / "tensorflow-2.18"
+def _installed(name: str, packages: str) -> Path:
+    """Puts packages in a folder of their own, since they would clash with the project's."""
+    folder = BUILD / name
     if not folder.exists():
-        packages = ["tensorflow==2.18.*", "tensorflow-text==2.18.*"]
-        run(
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "--no-deps",
-            "--no-compile",
-            "--target",
-            folder,
-            *packages,
-        )
+        options = ["--no-deps", "--no-compile", "--target", folder]
+        run(sys.executable, "-m", "pip", "install", *options, *packages.split())
     return folder
+
+
+def export_models() -> None:
+    """Exports each model, and its ONNX form if it has one."""
+    if not any(_is_stale(MODELS / ".done", ROOT / f"bench/{x}.py") for x in ("export", "minilm")):
+        return
+    # Later releases of transformers cannot load these weights into TensorFlow.
+    tools = _installed(
+        "exporters",
+        "tf2onnx==1.17.* onnx==1.24.* tf-keras==2.21.* transformers==4.49.* safetensors==0.5.3"
+        " tokenizers==0.21.* huggingface-hub==0.* regex tqdm filelock pyyaml fsspec",
+    )
+    run(sys.executable, "-m", "bench.minilm", MODELS, PYTHONPATH=tools, TF_USE_LEGACY_KERAS=1)
+    run(sys.executable, "-m", "bench.export", MODELS)
+    for model in "dense", "encoder", "mobilenet":
+        options = ["--saved-model", MODELS / model, "--output", MODELS / f"{model}.onnx"]
+        run(sys.executable, "-m", "tf2onnx.convert", "--opset=17", *options, PYTHONPATH=tools)
+    (MODELS / ".done").touch()
+
+
+def tensorflow_218() -> Path:
+    """Fetches the op libraries that fit TensorFlow Java 1.1.0."""
+    return _installed("tensorflow-text-2.18", "tensorflow-text==2.18.*")
 
 
 def text_libraries(site: Path) -> str:

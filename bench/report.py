@@ -1,146 +1,120 @@
-"""Writes the results as Markdown tables, each with a marked place in docs/performance.md."""
+"""Writes the results as Markdown tables. Those with a marked place go into docs/performance.md."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import statistics
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from bench import targets
-from bench.figures import TITLES, Calls
+from bench.figures import BATCHES, TITLES, Ratio, Rounds, case, ratio, samples
 
-_CONTENDERS = {
-    "java": "Java",
-    "java tuned": "Java, tuned",
-    "java 2.18": "Java on 2.18",
-    "tfjava defaults": "TF Java",
-    "tfjava": "TF Java, best",
-    "floor": "floor",
-    "python": "Python",
-    "tensorflow": "TF Python",
-}
+_PEERS = {"untuned": "untuned", "tfjava": "TF Java", "onnx": "ONNX Runtime", "openvino": "OpenVINO"}
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _cell(value: str | float | Ratio) -> str:
+    if isinstance(value, Ratio):
+        low, median, high = map(_cell, (value.low, value.median, value.high))
+        return median if value.low == value.high else f"{median} ({low} to {high})"
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str | float]]) -> str:
-    cells = ([c if isinstance(c, str) else _number(c) for c in row] for row in rows)
+def _table(head: Sequence[str], rows: Iterable[Sequence[str | float | Ratio]]) -> str:
     rule = ["---", *["--:"] * (len(head) - 1)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in (head, rule, *cells))
+    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in (head, rule, *rows))
 
 
-def _targets(results: dict[str, Any]) -> str:
+def _median(rounds: Rounds, contender: str, key: str = "median") -> float:
+    return statistics.median(samples(rounds, contender, key))
+
+
+def _targets(found: Iterable[targets.Target]) -> str:
     return _table(
-        ["", "measured", "target", ""],
+        ["", "measured", "target"],
         (
-            [
-                target.what,
-                f"{_number(target.measured)}{target.unit}",
-                f"{'≤' if target.at_most else '≥'} {target.bound:g}{target.unit}",
-                "met" if target.is_met else "**missed**",
-            ]
-            for target in targets.of(results)
+            [each.what, each.measured, f"{'≤' if each.at_most else '≥'} {each.bound:g}{each.unit}"]
+            for each in found
         ),
     )
 
 
-def _calls(rows: Any) -> dict[str, str]:
-    calls = Calls(rows)
+def _speeds(cases: dict[str, Rounds], key: str) -> str:
+    def row(name: str, rounds: Rounds) -> list[str | float | Ratio]:
+        speeds = (ratio(rounds, p, "tuned", key) if samples(rounds, p) else "" for p in _PEERS)
+        return [name, _median(rounds, "tuned", key), *speeds]
 
-    def grid(cell: Callable[..., str | float], contenders: Sequence[str]) -> str:
-        return _table(
-            ["model, batch", *(_CONTENDERS[name] for name in contenders)],
-            (
-                [
-                    f"{TITLES[work[0]]}, {work[1]}",
-                    *(cell(name, *work) if calls.row(name, *work) else "" for name in contenders),
-                ]
-                for work in calls.workloads()
-            ),
-        )
+    return _table(["model, batch", "tuned, µs", *_PEERS.values()], map(row, cases, cases.values()))
 
-    def field(key: str) -> Callable[..., float]:
-        return lambda *case: (calls.row(*case) or {})[key]
 
-    def rates(name: str, model: str, batch: int) -> str:
-        return " / ".join(_number(calls.per_second(name, model, batch, n)) for n in (1, 2))
-
-    main = [name for name in _CONTENDERS if name not in ("java tuned", "java 2.18")]
+def _calls(calls: Any) -> dict[str, str]:
+    alone = {f"{TITLES[m]}, {b}": case(calls, m, b) for m in calls for b in BATCHES[m]}
+    two = {f"{TITLES[m]}, 1": rounds for m in calls if (rounds := case(calls, m, 1, 2))}
+    python = (
+        (name, _median(rounds, "python"), ratio(rounds, "tensorflow", "python"))
+        for name, rounds in alone.items()
+        if "python" in rounds and name.endswith(", 1")
+    )
     return {
-        "median": grid(field("median"), list(_CONTENDERS)),
-        "p99": grid(field("p99"), main),
-        "throughput": grid(rates, main),
-        "allocation": grid(field("allocated"), ["java", "tfjava defaults"]),
+        "calls": _speeds(alone, "median"),
+        "two-callers": _speeds(two, "mean"),
+        "python": _table(["model, batch", "µs", "speed against TensorFlow's Python"], python),
     }
 
 
-def _pairs(models: Any, names: dict[str, str], keys: Sequence[str]) -> str:
+def _medians(models: Any, names: dict[str, str], keys: Sequence[str]) -> str:
     return _table(
         ["model", *names.values()],
         (
             [
                 TITLES.get(model, model),
-                *(" / ".join(_number(runs[name][key]) for key in keys) for name in names),
+                *(" / ".join(_cell(_median(rounds, name, key)) for key in keys) for name in names),
             ]
-            for model, runs in models.items()
+            for model, rounds in models.items()
         ),
     )
 
 
 def _first(models: Any) -> dict[str, str]:
     names = {"java": "Java", "tfjava": "TF Java", "python": "Python", "tensorflow": "TF Python"}
-    return {"first": _pairs(models, names, ("seconds", "megabytes"))}
+    return {"first": _medians(models, names, ("seconds", "megabytes"))}
 
 
 def _load(models: Any) -> dict[str, str]:
-    return {
-        "load": _pairs(models, {"gateway": "gateway", "floor": "floor"}, ("seconds", "megabytes"))
-    }
+    names = {"gateway": "gateway", "floor": "floor"}
+    return {"load": _medians(models, names, ("seconds", "megabytes"))}
 
 
 def _warm_up(models: Any) -> dict[str, str]:
-    names = {
-        f"{language.lower()} {state}": f"{language}, {word}"
-        for language in ("Java", "Python")
-        for state, word in (("on", "warmed"), ("off", "cold"))
-    }
-    return {"warm-up": _pairs(models, names, ("fresh", "first", "steady"))}
+    names = {"java on": "with warm-up", "java off": "without"}
+    return {"warm-up": _medians(models, names, ("fresh", "first", "steady"))}
 
 
 def _copies(times: Any) -> dict[str, str]:
     cases = [
         ("100 MB, Java", "java", "floats", "floatsCopied"),
-        (
-            "100 MB, Java, a direct buffer in and an array given",
-            "java",
-            "floatsInPlace",
-            "floatsCopied",
-        ),
+        ("the same, in place", "java", "floatsInPlace", "floatsCopied"),
         ("100 MB, Python", "python", "floats", "floatsCopied"),
         ("a million strings, Java", "java", "strings", "stringsCopied"),
         ("a million strings, Python", "python", "strings", "stringsCopied"),
     ]
-    rows = (
-        (
-            what,
-            *(times[side][key] / 1e3 for key in keys),
-            times[side][keys[0]] / times[side][keys[1]],
-        )
-        for what, side, *keys in cases
-    )
-    return {"copies": _table(["in and out", "a call, ms", "two plain copies, ms", "ratio"], rows)}
+    rows = ((what, *(times[side][key] / 1e3 for key in keys)) for what, side, *keys in cases)
+    return {"copies": _table(["in and out", "a call, ms", "two plain copies, ms"], rows)}
 
 
-def _spark(figures: Any) -> dict[str, str]:
-    runs = [
-        (f"{TITLES[model]}, {side}", each["rows"], each[side])
-        for model, each in figures["throughput"].items()
-        for side in ("predict_batch_udf", "gateway")
-    ]
-    runs.append(("dense network, gateway", figures["memory"][-1]["rows"], figures["memory"][-1]))
-    rows = ((what, n, r["seconds"], r["rows_per_second"], r["peak_mb"]) for what, n, r in runs)
-    return {"spark": _table(["job", "rows", "seconds", "rows a second", "peak MB"], rows)}
+def _spark(models: Any) -> dict[str, str]:
+    def row(model: str) -> list[str | float | Ratio]:
+        rounds, sides = models[model]["rounds"], ("gateway", "predict_batch_udf")
+        return [
+            TITLES[model],
+            models[model]["rows"] / _median(rounds, "gateway", "seconds"),
+            ratio(rounds, sides[1], sides[0], "seconds"),
+            " / ".join(_cell(max(samples(rounds, side, "megabytes"))) for side in sides),
+        ]
+
+    head = ["model", "rows a second", "speed against the UDF", "MB, ours / the UDF's"]
+    return {"spark": _table(head, map(row, models))}
 
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
@@ -148,7 +122,9 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
     for section in (_calls, _first, _load, _warm_up, _copies, _spark):
         if (name := section.__name__.removeprefix("_")) in results:
             found |= section(results[name])
-    return found | {"targets": _targets(results)}
+    stated = list(targets.of(results))
+    met, missed = (_targets(t for t in stated if t.is_met is kind) for kind in (True, False))
+    return found | {"met": met, "missed": missed}
 
 
 def insert(made: dict[str, str], page: Path) -> None:

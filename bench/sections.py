@@ -1,14 +1,13 @@
 """Lists what is measured. Each section returns figures that JSON can hold."""
 
-import statistics
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
+from bench.figures import Rounds
 from bench.processes import (
     MODELS,
     ROOT,
-    Row,
     classpaths,
     floor,
     java,
@@ -21,17 +20,14 @@ from bench.turns import calls
 from gateway._java import environment
 
 
-def _medians(commands: dict[str, list[object]], rounds: int) -> dict[str, Row]:
+def _rounds(commands: dict[str, list[object]], count: int) -> Rounds:
     """The contenders take turns, after one round that warms the caches."""
-    runs = [{name: rows(each)[0] for name, each in commands.items()} for _ in range(rounds + 1)][1:]
-    return {
-        name: {key: statistics.median(one[name][key] for one in runs) for key in runs[0][name]}
-        for name in commands
-    }
+    runs = [{name: rows(each)[0] for name, each in commands.items()} for _ in range(count + 1)][1:]
+    return {name: [one[name] for one in runs] for name in commands}
 
 
 def first(quick: bool) -> dict[str, Any]:
-    def of(model: str) -> dict[str, Row]:
+    def of(model: str) -> Rounds:
         work = MODELS / f"{model}-1"
         contenders = {
             "java": java("first", "gateway", work),
@@ -39,16 +35,16 @@ def first(quick: bool) -> dict[str, Any]:
             "python": python("first", "gateway", work),
             "tensorflow": python("first", "tensorflow", work),
         }
-        return _medians(contenders, 1 if quick else 5)
+        return _rounds(contenders, 2 if quick else 5)
 
     return {model: of(model) for model in ("half_plus_two", "tokenizer", "mobilenet")}
 
 
 def load(quick: bool) -> dict[str, Any]:
-    def of(model: str) -> dict[str, Row]:
+    def of(model: str) -> Rounds:
         arguments = ("load", MODELS / "half_plus_two", MODELS / model)
         contenders = {"gateway": python(*arguments), "floor": floor(*arguments)}
-        return _medians(contenders, 1 if quick else 5)
+        return _rounds(contenders, 2 if quick else 5)
 
     return {model: of(model) for model in ("variables-100MB", "variables-1GB", "constants-100MB")}
 
@@ -61,14 +57,14 @@ def copies(quick: bool) -> dict[str, Any]:
 
 
 def warm_up(quick: bool) -> dict[str, Any]:
-    def of(model: str) -> dict[str, Row]:
+    def of(model: str) -> Rounds:
         work = MODELS / f"{model}-1"
         contenders = {
             f"{language} {state}": contender("warm", state, work)
             for language, contender in (("java", java), ("python", python))
             for state in ("on", "off")
         }
-        return _medians(contenders, 1 if quick else 3)
+        return _rounds(contenders, 2 if quick else 3)
 
     return {model: of(model) for model in ("dense", "tokenizer", "encoder")}
 
@@ -76,16 +72,15 @@ def warm_up(quick: bool) -> dict[str, Any]:
 def bridge(quick: bool) -> dict[str, Any]:
     """Times one source, compiled against TensorFlow Java and against gateway-tfjava."""
     real, ours = classpaths("tfjava")
-    found = {}
-    for name, classpath in (("tfjava", real), ("gateway", f"{environment.core_jar()}:{ours}")):
-        with tempfile.TemporaryDirectory() as classes:
-            run(
-                "javac", "-cp", classpath, "-d", classes, ROOT / "java/tfjava/bench/SameSource.java"
-            )
-            arguments = (MODELS / "half_plus_two", 1 if quick else 3)
-            found[name] = float(
-                run("java", "-cp", f"{classes}:{classpath}", "SameSource", *arguments)
-            )
+    sides = {"tfjava": real, "gateway": f"{environment.core_jar()}:{ours}"}
+    found: Rounds = {name: [] for name in sides}
+    with tempfile.TemporaryDirectory() as classes:
+        for name, classpath in sides.items():
+            source = ROOT / "java/tfjava/bench/SameSource.java"
+            run("javac", "-cp", classpath, "-d", f"{classes}/{name}", source)
+        for name in [*sides] * (2 if quick else 5):
+            command = ("java", "-cp", f"{classes}/{name}:{sides[name]}", "SameSource")
+            found[name].append({"median": float(run(*command, MODELS / "half_plus_two", 1))})
     return found
 
 

@@ -1,7 +1,10 @@
-"""Scores with PySpark and TensorFlow, for bench/spark.py. It takes MODEL INPUT ROWS OUTPUT."""
+"""Scores with PySpark and TensorFlow, for bench/spark.py, in the way that Score.java does."""
 
 import itertools
+import json
+import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -37,7 +40,7 @@ def tokenizer(path: str) -> Callable[[Any], Any]:
     return predict
 
 
-def main(model: str, input_name: str, source: str, output: str) -> None:
+def main(model: str, input_name: str, source: str) -> None:
     spark = SparkSession.builder.getOrCreate()
     rows = spark.read.parquet(source)
     if input_name == "text":
@@ -51,7 +54,10 @@ def main(model: str, input_name: str, source: str, output: str) -> None:
             batch_size=BATCH,
             input_tensor_shapes=[[128]],
         )("x")
-    rows.select("id", y.alias("y")).write.parquet(output)
+    for line in sys.stdin:
+        start = time.perf_counter()
+        rows.select("id", y.alias("y")).write.mode("overwrite").parquet(line.rstrip("\n"))
+        print(json.dumps({"seconds": time.perf_counter() - start, "pid": os.getpid()}), flush=True)
     spark.stop()
 
 

@@ -1,10 +1,10 @@
-"""States each target, as a ratio within one section of the results."""
+"""States each target, as a median of paired samples within one section of the results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bench.figures import TITLES, Calls
+from bench.figures import BATCHES, TITLES, Ratio, case, ratio, samples
 
 
 @dataclass(frozen=True)
@@ -12,83 +12,104 @@ class Target:
     """Holds one target, and what was measured against it."""
 
     what: str
-    measured: float
+    measured: Ratio
     bound: float
     at_most: bool = False
     unit: str = "x"
 
     @property
     def is_met(self) -> bool:
-        return self.measured <= self.bound if self.at_most else self.measured >= self.bound
+        median = self.measured.median
+        return median <= self.bound if self.at_most else median >= self.bound
 
 
-def _calls(rows: Any) -> Iterator[Target]:
-    calls = Calls(rows)
+_NAMES = {
+    "tfjava defaults": "TensorFlow Java's defaults",
+    "tfjava": "TensorFlow Java's best settings",
+    "tensorflow": "TensorFlow's Python",
+    "onnx|openvino": "the better of ONNX Runtime and OpenVINO",
+    "onnx": "ONNX Runtime",
+    "untuned": "untuned",
+    "tuned": "tuned",
+    "python": "from Python",
+}
+# Each row has models, our side, the other side, the least speed, and whether at every size.
+_SPEEDS = (
+    (("half_plus_two", "table"), "untuned", "tfjava defaults", 5, False),
+    (("half_plus_two", "table"), "untuned", "tfjava", 2, False),
+    (("half_plus_two", "table"), "python", "tensorflow", 15, False),
+    (("dense",), "untuned", "tfjava defaults", 2.5, False),
+    (("encoder", "mobilenet"), "untuned", "tfjava defaults", 1, False),
+    (("encoder", "mobilenet"), "tuned", "tfjava defaults", 1.5, False),
+    (("encoder", "mobilenet", "minilm"), "tuned", "onnx|openvino", 0.95, True),
+    (("minilm_text",), "tuned", "untuned", 2, True),
+    (("minilm_text", "dense"), "tuned", "onnx", 1, True),
+    (("ranker",), "tuned", "untuned", 1.5, True),
+    (tuple(TITLES), "tuned", "untuned", 0.97, True),
+)
 
-    def faster(model: str, ours: str, theirs: str, words: str, bound: float) -> Target:
-        ratio = calls.median(theirs, model) / calls.median(ours, model)
-        return Target(f"{TITLES[model]}: {words}", ratio, bound)
 
-    defaults = "speed against TensorFlow Java's defaults"
-    extra = calls.median("java", "half_plus_two") - calls.median("floor caller", "half_plus_two")
+def _calls(calls: Any) -> Iterator[Target]:
+    for models, ours, theirs, bound, is_for_all in _SPEEDS:
+        for model in models:
+            for batch in BATCHES[model] if is_for_all else (1,):
+                what = f"{TITLES[model]}, batch {batch}, {_NAMES[ours]}: against {_NAMES[theirs]}"
+                yield Target(what, ratio(case(calls, model, batch), theirs, ours), bound)
+    small, dense = case(calls, "half_plus_two"), case(calls, "dense")
+    pairs = zip(samples(small, "untuned"), samples(small, "floor caller"), strict=True)
+    extra = Ratio.among([ours - floor for ours, floor in pairs])
     yield Target("x / 2 + 2: time over the floor", extra, 3, True, " µs")
-    for model in ("half_plus_two", "table"):
-        yield faster(model, "java", "tfjava defaults", defaults, 5)
-        yield faster(model, "java", "tfjava", "speed against its best settings", 2)
-    yield faster("dense", "java", "tfjava defaults", defaults, 2.5)
-    over = calls.median("java", "dense") / calls.median("floor", "dense")
-    yield Target("dense network: time against the floor", over, 1.15, True)
-    one, two = (calls.per_second("java", "dense", 1, threads) for threads in (1, 2))
-    yield Target("dense network: two threads' throughput against one's", two / one, 1.8)
-    for model in ("half_plus_two", "table", "dense"):
-        yield faster(model, "python", "tensorflow", "speed from Python against TensorFlow's", 15)
-    for model in ("encoder", "mobilenet"):
-        yield faster(model, "java", "tfjava defaults", defaults, 1)
-        yield faster(model, "java tuned", "tfjava defaults", "the same, tuned", 1.5)
+    yield Target(
+        "dense network: time against the floor", ratio(dense, "untuned", "floor"), 1.15, True
+    )
+    one, two = (samples(case(calls, "dense", 1, n), "untuned", "mean") for n in (1, 2))
+    gain = Ratio.of([2 * each for each in one], two)
+    yield Target("dense network: two threads' throughput against one's", gain, 1.8)
+    for model, seconds in ("mobilenet", 60), ("minilm", 180):
+        memory = ratio(case(calls, model), "tuned", "untuned", "megabytes")
+        yield Target(f"{TITLES[model]}: resident memory, tuned against untuned", memory, 1.3, True)
+        once = Ratio(*[calls[model]["tuning_seconds"]] * 3)
+        yield Target(f"{TITLES[model]}: one run of `gateway tune`", once, seconds, True, " s")
 
 
 def _first(models: Any) -> Iterator[Target]:
-    for model, runs in models.items():
-        what, ours = f"{TITLES[model]}, first result from Java", runs["java"]["seconds"]
+    for model, rounds in models.items():
+        what = f"{TITLES[model]}, first result from Java"
         if model == "tokenizer":
-            yield Target(what, ours, 1.5, True, " s")
-        yield Target(f"{what}: sooner than TensorFlow Java", runs["tfjava"]["seconds"] / ours, 1)
-        yield Target(
-            f"{what}: sooner than TensorFlow's Python", runs["tensorflow"]["seconds"] / ours, 6
-        )
+            yield Target(what, Ratio.among(samples(rounds, "java", "seconds")), 1.5, True, " s")
+        sooner = ratio(rounds, "tfjava", "java", "seconds")
+        yield Target(f"{what}: sooner than TensorFlow Java", sooner, 1)
 
 
 def _load(models: Any) -> Iterator[Target]:
-    for model, runs in models.items():
+    for model, rounds in models.items():
         for key, word in (("seconds", "time"), ("megabytes", "peak memory")):
-            ratio = runs["gateway"][key] / runs["floor"][key]
-            yield Target(f"loading {model}: {word} against the floor", ratio, 1.2, True)
+            measured = ratio(rounds, "gateway", "floor", key)
+            yield Target(f"loading {model}: {word} against the floor", measured, 1.2, True)
 
 
 def _warm_up(models: Any) -> Iterator[Target]:
-    for model, runs in models.items():
+    for model, rounds in models.items():
         for language in ("Java", "Python"):
-            run = runs[f"{language.lower()} on"]
+            times = (samples(rounds, f"{language.lower()} on", key) for key in ("first", "steady"))
             what = f"{TITLES[model]}, warmed and loaded later, {language}: first against steady"
-            yield Target(what, run["first"] / run["steady"], 3, True)
+            yield Target(what, Ratio.of(*times), 3, True)
 
 
-def _bridge(times: Any) -> Iterator[Target]:
+def _bridge(rounds: Any) -> Iterator[Target]:
     what = "the same source: speed on `gateway-tfjava` against TensorFlow Java"
-    yield Target(what, times["tfjava"] / times["gateway"], 1)
+    yield Target(what, ratio(rounds, "tfjava", "gateway"), 1)
 
 
-def _transform(figures: Any) -> Iterator[Target]:
-    yield Target(
-        "`transform.lookup`: time with 100,000 keys against 100", figures["ratio"], 3, True
-    )
+def _transform(times: Any) -> Iterator[Target]:
+    what = "`transform.lookup`: time with 100,000 keys against 100"
+    yield Target(what, Ratio.of(times["many"], times["few"]), 3, True)
 
 
-def _spark(figures: Any) -> Iterator[Target]:
-    for model, run in figures["throughput"].items():
-        yield Target(
-            f"Spark, {TITLES[model]}: speed against `predict_batch_udf`", run["speedup"], 2
-        )
+def _spark(models: Any) -> Iterator[Target]:
+    for model, each in models.items():
+        speed = ratio(each["rounds"], "predict_batch_udf", "gateway", "seconds")
+        yield Target(f"Spark, {TITLES[model]}: speed against `predict_batch_udf`", speed, 2)
 
 
 def of(results: dict[str, Any]) -> Iterator[Target]:

@@ -61,19 +61,15 @@ def _nanoseconds(model: gateway.Model, size: int, numbers: range) -> list[int]:
 
 
 def measure(quick: bool) -> dict[str, Any]:
-    """Returns the median time of a call from Python with one query, and the ratio of the two."""
+    """Returns, for each size, the median microseconds of a call from Python in each round."""
     rounds, calls = (5, 200) if quick else (50, 1000)
-    times: dict[int, list[int]] = {size: [] for size in SIZES}
+    times: dict[int, list[float]] = {size: [] for size in SIZES}
     with tempfile.TemporaryDirectory() as folder:
         _write_in_another_process(folder)
         paths = [f"{folder}/{size}/transform_fn" for size in SIZES]
         with gateway.load(paths[0]) as small, gateway.load(paths[1]) as large:
             for first in range(0, (rounds + 1) * calls, calls):  # in turns, so noise hits both
                 for size, model in zip(SIZES, (small, large), strict=True):
-                    times[size] += _nanoseconds(model, size, range(first, first + calls))
-    few, many = (statistics.median(times[size][calls:]) / 1e3 for size in SIZES)  # less the warm-up
-    return {
-        "microseconds_with_100_keys": round(few, 2),
-        "microseconds_with_100000_keys": round(many, 2),
-        "ratio": round(many / few, 2),
-    }
+                    taken = _nanoseconds(model, size, range(first, first + calls))
+                    times[size].append(statistics.median(taken) / 1e3)
+    return {"few": times[SIZES[0]][1:], "many": times[SIZES[1]][1:]}  # less the warm-up

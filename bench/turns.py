@@ -7,82 +7,89 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from bench import processes
-from bench.figures import TITLES
+from bench import figures, processes
+from bench.figures import BATCHES, LARGE, Rounds
 from bench.processes import BUILD, MODELS, Row, floor, java, python, tensorflow_java
 from gateway._tf import wheel
 
-LARGE = ("encoder", "mobilenet")
-TENSORFLOW_JAVA_SETTINGS = ("defaults", "caller", "caller+one-thread", "xla")
 WARM_UP, TURN = 1.0, 0.15  # seconds
-ROUNDS, SECONDS_A_CASE = 11, 45
+ROUNDS = 11
+_SMALL = ("half_plus_two", "table", "tokenizer", "dense")
+_FROM_PYTHON = {"python": "gateway", "tensorflow": "tensorflow"}
 
 
-def _tuned(model: str) -> Path:
-    folder = BUILD / "tuned" / model
+def _tune(model: str, folder: Path) -> float:
+    """Tunes for every size that is measured, and returns the seconds that took."""
     shutil.rmtree(folder, ignore_errors=True)
-    request = MODELS / f"{model}-1" / "request.json"
-    command = [sys.executable, "-m", "gateway", "tune", MODELS / model, request, "-o", folder]
-    print(processes.run(*command))
-    return folder
+    requests = [MODELS / f"{model}-{batch}" / "request.json" for batch in BATCHES[model]]
+    start = time.monotonic()
+    print(
+        processes.run(
+            sys.executable, "-m", "gateway", "tune", MODELS / model, *requests, "-o", folder
+        )
+    )
+    return time.monotonic() - start
 
 
-def _contenders(model: str) -> dict[str, list[object]]:
-    site = wheel.find().folder.parent
-    libraries = processes.text_libraries(site) if model == "tokenizer" else ""
-    found = {
-        "java": java("calls", "gateway"),
-        "floor caller": floor("calls", "caller", libraries),
-        "floor pool": floor("calls", "pool", libraries),
-        "java 2.18": java("calls", "gateway"),
-    }
+def _tensorflow_java_settings(model: str) -> tuple[str, ...]:
+    """Leaves out the settings that only slow that model down."""
+    if model == "minilm_text":  # MiniLM from ids stands for it
+        return ()
     if model in LARGE:
-        found["java tuned"] = java("calls", "gateway", model=_tuned(model))
-    # XLA slows every other model down, and MobileNetV2 so much that it would double the run.
-    for settings in TENSORFLOW_JAVA_SETTINGS[: 4 if model == "encoder" else 3]:
+        return ("defaults", "xla" if model == "encoder" else "caller")
+    return ("defaults", "caller", "caller+one-thread")
+
+
+def _contenders(model: str, tuned: Path) -> dict[str, list[object]]:
+    found = {"untuned": java("calls", "gateway"), "tuned": java("calls", "gateway", model=tuned)}
+    if model == "dense" or model in LARGE:
+        onnx = MODELS / f"{model.removesuffix('_text')}.onnx"
+        for settings in "all-threads", "one-thread":
+            command = java(
+                "calls", f"onnx+{settings}", onnx=onnx, tokenizer=MODELS / "minilm_tokens"
+            )
+            found[f"onnx {settings}"] = command
+        for settings in ("dynamic", "static", "static+one-thread") if "text" not in model else ():
+            found[f"openvino {settings}"] = python("calls", f"openvino+{settings}")
+    for settings in _tensorflow_java_settings(model):
         found[f"tfjava {settings}"] = tensorflow_java("calls", settings, model)
-    return found | {
-        "python": python("calls", "gateway"),
-        "tensorflow": python("calls", "tensorflow"),
-    }
-
-
-def _case(asks: dict[str, Callable[..., Row]], work: Path, threads: int, rounds: int) -> list[Row]:
-    """Other tenants only ever slow a turn down, so the quickest counts. A slow case gets fewer."""
-    turns: dict[str, list[Row]] = {name: [] for name in asks}
-    end = time.monotonic() + SECONDS_A_CASE
-    for _ in range(rounds):
-        for name, ask in asks.items():
-            turns[name].append(ask(threads, TURN, work))
-        if time.monotonic() > end:
-            break
-    return [
-        {"contender": name, "workload": work.name, "threads": threads}
-        | {key: min(turn[key] for turn in own) for key in own[0]}
-        | {"p99": statistics.median(turn["p99"] for turn in own)}
-        for name, own in turns.items()
-    ]
-
-
-def calls(quick: bool, models: tuple[str, ...] = tuple(TITLES)) -> list[Row]:
-    found = []
-    old = {"PYTHONPATH": processes.tensorflow_218()}
-    for model in models:
-        with contextlib.ExitStack() as stack:
-            asks = {
-                name: stack.enter_context(
-                    processes.waiting(line, **(old if "2.18" in name else {}))
-                )
-                for name, line in _contenders(model).items()
-            }
-            for batch in (1,) if quick else (1, 64):
-                work = MODELS / f"{model}-{batch}"
-                for ask in asks.values():
-                    ask(1, WARM_UP * (2 if batch == 1 else 0.5), work)  # first, the JIT compiler
-                for threads in (1, 2):
-                    case = _case(asks, work, threads, 3 if quick else ROUNDS)
-                    medians = ", ".join(f"{row['contender']} {row['median']:.1f}" for row in case)
-                    print(f"{work.name}, {threads} at once, µs: {medians}", flush=True)
-                    found += case
+    if model in _SMALL:
+        site = wheel.find().folder.parent
+        libraries = processes.text_libraries(site) if model == "tokenizer" else ""
+        found |= {f"floor {side}": floor("calls", side, libraries) for side in ("caller", "pool")}
+        found |= {name: python("calls", library) for name, library in _FROM_PYTHON.items()}
     return found
+
+
+def _case(asks: dict[str, Callable[..., Row]], work: Path, threads: int, rounds: int) -> Rounds:
+    """Every other round goes backwards, so that no contender always follows the same one."""
+    found: Rounds = {name: [] for name in asks}
+    for number in range(rounds):
+        for name in list(asks)[:: -1 if number % 2 else 1]:
+            found[name].append(asks[name](threads, TURN, work))
+    times = (f"{name} {statistics.median(figures.samples(found, name)):.1f}" for name in found)
+    print(f"{work.name}, {threads} at once, µs: {', '.join(times)}", flush=True)
+    return found
+
+
+def _model(model: str, rounds: int) -> dict[str, Any]:
+    tuned, cases = BUILD / "tuned" / model, {}
+    seconds = _tune(model, tuned)
+    with contextlib.ExitStack() as stack:
+        asks = {
+            name: stack.enter_context(processes.waiting(command))
+            for name, command in _contenders(model, tuned).items()
+        }
+        for batch in BATCHES[model]:
+            work = MODELS / f"{model}-{batch}"
+            for ask in asks.values():
+                ask(1, WARM_UP * (2 if batch == 1 else 0.5), work)  # first, the JIT compiler
+            for threads in (1, 2) if batch == 1 and model in ("dense", *LARGE) else (1,):
+                cases[f"batch {batch}, {threads} at once"] = _case(asks, work, threads, rounds)
+    return {"tuning_seconds": seconds, "cases": cases}
+
+
+def calls(quick: bool, models: tuple[str, ...] = tuple(BATCHES)) -> dict[str, Any]:
+    return {model: _model(model, 3 if quick else ROUNDS) for model in models}

@@ -17,7 +17,7 @@ public class Calls {
   /** A model stays loaded from one run to the next, so that each turn finds it warm. */
   private static final Map<String, Supplier<Object>> STARTED = new HashMap<>();
 
-  /** This is "gateway", or the words that choose TensorFlow Java's settings. */
+  /** This is "gateway", or "onnx" with its settings, or else TensorFlow Java's settings. */
   @Param("gateway")
   public String contender;
 

@@ -1,5 +1,6 @@
 package savedmodel.gateway.bench;
 
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Supplier;
 import savedmodel.gateway.RaggedTensor;
@@ -13,15 +14,31 @@ import savedmodel.gateway.Tensor;
 final class GatewayCaller {
   private GatewayCaller() {}
 
+  private static Tensor tensor(Input input) {
+    if (input.texts != null) {
+      return Tensor.of(input.texts);
+    }
+    return input.ints == null
+        ? Tensor.of(input.floats, input.shape)
+        : Tensor.of(input.ints, input.shape);
+  }
+
+  private static Map<String, Tensor> inputs(Workload work) {
+    if (work.inputs.size() == 1) {
+      return Map.of(work.inputs.get(0).name, tensor(work.inputs.get(0)));
+    }
+    Map<String, Tensor> inputs = new HashMap<>();
+    work.inputs.forEach(input -> inputs.put(input.name, tensor(input)));
+    return inputs;
+  }
+
   static Supplier<Object> of(Workload work) {
     return of(work, SavedModelBundle.load(work.model));
   }
 
   static Supplier<Object> of(Workload work, SavedModelBundle model) {
     return () -> {
-      Tensor input =
-          work.texts == null ? Tensor.of(work.floats, work.shape) : Tensor.of(work.texts);
-      Tensor output = model.call(Map.of(work.input, input)).get(0);
+      Tensor output = model.call(inputs(work)).get(0);
       Tensor flat = output instanceof RaggedTensor ragged ? ragged.flatValues() : output;
       return switch (flat.dataType()) {
         case FLOAT32 -> flat.toFloatArray();

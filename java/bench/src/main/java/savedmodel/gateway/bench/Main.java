@@ -14,8 +14,6 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.openjdk.jmh.annotations.Mode;
-import org.openjdk.jmh.profile.GCProfiler;
-import org.openjdk.jmh.results.Result;
 import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
@@ -49,6 +47,11 @@ public final class Main {
         .verbosity(VerboseMode.SILENT);
   }
 
+  private static double megabytes(String field) throws IOException {
+    String status = Files.readString(Path.of("/proc/self/status"));
+    return Long.parseLong(status.replaceAll("(?s).*" + field + ":\\s*(\\d+).*", "$1")) * 1024 / 1e6;
+  }
+
   private static void calls(String contender) throws IOException, RunnerException {
     BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     for (String line = orders.readLine(); line != null; line = orders.readLine()) {
@@ -58,18 +61,16 @@ public final class Main {
                   options(Calls.class, order[2], Double.parseDouble(order[1]))
                       .param("contender", contender)
                       .threads(Integer.parseInt(order[0]))
-                      .addProfiler(GCProfiler.class)
                       .build())
               .runSingle();
       Statistics times = run.getPrimaryResult().getStatistics();
-      Result<?> allocated = run.getSecondaryResults().get("gc.alloc.rate.norm");
       System.out.printf(
           Locale.ROOT,
-          "{\"median\": %f, \"p99\": %f, \"mean\": %f, \"allocated\": %f}%n",
+          "{\"median\": %f, \"p99\": %f, \"mean\": %f, \"megabytes\": %f}%n",
           times.getPercentile(50),
           times.getPercentile(99),
           times.getMean(),
-          allocated == null ? 0 : allocated.getScore());
+          megabytes("VmRSS"));
     }
   }
 
@@ -86,13 +87,11 @@ public final class Main {
   private static void first(String contender, String workload, long start) throws IOException {
     new Workload(Path.of(workload)).start(contender);
     double seconds = (System.nanoTime() - start) / 1e9;
-    String peak =
-        Files.readString(Path.of("/proc/self/status")).replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1");
     System.out.printf(
         Locale.ROOT,
         "{\"seconds\": %f, \"megabytes\": %f}%n",
         seconds,
-        Long.parseLong(peak) * 1024 / 1e6);
+        megabytes("VmHWM"));
   }
 
   /**

@@ -15,6 +15,7 @@ import org.tensorflow.ndarray.buffer.DataBuffers;
 import org.tensorflow.proto.ConfigProto;
 import org.tensorflow.proto.OptimizerOptions;
 import org.tensorflow.types.TFloat32;
+import org.tensorflow.types.TInt32;
 import org.tensorflow.types.TInt64;
 import org.tensorflow.types.TString;
 
@@ -47,27 +48,41 @@ final class TensorFlowJavaCaller {
     System.getProperty("libraries", "").lines().forEach(TensorFlow::loadLibrary);
     SavedModelBundle model =
         SavedModelBundle.loader(work.model).withConfigProto(config(settings)).load();
-    Output<?> feed = model.graph().output(work.feed);
+    List<Output<?>> feeds =
+        work.inputs.stream().<Output<?>>map(input -> model.graph().output(input.feed)).toList();
     List<Output<?>> fetches =
         Arrays.stream(work.fetches).<Output<?>>map(model.graph()::output).toList();
-    Shape shape = Shape.of(work.shape);
     return () -> {
-      try (Tensor input =
-          work.texts == null
-              ? TFloat32.tensorOf(shape, DataBuffers.of(work.floats, true, false))
-              : TString.vectorOf(work.texts)) {
-        Session.Runner runner = model.session().runner().feed(feed, input);
-        for (Output<?> fetch : fetches) {
-          runner.fetch(fetch);
+      Session.Runner runner = model.session().runner();
+      Tensor[] inputs = new Tensor[feeds.size()];
+      for (int i = 0; i < inputs.length; i++) {
+        inputs[i] = tensor(work.inputs.get(i));
+        runner.feed(feeds.get(i), inputs[i]);
+      }
+      for (Output<?> fetch : fetches) {
+        runner.fetch(fetch);
+      }
+      try (Result result = runner.run()) {
+        for (int i = 1; i < result.size(); i++) {
+          plain(result.get(i));
         }
-        try (Result result = runner.run()) {
-          for (int i = 1; i < result.size(); i++) {
-            plain(result.get(i));
-          }
-          return plain(result.get(0));
+        return plain(result.get(0));
+      } finally {
+        for (Tensor input : inputs) {
+          input.close();
         }
       }
     };
+  }
+
+  private static Tensor tensor(Input input) {
+    if (input.texts != null) {
+      return TString.vectorOf(input.texts);
+    }
+    Shape shape = Shape.of(input.shape);
+    return input.ints == null
+        ? TFloat32.tensorOf(shape, DataBuffers.of(input.floats, true, false))
+        : TInt32.tensorOf(shape, DataBuffers.of(input.ints, true, false));
   }
 
   private static Object plain(Tensor tensor) {

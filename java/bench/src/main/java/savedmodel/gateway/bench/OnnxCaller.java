@@ -1,0 +1,106 @@
+package savedmodel.gateway.bench;
+
+import ai.onnxruntime.OnnxTensor;
+import ai.onnxruntime.OnnxValue;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtSession;
+import java.nio.FloatBuffer;
+import java.nio.LongBuffer;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import savedmodel.gateway.Result;
+import savedmodel.gateway.SavedModelBundle;
+import savedmodel.gateway.Tensor;
+
+/**
+ * Calls the ONNX form of a workload's model through ONNX Runtime, with all its optimisations. Any
+ * thread may run the call. The session stays open until the process ends.
+ */
+final class OnnxCaller {
+  private static final OrtEnvironment ENVIRONMENT = OrtEnvironment.getEnvironment();
+
+  private final OrtSession session;
+
+  private OnnxCaller(String settings) throws OrtException {
+    ENVIRONMENT.setTelemetry(false);
+    OrtSession.SessionOptions options = new OrtSession.SessionOptions();
+    options.setOptimizationLevel(OrtSession.SessionOptions.OptLevel.ALL_OPT);
+    options.setIntraOpNumThreads(
+        settings.contains("one-thread") ? 1 : Runtime.getRuntime().availableProcessors());
+    session = ENVIRONMENT.createSession(System.getProperty("onnx"), options);
+  }
+
+  private float[] run(Map<String, OnnxTensor> inputs) throws OrtException {
+    try (OrtSession.Result result = session.run(inputs)) {
+      return ((OnnxTensor) result.get(0)).getFloatBuffer().array();
+    } finally {
+      OnnxValue.close(inputs);
+    }
+  }
+
+  private float[] ofFloats(Input input) throws OrtException {
+    FloatBuffer values = FloatBuffer.wrap(input.floats);
+    return run(Map.of(input.name, OnnxTensor.createTensor(ENVIRONMENT, values, input.shape)));
+  }
+
+  /** MiniLM's export gives a vector for each token, so this takes their mean, as its users do. */
+  private float[] ofTokens(int[] ids, int[] mask, long[] shape) throws OrtException {
+    Map<String, OnnxTensor> inputs = new HashMap<>();
+    Map<String, int[]> given =
+        Map.of("input_ids", ids, "attention_mask", mask, "token_type_ids", new int[ids.length]);
+    for (Map.Entry<String, int[]> each : given.entrySet()) {
+      LongBuffer wide = LongBuffer.wrap(Arrays.stream(each.getValue()).asLongStream().toArray());
+      inputs.put(each.getKey(), OnnxTensor.createTensor(ENVIRONMENT, wide, shape));
+    }
+    float[] hidden = run(inputs);
+    int length = (int) shape[1];
+    int width = hidden.length / ids.length;
+    float[] means = new float[(int) shape[0] * width];
+    for (int row = 0; row < shape[0]; row++) {
+      int count = Arrays.stream(mask, row * length, (row + 1) * length).sum();
+      for (int token = row * length; token < row * length + count; token++) {
+        for (int i = 0; i < width; i++) {
+          means[row * width + i] += hidden[token * width + i] / count;
+        }
+      }
+    }
+    return means;
+  }
+
+  private float[] ofText(SavedModelBundle tokenizer, Input input) throws OrtException {
+    Result tokens = tokenizer.call(Map.of(input.name, Tensor.of(input.texts)));
+    Tensor ids = tokens.get("ids");
+    return ofTokens(ids.toIntArray(), tokens.get("mask").toIntArray(), ids.shape());
+  }
+
+  static Supplier<Object> of(Workload work, String settings) {
+    Input first = work.inputs.get(0);
+    SavedModelBundle tokenizer =
+        first.texts == null ? null : SavedModelBundle.load(System.getProperty("tokenizer"));
+    OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
+    if (tokenizer != null) {
+      return () -> unchecked(() -> caller.ofText(tokenizer, first));
+    }
+    if (first.ints != null) {
+      int[] mask = work.inputs.get(1).ints;
+      return () -> unchecked(() -> caller.ofTokens(first.ints, mask, first.shape));
+    }
+    return () -> unchecked(() -> caller.ofFloats(first));
+  }
+
+  /** Stands for a step that ONNX Runtime may fail. */
+  private interface Step<T> {
+    T take() throws OrtException;
+  }
+
+  private static <T> T unchecked(Step<T> step) {
+    try {
+      return step.take();
+    } catch (OrtException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}
