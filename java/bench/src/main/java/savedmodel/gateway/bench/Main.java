@@ -88,10 +88,7 @@ public final class Main {
     new Workload(Path.of(workload)).start(contender);
     double seconds = (System.nanoTime() - start) / 1e9;
     System.out.printf(
-        Locale.ROOT,
-        "{\"seconds\": %f, \"megabytes\": %f}%n",
-        seconds,
-        megabytes("VmHWM"));
+        Locale.ROOT, "{\"seconds\": %f, \"megabytes\": %f}%n", seconds, megabytes("VmHWM"));
   }
 
   /**
