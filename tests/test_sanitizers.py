@@ -61,6 +61,7 @@ def sanitized_java(main, *arguments, classpath=(), **options):
     ]
     # The JVM handles SIGSEGV itself, and neither it nor Python frees its memory at exit.
     variables = [f"LD_PRELOAD={' '.join(runtimes)}", "ASAN_OPTIONS=handle_segv=0:detect_leaks=0"]
+    variables.append("TBB_ENABLE_SANITIZERS=1")  # or OpenVINO's threads would use RTLD_DEEPBIND
     command = java_command(main, *arguments, classpath=[*classpath, programs()], flags=flags)
     return run(*FIXED_ADDRESSES, "env", *variables, *command, env=ENV, **options)
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import exits
+from support import exits, tuning
 from support.models import model
 from support.paths import TESTS
 from support.processes import java, run
@@ -43,12 +43,12 @@ def _memory(language, work, count):
     return passed
 
 
-def _exit(check, how, times):
+def _exit(check, how, times, *arguments):
     failures = 0
     for _ in range(times):
         with tempfile.TemporaryDirectory() as folder:
             try:
-                check(how, Path(folder))
+                check(how, Path(folder), *arguments)
             except Exception as error:
                 failures += 1
                 print(f"  {error!r:.2000}")
@@ -75,6 +75,10 @@ def main():
         print()
         results += [_exit(exits.check_java, how, counts["exits"]) for how in exits.JAVA]
         results += [_exit(exits.check_python, how, counts["exits"]) for how in exits.PYTHON]
+        with tempfile.TemporaryDirectory() as folder:
+            tuned = tuning.ranker(Path(folder))
+            for language in "Java", "Python":
+                results.append(_exit(exits.check_engine, language, counts["exits"], tuned))
     sys.exit(0 if all(results) else 1)
 
 

@@ -70,3 +70,35 @@ def check_python(scenario, folder):
     assert (done.stdout, lines) == ("ready\n", []), done
     assert done.returncode == (3 if where in ("main", "everywhere") else 0), done
     assert list(folder.iterdir()) == []
+
+
+_IN_THE_ENGINE = """
+import sys, threading, time, gateway
+
+def calls():
+    while True:
+        model(text=["a"] * 5000)
+
+def loads():
+    while True:
+        gateway.load(sys.argv[1]).close()
+
+model = gateway.load(sys.argv[1])
+for work in calls, calls, loads:
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.5)
+sys.exit(3)
+"""
+
+
+def check_engine(language, folder, tuned):
+    """The process lingers once the engine's static objects are gone, so that any use shows."""
+    linger = folder / "linger.so"
+    run("c++", "-shared", "-fPIC", TESTS / "ops/linger.cc", "-o", linger)
+    if language == "Java":
+        command = java_command("ExitsInEngine", linger, tuned, classpath=[programs()])
+    else:
+        code = f"import ctypes; ctypes.CDLL({str(linger)!r}){_IN_THE_ENGINE}"
+        command = [sys.executable, "-c", code, tuned]
+    done = run(*command, cwd=folder, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (3, "gone\n", ""), done

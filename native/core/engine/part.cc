@@ -41,6 +41,8 @@ ScopedOv<ov_model> read_model(const std::string& graph) {
 // Compiling needs a deep stack and changes the floating-point modes, so it gets its own thread.
 ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
   const auto work = [&] {
+    const EngineVisit visit;
+    visit.require();
     std::vector<ov_property> properties;
     for (const auto& [key, value] : plan.properties) {
       properties.push_back({key.c_str(), value.c_str()});
@@ -49,7 +51,14 @@ ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
                                       read_model(plan.graph).get(), "CPU", properties.size(),
                                       properties.data());
   };
-  return std::async(std::launch::async, work).get();
+  auto compiled = std::async(std::launch::async, work);
+  // The first time, OpenVINO makes static objects throughout.
+  static std::atomic<bool> is_first{true};
+  const auto pause = std::chrono::milliseconds(is_first.exchange(false) ? 1 : 1000);
+  for (bool is_done = false; !is_done; EngineVisit::precede_exit_handlers()) {
+    is_done = compiled.wait_for(pause) == std::future_status::ready;
+  }
+  return compiled.get();
 }
 
 // Says whether no float exceeds the limit in magnitude, as NaN does. It compares their bits as
@@ -153,9 +162,10 @@ std::optional<std::vector<Tensor>> Part::run(std::span<const Tensor> inputs) con
     return is_within(tensor, std::numeric_limits<float>::max());
   };
   try {
-    if (accepts(inputs)) {
+    if (const EngineVisit visit; visit && accepts(inputs)) {
       auto request = borrow_request();
       auto outputs = infer(request.get(), inputs);
+      std::call_once(first_run_, EngineVisit::precede_exit_handlers);
       return_request(std::move(request));
       if (std::ranges::all_of(outputs, is_finite)) {
         answered_.add(1);

@@ -58,6 +58,7 @@ class Part {
 
   mutable std::mutex mutex_;  // guards the requests that no thread is using
   mutable std::vector<ScopedOv<ov_infer_request>> idle_;
+  mutable std::once_flag first_run_;
   mutable Counter answered_;
   mutable Counter declined_;
 };
