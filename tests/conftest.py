@@ -1,8 +1,10 @@
+import gc
 import os
 
 import pytest
 from hypothesis import settings
 
+import gateway
 from support.paths import BUILD
 
 os.environ["GATEWAY_CACHE_DIR"] = str(BUILD / "cache")
@@ -20,6 +22,15 @@ BUILDERS = {
     "tfjava",
     "tfjava_builds",
 }
+
+
+@pytest.fixture
+def nothing_is_left():
+    gc.collect()
+    before = gateway.stats()
+    yield
+    gc.collect()
+    assert gateway.stats() == before
 
 
 @pytest.hookimpl(tryfirst=True)

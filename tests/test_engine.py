@@ -1,6 +1,5 @@
 """A model whose dense parts run on the engine, and the checks that each load of it makes."""
 
-import gc
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +10,12 @@ import pytest
 import gateway
 from gateway._load import settings
 from gateway._load.tuned import checks
-from support import environments, processes, tuning
+from gateway._load.warmup import records
+from support import environments, exits, processes, tuning
 from support.models import model
 from support.versions import until
+
+pytestmark = pytest.mark.usefixtures("nothing_is_left")
 
 TEXT = ["a", "b", "?"]
 
@@ -32,15 +34,6 @@ def copy(ranker, tmp_path):
 def untuned_y():
     with gateway.load(model("tuning/ranker")) as untuned:
         return untuned(text=TEXT)["y"]
-
-
-@pytest.fixture(autouse=True)
-def _nothing_is_left():
-    gc.collect()
-    before = gateway.stats()
-    yield
-    gc.collect()
-    assert gateway.stats() == before
 
 
 def answered(loaded, action):
@@ -159,6 +152,11 @@ def test_java_runs_it_and_ends_silently(ranker, untuned_y, tmp_path):
     assert (done.stderr, list(tmp_path.iterdir())) == ("", [])
 
 
+@pytest.mark.parametrize("language", ["Java", "Python"])
+def test_a_process_ends_cleanly_while_threads_are_in_the_engine(ranker, tmp_path, language):
+    exits.check_engine(language, tmp_path, ranker)
+
+
 def test_python_ends_silently_and_never_imports_the_engines_python(ranker):
     code = """
         import sys, gateway
@@ -200,6 +198,11 @@ def other_graph(folder):
         file.write(b"\x08\x01")  # the schema's version, once more
 
 
+def other_output(folder):
+    stored = [each.replace(b"score", b"spore") for each in records.read(folder / checks.FILE)]
+    records.write(folder / checks.FILE, stored)
+
+
 def other_cut(folder):
     edit(folder, lambda all: all["signatures"]["rank"]["parts"][0].update(outputs=["absent:0"]))
 
@@ -208,6 +211,7 @@ def other_cut(folder):
     ("change", "cause"),
     [
         (other_weights, "from the answer that `gateway tune` stored"),
+        (other_output, 'Output "score" of signature "rank" differs'),
         (other_graph, "Its graph or its assets have changed"),
         (other_cut, "Its settings do not fit its graph"),
         (lambda folder: (folder / checks.FILE).unlink(), "gateway_checks is missing or damaged"),

@@ -65,3 +65,16 @@ def test_the_engine_takes_any_size_and_declines_what_it_would_get_wrong(loaded, 
     before = tuning.engine_runs(loaded)
     tuning.outcome(loaded.signatures["trusted_all"], calls[name])
     assert list(tuning.engine_runs(loaded) - before) == [answers, not answers]
+
+
+def test_every_length_answers_or_fails_as_in_python(tmp_path):
+    calls, outcomes = tuning.recorded("tuning/lengths")
+    requests = [tuning.request(calls[8], key) for key, length in outcomes if length == 8]
+    with tuning.load(tuning.force("tuning/lengths", tmp_path, requests, "engine")) as model:
+        wrong = [
+            (key, length)
+            for (key, length), want in outcomes.items()
+            if tuning.differences(model.signatures[key], calls[length], want)
+        ]
+        assert tuning.engine_runs(model)[0] >= len(outcomes) / 2
+    assert wrong == []

@@ -1,6 +1,5 @@
 """Closing, collecting and failing, from Python. LifetimeTest.java is the twin."""
 
-import gc
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,14 +11,7 @@ import gateway
 from support.models import model
 from support.processes import python
 
-
-@pytest.fixture(autouse=True)
-def _nothing_is_left():
-    gc.collect()
-    before = gateway.stats()
-    yield
-    gc.collect()
-    assert gateway.stats() == before
+pytestmark = pytest.mark.usefixtures("nothing_is_left")
 
 
 def test_stats_count_a_model_and_its_bytes():

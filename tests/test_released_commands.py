@@ -67,8 +67,8 @@ def goal(*choices, default="latency", **more):
             "--seconds has a stricter max, 60",
         ),
         (None, [click.Option(["--new"], required=True)], "--new is new and required"),
-        (None, [click.Argument(["new"])], "argument 3 is new and required"),
-        ("request", [], "argument 2 was removed"),
+        (None, [click.Argument(["new"])], "argument 4 is new and required"),
+        ("more", [], "argument 3 was removed"),
     ],
 )
 def test_a_change_that_breaks_a_command_line_is_found(without, added, line):
@@ -78,7 +78,7 @@ def test_a_change_that_breaks_a_command_line_is_found(without, added, line):
 @pytest.mark.parametrize(
     ("without", "added"),
     [
-        (None, [click.Option(["--new"]), click.Argument(["more"], required=False)]),
+        (None, [click.Option(["--new"]), click.Argument(["last"], required=False)]),
         ("--goal", [goal("latency", "throughput", "memory")]),
         ("-o", [click.Option(["-o", "--out", "--output"], required=True)]),
         ("--seconds", [click.Option(["--seconds"], type=float, default=1.0)]),

@@ -5,7 +5,7 @@ from importlib import metadata
 
 import pytest
 
-from support import environments, models, tfjava
+from support import environments, models, tfjava, tuning
 from support.paths import ROOT, TESTS
 
 SOURCES = TESTS / "tfjava"
@@ -214,6 +214,14 @@ def test_the_tokenizer_runs_with_its_load_library_lines_as_on_tensorflow_java(si
     for side, site in zip(sides, sites, strict=True):
         done = tfjava.java(side, "Tokenize", tokenizer, site / OPS)
         assert done.stdout == "[WordpieceTokenizeWithOffsets]\n" + TOKENS
+
+
+def test_a_tuned_model_answers_as_it_does_on_tensorflow_java(sides, tmp_path):
+    folder = tuning.ranker(tmp_path)
+    real, ours = (tfjava.java(side, "Tuned", folder) for side in sides)
+    want = list(map(float, real.stdout.split()))
+    assert (len(want), 0 in want, ours.stderr) == (2, False, "")
+    assert list(map(float, ours.stdout.split())) == pytest.approx(want, 1e-5)
 
 
 def test_the_version_is_that_of_the_wheel(gains):

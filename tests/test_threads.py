@@ -6,6 +6,7 @@ import gateway
 from gateway._load.loader import _plan
 from gateway._load.options import Options
 from gateway._load.read import source
+from gateway._load.settings import Settings
 from gateway._load.warmup import FILE, messages, records
 from support.models import model
 from support.op_libraries import op_library
@@ -67,7 +68,8 @@ def test_no_call_runs_twice_while_the_threads_are_compared():
 
 def planned(name, field, **options):
     with source.opened(model(name)) as found:
-        return {s.key: getattr(s, field) for s in _plan(found, Options(**options)).signatures}
+        plan, *_ = _plan(found, Options(**options), Settings())
+        return {s.key: getattr(s, field) for s in plan.signatures}
 
 
 def test_loops_datasets_and_xla_stay_on_the_pool():

@@ -85,6 +85,22 @@ def test_a_probe_that_would_exhaust_memory_is_left_out():
         assert [probe.label for probe in survey.checker.probes] == ['request 0 with -1 in "x"']
 
 
+def test_no_request_is_lent_to_a_signature_that_is_random_or_prints():
+    with tuning.surveyed("tuning/sampling", [tuning.request({"x": np.ones((1, 8))})]) as survey:
+        assert sorted(survey.unchecked) == ["printing", "sample"]
+
+
+def test_a_load_never_calls_a_signature_that_prints(tmp_path, capfd):
+    keys = "printing", "serving_default"
+    requests = [tuning.request({"x": np.ones((1, 8))}, key) for key in keys]
+    folder = tuning.force("tuning/sampling", tmp_path, requests, "engine")
+    capfd.readouterr()
+    with tuning.load(folder) as loaded:
+        assert (tuning.engine_runs(loaded)[0], capfd.readouterr().err) == (1, "")
+        loaded.signatures["printing"](x=np.ones((1, 8)))
+        assert capfd.readouterr().err == "called\n"
+
+
 SMALL, LARGE = (Request("", "f", {"x": np.zeros(size)}) for size in (1, 100))
 OFFER = Offer(
     {"engine", "frozen"}, [{"engine_threads": 1}], [{"xla": True}, {"intra_op_threads": 1}]

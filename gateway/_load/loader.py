@@ -110,7 +110,7 @@ def _start_tuned(
         except GatewayError as error:
             if not options.falls_back:
                 raise
-            applying.warn_untuned(found.name, str(error))
+            applying.warn_untuned(found.name, str(error) + applying.lasting(chosen))
         return load_untuned(found, options)[:2]
 
 

@@ -75,6 +75,8 @@ class SignaturePlan:
     """This says that the graph may keep an input after the call, so it must be fed a copy."""
     repeatable: bool
     """This says that a call leaves no trace, so warm-up may repeat it."""
+    reaches_out: bool
+    """This says that a call prints or writes a file, so only the user may ask for one."""
     writes_state: bool
     """This says that a call is known to change what later ones answer."""
     refusal: str

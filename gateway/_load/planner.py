@@ -41,6 +41,7 @@ def _signature(
         run_on="pool" if run_on == "auto" and traits.needs_pool(uses) else run_on,
         keeps_inputs=traits.keeps_inputs(stateful),
         repeatable=traits.is_repeatable(stateful),
+        reaches_out=traits.reaches_out(stateful),
         writes_state=traits.writes_state(uses),
         refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
     )

@@ -27,6 +27,7 @@ _WRITING_OPS = re.compile(
     r"|LookupTable(Insert|Remove)(V2)?|Rng(ReadAnd)?Skip|Stateful(?!Partitioned).*"
     r"|Queue(En|De)queue.*"
 )
+_OUTWARD_OPS = re.compile(r"WriteFile|Print(V2)?|Save(V2|Slices|Dataset(V2)?)?|Write.*Summary")
 _MUTABLE_TABLES = re.compile(r"(Anonymous)?Mutable.*HashTable.*")
 
 
@@ -58,6 +59,11 @@ def writes_state(uses: set[Use]) -> bool:
     # Importing into a table that is not mutable only initialises it.
     imports = "LookupTableImportV2" in ops and any(map(_MUTABLE_TABLES.fullmatch, ops))
     return imports or any(map(is_writing, ops)) or any(use.seeded for use in uses)
+
+
+def reaches_out(stateful: list[str]) -> bool:
+    """Says whether these ops are known to print, or to write a file."""
+    return any(map(_OUTWARD_OPS.fullmatch, stateful))
 
 
 def is_repeatable(stateful: list[str]) -> bool:

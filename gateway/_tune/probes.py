@@ -67,7 +67,7 @@ def _along(request: Request, names: Iterable[str], axis: int, size: int, how: st
 def of_other_sizes(request: Request, signature: SignaturePlan) -> Iterator[Request]:
     """Yields requests that a caller might well make."""
     for (axis, size), names in _open_axes(request, signature).items():
-        for other in sorted({1, size // 2 + 2, size + 1} - {size}):
+        for other in sorted({1, size // 2 + 2, size + 1, 2 * size} - {size}):
             yield _along(request, names, axis, other, "")
     given = request.inputs
     if texts := [p.spec.name for p in signature.inputs if p.spec.dtype == "string"]:

@@ -107,7 +107,8 @@ def borrowed(plan: Plan, given: Sequence[Request]) -> list[Request]:
     inputs = {s.key: [(p.spec.name, str(p.spec)) for p in s.inputs] for s in plan.signatures}
     lenders = dict.fromkeys(request.signature for request in given)
     lent = []
-    for key in (s.key for s in plan.signatures if s.key not in lenders and not s.refusal):
+    callable_ = (s.key for s in plan.signatures if not (s.refusal or s.reaches_out))
+    for key in (key for key in callable_ if key not in lenders):
         lender = next((each for each in lenders if inputs[each] == inputs[key]), None)
         lent += [replace(r, signature=key) for r in timed(given) if r.signature == lender]
     return lent

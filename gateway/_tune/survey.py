@@ -21,7 +21,7 @@ from gateway._tune.requests import Request
 from gateway._tune.search import Choice, Offer
 from gateway._tune.splitting import cuts
 from gateway._tune.splitting.cuts import Split
-from gateway._tune.trials.checking import Checker
+from gateway._tune.trials.checking import Checker, DiffersError
 from gateway._tune.trials.trial import Trial
 
 _UNTUNED = (Step(0, "tensorflow"),)
@@ -51,7 +51,8 @@ class Survey:
         if engine.find() and any(each.parts for each in splits):
             ways.add("engine")
         changes: list[dict[str, Any]] = []
-        if not self.unchecked:  # these change the arithmetic of every signature
+        # These change the arithmetic of every signature, so a load must check each.
+        if not self.unchecked and not any(each.reaches_out for each in self.plan.signatures):
             changes.append({"xla": True})
             if applying.ONEDNN_VARIABLE not in os.environ:
                 changes.append({"onednn": not runtime().uses_onednn()})
@@ -105,6 +106,21 @@ def _answerable(model: Model, lent: Sequence[Request]) -> list[Request]:
     return [request for request in lent if request.signature not in refusing]
 
 
+def _learnt(checker: Checker, given: Sequence[Request], lent: Sequence[Request]) -> list[Request]:
+    """Returns the lent requests, but for those of signatures that never answer alike twice."""
+    while True:
+        try:
+            checker.learn_requests([*given, *lent])
+            return list(lent)
+        except DiffersError as error:
+            if error.request not in lent:
+                raise GatewayError(
+                    f"Two runs of the untuned model disagree ({error}), so no plan can be checked. "
+                    "Give its random ops a seed, or raise --tolerance."
+                ) from None
+            lent = [each for each in lent if each.signature != error.request.signature]
+
+
 def take(
     found: Source,
     files: Sequence[IO[bytes]],
@@ -120,13 +136,14 @@ def take(
         given = requests.read(model, files, found.folder)
         timed, lent = requests.timed(given), _answerable(model, requests.borrowed(plan, given))
         seconds = time.monotonic() - start
+        report("Taking TensorFlow's answers to the requests")
+        checker = Checker(untuned, plan, tolerance)
+        lent = _learnt(checker, given, lent)
         smallest = {request.signature: request for request in reversed((*timed, *lent))}
         bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
         sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
         awkward = [probe for base in bases for probe in probes.awkward(*base)]
-        report(f"Taking TensorFlow's answers to the requests and {len(sized + awkward)} variants")
-        checker = Checker(untuned, plan, tolerance)
-        checker.learn_requests([*given, *lent])
+        report(f"Taking its answers to {len(sized + awkward)} variants of them")
         checker.learn_probes(sized + awkward, seconds)
         untuned.patience = 30 + 10 * seconds
         report("Splitting the graph")

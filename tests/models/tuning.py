@@ -66,6 +66,11 @@ def layer_norm(x, _):
     return (x - mean) * tf.math.rsqrt(variance + 1e-3)
 
 
+def layer_norm_by_hand(x, _):
+    centred = x - tf.reduce_mean(x, -1, True)
+    return centred / tf.sqrt(tf.reduce_mean(tf.square(centred), -1, True) + 1e-3)
+
+
 def by_sizes(x, _):
     batch, length, width = tf.unstack(tf.shape(x))
     wide = tf.reshape(tf.tile(x, [1, 2, 1]), [batch, length + length, width])
@@ -85,7 +90,7 @@ TRUSTED = {
     },
     **{
         op: lambda x, _, op=op: getattr(raw, op)(features=x)
-        for op in ("Elu", "LeakyRelu", "Relu", "Relu6", "Selu", "Softplus")
+        for op in ("Elu", "LeakyRelu", "Relu", "Relu6", "Selu")
     },
     **{
         op: lambda x, _, op=op: getattr(raw, op)(x=x, y=ROW)
@@ -111,9 +116,8 @@ TRUSTED = {
     "by_sizes": by_sizes,
     "conv": as_image(lambda x: tf.nn.conv2d(x, KERNEL, 1, "SAME")),
     "conv_3d": as_volume(lambda x: tf.nn.conv3d(x, KERNEL[:, :, None], [1] * 5, "SAME")),
-    "conv_back": as_image(lambda x: tf.nn.conv2d_transpose(x, KERNEL, tf.shape(x), 1)),
     "conv_padded": as_image(
-        lambda x: tf.nn.conv2d(tf.pad(x, [[0, 0], [2, 0], [1, 1], [0, 0]]), KERNEL, 1, "VALID")
+        lambda x: tf.nn.conv2d(tf.pad(x, [[0, 0], [0, 0], [2, 0], [0, 0]]), KERNEL[:1], 1, "VALID")
     ),
     "conv_strided": as_image(
         lambda x: x + tf.reduce_mean(tf.nn.conv2d(x, KERNEL, 2, "SAME"), [1, 2], keepdims=True)
@@ -125,6 +129,7 @@ TRUSTED = {
     "einsum": lambda x, _: tf.einsum("btc,cd->btd", x, W),
     "halves": lambda x, _: tf.concat([*tf.split(x, 2, 2)[::-1]], 2),
     "layer_norm": layer_norm,
+    "layer_norm_by_hand": layer_norm_by_hand,
     "log_softmax": lambda x, _: tf.nn.log_softmax(x),
     "masks": lambda x, m: x * tf.cast((m & ~m | m)[..., None], tf.float32),
     "pools": as_image(
@@ -157,6 +162,7 @@ TRAPS = {
     "Log": lambda x, _: tf.nn.relu6(tf.math.log(x + 4)),
     "RealDiv": lambda x, _: tf.tanh(x / tf.nn.relu(x + 4)),
     "SelectV2": lambda x, m: tf.nn.softmax(tf.where(m[..., None] | (ROW > 0), x, -np.inf)),
+    "Softplus": lambda x, _: tf.math.log(tf.nn.softplus(x) + 1e-12),
     "Sqrt": lambda x, _: tf.nn.relu6(tf.sqrt(x + 4)),
     "StridedSlice": lambda x, _: x + x[:, 2][:, None],
     "StridedSlice_with_new_axis": lambda x, _: x + x[:, 0, None],
@@ -165,7 +171,9 @@ TRAPS = {
 
 def export_steps(path):
     """Each output is a step between two dense layers, or a seeded chain of several."""
-    pool, choices = list(TRUSTED.values()), random.Random(0)
+    # After a step that makes a new size, an op that needs equal sizes would stay on TensorFlow.
+    pool = [TRUSTED[name] for name in TRUSTED if name not in ("by_sizes", "conv_strided", "depth")]
+    choices = random.Random(0)
     chains = {f"chain_{number}": choices.sample(pool, 4) for number in range(12)}
     steps = {"trusted_all": {name: [step] for name, step in TRUSTED.items()} | chains}
     steps |= {f"trap_{name}": {"y": [step, choices.choice(pool)]} for name, step in TRAPS.items()}
@@ -193,6 +201,61 @@ def export_steps(path):
     calls |= {str(value): call(2, 3, value) for value in (np.nan, np.inf, -40.0, 1e30, 1e-40)}
     calls["unequal"] = {"x": calls["usual"]["x"], "mask": np.ones((3, 2), bool)}
     record(path, calls)
+
+
+def conv(x, stride=1, padding="SAME"):
+    return tf.nn.conv1d(x, KERNEL[0], stride, padding)
+
+
+def transposed_conv(x):
+    return tf.nn.conv2d_transpose(conv(x, 4)[:, None], KERNEL[:1], tf.shape(x[:, None]), [1, 4])
+
+
+def halved(x):
+    return tf.nn.max_pool1d(x, 2, 2, "VALID")
+
+
+# Each takes [batch, length, 4], and fails or gives an empty tensor at some lengths.
+BY_LENGTH = {
+    "add_n": lambda x: tf.add_n([conv(x, 2), halved(x)]),
+    "batch_mat_mul": lambda x: raw.BatchMatMul(
+        x=conv(x, 2)[..., None], y=halved(x)[..., None], adj_y=True
+    ),
+    "broadcast": lambda x: tf.broadcast_to(tf.nn.max_pool1d(x, 8, 8, "SAME"), tf.shape(x)),
+    "conv": lambda x: tf.nn.relu(tf.reduce_mean(conv(x, 1, "VALID"), 1)),
+    "einsum": lambda x: tf.einsum("btc,btd->bcd", conv(x, 2), halved(x)),
+    "pool": lambda x: tf.reduce_max(tf.nn.avg_pool1d(x, 4, 3, "VALID"), 1),
+    "reshape": lambda x: tf.reshape(x, [-1, 4, 4]),
+    "space_to_depth": lambda x: tf.nn.space_to_depth(tf.stack([x, x], 2), 2),
+    "split": lambda x: tf.concat(tf.split(x, 2, 1)[::-1], 1),
+    "split_v": lambda x: tf.reduce_max(tf.split(x, [3, -1], 1)[1], 1),
+    "squeeze": lambda x: tf.squeeze(tf.nn.max_pool1d(x, 8, 8, "SAME"), [1]),
+    "transposed_conv": transposed_conv,
+    "unpack": lambda x: tf.add_n(tf.unstack(x, num=8, axis=1)),
+}
+
+
+def export_lengths(path):
+    def signature(step):
+        return function(lambda x: {"y": step(x @ W[:4, :4]) * 2}, Spec([None, None, 4]))
+
+    save(path, {key: signature(step) for key, step in BY_LENGTH.items()})
+    record(path, {length: {"x": floats(2, length, 4)} for length in (8, *range(1, 18), 32)})
+
+
+def export_sampling(path):
+    """Its other signatures take the same input. One is random, and one prints."""
+
+    def printing(x):
+        tf.print("called")
+        return {"y": x @ W}
+
+    bodies = {
+        "serving_default": lambda x: {"y": x @ W},
+        "sample": lambda x: {"y": x @ W + tf.random.normal([8])},
+        "printing": printing,
+    }
+    save(path, {key: function(body, Spec([None, 8])) for key, body in bodies.items()})
 
 
 def export_ranker(path):

@@ -21,6 +21,16 @@ def warn_untuned(name: str, why: str) -> None:
     )
 
 
+def lasting(settings: Settings) -> str:
+    """Words what is left of settings that are dropped once TensorFlow is open."""
+    if not settings.onednn or os.environ.get(ONEDNN_VARIABLE) != "1":
+        return ""
+    return (
+        " oneDNN stays on, since it belongs to the process, and it can change answers: to run "
+        f"without it, set {ONEDNN_VARIABLE}=0."
+    )
+
+
 def _choose_onednn(wanted: bool) -> bool:
     """Asks for oneDNN on or off, and returns whether that is how it is.
 

@@ -82,6 +82,8 @@ def difference(got: Answer, want: Answer, scales: Mapping[str, float]) -> tuple[
 
     It is a fraction of that output's largest value, or of its entry in `scales` if that is larger.
     """
+    if unlike := {(k, len(v)) for k, v in got.items()} ^ {(k, len(v)) for k, v in want.items()}:
+        return math.inf, min(unlike)[0]
     gaps = (
         (_part_difference(a, b, scales.get(name, 0.0)), name)
         for name in want

@@ -208,6 +208,8 @@ def flatten(graph: Graph, signature: SignaturePlan, fixed: Collection[str]) -> F
     """
     if signature.targets:
         raise _cannot("it runs nodes for their effect alone")
+    if signature.reaches_out:
+        raise _cannot("it prints or writes a file, which a check at each load would do too")
     inlined = _Inliner(graph, signature)
     parents = {name: node.parents for name, node in inlined.nodes.items()}
     try:

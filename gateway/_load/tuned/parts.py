@@ -3,6 +3,7 @@
 TensorFlow runs the function for each call that the engine declines.
 """
 
+import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from gateway._load.plan import PartInput, PartPlan
 from gateway._load.settings import Cut
 from gateway._load.tuned import writing
 from gateway._load.tuned.nodes import Flat, Node, Tensor
-from gateway._tf import protos
+from gateway._tf import dtypes, protos
 from gateway._tf.protos import Message
 
 
@@ -49,6 +50,13 @@ class Piece:
         return [*self.inputs, *map(Tensor, dict.fromkeys(shared))]
 
 
+def _as_vector(graph: Message, name: str, tensor: str, dtype: int) -> str:
+    int32 = dtypes.INT32.code
+    writing.constant(graph.node, f"{name}_shape", int32, (int32, (1,), array.array("i", [-1])))
+    writing.add(graph.node, "Reshape", name, tensor, f"{name}_shape", T=dtype, Tshape=int32)
+    return name
+
+
 def for_engine(
     piece: Piece, values: Mapping[str, Part], producer: int, properties: Mapping[str, str]
 ) -> PartPlan:
@@ -68,7 +76,10 @@ def for_engine(
         if node.variable:
             writing.constant(graph.node, name, node.outputs[0].dtype, values[node.variable])
         else:
-            writing.copy(graph.node, node, name, map(names.__getitem__, node.inputs))
+            taken = [names[tensor] for tensor in node.inputs]
+            if node.op == "Mean":  # OpenVINO refuses a layer norm whose axis is a scalar
+                taken[1] = _as_vector(graph, f"{name}_axes", taken[1], flat.dtype(node.inputs[1]))
+            writing.copy(graph.node, node, name, taken)
         for slot in range(len(node.outputs)):
             names[Tensor(node.name, slot)] = f"{name}:{slot}"
     for index, tensor in enumerate(piece.outputs):

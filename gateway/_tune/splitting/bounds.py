@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from gateway._load.tuned.nodes import Node, Tensor
 
-_NEVER_NEGATIVE = {"Abs", "Relu", "Relu6", "Sigmoid", "Softmax", "Softplus", "Square"}
+_NEVER_NEGATIVE = {"Abs", "Relu", "Relu6", "Sigmoid", "Softmax", "Square"}
 _NEVER_NEGATIVE |= {"SquaredDifference", "ZerosLike"}
 _AT_LEAST_ONE = {"OnesLike", "Shape"}  # no tensor in a part is empty
 _KEEP_VALUES = {"Cast", "ExpandDims", "GatherV2", "Identity", "Max", "Mean", "Min", "Reshape"}

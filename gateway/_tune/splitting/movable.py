@@ -13,16 +13,17 @@ import numpy as np
 from gateway._api.values import Array
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes
-from gateway._tune.splitting import bounds
+from gateway._tune.splitting import bounds, sizes
 
 
 def _ops(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+# Conv2DBackpropInput is absent, since OpenVINO writes past its buffers when the sizes change.
+# So is Softplus, whose small values it rounds to zero.
 HEAVY = _ops(
-    "BatchMatMul BatchMatMulV2 BatchMatMulV3 Conv2D Conv2DBackpropInput Conv3D"
-    " DepthwiseConv2dNative Einsum MatMul"
+    "BatchMatMul BatchMatMulV2 BatchMatMulV3 Conv2D Conv3D DepthwiseConv2dNative Einsum MatMul"
 )
 """A part is worth the engine only if it has one of these."""
 
@@ -31,7 +32,7 @@ _ON_FLOATS = _ops(
     "Abs Add AddN AddV2 AvgPool AvgPool3D BiasAdd BroadcastTo Cast ConcatV2 DepthToSpace Div Elu"
     " Erf Erfc ExpandDims Fill Identity LeakyRelu Log LogSoftmax Max MaxPool MaxPool3D Maximum Mean"
     " Min Minimum Mul Neg OnesLike Pack Pad Pow RealDiv Reciprocal Relu Relu6 Reshape Rsqrt"
-    " SelectV2 Selu Sigmoid Softmax Softplus SpaceToDepth Split SplitV Sqrt Square"
+    " SelectV2 Selu Sigmoid Softmax SpaceToDepth Split SplitV Sqrt Square"
     " SquaredDifference Squeeze StopGradient StridedSlice Sub Sum Tanh Tile Transpose Unpack"
     " ZerosLike"
 ).union(HEAVY, _BATCH_NORMS)
@@ -84,6 +85,8 @@ class _Judge:
         self._awaited = {*flat.effects, *(c for node in flat.nodes.values() for c in node.controls)}
         self._flaws: dict[str, str] = {}
         self._fixed: set[str] = set()
+        self._sizes = sizes.Sizes(flat, values)
+        self._resized: set[str] = set()
         self.reasons: dict[str, str] = {}
         self.free: set[str] = set()
 
@@ -150,8 +153,10 @@ class _Judge:
             return "an input that the engine needs as a constant is computed"
         if node.op in _BATCH_NORMS and node.attribute("is_training").b:
             return "it is in training mode"
-        if node.op == "Squeeze" and not node.attribute("squeeze_dims").list.i:
-            return "its rank depends on the sizes"
+        if self._sizes.may_not_fit(node):
+            return "it needs a size that the model leaves open"
+        if node.op in sizes.NEED_EQUAL_SIZES and not self._resized.isdisjoint(node.parents):
+            return "the engine would not notice unequal sizes"
         if node.op == "StridedSlice":
             return self._wrong_slice(node)
         return "it could make NaN or infinity" * self._may_make_nan(node)
@@ -172,6 +177,8 @@ class _Judge:
                 self.free.add(node.name)
             if all(tensor.node in self._fixed for tensor in node.inputs):
                 self._fixed.add(node.name)
+            if self._sizes.makes_a_new_size(node) or not self._resized.isdisjoint(node.parents):
+                self._resized.add(node.name)
             self._least[Tensor(node.name)] = bounds.least(node, self._least)
 
 

@@ -47,7 +47,10 @@ class Checker:
         return [(each, self._untuned.ask("answer", each.call, 1)) for each in requests]
 
     def learn_requests(self, requests: Sequence[Request]) -> None:
-        """Those of a signature with state are made several times over, for XLA's sake too."""
+        """Raises DiffersError if a second run of the untuned model answers otherwise.
+
+        Those of a signature with state are made several times over, for XLA's sake too.
+        """
         again = [each for each in requests if each.signature in self._stateful]
         self._requests = self.answers([*requests, *again * (checks.XLA_CALLS - 1)])
         for request, answer in self._requests:
@@ -57,13 +60,7 @@ class Checker:
                     found = float(np.abs(values[np.isfinite(values)]).max(initial=0))
                     largest[name] = max(largest.get(name, 0), found)
         self._afresh(self._untuned)
-        try:
-            self.check_requests(self._untuned, xla=False)
-        except DiffersError as error:
-            raise GatewayError(
-                f"Two runs of the untuned model disagree ({error}), so no plan can be checked. "
-                "Give its random ops a seed, or raise --tolerance."
-            ) from None
+        self.check_requests(self._untuned, xla=False)
 
     def _outcome(
         self, trial: Trial, probe: Request, xla: bool, patience: float | None = None
