@@ -3,14 +3,17 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import gateway
 from gateway._load import settings
-from gateway._load.tuned import checks
+from gateway._load.tuned import checks, parts
 from gateway._load.warmup import records
+from gateway._tf import protos
+from gateway._tune.splitting import cuts
 from support import environments, exits, processes, tuning
 from support.models import model
 from support.versions import until
@@ -78,6 +81,51 @@ def test_calls_from_many_threads_and_with_deadlines_are_counted_but_the_checks_a
 
         assert answered(loaded, lambda: list(pool.map(call, range(400)))) == 400
         assert signature.metrics().calls == 401
+
+
+@pytest.fixture(scope="module")
+def sized(tmp_path_factory):
+    requests = [tuning.request({"x": np.ones((rows, 8))}) for rows in (9, 1, 3, 5, 7)]
+    return tuning.force("tuning/sampling", tmp_path_factory.mktemp("sized"), requests, "engine")
+
+
+def sizes_of(tuned):
+    return [cut.sizes for cut in tuned.parts]
+
+
+def test_a_part_is_also_compiled_for_its_smallest_sizes(sized):
+    tuned = settings.read(sized, "").signatures["serving_default"]
+    assert sizes_of(tuned) == [(1, 3, 5, 7)]
+    assert "part 1, quickest at size 1 or 3" in processes.gateway("inspect", sized).stdout
+    with tuning.load(sized) as loaded, gateway.load(model("tuning/sampling")) as untuned:
+        for rows in [*range(1, 11)] * 2:
+            x = np.random.default_rng(rows).random((rows, 8))
+            assert tuning.differences(loaded, {"x": x}, dict(untuned(x=x))) == []
+        assert list(tuning.engine_runs(loaded)) == [21, 0]
+
+
+def test_the_weights_limit_the_number_of_fixed_sizes(monkeypatch):
+    monkeypatch.setattr(cuts, "_SPARE_BYTES", 2 * 8 * 8 * 4)
+    requests = [tuning.request({"x": np.ones((rows, 8))}) for rows in (1, 2, 3)]
+    with tuning.surveyed("tuning/sampling", requests) as survey:
+        assert sizes_of(survey.splits["serving_default"]) == [(1, 2)]
+
+
+@pytest.mark.parametrize(("factor", "is_used"), [(1.00002, True), (1.001, False)])
+def test_a_fixed_size_is_used_only_if_it_agrees_with_the_open_one(
+    sized, monkeypatch, factor, is_used
+):
+    def with_other_weights(piece, values, *more, real=parts.for_engine):
+        plan = real(piece, values, *more)
+        graph = protos.message("GraphDef").FromString(plan.fixed[1].graph)
+        for tensor in (node.attr["value"].tensor for node in graph.node if node.op == "Const"):
+            tensor.tensor_content = (np.frombuffer(tensor.tensor_content, "f4") * factor).tobytes()
+        return replace(plan, fixed=(replace(plan.fixed[1], graph=graph.SerializeToString()),))
+
+    monkeypatch.setattr(parts, "for_engine", with_other_weights)
+    with tuning.load(sized) as loaded:
+        two, three, again = (np.abs(loaded(x=np.eye(n, 8))["y"][0]).sum() for n in (2, 3, 3))
+    assert three == again == pytest.approx(two * (factor if is_used else 1), rel=2e-6)
 
 
 def test_the_way_is_chosen_by_size(tmp_path):

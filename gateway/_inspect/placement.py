@@ -28,7 +28,8 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
         yield f"  {_WAYS[step.way]}" + f",{low}{high} input elements" * bool(low or high)
     verb = "runs" if any(step.way == "engine" for step in tuned.ways) else "could run"
     for number, cut in enumerate(tuned.parts, 1):
-        yield from _listing(f"OpenVINO {verb} part {number}", cut.ops.items())
+        quickest = f", quickest at size {' or '.join(map(str, cut.sizes))}" * bool(cut.sizes)
+        yield from _listing(f"OpenVINO {verb} part {number}{quickest}", cut.ops.items())
     by_reason = defaultdict(list)
     for kept in tuned.kept:
         by_reason[kept.reason].append((kept.op, kept.count))

@@ -172,6 +172,8 @@ class PartPlan:
     """These are their dtypes."""
     properties: tuple[tuple[str, str], ...]
     """These are the engine's own settings."""
+    fixed: tuple["PartPlan", ...] = ()
+    """These are the same part for some shapes alone, at which it is quicker."""
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Cut:
     outputs: tuple[str, ...]
     ops: Mapping[str, int] = field(default_factory=dict)
     """This counts its nodes by their op, for reports."""
+    sizes: tuple[int, ...] = ()
+    """It is also compiled with each of these in place of its open size."""
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def read(model: Model, files: Sequence[IO[bytes]], folder: Path) -> list[Request
     """Reads the files or, if there are none, the model's warm-up. It runs each request once."""
     found = []
     for file in files:
-        with _blaming(label := Path(str(file.name)).name):
+        with _blaming(label := str(file.name)):
             found.append(_of_file(model, file, label))
     if not files and (folder / warmup.FILE).exists():
         with _blaming(warmup.FILE):

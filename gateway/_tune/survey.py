@@ -148,7 +148,6 @@ def take(
         untuned.patience = 30 + 10 * seconds
         report("Splitting the graph")
         sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
-        shown = [*timed, *lent, *sized]
-        answered = {key: [each.call for each in shown if each.signature == key] for key in smallest}
-        splits = cuts.find(Loaded(hold, plan, parsed), answered)
+        usual, variants = ([each.call for each in some] for some in ((*timed, *lent), sized))
+        splits = cuts.find(Loaded(hold, plan, parsed), usual, variants)
     return Survey(plan, timed, lent, splits, checker, tolerance)

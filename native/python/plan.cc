@@ -91,6 +91,7 @@ PartPlan read_part(nb::handle part) {
       .inputs = each(part.attr("inputs"), read_input),
       .outputs = each(part.attr("outputs"), dtype),
       .properties = each(part.attr("properties"), read_pair),
+      .fixed = each(part.attr("fixed"), read_part),
   };
 }
 

@@ -73,7 +73,8 @@ class _Extender:
     def _compile(self, piece: Piece, values: Mapping[str, Part]) -> int:
         """Signatures often have the same part, whose weights are then held once."""
         plan = parts.for_engine(piece, values, self._loaded.graph.producer, self._properties)
-        key = hashlib.sha256(plan.graph).digest(), replace(plan, graph=b"")
+        bare = replace(plan, graph=b"", fixed=())
+        key = hashlib.sha256(plan.graph).digest(), bare, piece.cut.sizes
         if key not in self._numbers:
             try:
                 self._numbers[key] = self._compiled.compile(plan)

@@ -5,7 +5,7 @@ TensorFlow runs the function for each call that the engine declines.
 
 import array
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway._load.arguments import Part
 from gateway._load.plan import PartInput, PartPlan
@@ -14,6 +14,9 @@ from gateway._load.tuned import writing
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes, protos
 from gateway._tf.protos import Message
+
+MOST_SIZES = 4
+"""A part is compiled for so many fixed sizes at most, since each lengthens a load."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def _as_vector(graph: Message, name: str, tensor: str, dtype: int) -> str:
     return name
 
 
-def for_engine(
+def _for_engine(
     piece: Piece, values: Mapping[str, Part], producer: int, properties: Mapping[str, str]
 ) -> PartPlan:
     """Names nodes by their order, so that signatures which are alike give the same plan."""
@@ -90,6 +93,22 @@ def for_engine(
         tuple(map(flat.dtype, piece.outputs)),
         tuple(properties.items()),
     )
+
+
+def _at_size(piece: Piece, size: int) -> Piece:
+    inputs = tuple(
+        replace(each, shape=tuple(size if axis < 0 else axis for axis in each.shape))
+        for each in piece.cut.inputs
+    )
+    return replace(piece, cut=replace(piece.cut, inputs=inputs))
+
+
+def for_engine(
+    piece: Piece, values: Mapping[str, Part], producer: int, properties: Mapping[str, str]
+) -> PartPlan:
+    pieces = [piece, *(_at_size(piece, size) for size in piece.cut.sizes[:MOST_SIZES])]
+    plan, *fixed = (_for_engine(each, values, producer, properties) for each in pieces)
+    return replace(plan, fixed=tuple(fixed))
 
 
 def _hint_at_shape(flat: Flat, tensor: Tensor, attributes: Message) -> None:

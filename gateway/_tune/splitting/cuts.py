@@ -16,6 +16,7 @@ from gateway._load.tuned.calls import Call
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.extending import Loaded
 from gateway._load.tuned.nodes import Flat
+from gateway._load.tuned.parts import MOST_SIZES
 from gateway._load.warmup import tensors
 from gateway._tf import dtypes
 from gateway._tune.requests import as_array
@@ -25,6 +26,8 @@ from gateway._tune.splitting.partition import Edges
 LIMIT = 1e12
 """A part takes floats up to this, whose squares and cubes still fit, unless it is shown larger."""
 _HEADROOM = 1000
+_SPARE_BYTES = 16 << 20
+"""Each fixed size holds the weights again. A signature spends this much on that at most."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,24 @@ def _stated(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> tuple[
     return tuple(stated)
 
 
-def _cut(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> Cut:
+def _sizes(inputs: Sequence[CutInput], seen: Sequence[Sequence[Array]]) -> tuple[int, ...]:
+    """Lists the values of the only open size. Where there are several, calls seldom repeat them."""
+    found = {
+        symbol: [value.shape[axis] for value in values if value.ndim == len(each.shape)]
+        for each, values in zip(inputs, seen, strict=True)
+        for axis, symbol in enumerate(each.shape)
+        if symbol < 0
+    }
+    return tuple(sorted(set(found[-1]) - {0})) if len(found) == 1 else ()
+
+
+def _cut(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]], usual: int) -> Cut:
+    """The first `usual` calls that were seen give its fixed sizes."""
     nodes = flat.between(set(edges.inputs), edges.outputs)
     ops = Counter(node.op for node in nodes if not node.is_constant)
-    return Cut(_stated(flat, edges, seen), tuple(map(str, edges.outputs)), dict(ops.most_common()))
+    inputs = _stated(flat, edges, seen)
+    sizes = _sizes(inputs, [values[:usual] for values in seen])
+    return Cut(inputs, tuple(map(str, edges.outputs)), dict(ops.most_common()), sizes)
 
 
 class _Watched:
@@ -79,8 +96,11 @@ class _Watched:
 
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.flatten(key)
-        verdicts = movable.judge(self._flat, _constants(loaded, self._flat))
-        self._edges, self._kept = partition.split(self._flat, verdicts)
+        constants = _constants(loaded, self._flat)
+        self._edges, self._kept = partition.split(self._flat, movable.judge(self._flat, constants))
+        moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
+        weights = sum(constants[name].nbytes for name in moved if name in constants)
+        self._most_sizes = min(MOST_SIZES, _SPARE_BYTES // max(weights, 1))
         self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
         self._fetches = copies.add(replace(self._flat, fetches=self._inputs, effects=()))
 
@@ -90,22 +110,27 @@ class _Watched:
         outputs = calls.run(hold, hold.divert(route, self._fetches), arguments)
         return [as_array(part) for (part,) in outputs]
 
-    def split(self, answered: Sequence[Call]) -> Split:
-        runs = [self._run(call) for call in answered] if self._inputs else []
+    def split(self, requests: Sequence[Call], variants: Sequence[Call]) -> Split:
+        runs = [self._run(call) for call in (*requests, *variants)] if self._inputs else []
+        usual = min(len(requests), self._most_sizes)
         seen = dict(zip(self._inputs, zip(*runs, strict=True), strict=True))
         nodes = self._flat.nodes.values()
         return Split(
             Counter(node.op for node in nodes),
             any(node.variable for node in nodes),
-            tuple(_cut(self._flat, e, [seen[t] for t in e.inputs]) for e in self._edges),
+            tuple(_cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges),
             self._kept,
         )
 
 
-def find(loaded: Loaded, answered: Mapping[str, Sequence[Call]]) -> dict[str, Split]:
-    """Splits each signature for which there are calls, which the model must be able to answer."""
+def find(loaded: Loaded, requests: Sequence[Call], variants: Sequence[Call]) -> dict[str, Split]:
+    """Splits each signature for which there are requests. The model must answer all the calls."""
+
+    def of(key: str, given: Sequence[Call]) -> list[Call]:
+        return [call for call in given if call.signature == key]
+
     copies, watched, found = Copies(loaded.graph.producer), {}, {}
-    for key in answered:
+    for key in dict.fromkeys(call.signature for call in requests):
         try:
             watched[key] = _Watched(loaded, key, copies)
         except GatewayError as error:
@@ -113,4 +138,4 @@ def find(loaded: Loaded, answered: Mapping[str, Sequence[Call]]) -> dict[str, Sp
     none: tuple[tuple[Shortcut, ...], ...] = ((),) * len(loaded.plan.signatures)
     extension = Extension(copies.graph.SerializeToString(), tuple(copies.taken), none, ())
     loaded.hold.extend(extension, _native.Parts())
-    return found | {key: each.split(answered[key]) for key, each in watched.items()}
+    return found | {k: each.split(of(k, requests), of(k, variants)) for k, each in watched.items()}

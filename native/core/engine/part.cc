@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <future>
@@ -61,13 +62,17 @@ ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
   return compiled.get();
 }
 
+std::span<const float> floats_of(const Tensor& tensor) {
+  return {static_cast<const float*>(tensor.data()), tensor.count()};
+}
+
 // Says whether no float exceeds the limit in magnitude, as NaN does. It compares their bits as
 // integers, which the compiler can do several at a time.
 bool is_within(const Tensor& tensor, float limit) {
   if (tensor.dtype() != DType::kFloat32) return true;
   const auto most = std::bit_cast<int32_t>(limit);
   int32_t over = 0;
-  for (const float value : std::span(static_cast<const float*>(tensor.data()), tensor.count())) {
+  for (const float value : floats_of(tensor)) {
     over |= most - (std::bit_cast<int32_t>(value) & std::numeric_limits<int32_t>::max());
   }
   return over >= 0;
@@ -94,6 +99,23 @@ Tensor copy_of(const ov_tensor* tensor, DType dtype) {
   return copy;
 }
 
+// Floats may differ by rounding, as a fraction of the largest.
+bool is_alike(const Tensor& one, const Tensor& other) {
+  constexpr float kTolerance = 1e-4F;
+  if (one.rank() != other.rank()) return false;
+  for (int axis = 0; axis < one.rank(); ++axis) {
+    if (one.dim(axis) != other.dim(axis)) return false;
+  }
+  if (one.dtype() != DType::kFloat32) {
+    return std::memcmp(one.data(), other.data(), one.count() * info(one.dtype()).size) == 0;
+  }
+  float largest = 0;
+  for (const float value : floats_of(one)) largest = std::max(largest, std::abs(value));
+  return std::ranges::equal(floats_of(one), floats_of(other), [&](float a, float b) {
+    return std::abs(a - b) <= kTolerance * largest;
+  });
+}
+
 }  // namespace
 
 Part::Part(const PartPlan& plan)
@@ -101,13 +123,22 @@ Part::Part(const PartPlan& plan)
       outputs_(plan.outputs),
       input_names_(port_names("input_", inputs_.size())),
       output_names_(port_names("output_", outputs_.size())),
-      compiled_(compile(plan)) {}
+      compiled_(compile(plan)) {
+  for (const PartPlan& fixed : plan.fixed) {
+    try {
+      fixed_.push_back(std::make_unique<Part>(fixed));
+    } catch (const Error&) {
+      // The open shapes serve for these too.
+    }
+  }
+}
 
-bool Part::accepts(std::span<const Tensor> inputs) const {
+bool Part::fits(std::span<const Tensor> inputs) const {
   std::vector<std::pair<int64_t, int64_t>> sizes;  // what each negative number has stood for
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const auto& [dtype, shape, limit] = inputs_[i];
-    if (inputs[i].dtype() != dtype || inputs[i].rank() != std::ssize(shape)) return false;
+    const Shape& shape = inputs_[i].shape;
+    if (inputs[i].dtype() != inputs_[i].dtype || inputs[i].rank() != std::ssize(shape))
+      return false;
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       const int64_t size = inputs[i].dim(axis);
       int64_t wanted = shape[static_cast<size_t>(axis)];
@@ -117,9 +148,12 @@ bool Part::accepts(std::span<const Tensor> inputs) const {
       }
       if (size == 0 || size != wanted) return false;
     }
-    if (!is_within(inputs[i], limit)) return false;
   }
   return true;
+}
+
+bool Part::accepts(std::span<const Tensor> inputs) const {
+  return fits(inputs) && std::ranges::equal(inputs, inputs_, is_within, {}, &PartInput::limit);
 }
 
 ScopedOv<ov_infer_request> Part::borrow_request() const {
@@ -136,7 +170,8 @@ void Part::return_request(ScopedOv<ov_infer_request> request) const {
   idle_.push_back(std::move(request));
 }
 
-std::vector<Tensor> Part::infer(ov_infer_request* request, std::span<const Tensor> inputs) const {
+std::vector<Tensor> Part::infer(std::span<const Tensor> inputs) const {
+  auto request = borrow_request();
   for (size_t i = 0; i < inputs.size(); ++i) {
     Shape dims(inputs_[i].shape.size());
     for (size_t axis = 0; axis < dims.size(); ++axis) {
@@ -145,16 +180,33 @@ std::vector<Tensor> Part::infer(ov_infer_request* request, std::span<const Tenso
     const auto view =
         make_ov<ov_tensor>(ov.tensor_create_from_host_ptr, element_type(inputs_[i].dtype),
                            ov_shape{std::ssize(dims), dims.data()}, inputs[i].data());
-    ov.check(ov.infer_request_set_tensor(request, input_names_[i].c_str(), view.get()));
+    ov.check(ov.infer_request_set_tensor(request.get(), input_names_[i].c_str(), view.get()));
   }
-  ov.check(ov.infer_request_infer(request));
+  ov.check(ov.infer_request_infer(request.get()));
   std::vector<Tensor> outputs;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const auto output =
-        make_ov<ov_tensor>(ov.infer_request_get_tensor, request, output_names_[i].c_str());
+        make_ov<ov_tensor>(ov.infer_request_get_tensor, request.get(), output_names_[i].c_str());
     outputs.push_back(copy_of(output.get(), outputs_[i]));
   }
+  std::call_once(first_run_, EngineVisit::precede_exit_handlers);
+  return_request(std::move(request));
   return outputs;
+}
+
+// OpenVINO compiles fixed shapes in another way, so their first call is also made with the open
+// ones. A check of that call then covers both.
+std::vector<Tensor> Part::infer_quickest(std::span<const Tensor> inputs) const {
+  for (const auto& fixed : fixed_) {
+    if (fixed->trust_ == Trust::kDiffers || !fixed->fits(inputs)) continue;
+    auto outputs = fixed->infer(inputs);
+    if (fixed->trust_ == Trust::kAgrees) return outputs;
+    auto open = infer(inputs);
+    const bool agrees = std::ranges::equal(open, outputs, is_alike);
+    fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;
+    return std::move(agrees ? outputs : open);
+  }
+  return infer(inputs);
 }
 
 std::optional<std::vector<Tensor>> Part::run(std::span<const Tensor> inputs) const {
@@ -163,10 +215,7 @@ std::optional<std::vector<Tensor>> Part::run(std::span<const Tensor> inputs) con
   };
   try {
     if (const EngineVisit visit; visit && accepts(inputs)) {
-      auto request = borrow_request();
-      auto outputs = infer(request.get(), inputs);
-      std::call_once(first_run_, EngineVisit::precede_exit_handlers);
-      return_request(std::move(request));
+      auto outputs = infer_quickest(inputs);
       if (std::ranges::all_of(outputs, is_finite)) {
         answered_.add(1);
         return outputs;

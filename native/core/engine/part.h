@@ -1,6 +1,7 @@
 // A part is a piece of a graph that OpenVINO runs in TensorFlow's place.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -27,7 +28,8 @@ struct PartPlan {
   std::string graph;  // a serialized GraphDef
   std::vector<PartInput> inputs;
   std::vector<DType> outputs;
-  NamePairs properties;  // OpenVINO's
+  NamePairs properties;         // OpenVINO's
+  std::vector<PartPlan> fixed;  // the same part for some shapes alone, at which it is quicker
 };
 
 // Owns one compiled part. Any number of threads may run it at once.
@@ -45,8 +47,12 @@ class Part {
   int64_t declined() const { return declined_.total(); }
 
  private:
+  enum class Trust { kUntried, kAgrees, kDiffers };
+
+  bool fits(std::span<const Tensor> inputs) const;
   bool accepts(std::span<const Tensor> inputs) const;
-  std::vector<Tensor> infer(ov_infer_request* request, std::span<const Tensor> inputs) const;
+  std::vector<Tensor> infer(std::span<const Tensor> inputs) const;
+  std::vector<Tensor> infer_quickest(std::span<const Tensor> inputs) const;
   ScopedOv<ov_infer_request> borrow_request() const;
   void return_request(ScopedOv<ov_infer_request> request) const;
 
@@ -55,6 +61,8 @@ class Part {
   const std::vector<std::string> input_names_;
   const std::vector<std::string> output_names_;
   const ScopedOv<ov_compiled_model> compiled_;
+  std::vector<std::unique_ptr<const Part>> fixed_;
+  mutable std::atomic<Trust> trust_{Trust::kUntried};  // if it is one of another part's `fixed_`
 
   mutable std::mutex mutex_;  // guards the requests that no thread is using
   mutable std::vector<ScopedOv<ov_infer_request>> idle_;
