@@ -28,7 +28,7 @@ def draw(calls: Any, file: Path) -> None:
                 speeds.append(ratio(rounds, "untuned", contender).median)
         axes.bar_label(axes.bar(places, speeds, 0.21, label=label, color=colour), fmt="%.1f")
     axes.axhline(1, color="black", linewidth=0.8, linestyle=":")
-    axes.set_xticks(range(len(TITLES)), TITLES.values())
+    axes.set_xticks(range(len(TITLES)), [t.replace(" from", "\nfrom") for t in TITLES.values()])
     axes.set_ylabel("times as fast as the gateway untuned")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

@@ -41,7 +41,7 @@ def _advice(outcome: Outcome) -> Iterator[str]:
         total = sum(split.ops.get(op, 0) for split in splits for op in HEAVY)
         yield (
             f"\nOpenVINO could run {moved} of the {total} matrix products and convolutions, which "
-            "makes a large model two to four times as quick. Install it, and tune again:\n  "
+            "often makes a large model twice as quick. Install it, and tune again:\n  "
             f"{engine.INSTALL}"
         )
     if unchecked := outcome.survey.unchecked:
