@@ -569,7 +569,7 @@ def test_format_1_is_read_and_others_are_refused(tmp_path):
 
 def test_a_model_that_is_tuned_for_the_engine_runs_on_it(spark, tmp_path):
     data, paths = frame("string", "a", "b"), (tuning.ranker(tmp_path), model("tuning/ranker"))
-    tuned, untuned = (column(apply(stage(path=path), data)) for path in paths)
+    tuned, untuned = (column(apply(stage(path=p).setInputCol("text", "x"), data)) for p in paths)
     assert tuned == [pytest.approx(row, abs=1e-5) for row in untuned]
     with open(f"/proc/{spark.sparkContext._gateway.proc.pid}/maps") as maps:
         assert "libopenvino_intel_cpu" in maps.read()
