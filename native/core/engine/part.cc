@@ -213,8 +213,12 @@ std::optional<std::vector<Tensor>> Part::run(std::span<const Tensor> inputs) con
   const auto is_finite = [](const Tensor& tensor) {
     return is_within(tensor, std::numeric_limits<float>::max());
   };
+  const EngineVisit visit;
+  // The process is ending. TensorFlow's nodes would compile their kernels now, with static objects
+  // that are being destroyed, and a failure would be logged.
+  while (!visit) pause();
   try {
-    if (const EngineVisit visit; visit && accepts(inputs)) {
+    if (accepts(inputs)) {
       auto outputs = infer_quickest(inputs);
       if (std::ranges::all_of(outputs, is_finite)) {
         answered_.add(1);

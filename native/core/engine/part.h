@@ -39,7 +39,8 @@ class Part {
 
   // Returns the outputs, or nothing if TensorFlow must run the part after all. The engine treats
   // NaN, infinity, empty tensors and wrong shapes in its own way, so it declines those in the
-  // inputs, whatever fails, and any output that is not finite.
+  // inputs, whatever fails, and any output that is not finite. Once the process's exit handlers
+  // run, it never returns.
   std::optional<std::vector<Tensor>> run(std::span<const Tensor> inputs) const;
 
   const std::vector<DType>& outputs() const { return outputs_; }
