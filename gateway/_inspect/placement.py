@@ -11,6 +11,13 @@ _WAYS = {
     "tensorflow": "on TensorFlow",
     "frozen": "on TensorFlow, with frozen variables",
     "engine": "on OpenVINO and TensorFlow",
+    "rows": "on the row engine and TensorFlow",
+}
+_RUNNERS = {
+    (False, False): "OpenVINO could run",
+    (True, False): "OpenVINO runs",
+    (False, True): "The row engine runs",
+    (True, True): "OpenVINO and the row engine run",
 }
 
 
@@ -26,10 +33,12 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
         low = f" from {step.from_size:,}" * bool(step.from_size)
         high = f" below {after.from_size:,}" if after else ""
         yield f"  {_WAYS[step.way]}" + f",{low}{high} input elements" * bool(low or high)
-    verb = "runs" if any(step.way == "engine" for step in tuned.ways) else "could run"
+    ways = {step.way for step in tuned.ways}
+    runs = _RUNNERS["engine" in ways, "rows" in ways]
     for number, cut in enumerate(tuned.parts, 1):
-        quickest = f", quickest at size {' or '.join(map(str, cut.sizes))}" * bool(cut.sizes)
-        yield from _listing(f"OpenVINO {verb} part {number}{quickest}", cut.ops.items())
+        sizes = " or ".join(map(str, cut.sizes)) * ("engine" in ways)
+        quickest = f", quickest at size {sizes}" * bool(sizes)
+        yield from _listing(f"{runs} part {number}{quickest}", cut.ops.items())
     by_reason = defaultdict(list)
     for kept in tuned.kept:
         by_reason[kept.reason].append((kept.op, kept.count))

@@ -130,12 +130,29 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Tail:
+    """Describes a part that ends a signature, which the core runs once the session has returned."""
+
+    part: int
+    """This is its place among the model's parts."""
+    fetches: tuple[str, ...]
+    """These are the part's inputs, and then the signature's outputs that do not come from it."""
+    fed: tuple[str, ...]
+    """If these fed tensors are all of those, the session has nothing to do."""
+    places: tuple[int, ...]
+    """These say where each of the signature's outputs is, among the fetches and then the part's."""
+
+
+@dataclass(frozen=True)
 class Shortcut:
     """Says where a signature's outputs come from, for calls fed this many elements or more."""
 
     from_size: int
     fetches: tuple[str, ...]
     """There is one for each tensor of its outputs, or else none, which stands for its own."""
+    has_parts: bool = False
+    tail: Tail | None = None
+    """This gives the same outputs sooner."""
 
 
 @dataclass(frozen=True)
@@ -162,18 +179,33 @@ class PartInput:
 
 
 @dataclass(frozen=True)
-class PartPlan:
-    """Describes a piece of a signature that the engine runs."""
+class RowStep:
+    """Describes one step of a part that is computed row by row."""
 
-    graph: bytes
-    """This GraphDef has placeholders "input_0", ..., and ends in nodes "output_0", ..."""
+    op: str
+    operands: tuple[int, ...]
+    """These number the part's inputs first, and then its steps."""
+    shape: tuple[int, ...]
+    """This is of one row of its result, or of all of a constant."""
+    constant: bytes
+    """These are the floats of a Const."""
+
+
+@dataclass(frozen=True)
+class PartPlan:
+    """Describes a piece of a signature, as a graph for OpenVINO or as steps for the row engine."""
+
     inputs: tuple[PartInput, ...]
     outputs: tuple[int, ...]
     """These are their dtypes."""
-    properties: tuple[tuple[str, str], ...]
-    """These are the engine's own settings."""
+    graph: bytes = b""
+    """This GraphDef has placeholders "input_0", ..., and ends in nodes "output_0", ..."""
+    properties: tuple[tuple[str, str], ...] = ()
+    """These are OpenVINO's own settings."""
     fixed: tuple["PartPlan", ...] = ()
     """These are the same part for some shapes alone, at which it is quicker."""
+    steps: tuple[RowStep, ...] = ()
+    """The last of these are the outputs."""
 
 
 @dataclass(frozen=True)

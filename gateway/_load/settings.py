@@ -24,7 +24,8 @@ _FORM = (
     f"whole numbers from 0 to {MOST_THREADS}; `gateway tune` writes the rest"
 )
 
-Way: TypeAlias = Literal["tensorflow", "frozen", "engine"]
+Way: TypeAlias = Literal["tensorflow", "frozen", "engine", "rows"]
+"""With "engine" OpenVINO runs the parts, and with "rows" the core's row engine does."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class DType(NamedTuple):
 ALL = (
     DType("float16", 19, "half_val", "H"),
     BFLOAT16 := DType("bfloat16", 14, "half_val", "H"),
-    DType("float32", 1, "float_val", "f", ("float",)),
+    FLOAT32 := DType("float32", 1, "float_val", "f", ("float",)),
     DType("float64", 2, "double_val", "d", ("double",)),
     DType("int8", 6, "int_val", "b"),
     DType("int16", 5, "int_val", "h"),

@@ -34,6 +34,7 @@ class Candidate:
         named = {
             "OpenVINO": self.way == "engine",
             "one thread a call": self.settings.engine_threads == 1,
+            "row by row": self.way == "rows",
             "frozen": self.way == "frozen",
             "XLA": self.settings.xla,
             "oneDNN on": self.settings.onednn is True,
@@ -96,7 +97,9 @@ def next_to_try(
 ) -> Candidate | None:
     """Adds one setting at a time to the best plan so far. `tried` begins with the defaults."""
     engines = [each for each in tried if each.way == "engine"]
-    others = [each for each in tried if each.way != "engine"]
+    others = [each for each in tried if each.way in ("tensorflow", "frozen")]
+    if "rows" in offer.ways and all(each.way != "rows" for each in tried):
+        return Candidate("rows")
     if "engine" in offer.ways and not engines:
         return Candidate("engine")
     if varied := _varied(engines, offer.engine_changes, requests):

@@ -50,6 +50,8 @@ class Survey:
         ways: set[Way] = {"frozen"} if any(each.can_freeze for each in splits) else set()
         if engine.find() and any(each.parts for each in splits):
             ways.add("engine")
+        if any(each.fits_rows for each in splits):
+            ways.add("rows")
         changes: list[dict[str, Any]] = []
         # These change the arithmetic of every signature, so a load must check each.
         if not self.unchecked and not any(each.reaches_out for each in self.plan.signatures):
@@ -65,7 +67,8 @@ class Survey:
         split, timed = self.splits[key], dict.fromkeys(request.signature for request in self.timed)
         alike = (each for each in timed if twins and self.splits[each].ops == split.ops)
         lender = key if key in timed else next(alike, None)
-        can = {"tensorflow": True, "frozen": split.can_freeze, "engine": bool(split.parts)}
+        can = {"tensorflow": True, "frozen": split.can_freeze}
+        can |= {"engine": bool(split.parts), "rows": split.fits_rows}
         steps = choice.steps(lender) if lender else _UNTUNED
         ways = tuple(step if can[step.way] else replace(step, way="tensorflow") for step in steps)
         return Tuned(ways, split.parts, split.kept)

@@ -7,8 +7,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/engine/openvino.h"
-#include "core/engine/part_op.h"
+#include "core/parts/openvino.h"
+#include "core/parts/part_op.h"
 #include "core/serving/holds.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"

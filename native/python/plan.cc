@@ -49,6 +49,24 @@ SignaturePlan read_signature(nb::handle signature) {
   };
 }
 
+TailPlan read_tail(nb::handle tail) {
+  return {
+      .part = nb::cast<size_t>(tail.attr("part")),
+      .fetches = each(tail.attr("fetches"), read_text),
+      .fed = each(tail.attr("fed"), read_text),
+      .places = nb::cast<std::vector<size_t>>(tail.attr("places")),
+  };
+}
+
+RowStep read_row_step(nb::handle step) {
+  return {
+      .op = read_text(step.attr("op")),
+      .operands = nb::cast<std::vector<size_t>>(step.attr("operands")),
+      .shape = nb::cast<Shape>(step.attr("shape")),
+      .constant = read_text(step.attr("constant")),
+  };
+}
+
 }  // namespace
 
 std::string read_text(nb::handle text) {
@@ -68,8 +86,13 @@ Action read_action(nb::handle action) {
 
 Extension read_extension(nb::handle extension) {
   const auto read_shortcut = [](nb::handle shortcut) {
-    return ShortcutPlan{nb::cast<size_t>(shortcut.attr("from_size")),
-                        each(shortcut.attr("fetches"), read_text)};
+    const nb::object tail = shortcut.attr("tail");
+    return ShortcutPlan{
+        .from_size = nb::cast<size_t>(shortcut.attr("from_size")),
+        .fetches = each(shortcut.attr("fetches"), read_text),
+        .has_parts = nb::cast<bool>(shortcut.attr("has_parts")),
+        .tail = tail.is_none() ? std::nullopt : std::optional(read_tail(tail)),
+    };
   };
   return {
       .graph = read_text(extension.attr("graph")),
@@ -87,11 +110,12 @@ PartPlan read_part(nb::handle part) {
                      nb::cast<float>(input.attr("limit"))};
   };
   return {
-      .graph = read_text(part.attr("graph")),
       .inputs = each(part.attr("inputs"), read_input),
       .outputs = each(part.attr("outputs"), dtype),
+      .graph = read_text(part.attr("graph")),
       .properties = each(part.attr("properties"), read_pair),
       .fixed = each(part.attr("fixed"), read_part),
+      .steps = each(part.attr("steps"), read_row_step),
   };
 }
 

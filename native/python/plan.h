@@ -3,7 +3,8 @@
 
 #include <nanobind/nanobind.h>
 
-#include "core/engine/part.h"
+#include "core/engine/plan.h"
+#include "core/parts/part.h"
 
 namespace gateway::python {
 

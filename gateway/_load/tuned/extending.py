@@ -7,11 +7,11 @@ from dataclasses import replace
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import Part
-from gateway._load.plan import Extension, Plan, Shortcut
+from gateway._load.plan import Extension, Plan, Shortcut, SignaturePlan
 from gateway._load.read.graph import Graph
 from gateway._load.read.saved_model import SavedModel
-from gateway._load.settings import Settings, Tuned
-from gateway._load.tuned import calls, engine, inlining, parts
+from gateway._load.settings import Settings, Tuned, Way
+from gateway._load.tuned import calls, engine, inlining, parts, rows, tails
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.nodes import Flat
 from gateway._load.tuned.parts import Piece
@@ -33,9 +33,11 @@ class Loaded:
         targets = (target for each in plan.signatures for target in each.targets)
         self._readers = self.variables.fixed([*outputs, *targets])
 
+    def signature(self, key: str) -> SignaturePlan:
+        return self.plan.signatures[self.hold.signature(0, key)]
+
     def flatten(self, key: str) -> Flat:
-        signature = self.plan.signatures[self.hold.signature(0, key)]
-        return inlining.flatten(self.graph, signature, self._readers)
+        return inlining.flatten(self.graph, self.signature(key), self._readers)
 
     def values(self, variables: Iterable[str]) -> dict[str, Part]:
         """Reads them from the session, so a copy always has what the checkpoint had."""
@@ -54,6 +56,7 @@ class _Extender:
         config = protos.message("ConfigProto").FromString(loaded.plan.config)
         asked = settings.engine_threads or config.intra_op_parallelism_threads
         self._properties = engine.properties(asked)
+        self._has_timeout = config.operation_timeout_in_ms > 0
         self._numbers: dict[object, int] = {}
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
@@ -70,9 +73,12 @@ class _Extender:
             )
         return values, held
 
-    def _compile(self, piece: Piece, values: Mapping[str, Part]) -> int:
+    def _compile(self, piece: Piece, values: Mapping[str, Part], way: Way) -> int:
         """Signatures often have the same part, whose weights are then held once."""
-        plan = parts.for_engine(piece, values, self._loaded.graph.producer, self._properties)
+        if way == "rows":
+            plan = rows.for_rows(piece, values)
+        else:
+            plan = parts.for_engine(piece, values, self._loaded.graph.producer, self._properties)
         bare = replace(plan, graph=b"", fixed=())
         key = hashlib.sha256(plan.graph).digest(), bare, piece.cut.sizes
         if key not in self._numbers:
@@ -80,23 +86,33 @@ class _Extender:
                 self._numbers[key] = self._compiled.compile(plan)
             except GatewayError as error:
                 said = " ".join(str(error).split())[-300:]
-                raise GatewayError(f"OpenVINO refused a part: {said}", error.code) from None
+                raise GatewayError(f"An engine refused a part: {said}", error.code) from None
         return self._numbers[key]
 
+    def _with_parts(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
+        pieces = [Piece.of(flat, cut) for cut in tuned.parts]
+        values, _ = self._values(name for piece in pieces for name in piece.variables)
+        numbered = [(piece, self._compile(piece, values, way)) for piece in pieces]
+        tail = None
+        # A call whose tail declines is made again. A config's timeout covers the session alone.
+        if numbered and self._loaded.signature(key).repeatable and not self._has_timeout:
+            place = list(self._numbers.values()).index(numbered[-1][1])
+            tail = tails.add(self.copies, flat, numbered, place)
+        return Shortcut(0, self.copies.add(flat, pieces=numbered), has_parts=True, tail=tail)
+
+    def _shortcut(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
+        if way == "tensorflow":
+            return Shortcut(0, ())
+        if way != "frozen":
+            return self._with_parts(key, flat, tuned, way)
+        variables = (node.variable for node in flat.nodes.values() if node.variable)
+        values, self._frozen_bytes = self._values(variables, self._frozen_bytes)
+        return Shortcut(0, self.copies.add(flat, frozen=values))
+
     def shortcuts(self, key: str, tuned: Tuned) -> tuple[Shortcut, ...]:
-        ways = {step.way for step in tuned.ways}
-        fetches: dict[str, tuple[str, ...]] = {"tensorflow": ()}
-        flat = self._loaded.flatten(key)
-        if "frozen" in ways:
-            variables = (node.variable for node in flat.nodes.values() if node.variable)
-            values, self._frozen_bytes = self._values(variables, self._frozen_bytes)
-            fetches["frozen"] = self.copies.add(flat, frozen=values)
-        if "engine" in ways:
-            pieces = [Piece.of(flat, cut) for cut in tuned.parts]
-            values, _ = self._values(name for piece in pieces for name in piece.variables)
-            numbered = [(piece, self._compile(piece, values)) for piece in pieces]
-            fetches["engine"] = self.copies.add(flat, pieces=numbered)
-        return tuple(Shortcut(step.from_size, fetches[step.way]) for step in tuned.ways)
+        flat, ways = self._loaded.flatten(key), dict.fromkeys(step.way for step in tuned.ways)
+        made = {way: self._shortcut(key, flat, tuned, way) for way in ways}
+        return tuple(replace(made[step.way], from_size=step.from_size) for step in tuned.ways)
 
 
 def extend(loaded: Loaded, settings: Settings) -> None:

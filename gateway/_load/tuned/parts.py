@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from gateway._load.arguments import Part
 from gateway._load.plan import PartInput, PartPlan
 from gateway._load.settings import Cut
-from gateway._load.tuned import writing
+from gateway._load.tuned import gelu, writing
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes, protos
 from gateway._tf.protos import Message
@@ -40,6 +40,15 @@ class Piece:
         return [node.variable for node in self.nodes if node.variable]
 
     @property
+    def stated_inputs(self) -> tuple[PartInput, ...]:
+        pairs = zip(self.inputs, self.cut.inputs, strict=True)
+        return tuple(PartInput(self.flat.dtype(t), each.shape, each.limit) for t, each in pairs)
+
+    @property
+    def output_types(self) -> tuple[int, ...]:
+        return tuple(map(self.flat.dtype, self.outputs))
+
+    @property
     def controls(self) -> list[str]:
         """Lists the nodes outside it that it must wait for."""
         inside = {node.name for node in self.nodes}
@@ -66,14 +75,13 @@ def _for_engine(
     """Names nodes by their order, so that signatures which are alike give the same plan."""
     flat, graph = piece.flat, protos.message("GraphDef")()
     graph.versions.producer = producer
-    names, inputs = {}, []
+    names = {}
     for index, (tensor, stated) in enumerate(zip(piece.inputs, piece.cut.inputs, strict=True)):
         names[tensor] = f"input_{index}"
         node = writing.add(graph.node, "Placeholder", names[tensor], dtype=flat.dtype(tensor))
         node.attr["shape"].shape.SetInParent()
         for size in stated.shape:
             node.attr["shape"].shape.dim.add(size=max(size, -1))
-        inputs.append(PartInput(flat.dtype(tensor), stated.shape, stated.limit))
     for index, node in enumerate(piece.nodes):
         name = f"node_{index}"
         if node.variable:
@@ -87,12 +95,9 @@ def _for_engine(
             names[Tensor(node.name, slot)] = f"{name}:{slot}"
     for index, tensor in enumerate(piece.outputs):
         writing.add(graph.node, "Identity", f"output_{index}", names[tensor], T=flat.dtype(tensor))
-    return PartPlan(
-        graph.SerializeToString(deterministic=True),
-        tuple(inputs),
-        tuple(map(flat.dtype, piece.outputs)),
-        tuple(properties.items()),
-    )
+    gelu.rewrite(graph)
+    written = graph.SerializeToString(deterministic=True)
+    return PartPlan(piece.stated_inputs, piece.output_types, written, tuple(properties.items()))
 
 
 def _at_size(piece: Piece, size: int) -> Piece:

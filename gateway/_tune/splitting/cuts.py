@@ -11,12 +11,12 @@ from gateway._api.values import Array
 from gateway._errors import GatewayError
 from gateway._load.plan import Extension, Shortcut
 from gateway._load.settings import Cut, CutInput, Kept
-from gateway._load.tuned import calls
+from gateway._load.tuned import calls, rows
 from gateway._load.tuned.calls import Call
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.extending import Loaded
 from gateway._load.tuned.nodes import Flat
-from gateway._load.tuned.parts import MOST_SIZES
+from gateway._load.tuned.parts import MOST_SIZES, Piece
 from gateway._load.warmup import tensors
 from gateway._tf import dtypes
 from gateway._tune.requests import as_array
@@ -26,8 +26,8 @@ from gateway._tune.splitting.partition import Edges
 LIMIT = 1e12
 """A part takes floats up to this, whose squares and cubes still fit, unless it is shown larger."""
 _HEADROOM = 1000
-_SPARE_BYTES = 16 << 20
-"""Each fixed size holds the weights again. A signature spends this much on that at most."""
+_SPARE_BYTES = 32 << 20
+"""Each fixed size holds the weights again, as the row engine does. This limits each of the two."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Split:
     can_freeze: bool
     parts: tuple[Cut, ...]
     kept: tuple[Kept, ...]
+    fits_rows: bool = False
+    """This says that the row engine can run all the parts."""
 
 
 def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
@@ -100,6 +102,7 @@ class _Watched:
         self._edges, self._kept = partition.split(self._flat, movable.judge(self._flat, constants))
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
         weights = sum(constants[name].nbytes for name in moved if name in constants)
+        self._is_small = weights <= _SPARE_BYTES
         self._most_sizes = min(MOST_SIZES, _SPARE_BYTES // max(weights, 1))
         self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
         self._fetches = copies.add(replace(self._flat, fetches=self._inputs, effects=()))
@@ -110,16 +113,26 @@ class _Watched:
         outputs = calls.run(hold, hold.divert(route, self._fetches), arguments)
         return [as_array(part) for (part,) in outputs]
 
+    def _fits_rows(self, parts: Sequence[Cut]) -> bool:
+        try:
+            for piece in (Piece.of(self._flat, cut) for cut in parts):
+                rows.for_rows(piece, self._loaded.values(piece.variables))
+        except rows.UnfitError:
+            return False
+        return bool(parts)
+
     def split(self, requests: Sequence[Call], variants: Sequence[Call]) -> Split:
         runs = [self._run(call) for call in (*requests, *variants)] if self._inputs else []
         usual = min(len(requests), self._most_sizes)
         seen = dict(zip(self._inputs, zip(*runs, strict=True), strict=True))
         nodes = self._flat.nodes.values()
+        parts = tuple(_cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges)
         return Split(
             Counter(node.op for node in nodes),
             any(node.variable for node in nodes),
-            tuple(_cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges),
+            parts,
             self._kept,
+            self._is_small and self._fits_rows(parts),
         )
 
 

@@ -48,11 +48,24 @@ struct Action {
   std::string options;     // serialized RunOptions
 };
 
+// Describes a part that ends a signature, which the core runs itself once the session has returned.
+struct TailPlan {
+  size_t part = 0;  // its place among the model's parts
+  // These are the part's inputs, and then the signature's outputs that do not come from it.
+  std::vector<std::string> fetches;
+  // If these fed tensors are all of those, the session has nothing to do.
+  std::vector<std::string> fed;
+  // These say where each of the signature's outputs is, among the fetches and then the part's own.
+  std::vector<size_t> places;
+};
+
 // Says where a signature's outputs are fetched from, for calls that are fed this many elements or
 // more.
 struct ShortcutPlan {
   size_t from_size = 0;
   std::vector<std::string> fetches;  // one for each of the signature's own, which none stands for
+  bool has_parts = false;
+  std::optional<TailPlan> tail;  // which gives the same outputs sooner
 };
 
 // Describes the quicker copies of signatures that are added to a tuned model once it has loaded.

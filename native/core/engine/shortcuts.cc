@@ -26,12 +26,13 @@ bool runs_the_same(const Route& route, const Route& signature) {
 }  // namespace
 
 void Shortcuts::open(const Session& session, std::span<const Route* const> signatures,
-                     const Extension& extension) {
+                     const Extension& extension, const Parts& parts) {
   for (const std::string& name : extension.writers) writers_.insert(session.operation(name));
   for (size_t i = 0; i < signatures.size(); ++i) {
     OfSignature signature{signatures[i], {}};
     for (const ShortcutPlan& plan : extension.shortcuts.at(i)) {
-      Shortcut shortcut{plan.from_size, signatures[i]->fetches};
+      Shortcut shortcut{plan.from_size, signatures[i]->fetches, plan.has_parts, {}};
+      if (plan.tail) shortcut.tail.emplace(session, *plan.tail, parts);
       for (size_t k = 0; k < plan.fetches.size(); ++k) {
         shortcut.fetches.at(k) = session.tensor(plan.fetches[k]).tensor;
       }
@@ -49,21 +50,23 @@ Shortcuts::OfRoute Shortcuts::of(const Route& route) const {
   if (route.signature < 0 || signatures_.empty()) return found;
   const auto& [signature, shortcuts] = signatures_[static_cast<size_t>(route.signature)];
   if (!runs_the_same(route, *signature)) return found;
+  std::vector<size_t> picked;
+  for (const TF_Output fetch : route.fetches) {
+    const auto at = std::ranges::find(signature->fetches, fetch) - signature->fetches.begin();
+    picked.push_back(static_cast<size_t>(at));
+  }
   for (const Shortcut& whole : shortcuts) {
-    Shortcut& own = found.by_size.emplace_back(Shortcut{whole.from_size, {}});
-    for (const TF_Output fetch : route.fetches) {
-      const auto at = std::ranges::find(signature->fetches, fetch) - signature->fetches.begin();
-      own.fetches.push_back(whole.fetches[static_cast<size_t>(at)]);
-    }
+    Shortcut& own = found.by_size.emplace_back(Shortcut{whole.from_size, {}, whole.has_parts, {}});
+    for (const size_t at : picked) own.fetches.push_back(whole.fetches[at]);
+    if (whole.tail && route.targets.empty()) own.tail = whole.tail->giving(picked);
   }
   return found;
 }
 
-const std::vector<TF_Output>& Shortcuts::take(const OfRoute& found, const Route& route,
-                                              size_t size) const {
+const Shortcuts::Shortcut* Shortcuts::take(const OfRoute& found, size_t size) const {
   if (found.writes) closed_ = true;
   const auto after = std::ranges::upper_bound(found.by_size, size, {}, &Shortcut::from_size);
-  return after == found.by_size.begin() || closed_ ? route.fetches : std::prev(after)->fetches;
+  return after == found.by_size.begin() || closed_ ? nullptr : &*std::prev(after);
 }
 
 }  // namespace gateway

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/engine/session.h"
+#include "core/engine/tail.h"
 
 namespace gateway {
 
@@ -17,6 +18,8 @@ class Shortcuts {
   struct Shortcut {
     size_t from_size;
     std::vector<TF_Output> fetches;
+    bool has_parts;
+    std::optional<Tail> tail;
   };
 
   // Holds what one route's calls need to know of them.
@@ -27,13 +30,13 @@ class Shortcuts {
 
   // Resolves them, in a session that has been extended. The signatures must outlive this.
   void open(const Session& session, std::span<const Route* const> signatures,
-            const Extension& extension);
+            const Extension& extension, const Parts& parts);
 
   OfRoute of(const Route& route) const;
 
-  // Returns what a call of that size is to fetch. A call that writes closes every shortcut for
-  // good, since their copies would be out of date.
-  const std::vector<TF_Output>& take(const OfRoute& found, const Route& route, size_t size) const;
+  // Returns the shortcut for a call of that size, or null. A call that writes closes every shortcut
+  // for good, since their copies would be out of date.
+  const Shortcut* take(const OfRoute& found, size_t size) const;
 
  private:
   struct OfSignature {

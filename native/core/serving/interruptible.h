@@ -2,19 +2,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <string>
+#include <future>
 #include <vector>
 
-#include "core/engine/session.h"
+#include "core/tf/tensor.h"
 
 namespace gateway {
 
-// Polls `interrupted` on the calling thread, and throws kCancelled once it returns true. The run
-// then keeps the session alive until it ends.
-std::vector<Tensor> run_interruptibly(std::shared_ptr<const Session> session, std::string options,
-                                      Feeds feeds, std::vector<TF_Output> fetches,
-                                      std::vector<TF_Operation*> targets,
+// Polls `interrupted` on the calling thread, and throws kCancelled once it returns true. The work
+// then goes on until it ends, so it must own all that it uses.
+std::vector<Tensor> run_interruptibly(std::packaged_task<std::vector<Tensor>()> work,
                                       const std::function<bool()>& interrupted);
 
 }  // namespace gateway

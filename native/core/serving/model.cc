@@ -17,6 +17,23 @@ std::string deadline_options(int64_t timeout_ms) {
   return bytes + static_cast<char>(rest);
 }
 
+// Tries the tail first, if there is one. Like TensorFlow's kernels, a part is not stopped at the
+// deadline, and the call fails once it has ended.
+std::vector<Tensor> run_with(const Session& session, const Tail* tail, std::string_view options,
+                             int64_t timeout_ms, const Feeds& feeds,
+                             std::span<const TF_Output> fetches,
+                             std::span<TF_Operation* const> targets) {
+  if (tail == nullptr) return session.run(options, feeds, fetches, targets);
+  const auto start = Clock::now();
+  auto outputs = tail->run(session, options, feeds);
+  if (!outputs) return session.run(options, feeds, fetches, targets);
+  const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
+  if (timeout_ms > 0 && taken.count() > static_cast<double>(timeout_ms)) {
+    throw Error(Code::kDeadlineExceeded, "The call has passed its deadline.");
+  }
+  return std::move(*outputs);
+}
+
 }  // namespace
 
 Model::Model(const Plan& plan)
@@ -91,7 +108,7 @@ RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& t
 void Model::extend(const Extension& extension, Parts parts) {
   session_->extend(extension);
   parts_ = std::move(parts);
-  shortcuts_.open(*session_, signatures_, extension);
+  shortcuts_.open(*session_, signatures_, extension, parts_);
   for (RouteId id = 0; Entry* made = routes_.find(id); ++id) {
     made->shortcuts = shortcuts_.of(made->route);
   }
@@ -142,16 +159,21 @@ RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& ma
   return id;
 }
 
-std::vector<Tensor> Model::run(Entry& entry, Feeds feeds, const CallOptions& options,
-                               bool on_caller) const {
+std::vector<Tensor> Model::run(Entry& entry, const Shortcut* shortcut, Feeds feeds,
+                               const CallOptions& options, bool on_caller) const {
   const Route& route = entry.route;
-  const auto& fetches = shortcuts_.take(entry.shortcuts, route, feeds.elements);
+  // Options of the caller's own may have a timeout, which only the session knows how to read.
+  const Tail* tail =
+      shortcut && shortcut->tail && options.run_options.empty() ? &*shortcut->tail : nullptr;
+  const auto& fetches = shortcut && !tail ? shortcut->fetches : route.fetches;
   const std::string asked =
       options.run_options + (options.timeout_ms > 0 ? deadline_options(options.timeout_ms) : "");
   const std::string& run_options = on_caller ? caller_thread_options_ : asked;
-  if (!options.interrupted && options.metered) {
-    return session_->run(run_options, feeds, fetches, route.targets);
-  }
+  const auto run_here = [&] {
+    return run_with(*session_, tail, run_options, options.timeout_ms, feeds, fetches,
+                    route.targets);
+  };
+  if (!options.interrupted && options.metered) return run_here();
 
   // Another thread costs tens of microseconds, so spare it where a long call is unlikely.
   // Warm-up comes here too, so that the first real call is spared it.
@@ -160,9 +182,17 @@ std::vector<Tensor> Model::run(Entry& entry, Feeds feeds, const CallOptions& opt
   const bool direct = !options.interrupted || (route.run_on != RunOn::kPool &&
                                                feeds.elements < kManyElements && entry.quick);
   const auto start = Clock::now();
-  auto results = direct ? session_->run(run_options, feeds, fetches, route.targets)
-                        : run_interruptibly(session_, run_options, std::move(feeds), fetches,
-                                            route.targets, options.interrupted);
+  const auto run_apart = [&] {
+    std::packaged_task<std::vector<Tensor>()> work(
+        [session = session_, kept = tail ? std::optional(*tail) : std::nullopt, run_options,
+         timeout_ms = options.timeout_ms, fed = std::move(feeds), fetches,
+         targets = route.targets] {
+          return run_with(*session, kept ? &*kept : nullptr, run_options, timeout_ms, fed, fetches,
+                          targets);
+        });
+    return run_interruptibly(std::move(work), options.interrupted);
+  };
+  auto results = direct ? run_here() : run_apart();
   const bool quick = Clock::now() - start < kQuick;
   if (quick != entry.quick) entry.quick = quick;
   return results;
@@ -173,15 +203,18 @@ std::vector<Tensor> Model::run_paced(Entry& entry, Feeds feeds, const CallOption
   // TensorFlow ignores a timeout on the caller's thread, so a deadline means the pool.
   const bool has_options = options.timeout_ms > 0 || !options.run_options.empty();
   const RunOn run_on = has_options ? RunOn::kPool : entry.route.run_on;
-  if (run_on != RunOn::kAuto)
-    return run(entry, std::move(feeds), options, run_on == RunOn::kCaller);
+  const Shortcut* shortcut = shortcuts_.take(entry.shortcuts, feeds.elements);
+  // The pool's threads look for work after a call, on the processors that an engine needs.
+  if (run_on != RunOn::kAuto || (shortcut && shortcut->has_parts)) {
+    return run(entry, shortcut, std::move(feeds), options, run_on != RunOn::kPool);
+  }
 
   const auto size = std::min<size_t>(std::bit_width(feeds.elements) / 2, kSizeClasses - 1);
   Pace& pace = entry.paces[crowded][size];
   const Pace::Turn turn = pace.begin(start);
-  if (!turn.sample) return run(entry, std::move(feeds), options, turn.on_caller);
+  if (!turn.sample) return run(entry, shortcut, std::move(feeds), options, turn.on_caller);
   try {
-    auto results = run(entry, std::move(feeds), options, turn.on_caller);
+    auto results = run(entry, shortcut, std::move(feeds), options, turn.on_caller);
     const auto now = Clock::now();
     pace.end(turn, now, now - start);
     return results;

@@ -9,9 +9,9 @@
 #include <span>
 #include <vector>
 
-#include "core/engine/part.h"
 #include "core/engine/resolve.h"
 #include "core/engine/shortcuts.h"
+#include "core/parts/part.h"
 #include "core/serving/meter.h"
 #include "core/serving/pace.h"
 #include "core/util/stable_table.h"
@@ -78,6 +78,8 @@ class Model {
   void count_in(std::map<std::string, std::shared_ptr<Meter>>& meters);
 
  private:
+  using Shortcut = Shortcuts::Shortcut;
+
   static constexpr size_t kSizeClasses = 16;
 
   // TensorFlow keeps an executor, of 230 KB or more, for each set of feeds and fetches that has
@@ -99,8 +101,8 @@ class Model {
   RouteId remember(std::vector<Names> key, const std::function<Route()>& make);
   void admit(Entry& entry) const;
   Meter* meter_of(const Route& route) const;
-  std::vector<Tensor> run(Entry& entry, Feeds feeds, const CallOptions& options,
-                          bool on_caller) const;
+  std::vector<Tensor> run(Entry& entry, const Shortcut* shortcut, Feeds feeds,
+                          const CallOptions& options, bool on_caller) const;
   std::vector<Tensor> run_paced(Entry& entry, Feeds feeds, const CallOptions& options, bool crowded,
                                 Clock::time_point start) const;
   std::vector<Tensor> answer(Entry& entry, std::span<const Argument> arguments,

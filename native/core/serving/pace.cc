@@ -11,6 +11,10 @@ constexpr int kRestsPerTrial = 100;
 constexpr Clock::duration kShortestRest = std::chrono::milliseconds(100);
 constexpr Clock::duration kLongestRest = std::chrono::minutes(10);
 
+// A trial finds the pool's threads awake, and a later call often has to wake one. Noise alone would
+// otherwise send some small models to the pool, where they take several times as long.
+constexpr Clock::duration kWaking = std::chrono::microseconds(30);
+
 // Samples go in runs of four, so that each side is timed with its threads awake and its caches
 // warm.
 bool goes_to_caller(int sample) { return sample / 4 % 2 == 0; }
@@ -45,7 +49,7 @@ void Pace::decide(Clock::time_point now) {
   for (int sample = 0; sample < kTrialCalls; ++sample) {
     (goes_to_caller(sample) ? caller : pool).push_back(times_[static_cast<size_t>(sample)]);
   }
-  const bool on_caller = typical(caller) <= typical(pool);
+  const bool on_caller = typical(caller) - kWaking <= typical(pool);
   const bool same = on_caller_.exchange(on_caller) == on_caller;
   const auto trial = std::min(now - trial_start_, kLongestRest);
   rest_ = std::max(same ? 2 * rest_ : kShortestRest, kRestsPerTrial * trial);

@@ -90,4 +90,15 @@ std::optional<Tensor> Tensor::borrow(DType dtype, std::span<const int64_t> shape
   return over(dtype, shape, data, byte_size(dtype, shape), [](void*, size_t, void*) {});
 }
 
+Tensor Tensor::view() const {
+  const Shape dims = shape();
+  return over(dtype(), dims, data(), byte_size(dtype(), dims), [](void*, size_t, void*) {});
+}
+
+Shape Tensor::shape() const {
+  Shape dims(static_cast<size_t>(rank()));
+  for (size_t axis = 0; axis < dims.size(); ++axis) dims[axis] = dim(static_cast<int>(axis));
+  return dims;
+}
+
 }  // namespace gateway

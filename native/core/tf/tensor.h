@@ -33,10 +33,14 @@ class Tensor {
   // if they are not aligned.
   static std::optional<Tensor> borrow(DType dtype, std::span<const int64_t> shape, void* data);
 
+  // Makes another tensor over the numbers of this one, which must outlive it.
+  Tensor view() const;
+
   TF_Tensor* get() const { return handle_.get(); }
   DType dtype() const { return static_cast<DType>(tf.TensorType(get())); }
   int rank() const { return tf.NumDims(get()); }
   int64_t dim(int axis) const { return tf.Dim(get(), axis); }
+  Shape shape() const;
   size_t count() const { return static_cast<size_t>(tf.TensorElementCount(get())); }
 
   // A fetched tensor can alias a constant or a variable: copy from it, and never write to it.

@@ -1,15 +1,17 @@
-#include "core/engine/part.h"
+#include "core/parts/openvino_engine.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <future>
-#include <limits>
+#include <mutex>
+
+#include "core/parts/openvino.h"
 
 namespace gateway {
 namespace {
@@ -62,22 +64,6 @@ ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
   return compiled.get();
 }
 
-std::span<const float> floats_of(const Tensor& tensor) {
-  return {static_cast<const float*>(tensor.data()), tensor.count()};
-}
-
-// Says whether no float exceeds the limit in magnitude, as NaN does. It compares their bits as
-// integers, which the compiler can do several at a time.
-bool is_within(const Tensor& tensor, float limit) {
-  if (tensor.dtype() != DType::kFloat32) return true;
-  const auto most = std::bit_cast<int32_t>(limit);
-  int32_t over = 0;
-  for (const float value : floats_of(tensor)) {
-    over |= most - (std::bit_cast<int32_t>(value) & std::numeric_limits<int32_t>::max());
-  }
-  return over >= 0;
-}
-
 Shape shape_of(const ov_tensor* tensor) {
   ov_shape found{};
   ov.check(ov.tensor_get_shape(tensor, &found));
@@ -102,10 +88,7 @@ Tensor copy_of(const ov_tensor* tensor, DType dtype) {
 // Floats may differ by rounding, as a fraction of the largest.
 bool is_alike(const Tensor& one, const Tensor& other) {
   constexpr float kTolerance = 1e-4F;
-  if (one.rank() != other.rank()) return false;
-  for (int axis = 0; axis < one.rank(); ++axis) {
-    if (one.dim(axis) != other.dim(axis)) return false;
-  }
+  if (one.shape() != other.shape()) return false;
   if (one.dtype() != DType::kFloat32) {
     return std::memcmp(one.data(), other.data(), one.count() * info(one.dtype()).size) == 0;
   }
@@ -116,9 +99,33 @@ bool is_alike(const Tensor& one, const Tensor& other) {
   });
 }
 
-}  // namespace
+// Owns a compiled graph, its requests, and its forms for fixed shapes.
+class Compiled : public Engine {
+ public:
+  explicit Compiled(const PartPlan& plan);
+  std::vector<Tensor> infer(std::span<const Tensor> inputs) const override;
 
-Part::Part(const PartPlan& plan)
+ private:
+  enum class Trust { kUntried, kAgrees, kDiffers };
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  ScopedOv<ov_infer_request> borrow_request() const;
+  void return_request(ScopedOv<ov_infer_request> request) const;
+
+  const std::vector<PartInput> inputs_;
+  const std::vector<DType> outputs_;
+  const std::vector<std::string> input_names_;
+  const std::vector<std::string> output_names_;
+  const ScopedOv<ov_compiled_model> compiled_;
+  std::vector<std::unique_ptr<const Compiled>> fixed_;
+  mutable std::atomic<Trust> trust_{Trust::kUntried};  // if it is one of another's `fixed_`
+
+  mutable std::mutex mutex_;  // guards the requests that no thread is using
+  mutable std::vector<ScopedOv<ov_infer_request>> idle_;
+  mutable std::once_flag first_run_;
+};
+
+Compiled::Compiled(const PartPlan& plan)
     : inputs_(plan.inputs),
       outputs_(plan.outputs),
       input_names_(port_names("input_", inputs_.size())),
@@ -126,37 +133,14 @@ Part::Part(const PartPlan& plan)
       compiled_(compile(plan)) {
   for (const PartPlan& fixed : plan.fixed) {
     try {
-      fixed_.push_back(std::make_unique<Part>(fixed));
+      fixed_.push_back(std::make_unique<Compiled>(fixed));
     } catch (const Error&) {
       // The open shapes serve for these too.
     }
   }
 }
 
-bool Part::fits(std::span<const Tensor> inputs) const {
-  std::vector<std::pair<int64_t, int64_t>> sizes;  // what each negative number has stood for
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Shape& shape = inputs_[i].shape;
-    if (inputs[i].dtype() != inputs_[i].dtype || inputs[i].rank() != std::ssize(shape))
-      return false;
-    for (int axis = 0; axis < std::ssize(shape); ++axis) {
-      const int64_t size = inputs[i].dim(axis);
-      int64_t wanted = shape[static_cast<size_t>(axis)];
-      if (wanted < 0) {
-        const auto met = std::ranges::find(sizes, wanted, &std::pair<int64_t, int64_t>::first);
-        wanted = (met == sizes.end() ? sizes.emplace_back(wanted, size) : *met).second;
-      }
-      if (size == 0 || size != wanted) return false;
-    }
-  }
-  return true;
-}
-
-bool Part::accepts(std::span<const Tensor> inputs) const {
-  return fits(inputs) && std::ranges::equal(inputs, inputs_, is_within, {}, &PartInput::limit);
-}
-
-ScopedOv<ov_infer_request> Part::borrow_request() const {
+ScopedOv<ov_infer_request> Compiled::borrow_request() const {
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     auto request = std::move(idle_.back());
     idle_.pop_back();
@@ -165,18 +149,15 @@ ScopedOv<ov_infer_request> Part::borrow_request() const {
   return make_ov<ov_infer_request>(ov.compiled_model_create_infer_request, compiled_.get());
 }
 
-void Part::return_request(ScopedOv<ov_infer_request> request) const {
+void Compiled::return_request(ScopedOv<ov_infer_request> request) const {
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(request));
 }
 
-std::vector<Tensor> Part::infer(std::span<const Tensor> inputs) const {
+std::vector<Tensor> Compiled::run(std::span<const Tensor> inputs) const {
   auto request = borrow_request();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Shape dims(inputs_[i].shape.size());
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-      dims[axis] = inputs[i].dim(static_cast<int>(axis));
-    }
+    Shape dims = inputs[i].shape();
     const auto view =
         make_ov<ov_tensor>(ov.tensor_create_from_host_ptr, element_type(inputs_[i].dtype),
                            ov_shape{std::ssize(dims), dims.data()}, inputs[i].data());
@@ -196,40 +177,27 @@ std::vector<Tensor> Part::infer(std::span<const Tensor> inputs) const {
 
 // OpenVINO compiles fixed shapes in another way, so their first call is also made with the open
 // ones. A check of that call then covers both.
-std::vector<Tensor> Part::infer_quickest(std::span<const Tensor> inputs) const {
-  for (const auto& fixed : fixed_) {
-    if (fixed->trust_ == Trust::kDiffers || !fixed->fits(inputs)) continue;
-    auto outputs = fixed->infer(inputs);
-    if (fixed->trust_ == Trust::kAgrees) return outputs;
-    auto open = infer(inputs);
-    const bool agrees = std::ranges::equal(open, outputs, is_alike);
-    fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;
-    return std::move(agrees ? outputs : open);
-  }
-  return infer(inputs);
-}
-
-std::optional<std::vector<Tensor>> Part::run(std::span<const Tensor> inputs) const {
-  const auto is_finite = [](const Tensor& tensor) {
-    return is_within(tensor, std::numeric_limits<float>::max());
-  };
+std::vector<Tensor> Compiled::infer(std::span<const Tensor> inputs) const {
   const EngineVisit visit;
   // The process is ending. TensorFlow's nodes would compile their kernels now, with static objects
   // that are being destroyed, and a failure would be logged.
   while (!visit) pause();
-  try {
-    if (accepts(inputs)) {
-      auto outputs = infer_quickest(inputs);
-      if (std::ranges::all_of(outputs, is_finite)) {
-        answered_.add(1);
-        return outputs;
-      }
-    }
-  } catch (const Error&) {
-    // TensorFlow now answers, or fails in its own words.
+  for (const auto& fixed : fixed_) {
+    if (fixed->trust_ == Trust::kDiffers || !fit(inputs, fixed->inputs_)) continue;
+    auto outputs = fixed->run(inputs);
+    if (fixed->trust_ == Trust::kAgrees) return outputs;
+    auto open = run(inputs);
+    const bool agrees = std::ranges::equal(open, outputs, is_alike);
+    fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;
+    return std::move(agrees ? outputs : open);
   }
-  declined_.add(1);
-  return std::nullopt;
+  return run(inputs);
+}
+
+}  // namespace
+
+std::unique_ptr<const Engine> compile_for_openvino(const PartPlan& plan) {
+  return std::make_unique<Compiled>(plan);
 }
 
 }  // namespace gateway

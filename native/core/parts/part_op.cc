@@ -1,4 +1,4 @@
-#include "core/engine/part_op.h"
+#include "core/parts/part_op.h"
 
 #include <map>
 #include <mutex>

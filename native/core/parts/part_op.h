@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/engine/part.h"
+#include "core/parts/part.h"
 
 namespace gateway {
 

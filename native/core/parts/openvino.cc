@@ -1,4 +1,4 @@
-#include "core/engine/openvino.h"
+#include "core/parts/openvino.h"
 
 #include <dlfcn.h>
 
