@@ -135,12 +135,16 @@ class Tail:
 
     part: int
     """This is its place among the model's parts."""
-    fetches: tuple[str, ...]
-    """These are the part's inputs, and then the signature's outputs that do not come from it."""
     fed: tuple[str, ...]
-    """If these fed tensors are all of those, the session has nothing to do."""
-    places: tuple[int, ...]
-    """These say where each of the signature's outputs is, among the fetches and then the part's."""
+    """It takes these tensors straight from the caller."""
+    fetches: tuple[str, ...]
+    """If there are none, the session is not run."""
+    inputs: tuple[int, ...]
+    """These find its inputs, in a list of the fed tensors, the fetched ones and its outputs."""
+    outputs: tuple[int, ...]
+    """These find the signature's outputs in the same list."""
+    may_refuse: bool
+    """This says that the session may refuse an argument which the model's own nodes take."""
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,11 @@ SignaturePlan read_signature(nb::handle signature) {
 TailPlan read_tail(nb::handle tail) {
   return {
       .part = nb::cast<size_t>(tail.attr("part")),
-      .fetches = each(tail.attr("fetches"), read_text),
       .fed = each(tail.attr("fed"), read_text),
-      .places = nb::cast<std::vector<size_t>>(tail.attr("places")),
+      .fetches = each(tail.attr("fetches"), read_text),
+      .inputs = nb::cast<std::vector<size_t>>(tail.attr("inputs")),
+      .outputs = nb::cast<std::vector<size_t>>(tail.attr("outputs")),
+      .may_refuse = nb::cast<bool>(tail.attr("may_refuse")),
   };
 }
 

@@ -90,6 +90,9 @@ class _Copy:
     def write_outputs(self) -> tuple[str, ...]:
         names = []
         for index, tensor in enumerate(self._flat.fetches):
+            if not (self._flat.effects or self._flat.nodes[tensor.node].is_shared):
+                names.append(self.tensor(tensor))
+                continue
             names.append(f"{self._prefix}/output_{index}")
             inputs = (self.tensor(tensor), *self._controls(self._flat.effects))
             writing.add(self._nodes, "Identity", names[-1], *inputs, T=self._flat.dtype(tensor))

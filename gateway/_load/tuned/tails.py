@@ -4,42 +4,51 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway._load.plan import Tail
+from gateway._load.tuned import indices
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.nodes import Flat
 from gateway._load.tuned.parts import Piece
 
 
-def _before(flat: Flat, piece: Piece) -> Flat | None:
-    """Returns what the session must still run, or None if any of that needs the piece."""
-    others = [tensor for tensor in flat.fetches if tensor not in piece.outputs]
-    front = replace(
-        flat,
-        fetches=(*piece.inputs, *others),
-        effects=tuple(dict.fromkeys([*flat.effects, *piece.controls])),
-    )
+def _needs(front: Flat, piece: Piece) -> bool:
     after = {tensor.node for tensor in piece.outputs}
-    for name, node in flat.nodes.items():
+    for name, node in front.nodes.items():
         if not after.isdisjoint(node.parents):
             after.add(name)
-    roots = [*(tensor.node for tensor in front.fetches), *front.effects]
-    return front if after.isdisjoint(roots) else None
+    return not after.isdisjoint([*(tensor.node for tensor in front.fetches), *front.effects])
+
+
+def _without_implied_effects(flat: Flat) -> Flat:
+    """Waiting for an effect costs a node for each output, and most have run by then anyway."""
+    needed = {tensor.node for tensor in flat.fetches}
+    for name, node in reversed(list(flat.nodes.items())):
+        if name in needed and not node.is_constant:
+            needed.update(node.parents)
+    return replace(flat, effects=tuple(name for name in flat.effects if name not in needed))
 
 
 def add(copies: Copies, flat: Flat, pieces: Sequence[tuple[Piece, int]], part: int) -> Tail | None:
-    """Copies what comes before the last of `pieces`, if nothing comes after it.
+    """Copies what comes before the last of `pieces`, or returns None if anything comes after it.
 
     `part` is that piece's place among the model's parts.
     """
     *earlier, (last, _) = pieces
-    if (front := _before(flat, last)) is None:
+    others = [tensor for tensor in flat.fetches if tensor not in last.outputs]
+    effects = tuple(dict.fromkeys([*flat.effects, *last.controls]))
+    fed = [tensor for tensor in last.inputs if flat.nodes[tensor.node].op == "Placeholder"]
+    if effects and len(fed) == len(last.inputs):
+        fed.pop()  # the effects are run by a fetch
+    fetched = [tensor for tensor in last.inputs if tensor not in fed]
+    front = replace(flat, fetches=(*fetched, *others), effects=effects)
+    if _needs(front, last):
         return None
-    taken = len(last.inputs)
-    order = [*front.fetches, *last.outputs]
-    is_fed = all(flat.nodes[tensor.node].is_shared for tensor in last.inputs)
-    is_whole = is_fed and not front.effects and len(front.fetches) == taken
+    hopeful = indices.unwrapped(front)
+    order = [*fed, *front.fetches, *last.outputs]
     return Tail(
         part=part,
-        fetches=copies.add(front, pieces=earlier),
-        fed=tuple(map(str, last.inputs)) if is_whole else (),
-        places=tuple(order.index(tensor, taken) for tensor in flat.fetches),
+        fed=tuple(map(str, fed)),
+        fetches=copies.add(_without_implied_effects(hopeful or front), pieces=earlier),
+        inputs=tuple(map(order.index, last.inputs)),
+        outputs=tuple(order.index(tensor, len(last.inputs)) for tensor in flat.fetches),
+        may_refuse=hopeful is not None,
     )

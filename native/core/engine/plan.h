@@ -50,13 +50,14 @@ struct Action {
 
 // Describes a part that ends a signature, which the core runs itself once the session has returned.
 struct TailPlan {
-  size_t part = 0;  // its place among the model's parts
-  // These are the part's inputs, and then the signature's outputs that do not come from it.
-  std::vector<std::string> fetches;
-  // If these fed tensors are all of those, the session has nothing to do.
-  std::vector<std::string> fed;
-  // These say where each of the signature's outputs is, among the fetches and then the part's own.
-  std::vector<size_t> places;
+  size_t part = 0;                   // its place among the model's parts
+  std::vector<std::string> fed;      // which the part takes straight from the caller
+  std::vector<std::string> fetches;  // without which the session is not run
+  // These find the part's inputs and the signature's outputs, in a list of the fed tensors, the
+  // fetched ones and the part's outputs.
+  std::vector<size_t> inputs;
+  std::vector<size_t> outputs;
+  bool may_refuse = false;  // whether the fetches may fail where the model's own nodes do not
 };
 
 // Says where a signature's outputs are fetched from, for calls that are fed this many elements or

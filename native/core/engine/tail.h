@@ -21,19 +21,18 @@ class Tail {
   // Returns a tail that gives these of its outputs, or nothing if it would have to give one twice.
   std::optional<Tail> giving(std::span<const size_t> outputs) const;
 
-  // Returns nothing if the part has declined. The whole call can then be made again, since Python
-  // plans a tail only for a signature that leaves no trace.
+  // Returns nothing if only the model's own nodes can answer. The whole call can then be made
+  // again, since Python plans a tail only for a signature that leaves no trace.
   std::optional<std::vector<Tensor>> run(const Session& session, std::string_view options,
                                          const Feeds& feeds) const;
 
  private:
-  std::vector<Tensor> before(const Session& session, std::string_view options,
-                             const Feeds& feeds) const;
-
   std::shared_ptr<const Part> part_;
-  std::vector<TF_Output> fetches_;
   std::vector<TF_Output> fed_;
-  std::vector<size_t> places_;
+  std::vector<TF_Output> fetches_;
+  std::vector<size_t> inputs_;
+  std::vector<size_t> outputs_;
+  bool may_refuse_;
 };
 
 }  // namespace gateway

@@ -20,7 +20,6 @@ class Part {
   // inputs, whatever fails, and any output that is not finite.
   std::optional<std::vector<Tensor>> run(std::span<const Tensor> inputs) const;
 
-  size_t input_count() const { return inputs_.size(); }
   const std::vector<DType>& outputs() const { return outputs_; }
   int64_t answered() const { return answered_.total(); }
   int64_t declined() const { return declined_.total(); }

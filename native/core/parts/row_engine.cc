@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "core/parts/row_ops.h"
 #include "core/tf/float_mode.h"
@@ -12,11 +13,11 @@ namespace {
 // Stands for one input or step. A constant has its floats, and any other a place in the workspace.
 struct Slot {
   size_t width;
-  std::vector<float> constant;
+  std::optional<Tensor> constant;  // whose memory is aligned
   size_t offset = 0;
 
   std::span<const float> in(const float* workspace) const {
-    return {constant.empty() ? workspace + offset : constant.data(), width};
+    return {constant ? static_cast<const float*>(constant->data()) : workspace + offset, width};
   }
 };
 
@@ -32,7 +33,7 @@ class RowEngine : public Engine {
     size_t result;
   };
 
-  void add_slot(size_t width, std::vector<float> constant);
+  void add_slot(size_t width, std::optional<Tensor> constant);
   void compute(const Step& step, const float* workspace, std::vector<Row>& operands,
                std::span<float> result) const;
 
@@ -42,9 +43,9 @@ class RowEngine : public Engine {
   size_t workspace_floats_ = 0;
 };
 
-void RowEngine::add_slot(size_t width, std::vector<float> constant) {
+void RowEngine::add_slot(size_t width, std::optional<Tensor> constant) {
   const size_t offset = workspace_floats_;
-  if (constant.empty()) workspace_floats_ += width;
+  if (!constant) workspace_floats_ += width;
   slots_.push_back({width, std::move(constant), offset});
 }
 
@@ -62,21 +63,21 @@ void RowEngine::compute(const Step& step, const float* workspace, std::vector<Ro
 // A step on constants alone, as a batch norm has several, is computed here and becomes one.
 RowEngine::RowEngine(const PartPlan& plan) {
   const TensorFlowFloatMode mode;
-  const auto is_constant = [&](size_t slot) { return !slots_.at(slot).constant.empty(); };
+  const auto is_constant = [&](size_t slot) { return slots_.at(slot).constant.has_value(); };
   std::vector<Row> operands;
   for (const PartInput& input : plan.inputs) {
     add_slot(static_cast<size_t>(element_count(std::span(input.shape).subspan(1))), {});
   }
   for (const RowStep& planned : plan.steps) {
     const auto width = static_cast<size_t>(element_count(planned.shape));
-    std::vector<float> constant;
+    std::optional<Tensor> constant;
     if (planned.op == "Const") {
-      constant.resize(width);
-      planned.constant.copy(reinterpret_cast<char*>(constant.data()), width * sizeof(float));
+      constant = Tensor::allocate(DType::kFloat32, planned.shape);
+      planned.constant.copy(static_cast<char*>(constant->data()), width * sizeof(float));
     } else if (Step step{row_op(planned.op), planned.operands, slots_.size()};
                std::ranges::all_of(step.operands, is_constant)) {
-      constant.resize(width);
-      compute(step, nullptr, operands, constant);
+      constant = Tensor::allocate(DType::kFloat32, planned.shape);
+      compute(step, nullptr, operands, {static_cast<float*>(constant->data()), width});
     } else {
       steps_.push_back(std::move(step));
     }
