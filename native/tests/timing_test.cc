@@ -32,6 +32,11 @@ TEST(the_quicker_side_gets_all_but_a_hundredth_of_the_calls) {
   CHECK(Simulation().run(100000, 8ms, 5ms) > 99000);
 }
 
+TEST(a_gain_that_waking_the_pool_would_cost_is_not_taken) {
+  CHECK(Simulation().run(100000, 25us, 20us) < 1000);
+  CHECK(Simulation().run(100000, 200us, 150us) > 99000);
+}
+
 TEST(the_choice_follows_a_change) {
   Simulation simulation;
   simulation.run(1000, 8ms, 5ms);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/tf/buffers.h"
 #include "core/tf/float_mode.h"
 #include "core/tf/runtime.h"
 
@@ -54,6 +55,7 @@ Session::~Session() {
   session_.reset();
   live.bytes.add(-bytes_);
   live.models.add(-1);
+  free_spare_buffer();
 }
 
 void Session::perform(const Action& action) const {

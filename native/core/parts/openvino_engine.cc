@@ -99,6 +99,16 @@ bool is_alike(const Tensor& one, const Tensor& other) {
   });
 }
 
+Tensor row_of(const Tensor& tensor, int64_t row) {
+  Shape shape = tensor.shape();
+  shape[0] = 1;
+  Tensor copy = Tensor::allocate(tensor.dtype(), shape);
+  const size_t bytes = copy.count() * info(copy.dtype()).size;
+  std::memcpy(copy.data(), static_cast<char*>(tensor.data()) + static_cast<size_t>(row) * bytes,
+              bytes);
+  return copy;
+}
+
 // Owns a compiled graph, its requests, and its forms for fixed shapes.
 class Compiled : public Engine {
  public:
@@ -109,6 +119,7 @@ class Compiled : public Engine {
   enum class Trust { kUntried, kAgrees, kDiffers };
 
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  bool gives_row_by_row(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
   ScopedOv<ov_infer_request> borrow_request() const;
   void return_request(ScopedOv<ov_infer_request> request) const;
 
@@ -175,6 +186,30 @@ std::vector<Tensor> Compiled::run(std::span<const Tensor> inputs) const {
   return outputs;
 }
 
+// Says whether each row of the inputs, taken alone, gives that row of the outputs. A whole batch
+// would leave this graph holding memory for a size that it may never see again.
+bool Compiled::gives_row_by_row(std::span<const Tensor> inputs,
+                                std::span<const Tensor> outputs) const {
+  const int64_t rows = inputs[0].rank() > 0 ? inputs[0].dim(0) : 0;
+  const auto has_rows = [&](const Tensor& tensor) {
+    return tensor.rank() > 0 && tensor.dim(0) == rows;
+  };
+  if (!std::ranges::all_of(inputs, has_rows) || !std::ranges::all_of(outputs, has_rows))
+    return false;
+  try {
+    for (int64_t row = 0; row < rows; ++row) {
+      const auto cut = [&](const Tensor& tensor) { return row_of(tensor, row); };
+      std::vector<Tensor> given;
+      std::ranges::transform(inputs, std::back_inserter(given), cut);
+      if (!fit(given, inputs_) || !std::ranges::equal(run(given), outputs, is_alike, {}, cut))
+        return false;
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
 // OpenVINO compiles fixed shapes in another way, so their first call is also made with the open
 // ones. A check of that call then covers both.
 std::vector<Tensor> Compiled::infer(std::span<const Tensor> inputs) const {
@@ -186,6 +221,10 @@ std::vector<Tensor> Compiled::infer(std::span<const Tensor> inputs) const {
     if (fixed->trust_ == Trust::kDiffers || !fit(inputs, fixed->inputs_)) continue;
     auto outputs = fixed->run(inputs);
     if (fixed->trust_ == Trust::kAgrees) return outputs;
+    if (gives_row_by_row(inputs, outputs)) {
+      fixed->trust_ = Trust::kAgrees;
+      return outputs;
+    }
     auto open = run(inputs);
     const bool agrees = std::ranges::equal(open, outputs, is_alike);
     fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;

@@ -1,39 +1,20 @@
 #include "core/tf/tensor.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cstdlib>
+
+#include "core/tf/buffers.h"
 
 namespace gateway {
 namespace {
 
-constexpr size_t kAlignment = 64;  // TF_NewTensor copies a buffer that has less
-constexpr size_t kHugePage = size_t{2} << 20;
-
-void* allocate_buffer(size_t bytes) {
-  const bool huge = bytes >= 2 * kHugePage;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : kAlignment, std::max(bytes, kAlignment)) != 0) {
-    throw std::bad_alloc();
-  }
-  // Page faults are most of the cost of copying into fresh memory.
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
-  live.bytes.add(static_cast<int64_t>(bytes));
-  return data;
-}
-
-void free_buffer(void* data, size_t bytes, void*) {
-  std::free(data);
-  live.bytes.add(-static_cast<int64_t>(bytes));
-}
+void free_numbers(void* data, size_t bytes, void*) { free_buffer(data, bytes); }
 
 // TensorFlow runs no destructor on the cells of a buffer that it was given.
 void free_strings(void* data, size_t bytes, void*) {
   for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
     tf.StringDealloc(&cell);
   }
-  free_buffer(data, bytes, nullptr);
+  free_buffer(data, bytes);
 }
 
 size_t byte_size(DType dtype, std::span<const int64_t> shape) {
@@ -78,7 +59,7 @@ std::string shape_text(std::span<const int64_t> shape, bool open) {
 Tensor Tensor::allocate(DType dtype, std::span<const int64_t> shape) {
   const size_t bytes = byte_size(dtype, shape);
   void* data = allocate_buffer(bytes);
-  if (dtype != DType::kString) return over(dtype, shape, data, bytes, free_buffer);
+  if (dtype != DType::kString) return over(dtype, shape, data, bytes, free_numbers);
   for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
     tf.StringInit(&cell);
   }
