@@ -16,6 +16,7 @@ from gateway._tf import protos
 from gateway._tune.splitting import cuts
 from support import environments, exits, processes, tuning
 from support.models import model
+from support.tuning import answered
 from support.versions import until
 
 pytestmark = pytest.mark.usefixtures("nothing_is_left")
@@ -37,12 +38,6 @@ def copy(ranker, tmp_path):
 def untuned_y():
     with gateway.load(model("tuning/ranker")) as untuned:
         return untuned(text=TEXT)["y"]
-
-
-def answered(loaded, action):
-    before = tuning.engine_runs(loaded)[0]
-    action()
-    return tuning.engine_runs(loaded)[0] - before
 
 
 def assert_as_in_python(loaded, name):

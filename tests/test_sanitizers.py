@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from gateway._java import environment, wire
+from gateway._load import settings
 from gateway._tf import wheel
 from support import models, tuning
 from support.paths import BUILD, ROOT
@@ -82,8 +83,11 @@ def test_the_jni_binding_stays_inside_a_callers_buffers():
     assert sanitized_java("Buffers", models.model("basic/echo")).stdout == "140 140\n"
 
 
-def test_the_engine_runs_a_part_within_its_buffers(tmp_path):
-    done = sanitized_java("CallOnce", tuning.ranker(tmp_path), "text", "a", "b")
+@pytest.mark.parametrize("way", ["engine", "rows"])
+def test_an_engine_runs_a_part_within_its_buffers(tmp_path, way):
+    tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], way)
+    assert settings.read(tuned, "").uses(way)
+    done = sanitized_java("CallOnce", tuned, "text", "a", "b")
     assert (len(json.loads(done.stdout)), done.stderr) == (2, "")
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -107,10 +108,10 @@ OFFER = Offer(
 )
 
 
-def searched(speeds):
+def searched(speeds, offer=OFFER):
     """`speeds` has each plan's speeds on both requests by its name, or None if it is rejected."""
     tried = [Candidate()]
-    while plan := search.next_to_try(tried, OFFER, [SMALL, LARGE]):
+    while plan := search.next_to_try(tried, offer, [SMALL, LARGE]):
         tried.append(plan)
         if found := speeds.get(plan.name, (0.5, 0.5)):
             plan.timings = {SMALL: Timing(1, found[0]), LARGE: Timing(1, found[1])}
@@ -129,6 +130,13 @@ def test_each_size_gets_its_quickest_way():
     tried, choice = searched({"OpenVINO": (0.9, 1.5), "frozen": (1.2, 0.9)})
     assert tried[2:] == ["frozen", "frozen, XLA", "frozen, one intra-op thread"]
     assert choice.steps("f") == (Step(0, "frozen"), Step(11, "engine"))
+
+
+def test_the_row_engine_takes_the_small_size_and_is_not_varied():
+    offer = replace(OFFER, ways={*OFFER.ways, "rows"})
+    tried, choice = searched({"row by row": (2.5, 0.4), "OpenVINO": (0.5, 1.5)}, offer)
+    assert [name for name in tried if "row" in name] == ["row by row"]
+    assert choice.steps("f") == (Step(0, "rows"), Step(11, "engine"))
 
 
 def test_a_setting_of_the_process_that_slows_one_size_loses_however_much_it_gains_on_another():

@@ -34,6 +34,21 @@ TEST(a_result_outlives_its_model) {
   CHECK(stats().models == 0 && first(outputs) == 5);
 }
 
+TEST(a_large_buffer_serves_the_next_tensor_of_its_size_and_no_larger_one) {
+  const HoldId hold = load(plan_for("half_plus_two"));
+  const auto filled = [](int64_t bytes) {
+    const Tensor tensor = Tensor::allocate(DType::kInt8, Shape{bytes});
+    std::memset(tensor.data(), 1, tensor.count());
+    return reinterpret_cast<uintptr_t>(tensor.data());
+  };
+  const uintptr_t first = filled(5 << 20);
+  uintptr_t second = 0;
+  std::thread([&] { second = filled(5 << 20); }).join();
+  CHECK(second == first);
+  filled(9 << 20);
+  close(hold);
+}
+
 TEST(a_stale_id_does_not_reach_the_model_that_took_its_place) {
   const HoldId stale = load(plan_for("half_plus_two"));
   close(stale);

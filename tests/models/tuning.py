@@ -127,6 +127,8 @@ TRUSTED = {
     "depthwise": as_image(lambda x: tf.nn.depthwise_conv2d(x, KERNEL[..., :1], [1] * 4, "SAME")),
     "divide": lambda x, _: raw.Div(x=x / (tf.abs(x) + 1), y=2.0),
     "einsum": lambda x, _: tf.einsum("btc,cd->btd", x, W),
+    "gelu": lambda x, _: tf.nn.gelu(x),
+    "gelu_whose_steps_are_used_again": lambda x, _: (y := -x / 2.0) + tf.math.erfc(y),
     "halves": lambda x, _: tf.concat([*tf.split(x, 2, 2)[::-1]], 2),
     "layer_norm": layer_norm,
     "layer_norm_by_hand": layer_norm_by_hand,

@@ -66,9 +66,9 @@ def ranker(folder):
     return force("tuning/ranker", folder, requests, "engine")
 
 
-def load(folder):
+def load(folder, **options):
     """Fails, where `gateway.load` would go on without the tuning."""
-    return gateway.Model(*loader.load(folder, Options(falls_back=False)))
+    return gateway.Model(*loader.load(folder, Options(falls_back=False, **options)))
 
 
 def part_counts(loaded):
@@ -78,6 +78,13 @@ def part_counts(loaded):
 def engine_runs(loaded):
     """How many runs of parts the engine has answered, and how many it has declined."""
     return np.array([(0, 0), *part_counts(loaded)]).sum(0)
+
+
+def answered(loaded, action, /, *arguments, **named):
+    """How many runs of parts an engine answers during the action."""
+    before = engine_runs(loaded)[0]
+    action(*arguments, **named)
+    return engine_runs(loaded)[0] - before
 
 
 def outcome(function, inputs):

@@ -1,21 +1,38 @@
 """Leaves out the three ops with which Keras 3 lets an embedding's negative ids count from the end.
 
-They take longer than the gather that follows. Without them a negative id makes the gather fail, and
-the core then makes the call again on the model's own nodes.
+They take longer than the gather that follows, and a vocabulary or a hash gives no such id. If a
+table does give one, the gather fails, and the core makes the call again on the model's own nodes.
+TensorFlow logs that failure, so ids that come from the caller keep the three ops.
 """
 
 import copy
+import math
 from dataclasses import replace
 
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 from gateway._load.warmup import tensors
 
 
-def _is_zero(node: Node) -> bool:
+def _source(flat: Flat, tensor: Tensor, *through: str) -> Node:
+    while (node := flat.nodes[tensor.node]).op in through and not node.is_shared:
+        tensor = node.inputs[0]
+    return node
+
+
+def _scalar(flat: Flat, tensor: Tensor) -> float:
+    """Returns the value of a constant number, and otherwise NaN."""
+    node = _source(flat, tensor, "Identity")
     if node.op != "Const" or not node.is_constant:
-        return False
+        return math.nan
     _, shape, data = tensors.of_proto(node.name, node.attribute("value").tensor)
-    return shape == () and list(data) == [0]
+    return float(data[0]) if shape == () else math.nan
+
+
+def _are_looked_up(flat: Flat, ids: Tensor) -> bool:
+    node = _source(flat, ids, "Cast", "ExpandDims", "Identity", "Reshape", "Squeeze")
+    if node.op == "LookupTableFindV2":
+        return _scalar(flat, node.inputs[2]) >= 0
+    return node.op.startswith("StringToHashBucket")
 
 
 def _plain_ids(flat: Flat, gather: Node) -> Tensor | None:
@@ -31,7 +48,8 @@ def _plain_ids(flat: Flat, gather: Node) -> Tensor | None:
     is_found = (
         (less.op, add.op) == ("Less", "AddV2")
         and less.inputs[0] == add.inputs[0] == ids
-        and _is_zero(flat.nodes[less.inputs[1].node])
+        and _scalar(flat, less.inputs[1]) == 0
+        and _are_looked_up(flat, ids)
         and flat.declared_shape(add.inputs[1]) == ()
         and not any(node.controls or node.is_gated for node in (select, less, add))
     )

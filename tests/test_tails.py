@@ -1,0 +1,114 @@
+"""A part that ends a signature runs after the session, and the call behaves as it would inside."""
+
+import numpy as np
+import pytest
+
+import gateway
+from gateway._load.tuned import parts, tails
+from gateway._tf import protos
+from support import tuning
+from support.models import model
+
+pytestmark = pytest.mark.usefixtures("nothing_is_left")
+
+RANKER = "rows/keras_ranker"
+
+
+@pytest.fixture(scope="module", params=["engine", "rows"])
+def way(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def ranker(tmp_path_factory, way):
+    requests = [tuning.request(tuning.recorded(RANKER)[0]["usual"])]
+    return tuning.force(RANKER, tmp_path_factory.mktemp("ranker"), requests, way)
+
+
+@pytest.fixture(scope="module")
+def slow(tmp_path_factory, way):
+    requests = [tuning.request({"x": np.ones((1, 256))})]
+    return tuning.force("rows/slow", tmp_path_factory.mktemp("slow"), requests, way)
+
+
+def results_of(monkeypatch, module, name):
+    results, real = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: results.append(real(*given)) or results[-1])
+    return results
+
+
+def config(**fields):
+    return protos.message("ConfigProto")(**fields).SerializeToString()
+
+
+XLA = {"graph_options": {"optimizer_options": {"global_jit_level": 1, "cpu_global_jit": True}}}
+
+
+def test_a_negative_id_counts_from_the_end_and_one_out_of_range_fails(ranker, monkeypatch):
+    calls, outcomes = tuning.recorded(RANKER)
+    answering = [name for (_, name), each in outcomes.items() if isinstance(each, dict)]
+    assert answering == ["usual", "last item", "last key"]
+    planned = results_of(monkeypatch, tails, "add")
+    with tuning.load(ranker) as loaded:
+        assert [(tail.may_refuse, len(tail.fed)) for tail in planned] == [(True, 1)]
+        assert [tuning.answered(loaded, loaded, **calls[name]) for name in answering] == [1, 1, 0]
+        for (_, name), want in outcomes.items():
+            assert tuning.differences(loaded, calls[name], want) == [], name
+
+
+def test_xla_does_not_clamp_a_negative_id(ranker):
+    calls, outcomes = tuning.recorded(RANKER)
+    with tuning.load(ranker, config=config(**XLA)) as loaded:
+        for _ in range(4):  # XLA compiles for the third call
+            assert not tuning.differences(
+                loaded, calls["last key"], outcomes["serving_default", "last key"]
+            )
+
+
+@pytest.mark.parametrize("call", ["past the end", "unequal"])
+def test_a_failure_is_in_the_words_of_the_untuned_model(ranker, call):
+    messages = set()
+    for load, folder in (tuning.load, ranker), (gateway.load, model(RANKER)):
+        with load(folder) as loaded, pytest.raises(gateway.GatewayError) as failure:
+            loaded(**tuning.recorded(RANKER)[0][call])
+        messages.add(str(failure.value))
+    assert len(messages) == 1
+
+
+@pytest.mark.parametrize("names", ["hidden next score", "score", "next hidden", "score next score"])
+def test_a_run_by_names_gets_its_own_fetches_in_its_own_order(ranker, names):
+    calls, outcomes = tuning.recorded(RANKER)
+    with tuning.load(ranker) as loaded:
+        signature = loaded.signatures["serving_default"]
+        feeds = {signature.inputs[k].tensors[0]: calls["usual"][k] for k in ("x", "item", "key")}
+        fetches = [signature.outputs[name].tensors[0] for name in names.split()]
+        assert tuning.answered(loaded, loaded.run, fetches, feeds) == 1
+        for name, got in zip(names.split(), loaded.run(fetches, feeds), strict=True):
+            assert np.allclose(got, outcomes["serving_default", "usual"][name], atol=1e-6)
+        with pytest.raises(gateway.GatewayError, match="serving_default_x"):
+            loaded.run(fetches, dict(list(feeds.items())[1:]))
+
+
+def test_a_deadline_is_kept_where_the_session_has_nothing_to_run(slow, monkeypatch):
+    planned, x = results_of(monkeypatch, tails, "add"), np.ones((4000, 256), np.float32)
+    with tuning.load(slow) as loaded:
+        assert [tail.fetches for tail in planned] == [()]
+        signature = loaded.signatures["serving_default"]
+        assert tuning.answered(loaded, signature.with_timeout(60), x=x) == 1
+        with pytest.raises(gateway.GatewayError, match="deadline of 1 ms"):
+            signature.with_timeout(0.001)(x=x)
+        assert (signature.metrics().calls, signature.metrics().errors) == (2, 1)
+
+
+def test_under_a_configs_timeout_the_part_stays_in_the_session(slow, monkeypatch):
+    planned = results_of(monkeypatch, tails, "add")
+    with tuning.load(slow, config=config(operation_timeout_in_ms=60_000)) as loaded:
+        assert (tuning.answered(loaded, loaded, x=np.ones((1, 256))), planned) == (1, [])
+
+
+@pytest.mark.parametrize("way", ["engine"], indirect=True)
+def test_openvino_is_given_gelu_in_the_form_that_it_fuses(ranker, monkeypatch):
+    planned = results_of(monkeypatch, parts, "for_engine")
+    tuning.load(ranker).close()
+    ops = {node.op for node in protos.message("GraphDef").FromString(planned[0].graph).node}
+    assert ops & {"Erf", "Erfc", "Neg"} == {"Erf"}
