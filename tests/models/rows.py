@@ -113,7 +113,8 @@ def export_keras_ranker(path):
     head = keras.layers.Dense(1, "sigmoid")
 
     def body(key, item, x):
-        hidden = tower(tf.concat([embedding(table.lookup(key)), embedding(item), x], 1))
+        found = tf.sin(tf.cos(tf.sin(tf.exp(embedding(table.lookup(key))))))  # enough for XLA
+        hidden = tower(tf.concat([found, embedding(item), x], 1))
         return {"score": head(hidden), "next": item + 1, "hidden": hidden}
 
     def call(key, item):

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 
 #include "core/parts/row_ops.h"
 #include "core/tf/float_mode.h"
@@ -13,12 +12,10 @@ namespace {
 // Stands for one input or step. A constant has its floats, and any other a place in the workspace.
 struct Slot {
   size_t width;
-  std::optional<Tensor> constant;  // whose memory is aligned
-  size_t offset = 0;
+  const float* constant;
+  size_t offset;
 
-  std::span<const float> in(const float* workspace) const {
-    return {constant ? static_cast<const float*>(constant->data()) : workspace + offset, width};
-  }
+  Row in(const float* workspace) const { return {constant ? constant : workspace + offset, width}; }
 };
 
 class RowEngine : public Engine {
@@ -33,20 +30,26 @@ class RowEngine : public Engine {
     size_t result;
   };
 
-  void add_slot(size_t width, std::optional<Tensor> constant);
+  void add_slot(size_t width, const float* constant);
+  float* new_constant(const Shape& shape);
   void compute(const Step& step, const float* workspace, std::vector<Row>& operands,
                std::span<float> result) const;
 
+  std::vector<Tensor> constants_;
   std::vector<Slot> slots_;
   std::vector<Step> steps_;
   std::vector<Shape> output_rows_;
   size_t workspace_floats_ = 0;
 };
 
-void RowEngine::add_slot(size_t width, std::optional<Tensor> constant) {
-  const size_t offset = workspace_floats_;
-  if (!constant) workspace_floats_ += width;
-  slots_.push_back({width, std::move(constant), offset});
+void RowEngine::add_slot(size_t width, const float* constant) {
+  slots_.push_back({width, constant, workspace_floats_});
+  if (constant == nullptr) workspace_floats_ += width;
+}
+
+float* RowEngine::new_constant(const Shape& shape) {
+  return static_cast<float*>(
+      constants_.emplace_back(Tensor::allocate(DType::kFloat32, shape)).data());
 }
 
 // An overflow could be hidden by a later op, in another way than TensorFlow hides it.
@@ -63,25 +66,25 @@ void RowEngine::compute(const Step& step, const float* workspace, std::vector<Ro
 // A step on constants alone, as a batch norm has several, is computed here and becomes one.
 RowEngine::RowEngine(const PartPlan& plan) {
   const TensorFlowFloatMode mode;
-  const auto is_constant = [&](size_t slot) { return slots_.at(slot).constant.has_value(); };
+  const auto is_constant = [&](size_t slot) { return slots_.at(slot).constant != nullptr; };
   std::vector<Row> operands;
   for (const PartInput& input : plan.inputs) {
-    add_slot(static_cast<size_t>(element_count(std::span(input.shape).subspan(1))), {});
+    add_slot(static_cast<size_t>(element_count(std::span(input.shape).subspan(1))), nullptr);
   }
   for (const RowStep& planned : plan.steps) {
     const auto width = static_cast<size_t>(element_count(planned.shape));
-    std::optional<Tensor> constant;
+    float* constant = nullptr;
     if (planned.op == "Const") {
-      constant = Tensor::allocate(DType::kFloat32, planned.shape);
-      planned.constant.copy(static_cast<char*>(constant->data()), width * sizeof(float));
+      constant = new_constant(planned.shape);
+      planned.constant.copy(reinterpret_cast<char*>(constant), width * sizeof(float));
     } else if (Step step{row_op(planned.op), planned.operands, slots_.size()};
                std::ranges::all_of(step.operands, is_constant)) {
-      constant = Tensor::allocate(DType::kFloat32, planned.shape);
-      compute(step, nullptr, operands, {static_cast<float*>(constant->data()), width});
+      constant = new_constant(planned.shape);
+      compute(step, nullptr, operands, {constant, width});
     } else {
       steps_.push_back(std::move(step));
     }
-    add_slot(width, std::move(constant));
+    add_slot(width, constant);
   }
   for (const RowStep& last : std::span(plan.steps).last(plan.outputs.size())) {
     output_rows_.push_back(last.shape);

@@ -50,29 +50,32 @@ void softmax(Operands of, Result result) {
 // weights that those would multiply are not read, which changes nothing since they are finite.
 [[gnu::always_inline]] inline void add_products(Row row, const float* weights,
                                                 float* __restrict result, size_t width) {
-  constexpr size_t kTogether = 8, kChunk = 256;
-  std::array<size_t, kChunk + kTogether> places;
-  size_t count = 0;
+  constexpr size_t kChunk = 512;
+  std::array<size_t, kChunk> places;
   for (size_t start = 0; start < row.size(); start += kChunk) {
+    size_t count = 0;
     for (size_t k = start; k < std::min(start + kChunk, row.size()); ++k) {
       places[count] = k;
       count += row[k] != 0;
     }
-    for (; count >= kTogether; count -= kTogether) {
-      std::array<float, kTogether> x;
-      std::array<const float*, kTogether> w;
-      for (size_t i = 0; i < kTogether; ++i) {
-        x[i] = row[places[count - 1 - i]];
-        w[i] = weights + places[count - 1 - i] * width;
+    const auto weights_at = [&](size_t i) { return weights + places[i] * width; };
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+      // The processor cannot foresee which weights are skipped.
+      for (size_t next = i + 4; next < std::min(i + 8, count); ++next) {
+        __builtin_prefetch(weights_at(next));
       }
+      const float x0 = row[places[i]], x1 = row[places[i + 1]];
+      const float x2 = row[places[i + 2]], x3 = row[places[i + 3]];
+      const float *w0 = weights_at(i), *w1 = weights_at(i + 1);
+      const float *w2 = weights_at(i + 2), *w3 = weights_at(i + 3);
       for (size_t j = 0; j < width; ++j) {
-        result[j] += (x[0] * w[0][j] + x[1] * w[1][j] + x[2] * w[2][j] + x[3] * w[3][j]) +
-                     (x[4] * w[4][j] + x[5] * w[5][j] + x[6] * w[6][j] + x[7] * w[7][j]);
+        result[j] += x0 * w0[j] + x1 * w1[j] + x2 * w2[j] + x3 * w3[j];
       }
     }
-  }
-  for (const size_t k : std::span(places).first(count)) {
-    for (size_t j = 0; j < width; ++j) result[j] += row[k] * weights[k * width + j];
+    for (; i < count; ++i) {
+      for (size_t j = 0; j < width; ++j) result[j] += row[places[i]] * weights_at(i)[j];
+    }
   }
 }
 
