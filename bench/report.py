@@ -123,7 +123,8 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
         if (name := section.__name__.removeprefix("_")) in results:
             found |= section(results[name])
     stated = list(targets.of(results))
-    met, missed = (_targets(t for t in stated if t.is_met is kind) for kind in (True, False))
+    met = _targets(each for each in stated if each.is_met and not each.is_in_a_table)
+    missed = _targets(each for each in stated if not each.is_met)
     return found | {"met": met, "missed": missed}
 
 

@@ -16,6 +16,8 @@ class Target:
     bound: float
     at_most: bool = False
     unit: str = "x"
+    is_in_a_table: bool = False
+    """This says that the table of calls has its figure already."""
 
     @property
     def is_met(self) -> bool:
@@ -54,7 +56,9 @@ def _calls(calls: Any) -> Iterator[Target]:
         for model in models:
             for batch in BATCHES[model] if is_for_all else (1,):
                 what = f"{TITLES[model]}, batch {batch}, {_NAMES[ours]}: against {_NAMES[theirs]}"
-                yield Target(what, ratio(case(calls, model, batch), theirs, ours), bound)
+                measured = ratio(case(calls, model, batch), theirs, ours)
+                is_shown = ours == "tuned" and theirs != "tfjava defaults"
+                yield Target(what, measured, bound, is_in_a_table=is_shown)
     small, dense = case(calls, "half_plus_two"), case(calls, "dense")
     pairs = zip(samples(small, "untuned"), samples(small, "floor caller"), strict=True)
     extra = Ratio.among([ours - floor for ours, floor in pairs])

@@ -14,7 +14,7 @@ MODEL = "rows/steps"
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     calls, outcomes = tuning.recorded(MODEL)
-    requests = [tuning.request(calls["usual"], key) for key, name in outcomes if name == "usual"]
+    requests = [tuning.request(calls["many"], key) for key, name in outcomes if name == "usual"]
     return tuning.force(MODEL, tmp_path_factory.mktemp("rows"), requests, "rows")
 
 

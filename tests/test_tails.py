@@ -1,9 +1,13 @@
 """A part that ends a signature runs after the session, and the call behaves as it would inside."""
 
+import json
+import shutil
+
 import numpy as np
 import pytest
 
 import gateway
+from gateway._load import settings
 from gateway._load.tuned import parts, tails
 from gateway._tf import protos
 from support import tuning
@@ -27,7 +31,7 @@ def ranker(tmp_path_factory, way):
 
 @pytest.fixture(scope="module")
 def slow(tmp_path_factory, way):
-    requests = [tuning.request({"x": np.ones((1, 256))})]
+    requests = [tuning.request({"x": np.ones((1000, 256))})]
     return tuning.force("rows/slow", tmp_path_factory.mktemp("slow"), requests, way)
 
 
@@ -51,18 +55,37 @@ def test_a_negative_id_counts_from_the_end_and_one_out_of_range_fails(ranker, mo
     planned = results_of(monkeypatch, tails, "add")
     with tuning.load(ranker) as loaded:
         assert [(tail.may_refuse, len(tail.fed)) for tail in planned] == [(True, 1)]
-        assert [tuning.answered(loaded, loaded, **calls[name]) for name in answering] == [1, 1, 0]
+        assert [tuning.answered(loaded, loaded, **calls[name]) for name in answering] == [1, 1, 1]
         for (_, name), want in outcomes.items():
             assert tuning.differences(loaded, calls[name], want) == [], name
 
 
-def test_xla_does_not_clamp_a_negative_id(ranker):
+@pytest.mark.parametrize("fields", [{}, XLA])
+def test_a_negative_id_from_a_table_that_was_thought_to_have_none_is_answered(
+    ranker, tmp_path, fields
+):
     calls, outcomes = tuning.recorded(RANKER)
-    with tuning.load(ranker, config=config(**XLA)) as loaded:
+    file = shutil.copytree(ranker, tmp_path / "copy") / settings.FILE
+    content = json.loads(file.read_text())
+    listed = content["signatures"]["serving_default"]["vocabularies"]
+    assert len(listed) == 1
+    listed += ["hash_table", "hash_table_1"]
+    file.write_text(json.dumps(content))
+    with tuning.load(tmp_path / "copy", config=config(**fields)) as loaded:
         for _ in range(4):  # XLA compiles for the third call
-            assert not tuning.differences(
-                loaded, calls["last key"], outcomes["serving_default", "last key"]
-            )
+            assert tuning.answered(loaded, loaded, **calls["last key"]) == 0
+            want = outcomes["serving_default", "last key"]
+            assert tuning.differences(loaded, calls["last key"], want) == []
+
+
+def test_a_gather_that_is_fed_or_whose_size_can_fail_is_left_as_it_is(tmp_path, way):
+    given = {"fed": {"found": np.eye(2, 11)}, "sized": {"text": ["a"], "n": 0}}
+    requests = [tuning.request(inputs, key) for key, inputs in given.items()]
+    with tuning.load(tuning.force("rows/odd_gathers", tmp_path, requests, way)) as loaded:
+        for key, inputs in given.items():
+            assert tuning.answered(loaded, loaded.signatures[key], **inputs) == 1
+        with pytest.raises(gateway.GatewayError, match=r"9 is not in \[0, 1\)"):
+            loaded.signatures["sized"](text=["a"], n=9)
 
 
 @pytest.mark.parametrize("call", ["past the end", "unequal"])
@@ -97,7 +120,10 @@ def test_a_deadline_is_kept_where_the_session_has_nothing_to_run(slow, monkeypat
         assert tuning.answered(loaded, signature.with_timeout(60), x=x) == 1
         with pytest.raises(gateway.GatewayError, match="deadline of 1 ms"):
             signature.with_timeout(0.001)(x=x)
-        assert (signature.metrics().calls, signature.metrics().errors) == (2, 1)
+        x[0] = np.nan
+        with pytest.raises(gateway.GatewayError, match="deadline of 1 ms"):
+            signature.with_timeout(0.001)(x=x)
+        assert (signature.metrics().calls, signature.metrics().errors) == (3, 2)
 
 
 def test_under_a_configs_timeout_the_part_stays_in_the_session(slow, monkeypatch):

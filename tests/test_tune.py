@@ -136,7 +136,9 @@ def test_the_row_engine_takes_the_small_size_and_is_not_varied():
     offer = replace(OFFER, ways={*OFFER.ways, "rows"})
     tried, choice = searched({"row by row": (2.5, 0.4), "OpenVINO": (0.5, 1.5)}, offer)
     assert [name for name in tried if "row" in name] == ["row by row"]
-    assert choice.steps("f") == (Step(0, "rows"), Step(11, "engine"))
+    assert choice.steps("f") == (Step(0, "rows"), Step(5, "engine"))
+    _, choice = searched({"row by row": (2.5, 1.5)}, offer)
+    assert choice.steps("f") == (Step(0, "rows"), Step(401, "tensorflow"))
 
 
 def test_a_setting_of_the_process_that_slows_one_size_loses_however_much_it_gains_on_another():

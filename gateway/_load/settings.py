@@ -76,6 +76,8 @@ class Tuned:
     ways: tuple[Step, ...]
     parts: tuple[Cut, ...] = ()
     kept: tuple[Kept, ...] = ()
+    vocabularies: tuple[str, ...] = ()
+    """These tables give ids to an embedding, and have no negative one."""
 
     def way_at(self, size: int) -> Way:
         return next((s.way for s in reversed(self.ways) if s.from_size <= size), "tensorflow")

@@ -15,6 +15,8 @@ MARGIN = 1.03
 """Each added setting must gain this much, so that noise does not choose one."""
 FAR_AHEAD = 2.0
 """Once the engine has this speed on every request, plans without it are not tried."""
+ROWS_REACH = 4
+"""The row engine gains nothing from a batch, so it takes so many times a timed size at most."""
 
 
 @dataclass(eq=False)
@@ -129,7 +131,12 @@ class Choice:
         steps = [Step(0, own[0][1])]
         for (below, before), (size, way) in itertools.pairwise(own):
             if way != before:
-                steps.append(Step(math.isqrt(below * size) + 1, way))
+                change = math.isqrt(below * size)
+                steps.append(
+                    Step(1 + (min(change, ROWS_REACH * below) if before == "rows" else change), way)
+                )
+        if own[-1][1] == "rows":
+            steps.append(Step(1 + ROWS_REACH * own[-1][0], "tensorflow"))
         return tuple(steps)
 
 

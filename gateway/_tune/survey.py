@@ -71,7 +71,7 @@ class Survey:
         can |= {"engine": bool(split.parts), "rows": split.fits_rows}
         steps = choice.steps(lender) if lender else _UNTUNED
         ways = tuple(step if can[step.way] else replace(step, way="tensorflow") for step in steps)
-        return Tuned(ways, split.parts, split.kept)
+        return Tuned(ways, split.parts, split.kept, split.vocabularies)
 
     def settings(self, choice: Choice, *, twins: bool) -> Settings:
         """Returns the settings for a choice, as yet with no stored calls."""

@@ -29,7 +29,7 @@ def in_blocks(x):
 STEPS = {
     **{
         op: lambda x, op=op: getattr(raw, op)(x=x)
-        for op in ("Abs", "Erf", "Erfc", "Neg", "Sigmoid", "Square", "Tanh")
+        for op in ("Abs", "Erf", "Neg", "Sigmoid", "Square", "Tanh")
     },
     **{
         op: lambda x, op=op: getattr(raw, op)(features=x * 4)
@@ -103,17 +103,21 @@ def export_steps(path):
     record(path, {name: {"x": x} for name, x in calls.items()})
 
 
+def itself(numbers):
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(numbers, numbers), 0)
+
+
 def export_keras_ranker(path):
     """Keras lets a negative id count from the end. One output comes before the tower."""
     keras.utils.set_random_seed(0)
-    numbers = tf.range(-9, 9, dtype=tf.int64)
-    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(numbers, numbers), 0)
+    table, signed = (itself(tf.range(first, 9, dtype=tf.int64)) for first in (0, -9))
     embedding = keras.layers.Embedding(5, 4, embeddings_initializer="normal")
     tower = keras.Sequential([keras.layers.Dense(16, "gelu"), keras.layers.BatchNormalization()])
     head = keras.layers.Dense(1, "sigmoid")
 
     def body(key, item, x):
-        found = tf.sin(tf.cos(tf.sin(tf.exp(embedding(table.lookup(key))))))  # enough for XLA
+        found = embedding(table.lookup(key)) + embedding(signed.lookup(key))
+        found = tf.sin(tf.cos(tf.sin(tf.exp(found))))  # which is enough for XLA to compile
         hidden = tower(tf.concat([found, embedding(item), x], 1))
         return {"score": head(hidden), "next": item + 1, "hidden": hidden}
 
@@ -131,8 +135,22 @@ def export_keras_ranker(path):
     body(**{name: tf.constant(value) for name, value in calls["usual"].items()})
     specs = Spec([None], tf.int64), Spec([None], tf.int32), Spec([None, 3])
     weights = [each.value for layer in (embedding, tower, head) for each in layer.weights]
-    save(path, function(body, *specs), table=table, weights=weights)
+    save(path, function(body, *specs), tables=[table, signed], weights=weights)
     record(path, calls)
+
+
+def export_odd_gathers(path):
+    """One signature feeds what a gather would give. In the other, the size itself can fail."""
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        text, n = v1.placeholder(tf.string, [None]), v1.placeholder(tf.int32, [])
+        ids, size = tf.strings.to_hash_bucket_fast(text, 5), tf.gather(np.int64([WIDTH]), n)
+        found = tf.gather(W, tf.where(ids < 0, ids + size, ids))
+        builder, y = v1.saved_model.Builder(str(path)), {"y": found @ W}
+        inputs = {"fed": {"found": found}, "sized": {"text": text, "n": n}}
+        signatures = {k: v1.saved_model.predict_signature_def(v, y) for k, v in inputs.items()}
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures)
+        builder.save()
 
 
 def export_words(path):

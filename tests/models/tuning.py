@@ -86,7 +86,7 @@ raw = tf.raw_ops
 TRUSTED = {
     **{
         op: lambda x, _, op=op: getattr(raw, op)(x=x)
-        for op in ("Abs", "Erf", "Erfc", "Neg", "Sigmoid", "Square", "Tanh")
+        for op in ("Abs", "Erf", "Neg", "Sigmoid", "Square", "Tanh")
     },
     **{
         op: lambda x, _, op=op: getattr(raw, op)(features=x)
@@ -128,7 +128,7 @@ TRUSTED = {
     "divide": lambda x, _: raw.Div(x=x / (tf.abs(x) + 1), y=2.0),
     "einsum": lambda x, _: tf.einsum("btc,cd->btd", x, W),
     "gelu": lambda x, _: tf.nn.gelu(x),
-    "gelu_whose_steps_are_used_again": lambda x, _: (y := -x / 2.0) + tf.math.erfc(y),
+    "gelu_whose_steps_are_used_again": lambda x, _: (y := -x / 2.0) + x * tf.math.erfc(y),
     "halves": lambda x, _: tf.concat([*tf.split(x, 2, 2)[::-1]], 2),
     "layer_norm": layer_norm,
     "layer_norm_by_hand": layer_norm_by_hand,
@@ -159,6 +159,7 @@ TRAPS = {
     "Cast": lambda x, _: tf.cast(tf.cast(x, tf.float64) + 1e10 - 1e10, tf.float32),
     "CheckNumerics": lambda x, _: tf.debugging.check_numerics(x, "not finite"),
     "Cumsum": lambda x, _: tf.cumsum(x, 1),
+    "Erfc": lambda x, _: tf.math.log(tf.maximum(0.5 * tf.math.erfc(-x * 4), 1e-30)),
     "Exp": lambda x, _: tf.minimum(tf.exp(x) - tf.exp(x), 1.0) + x,
     "GatherV2": lambda x, m: x + tf.gather(W[:5], tf.reduce_sum(tf.cast(m, tf.int32), 1))[:, None],
     "Log": lambda x, _: tf.nn.relu6(tf.math.log(x + 4)),

@@ -111,6 +111,17 @@ class Copies:
         """These constants are written once, for all the copies."""
         self._count = 0
 
+    def add_values_of(self, table: Node) -> str:
+        """Returns the name of a tensor with all the values of one of the model's tables."""
+        self._count += 1
+        name, handle = f"gateway/table_{self._count}", str(Tensor(table.name))
+        keys, values = (table.attribute(each).type for each in ("key_dtype", "value_dtype"))
+        writing.add(
+            self.graph.node, "LookupTableExportV2", name, handle, Tkeys=keys, Tvalues=values
+        )
+        self.taken[handle] = None
+        return f"{name}:1"
+
     def add(
         self,
         flat: Flat,

@@ -97,7 +97,7 @@ class _Extender:
         # A call whose tail declines is made again. A config's timeout covers the session alone.
         if numbered and self._loaded.signature(key).repeatable and not self._has_timeout:
             place = list(self._numbers.values()).index(numbered[-1][1])
-            tail = tails.add(self.copies, flat, numbered, place)
+            tail = tails.add(self.copies, flat, numbered, place, tuned.vocabularies)
         return Shortcut(0, self.copies.add(flat, pieces=numbered), has_parts=True, tail=tail)
 
     def _shortcut(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:

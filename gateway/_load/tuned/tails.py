@@ -1,6 +1,6 @@
 """Finds out whether a part ends its signature, so that the core can run it after the session."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from gateway._load.plan import Tail
@@ -27,7 +27,13 @@ def _without_implied_effects(flat: Flat) -> Flat:
     return replace(flat, effects=tuple(name for name in flat.effects if name not in needed))
 
 
-def add(copies: Copies, flat: Flat, pieces: Sequence[tuple[Piece, int]], part: int) -> Tail | None:
+def add(
+    copies: Copies,
+    flat: Flat,
+    pieces: Sequence[tuple[Piece, int]],
+    part: int,
+    vocabularies: Collection[str],
+) -> Tail | None:
     """Copies what comes before the last of `pieces`, or returns None if anything comes after it.
 
     `part` is that piece's place among the model's parts.
@@ -42,7 +48,7 @@ def add(copies: Copies, flat: Flat, pieces: Sequence[tuple[Piece, int]], part: i
     front = replace(flat, fetches=(*fetched, *others), effects=effects)
     if _needs(front, last):
         return None
-    hopeful = indices.unwrapped(front)
+    hopeful = indices.unwrapped(front, vocabularies)
     order = [*fed, *front.fetches, *last.outputs]
     return Tail(
         part=part,

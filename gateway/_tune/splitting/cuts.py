@@ -1,7 +1,8 @@
 """Cuts a loaded model's signatures, and watches what passes the cuts on some calls."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from gateway._api.values import Array
 from gateway._errors import GatewayError
 from gateway._load.plan import Extension, Shortcut
 from gateway._load.settings import Cut, CutInput, Kept
-from gateway._load.tuned import calls, rows
+from gateway._load.tuned import calls, indices, rows
 from gateway._load.tuned.calls import Call
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.extending import Loaded
@@ -41,6 +42,7 @@ class Split:
     kept: tuple[Kept, ...]
     fits_rows: bool = False
     """This says that the row engine can run all the parts."""
+    vocabularies: tuple[str, ...] = ()
 
 
 def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
@@ -106,12 +108,21 @@ class _Watched:
         self._most_sizes = min(MOST_SIZES, _SPARE_BYTES // max(weights, 1))
         self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
         self._fetches = copies.add(replace(self._flat, fetches=self._inputs, effects=()))
+        self._tables = {t.name: copies.add_values_of(t) for t in indices.tables(self._flat)}
 
     def _run(self, call: Call) -> list[Array]:
         hold = self._loaded.hold
         route, arguments = calls.prepared(hold, self._loaded.plan, call)
         outputs = calls.run(hold, hold.divert(route, self._fetches), arguments)
         return [as_array(part) for (part,) in outputs]
+
+    def _vocabularies(self) -> Iterator[str]:
+        hold = self._loaded.hold
+        for name, tensor in self._tables.items():
+            with contextlib.suppress(GatewayError):  # an empty table cannot be exported
+                ((values,),) = calls.run(hold, hold.by_names(0, [], [tensor], []), [])
+                if (as_array(values) >= 0).all():
+                    yield name
 
     def _fits_rows(self, parts: Sequence[Cut]) -> bool:
         try:
@@ -133,6 +144,7 @@ class _Watched:
             parts,
             self._kept,
             self._is_small and self._fits_rows(parts),
+            tuple(self._vocabularies()),
         )
 
 

@@ -5,6 +5,7 @@ int64 to 32 bits and loses NaN in a maximum. So an op moves only if it is listed
 float32, cannot fail on any value, and cannot make NaN or an empty tensor from what a part accepts.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -83,6 +84,10 @@ class _Judge:
         self._flat, self._values = flat, values
         self._least: dict[Tensor, float] = {}
         self._awaited = {*flat.effects, *(c for node in flat.nodes.values() for c in node.controls)}
+        self._users = defaultdict(list)
+        for node in flat.nodes.values():
+            for tensor in node.inputs:
+                self._users[tensor.node].append(node)
         self._flaws: dict[str, str] = {}
         self._fixed: set[str] = set()
         self._sizes = sizes.Sizes(flat, values)
@@ -138,6 +143,24 @@ class _Judge:
             return self._values[node.inputs[1].node].tolist() not in (2, 3)
         return node.op == "Sqrt" and least[0] < 0
 
+    def _is_in_gelu(self, erfc: Node) -> bool:
+        """Says whether it is erfc(-x * c), and is only multiplied by x or by c * x."""
+        nodes = self._flat.nodes
+
+        def unscaled(tensor: Tensor) -> Tensor:
+            node = nodes[tensor.node]
+            varying = [each for each in node.inputs if each.node not in self._fixed]
+            return varying[0] if node.op in ("Mul", "RealDiv") and len(varying) == 1 else tensor
+
+        negated, own = nodes[unscaled(erfc.inputs[0]).node], Tensor(erfc.name)
+        if negated.op != "Neg" or negated.is_shared or own in self._flat.fetches:
+            return False
+        x = negated.inputs[0]
+        return all(
+            user.op == "Mul" and any(x in (t, *nodes[t.node].inputs) for t in user.inputs)
+            for user in self._users[erfc.name]
+        )
+
     def _reason(self, node: Node) -> str:
         if node.op not in OPS:
             return "the engine lacks it, or is not trusted with it"
@@ -157,6 +180,8 @@ class _Judge:
             return "it needs a size that the model leaves open"
         if node.op in sizes.NEED_EQUAL_SIZES and not self._resized.isdisjoint(node.parents):
             return "the engine would not notice unequal sizes"
+        if node.op == "Erfc" and not self._is_in_gelu(node):
+            return "the engine would round its small values to zero"
         if node.op == "StridedSlice":
             return self._wrong_slice(node)
         return "it could make NaN or infinity" * self._may_make_nan(node)

@@ -25,12 +25,17 @@ std::vector<Tensor> run_with(const Session& session, const Tail* tail, std::stri
                              std::span<TF_Operation* const> targets) {
   if (tail == nullptr) return session.run(options, feeds, fetches, targets);
   const auto start = Clock::now();
+  const auto remaining_ms = [&] {
+    const auto left =
+        timeout_ms - std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start).count();
+    if (left <= 0) throw Error(Code::kDeadlineExceeded, "The call has passed its deadline.");
+    return left;
+  };
   auto outputs = tail->run(session, options, feeds);
-  if (!outputs) return session.run(options, feeds, fetches, targets);
-  const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
-  if (timeout_ms > 0 && taken.count() > static_cast<double>(timeout_ms)) {
-    throw Error(Code::kDeadlineExceeded, "The call has passed its deadline.");
-  }
+  if (timeout_ms <= 0)
+    return outputs ? std::move(*outputs) : session.run(options, feeds, fetches, targets);
+  const int64_t left = remaining_ms();
+  if (!outputs) return session.run(deadline_options(left), feeds, fetches, targets);
   return std::move(*outputs);
 }
 

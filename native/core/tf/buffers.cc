@@ -43,9 +43,10 @@ void* allocate_buffer(size_t bytes) {
 
 void free_buffer(void* data, size_t bytes) {
   live.bytes.add(-static_cast<int64_t>(bytes));
-  if (bytes >= kLarge && bytes <= kLargestSpare && live.models.total() > 0) {
+  if (bytes >= kLarge && bytes <= kLargestSpare) {
     *static_cast<size_t*>(data) = bytes;
     data = spare.exchange(static_cast<size_t*>(data));
+    if (live.models.total() == 0) free_spare_buffer();
   }
   std::free(data);
 }
