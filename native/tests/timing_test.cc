@@ -44,6 +44,13 @@ TEST(the_choice_follows_a_change) {
   CHECK(simulation.run(1000, 3ms, 5ms) <= Pace::kTrialCalls / 2);
 }
 
+TEST(a_cold_trial_that_chose_the_pool_is_soon_made_again) {
+  Simulation simulation;
+  simulation.run(1, 2s, 2s);
+  simulation.run(Pace::kTrialCalls - 1, 500us, 360us);
+  CHECK(simulation.run(10000, 290us, 360us) < 2000);
+}
+
 TEST(neither_a_slow_first_call_nor_failures_decide) {
   Simulation simulation;
   simulation.run(1, 1s, 1s);

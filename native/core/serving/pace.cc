@@ -51,7 +51,11 @@ void Pace::decide(Clock::time_point now) {
   }
   const bool on_caller = typical(caller) - kWaking <= typical(pool);
   const bool same = on_caller_.exchange(on_caller) == on_caller;
-  const auto trial = std::min(now - trial_start_, kLongestRest);
+  // The first trial meets cold code, and may span a load or a wait for traffic. So a change to the
+  // pool rests only by the time of its calls, until a second trial has borne it out.
+  const bool is_doubtful = !same && !on_caller;
+  const auto trial = is_doubtful ? kTrialCalls * std::min(typical(pool), kLongestRest)
+                                 : std::min(now - trial_start_, kLongestRest);
   rest_ = std::max(same ? 2 * rest_ : kShortestRest, kRestsPerTrial * trial);
   rest_ = std::clamp(rest_, kShortestRest, kLongestRest);
   next_trial_ = now + rest_;
