@@ -132,9 +132,9 @@ class Choice:
         for (below, before), (size, way) in itertools.pairwise(own):
             if way != before:
                 change = math.isqrt(below * size)
-                steps.append(
-                    Step(1 + (min(change, ROWS_REACH * below) if before == "rows" else change), way)
-                )
+                if before == "rows":
+                    change = min(change, ROWS_REACH * below)
+                steps.append(Step(change + 1, way))
         if own[-1][1] == "rows":
             steps.append(Step(1 + ROWS_REACH * own[-1][0], "tensorflow"))
         return tuple(steps)

@@ -10,20 +10,18 @@ from gateway._load.tuned.nodes import Flat
 from gateway._load.tuned.parts import Piece
 
 
-def _needs(front: Flat, piece: Piece) -> bool:
-    after = {tensor.node for tensor in piece.outputs}
-    for name, node in front.nodes.items():
-        if not after.isdisjoint(node.parents):
-            after.add(name)
-    return not after.isdisjoint([*(tensor.node for tensor in front.fetches), *front.effects])
+def _needed(flat: Flat) -> set[str]:
+    """Finds the nodes that its fetches and its effects need, with those themselves."""
+    needed = {*(tensor.node for tensor in flat.fetches), *flat.effects}
+    for node in reversed(list(flat.nodes.values())):
+        if node.name in needed:
+            needed.update(node.parents)
+    return needed
 
 
 def _without_implied_effects(flat: Flat) -> Flat:
     """Waiting for an effect costs a node for each output, and most have run by then anyway."""
-    needed = {tensor.node for tensor in flat.fetches}
-    for name, node in reversed(list(flat.nodes.items())):
-        if name in needed and not node.is_constant:
-            needed.update(node.parents)
+    needed = _needed(replace(flat, effects=()))
     return replace(flat, effects=tuple(name for name in flat.effects if name not in needed))
 
 
@@ -46,7 +44,7 @@ def add(
         fed.pop()  # the effects are run by a fetch
     fetched = [tensor for tensor in last.inputs if tensor not in fed]
     front = replace(flat, fetches=(*fetched, *others), effects=effects)
-    if _needs(front, last):
+    if not _needed(front).isdisjoint(tensor.node for tensor in last.outputs):
         return None
     hopeful = indices.unwrapped(front, vocabularies)
     order = [*fed, *front.fetches, *last.outputs]
