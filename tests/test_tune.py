@@ -141,6 +141,15 @@ def test_the_row_engine_takes_the_small_size_and_is_not_varied():
     assert choice.steps("f") == (Step(0, "rows"), Step(401, "tensorflow"))
 
 
+def test_the_row_engine_keeps_its_size_beside_a_setting_of_the_process_but_for_xla():
+    offer = replace(OFFER, ways={"rows"})
+    _, choice = searched({"row by row": (1.5, 0.4), "one intra-op thread": (1, 2)}, offer)
+    assert choice.settings == Settings(intra_op_threads=1)
+    assert choice.steps("f") == (Step(0, "rows"), Step(5, "tensorflow"))
+    _, choice = searched({"row by row": (1.5, 0.4), "XLA": (1, 2)}, offer)
+    assert (choice.settings, choice.steps("f")) == (Settings(xla=True), (Step(0, "tensorflow"),))
+
+
 def test_a_setting_of_the_process_that_slows_one_size_loses_however_much_it_gains_on_another():
     _, choice = searched({"XLA": (5, 0.9), "one intra-op thread": (1.2, 0.99)})
     assert choice.settings == Settings(intra_op_threads=1)

@@ -115,7 +115,7 @@ def next_to_try(
 
 @dataclass(frozen=True)
 class Choice:
-    """Says which plan runs each request. Those plans agree on the settings."""
+    """Says which plan runs each request, and under which settings they all run."""
 
     settings: Settings
     plans: Mapping[Request, Candidate]
@@ -146,11 +146,13 @@ def choose(tried: Sequence[Candidate], requests: Sequence[Request]) -> Choice:
     def led_by(lead: Candidate) -> dict[Request, Candidate]:
         shared = replace(lead.settings, engine_threads=0)
         pool = [c for c in tried if c is lead or (c.way != "engine" and c.settings == shared)]
+        # The row engine has no use for threads or oneDNN, but XLA would compile the ops before it.
+        pool += [c for c in tried if c.way == "rows" and not shared.xla]
         return {r: max(pool, key=lambda plan: plan.worth(r)) for r in requests}
 
     def worth(plans: Mapping[Request, Candidate]) -> float:
         return _mean([p.worth(r) * (p.speed(r) * MARGIN >= 1) for r, p in plans.items()])
 
     plans = max(map(led_by, tried), key=worth)
-    settings = max((plan.settings for plan in plans.values()), key=lambda s: s.engine_threads)
+    settings = max((plan.settings for plan in plans.values()), key=lambda s: s != Settings())
     return Choice(settings, plans)
