@@ -63,6 +63,27 @@ def _calls(calls: Any) -> dict[str, str]:
     }
 
 
+def _busy(models: Any) -> dict[str, str]:
+    names = {
+        "plain": "untuned",
+        "batched": "batched",
+        "tuned": "tuned and batched",
+        "onnx": "ONNX Runtime",
+    }
+
+    def cell(rounds: Rounds, name: str) -> str:
+        return (
+            f"{_cell(_median(rounds, name, 'rate'))} / {_cell(_median(rounds, name, 'p99') / 1e3)}"
+        )
+
+    rows = (
+        [TITLES[model], *(cell(each["crowd"], name) for name in names)]
+        for model, each in models.items()
+        if "crowd" in each
+    )
+    return {"busy": _table(["model", *names.values()], rows)}
+
+
 def _medians(models: Any, names: dict[str, str], keys: Sequence[str]) -> str:
     return _table(
         ["model", *names.values()],
@@ -119,7 +140,7 @@ def _spark(models: Any) -> dict[str, str]:
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
     found: dict[str, str] = {}
-    for section in (_calls, _first, _load, _warm_up, _copies, _spark):
+    for section in (_calls, _busy, _first, _load, _warm_up, _copies, _spark):
         if (name := section.__name__.removeprefix("_")) in results:
             found |= section(results[name])
     stated = list(targets.of(results))

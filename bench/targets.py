@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from bench.busy import DEADLINES
 from bench.figures import BATCHES, TITLES, Ratio, case, ratio, samples
 
 
@@ -76,6 +77,44 @@ def _calls(calls: Any) -> Iterator[Target]:
         yield Target(f"{TITLES[model]}: one run of `gateway tune`", once, seconds, True, " s")
 
 
+def _overload(what: str, rounds: Any, deadline: int) -> Iterator[Target]:
+    yield Target(
+        f"{what}: answers against its peak", ratio(rounds, "overload", "peak", "rate"), 0.9
+    )
+    first, *later = samples(rounds, "overload", "megabytes")
+    growth = Ratio.among([each / first for each in later])
+    yield Target(f"{what}: memory against the first turn's", growth, 1.05, True)
+    late = [max(t / 1e3 - deadline, 0) for t in samples(rounds, "overload", "longest_failure")]
+    yield Target(
+        f"{what}: a turn's latest error, past its deadline", Ratio.among(late), 20, True, " ms"
+    )
+
+
+def _busy(models: Any) -> Iterator[Target]:
+    for model, each in models.items():
+        title = TITLES[model]
+        alone = ratio(each["alone"], "batched", "plain")
+        yield Target(f"{title}, one caller: time with batching against without", alone, 1.05, True)
+        if model not in DEADLINES:
+            continue
+        what, crowd = f"{title}, 32 callers", each["crowd"]
+        against = "tuned and batched, against ONNX Runtime"
+        yield Target(f"{what}: throughput, {against}", ratio(crowd, "tuned", "onnx", "rate"), 1.3)
+        yield Target(f"{what}: p99, the same", ratio(crowd, "tuned", "onnx", "p99"), 1, True)
+        at_rate = ratio(each["open"], "tuned", "onnx", "p99")
+        yield Target(f"{what}: p99 at 80% of ONNX Runtime's peak, the same", at_rate, 1, True)
+        gain = ratio(crowd, "batched", "plain", "rate")
+        yield Target(f"{what}: throughput untuned, with batching against without", gain, 1.8)
+        for name, words in ("plain", "untuned"), ("tuned", "tuned and batched"):
+            what = f"{title}, {words}, at three times its peak"
+            yield from _overload(what, each["overload"][name], DEADLINES[model])
+        for name, words in ("plain", "unbatched"), ("batched", "batched"):
+            p99 = Ratio.among([time / 1e3 for time in samples(each["beside"], name, "p99")])
+            yield Target(
+                f"x / 2 + 2 beside a saturated {title}, {words}: p99", p99, 20, True, " ms"
+            )
+
+
 def _first(models: Any) -> Iterator[Target]:
     for model, rounds in models.items():
         what = f"{TITLES[model]}, first result from Java"
@@ -117,6 +156,6 @@ def _spark(models: Any) -> Iterator[Target]:
 
 
 def of(results: dict[str, Any]) -> Iterator[Target]:
-    for section in (_calls, _first, _load, _warm_up, _bridge, _transform, _spark):
+    for section in (_calls, _busy, _first, _load, _warm_up, _bridge, _transform, _spark):
         if (name := section.__name__.removeprefix("_")) in results:
             yield from section(results[name])

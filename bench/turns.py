@@ -20,14 +20,14 @@ _SMALL = ("half_plus_two", "table", "tokenizer", "dense")
 _FROM_PYTHON = {"python": "gateway", "tensorflow": "tensorflow"}
 
 
-def _tune(model: str, folder: Path) -> float:
+def tune(model: str, folder: Path, *flags: str) -> float:
     """Tunes for every size that is measured, and returns the seconds that took."""
     shutil.rmtree(folder, ignore_errors=True)
     requests = [MODELS / f"{model}-{batch}" / "request.json" for batch in BATCHES[model]]
     start = time.monotonic()
     print(
         processes.run(
-            sys.executable, "-m", "gateway", "tune", MODELS / model, *requests, "-o", folder
+            sys.executable, "-m", "gateway", "tune", MODELS / model, *requests, "-o", folder, *flags
         )
     )
     return time.monotonic() - start
@@ -76,7 +76,7 @@ def _case(asks: dict[str, Callable[..., Row]], work: Path, threads: int, rounds:
 
 def _model(model: str, rounds: int) -> dict[str, Any]:
     tuned, cases = BUILD / "tuned" / model, {}
-    seconds = _tune(model, tuned)
+    seconds = tune(model, tuned)
     with contextlib.ExitStack() as stack:
         asks = {
             name: stack.enter_context(processes.waiting(command))

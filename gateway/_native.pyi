@@ -37,6 +37,27 @@ def hold_version(hold: int, version: int, /) -> Hold:
 def retire(version: int, /) -> None:
     """Closes the hold on a version that `Versions.swap` has returned."""
 
+class Mailbox:
+    """Queues the tickets of jobs that have ended."""
+
+    def fileno(self) -> int:
+        """Returns a descriptor that is readable while it has any. This comes before the first."""
+
+    def take(self) -> int:
+        """Returns a ticket, or zero if it has none."""
+
+class Job:
+    """Stands for a call that a worker runs. It is cancelled if this is collected first."""
+
+    def announce(self, mailbox: Mailbox, ticket: int, /) -> None:
+        """Has the ticket posted when the call ends, or now if it has."""
+
+    def cancel(self) -> None: ...
+    def collect(
+        self, empty: Callable[..., Any], dtypes: dict[int, Any], /
+    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
+        """Returns what `Hold.call` would have, once, when the call has ended."""
+
 class Versions:
     """Swaps the versions of a watched model in. It has no hold on that model itself."""
 
@@ -65,6 +86,9 @@ class Hold:
         """Returns the id, and leaves closing the hold to whoever is given that."""
 
     def close(self) -> None: ...
+    def release(self) -> None:
+        """Closes it without waiting."""
+
     def signature(self, version: int, key: str | None) -> int: ...
     def respell(self, version: int, signature: int, names: Sequence[str], /) -> int: ...
     def narrow(self, route: int, outputs: Sequence[str], /) -> int: ...
@@ -87,6 +111,10 @@ class Hold:
     def warm(self, route: int, arguments: list[Any], /) -> None:
         """Runs a route without counting the call, and drops its outputs."""
 
+    def vet(self, signature: int, requests: list[list[Any]], /) -> str:
+        """Checks with these arguments that a signature can be batched. Returns why not, or ""."""
+
+    def begin(self, version: int, route: int, arguments: list[Any], timeout_ms: int, /) -> Job: ...
     def answer(
         self,
         route: int,

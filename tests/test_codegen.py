@@ -54,6 +54,7 @@ MODEL_STEPS = """
       var in = Wide.AllInputs.builder();
       WIDE
       show("wide", () -> model.all(in.build()).f259());
+      show("wide async", () -> model.allAsync(in.build()).get().f259());
     }
     try (Typed model = Typed.load(args[0] + "/typed")) {
       float[][] x = {{1, 2, 3}, {4, 5, 6}};
@@ -70,6 +71,12 @@ MODEL_STEPS = """
       SparseTensor few = SparseTensor.of(new long[][] {{0, 1}}, Tensor.of(new float[] {4}), 1, 2);
       show("sparse", () -> model.sparse(new Typed.SparseInputs(few)).y().values());
       show("nothing", () -> model.nothing().y());
+      show("async", () -> model.scaleAsync(new Typed.ScaleInputs(2f, x)).get().y());
+    }
+    try (Loop model = Loop.load(args[0] + "/../basic/loop")) {
+      var endless = new Loop.ServingDefaultInputs(Long.MAX_VALUE);
+      show("late", () -> model.withTimeout(java.time.Duration.ofMillis(9)).servingDefault(endless));
+      show("cancelled", () -> model.servingDefaultAsync(endless).cancel(true));
     }
     for (String name : List.of("grown", "reshaped", "retyped", "renamed", "rekeyed")) {
       show(name, () -> {
@@ -130,6 +137,7 @@ def model_sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for name in ("awkward", "wide", "typed", "revisions/original"):
         generate(folder, model(f"packed/{name}"))
+    generate(folder, model("basic/loop"))
     return folder
 
 
@@ -174,6 +182,12 @@ def test_inputs_are_plain_values_or_tensors_of_their_kind(from_models):
     assert from_models["ragged"] == "[[2], [3, 4]]"
     assert from_models["sparse"] == "[8.0]"
     assert from_models["nothing"] == "[7]"
+
+
+def test_calls_may_be_async_have_a_deadline_and_be_cancelled(from_models):
+    assert (from_models["async"], from_models["wide async"]) == (from_models["plain"], "[260]")
+    assert from_models["late"].startswith("DEADLINE_EXCEEDED")
+    assert from_models["cancelled"] == "true"  # or else closing would have waited for ever
 
 
 def test_a_model_that_has_only_grown_still_loads(from_models):

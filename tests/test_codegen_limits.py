@@ -72,7 +72,7 @@ def test_large_models_compile_and_give_the_right_answers(classes):
 @pytest.mark.parametrize(
     ("name", "count", "limit"),
     [
-        ("Many", 61, limits.MAX_SIGNATURES),
+        ("Many", 61, limits.MAX_ASYNC_SIGNATURES),
         ("Widest$ServingDefaultInputs", 3002, limits.MAX_FIELDS),
         ("Widest$ServingDefaultInputs$Builder", 3002, limits.MAX_FIELDS),
         ("Widest$ServingDefaultOutputs", 3002, limits.MAX_FIELDS),
@@ -82,6 +82,14 @@ def test_a_class_would_have_room_for_its_constants_at_the_limit(classes, name, c
     """It extrapolates, since compiling a model at the limit is slow."""
     (constants,) = struct.unpack_from(">H", (classes / f"com/example/{name}.class").read_bytes(), 8)
     assert constants / count * limit < 65_535
+
+
+def test_without_async_methods_a_class_has_room_for_more_signatures(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ASYNC_SIGNATURES", 60)
+    sources.for_model(str(model("formats/many")), (), "com.example", None).write(tmp_path)
+    compiled = javac(tmp_path, *tmp_path.rglob("*.java")) / "com/example/Many.class"
+    (constants,) = struct.unpack_from(">H", compiled.read_bytes(), 8)
+    assert constants / 61 * limits.MAX_SIGNATURES < 65_535
 
 
 def written(folder, signatures):

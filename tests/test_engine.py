@@ -17,7 +17,7 @@ from gateway._tune.splitting import cuts
 from support import environments, exits, processes, tuning
 from support.models import model
 from support.tuning import answered
-from support.versions import until
+from support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("nothing_is_left")
 

@@ -44,6 +44,11 @@ def test_python_ends_silently_with_models_left_open(scenario, tmp_path):
     exits.check_python(scenario, tmp_path)
 
 
+@pytest.mark.parametrize("how", exits.MID_CALL)
+def test_nothing_crashes_or_hangs_in_the_middle_of_a_call(how, tmp_path):
+    exits.check_mid_call(how, tmp_path)
+
+
 def test_pytest_ends_silently_with_a_jvm_and_an_open_model(tmp_path):
     test = f"""
         import gateway, jpype
@@ -77,8 +82,7 @@ def test_ctrl_c_interrupts_a_long_call_and_closing_ends_its_work(jvm):
         except KeyboardInterrupt:
             print("interrupted, and then", model(n=5)["i"])
         model.close()
-        while gateway.stats().handles:
-            time.sleep(0.01)
+        assert gateway.stats().handles == 0
     """
     process = exits.start([sys.executable, "-c", textwrap.dedent(code), model("basic/loop"), jvm])
     assert process.stdout.readline() == "looping\n"
@@ -92,6 +96,19 @@ def test_ctrl_c_interrupts_a_long_call_and_closing_ends_its_work(jvm):
 def test_sigterm_still_ends_a_python_that_started_a_jvm():
     code = "import os, time, gateway; gateway.jvm.start(); os.kill(os.getpid(), 15); time.sleep(60)"
     assert python(code, check=False).returncode == -signal.SIGTERM
+
+
+def test_an_archive_is_cleaned_up_when_work_outlasts_the_exit(tmp_path):
+    code = """
+        import sys, time, gateway
+        call = gateway.load(sys.argv[1]).call_async(n=2000)
+        time.sleep(0.5)
+        call.close()
+    """
+    archive = shutil.make_archive(tmp_path / "chain", "zip", model("busy/chain"))
+    (tmp_path / "tmp").mkdir()
+    python(code, archive, env={"TMPDIR": tmp_path / "tmp"})
+    assert list((tmp_path / "tmp").iterdir()) == []
 
 
 def test_an_archive_is_cleaned_up_at_exit_if_its_model_is_still_open(tmp_path):

@@ -1,9 +1,10 @@
 """The gateway as a guest in JVMs of every kind."""
 
+import contextlib
+import http.client
 import json
 import shutil
 import sys
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,14 @@ def test_null_dereferences_stay_exceptions_with_the_fault_handler_variable_set(j
 
 def test_numpy_is_not_loaded_although_jpype_would_import_it():
     assert java("Guest", "numpy", model("text/tokenizer")).stdout == "[[[a]]] false\n"
+
+
+def test_long_calls_on_virtual_threads_park_and_can_be_interrupted():
+    if max(jdks()) < 21:
+        pytest.skip("no JDK here has virtual threads")
+    flags = ["-Djdk.virtualThreadScheduler.parallelism=1", "-Xcheck:jni"]
+    done = java("Parks", model("basic/loop"), model("busy/chain"), jdk=max(jdks()), flags=flags)
+    assert done.stdout.splitlines() == ["3", "[CANCELLED true]", "true true", "0"]
 
 
 def test_virtual_threads_load_and_call():
@@ -80,27 +89,48 @@ def test_condas_python_does_too():
     assert tokenize(env={"GATEWAY_PYTHON": prefix}) == (TOKENS, "")
 
 
-def test_a_spring_boot_jar_serves_the_tokenizer_that_it_holds(tmp_path):
-    project = shutil.copytree(
-        ROOT / "examples/spring-boot", tmp_path / "app", ignore=shutil.ignore_patterns("target")
-    )
+@pytest.fixture(scope="module")
+def spring_jar(tmp_path_factory):
+    project = tmp_path_factory.mktemp("spring") / "app"
+    shutil.copytree(ROOT / "examples/spring-boot", project, ignore=shutil.ignore_patterns("target"))
     shutil.copytree(model("text/tokenizer"), project / "src/main/resources/tokenizer")
     maven.package(project)
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    command = ["java", f"-Dgateway.python={sys.executable}", "-jar", project / "target/app.jar"]
-    server = exits.start([*command, "--server.port=0"], env={"TMPDIR": scratch})
+    return project / "target/app.jar"
+
+
+@contextlib.contextmanager
+def serving(jar, scratch, *flags):
+    """Yields a function that sends a request, and returns the status and the body."""
+    command = ["java", f"-Dgateway.python={sys.executable}", "-jar", jar, "--server.port=0", *flags]
+    server = exits.start(command, env={"TMPDIR": scratch})
+
+    def ask(path, body=None):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            data, headers = body and json.dumps(body), {"Content-Type": "application/json"}
+            connection.request("POST" if body else "GET", path, data, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read()
+
     try:
         started = next(line for line in server.stdout if "Tomcat started on port" in line)
-        port = started.split("on port ")[1].split()[0]
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/tokenize", b'["a b e"]', headers)
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(request) as reply:
-            assert reply.read() == b'[[["a"],["b"],["[UNK]"]]]'
-        with opener.open(f"http://127.0.0.1:{port}/actuator/metrics/savedmodel.calls") as reply:
-            assert json.load(reply)["measurements"] == [{"statistic": "COUNT", "value": 1}]
+        port = int(started.split("on port ")[1].split()[0])
+        yield ask
     finally:
         server.terminate()
         _, errors = exits.finish(server)
     assert (server.returncode, errors, list(scratch.iterdir())) == (143, "", [])
+
+
+def test_a_spring_boot_jar_serves_the_tokenizer_that_it_holds(spring_jar, tmp_path):
+    with serving(spring_jar, tmp_path) as ask:
+        assert ask("/tokenize", ["a b e"]) == (200, b'[[["a"],["b"],["[UNK]"]]]')
+        assert ask("/tokenize", [None])[0] == 400
+        for meter, value in ("calls", 2), ("batch.size", 1):
+            _, body = ask(f"/actuator/metrics/savedmodel.{meter}")
+            assert [each["value"] for each in json.loads(body)["measurements"]] == [value]
+
+
+def test_it_answers_a_missed_deadline_with_503_and_overload_with_429(spring_jar, tmp_path):
+    with serving(spring_jar, tmp_path, "--max-pending=1", "--timeout=50ms") as ask:
+        assert ask("/tokenize", ["a b c d " * 100] * 4000)[0] == 503
+        assert ask("/tokenize", ["a"])[0] == 429  # the first call's work goes on

@@ -5,7 +5,7 @@ import re
 from support.paths import ROOT
 
 CORE = ROOT / "native/core"
-CORE_ORDER = ["util", "tf", "values", "parts", "engine", "serving"]
+CORE_ORDER = ["util", "tf", "values", "parts", "engine", "scheduling", "serving"]
 INTERNAL = ROOT / "java/core/src/main/java/savedmodel/gateway/internal"
 INTERNAL_ORDER = ["values", "jni", "host", "load"]
 PLAIN_API = {"Complex", "DataType", "GatewayException", "StatusCode"}

@@ -126,10 +126,10 @@ def test_a_deadline_is_kept_where_the_session_has_nothing_to_run(slow, monkeypat
         assert (signature.metrics().calls, signature.metrics().errors) == (3, 2)
 
 
-def test_under_a_configs_timeout_the_part_stays_in_the_session(slow, monkeypatch):
+def test_a_configs_timeout_does_not_cost_a_signature_its_tail(slow, monkeypatch):
     planned = results_of(monkeypatch, tails, "add")
     with tuning.load(slow, config=config(operation_timeout_in_ms=60_000)) as loaded:
-        assert (tuning.answered(loaded, loaded, x=np.ones((1, 256))), planned) == (1, [])
+        assert (tuning.answered(loaded, loaded, x=np.ones((1, 256))), len(planned)) == (1, 1)
 
 
 @pytest.mark.parametrize("way", ["engine"], indirect=True)

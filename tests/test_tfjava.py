@@ -237,7 +237,7 @@ def test_a_timeout_stops_a_run_that_was_meant_for_the_callers_thread(gains):
     for asker in ("config wants", "options want"):
         case = f"timeout, {asker} the caller's thread"
         assert outcome[case] == f"{EXCEPTIONS}.TensorFlowException"
-        assert "Timed out" in message[case]
+        assert "stopped at its deadline" in message[case]
 
 
 def test_impossible_requests_are_refused(gains):

@@ -80,6 +80,12 @@ def test_loops_datasets_and_xla_stay_on_the_pool():
     assert planned("basic/dataset", "run_on", run_on="caller") == {"serving_default": "caller"}
 
 
+def test_a_module_that_jax_would_export_is_treated_as_other_xla():
+    assert planned("busy/xla_module", "run_on") == {"serving_default": "pool"}
+    with gateway.load(model("busy/xla_module")) as loaded:
+        assert loaded(x=[1, 2])["y"].tolist() == [2, 4]
+
+
 def test_only_a_signature_that_writes_state_may_keep_its_inputs():
     assert planned("basic/training", "keeps_inputs") == {"predict": False, "train": True}
     assert planned("basic/mutable_table", "keeps_inputs") == {"put": True, "serving_default": False}

@@ -12,7 +12,8 @@ import gateway
 from gateway._load.watch.policy import next_version
 from support.models import model
 from support.processes import python
-from support.versions import add, until
+from support.versions import add
+from support.waiting import until
 
 QUICK = 0.005
 

@@ -2,33 +2,68 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from gateway._errors import GatewayError
+
+_IN_FLIGHT, _ERRORS, _TIME, _REFUSALS, _QUEUE_TIME, _BATCHES, _BATCH_ROWS, _BUCKETS = range(8)
+_BOUNDS, _COUNTS = slice(_BUCKETS, None, 2), slice(_BUCKETS + 1, None, 2)
 
 
 class Metrics:
     """Holds one reading of a signature's counters, which does not change afterwards.
 
     Times are those of the calls that succeeded, from the inputs entering the native core to the
-    outputs being ready. Warm-up is not counted.
+    outputs being ready, with their wait. Warm-up is not counted.
     """
 
     def __init__(self, words: Sequence[int], version: int | None) -> None:
-        self._words = words  # as native/core/serving/meter.h lays them out
+        self._words = words  # as native/core/scheduling/meter.h lays them out
         self._version = version
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of the first release has only the errors and the time before its buckets."""
+        errors, time, *buckets = words = state["_words"]
+        self._words = words if len(words) % 2 else [0, errors, time, 0, 0, 0, 0, *buckets]
+        self._version = state["_version"]
 
     @property
     def calls(self) -> int:
         """Counts the calls, with those that failed."""
-        return self.errors + sum(self._words[3::2])
+        return self.errors + sum(self._words[_COUNTS])
 
     @property
     def errors(self) -> int:
-        return self._words[0]
+        return self._words[_ERRORS]
 
     @property
     def total_seconds(self) -> float:
-        return self._words[1] / 1e9
+        return self._words[_TIME] / 1e9
+
+    @property
+    def in_flight(self) -> int:
+        """Counts the calls that had begun and not ended when this was read."""
+        return self._words[_IN_FLIGHT]
+
+    @property
+    def refusals(self) -> int:
+        """Counts the errors of calls turned away by the bound, or for a deadline out of reach."""
+        return self._words[_REFUSALS]
+
+    @property
+    def queue_seconds(self) -> float:
+        """This is the time that the calls which ran had waited for their turn, together."""
+        return self._words[_QUEUE_TIME] / 1e9
+
+    @property
+    def batches(self) -> int:
+        """Counts the batches, with those of one call. It is zero without batching."""
+        return self._words[_BATCHES]
+
+    @property
+    def mean_batch_size(self) -> float:
+        """This is the mean number of rows in a batch, or zero if there was none."""
+        return self._words[_BATCH_ROWS] / max(self.batches, 1)
 
     @property
     def version(self) -> int | None:
@@ -43,13 +78,13 @@ class Metrics:
         if not 0 < fraction <= 1:
             raise GatewayError("A quantile is above 0 and at most 1, such as 0.99.")
         wanted = fraction * (self.calls - self.errors)
-        buckets = zip(self._words[2::2], itertools.accumulate(self._words[3::2]), strict=True)
+        buckets = zip(self._words[_BOUNDS], itertools.accumulate(self._words[_COUNTS]), strict=True)
         return next(bound / 1e9 for bound, seen in buckets if seen >= wanted) if wanted else 0.0
 
     def since(self, earlier: "Metrics") -> "Metrics":
         """Returns a reading of only the calls since an earlier reading of the same signature."""
         words = [now - then for now, then in zip(self._words, earlier._words, strict=True)]
-        words[2::2] = self._words[2::2]
+        words[_IN_FLIGHT], words[_BOUNDS] = self.in_flight, self._words[_BOUNDS]
         return Metrics(words, self._version)
 
     def __repr__(self) -> str:

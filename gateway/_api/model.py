@@ -1,7 +1,7 @@
 """Defines the Python face of a loaded model, and `load` and `watch`, which make one."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, Self, TypedDict, Unpack
 
 from gateway import _native
@@ -59,6 +59,10 @@ class Model:
         """Calls the signature "serving_default", else the only one."""
         return self._default(*unnamed, **inputs)
 
+    def call_async(self, /, *unnamed: Any, **inputs: Any) -> Coroutine[Any, Any, Result]:
+        """Begins a call of the same signature, as `Signature.call_async` describes."""
+        return self._default.call_async(*unnamed, **inputs)
+
     def run(
         self,
         fetches: Iterable[str],
@@ -99,7 +103,11 @@ class Model:
         self._versions.run(attempt)
 
     def close(self) -> None:
-        """Waits for the calls in flight, and lets go of the model. Closing again does nothing."""
+        """Waits for the calls in flight, async and abandoned ones too, and lets go of the model.
+
+        Closing again does nothing. In a signal handler that has interrupted a call it does not
+        wait, and that call goes on.
+        """
         self._versions.hold.close()
         if self._poller:
             self._poller.stop_unless_held()
@@ -107,8 +115,11 @@ class Model:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, *raised: object) -> None:
+        if raised and raised[0] in (KeyboardInterrupt, SystemExit):
+            self._versions.hold.release()  # nobody wants to wait for the work now
+        else:
+            self.close()
 
     def __reduce__(self) -> Any:
         raise GatewayError(
@@ -133,6 +144,11 @@ class _LoadOptions(TypedDict, total=False):
     config: Config | None
     run_on: RunOn
     warm_up: WarmUp
+    max_pending: int | None
+    batching: bool
+    max_batch_size: int | None
+    batch_delay: float | None
+    batch_padding: bool | None
 
 
 def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
@@ -147,6 +163,11 @@ def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
         op_packs=_listed(given.get("op_packs", ())),
         run_on=given.get("run_on", "auto"),
         warm_up=given.get("warm_up", True),
+        max_pending=given.get("max_pending"),
+        batching=given.get("batching", False),
+        max_batch_size=given.get("max_batch_size"),
+        batch_delay=given.get("batch_delay"),
+        batch_padding=given.get("batch_padding"),
     )
 
 
@@ -171,6 +192,14 @@ def load(
             default, each signature times its real calls on both and takes the quicker.
         warm_up: False not to replay assets.extra/tf_serving_warmup_requests, or "read_only" to skip
             the requests that would change the model's state.
+        max_pending: The most calls that may wait or run. One more fails with RESOURCE_EXHAUSTED.
+        batching: True to have calls that are waiting anyway answered by one run. It follows
+            assets.extra/batching_params.pbtxt, over which the next three win.
+        max_batch_size: The most rows in a batch, by default 32.
+        batch_delay: The seconds for which calls may wait for a batch to fill, by default none. A
+            lone caller never waits.
+        batch_padding: True to join calls whose rows differ in shape, by padding them with zeros or
+            empty strings. The model sees the padding, and the outputs keep it.
     """
     return Model(*loader.load(path, _options(tags, options)))
 

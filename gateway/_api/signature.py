@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
@@ -32,11 +32,12 @@ def call(
     hold: _native.Hold, version: int, route: int, arguments: list[Argument], timeout_ms: int
 ) -> list[Any]:
     gets_signals = threading.get_ident() == threading.main_thread().ident
+    return _decoded(hold.call, version, route, arguments, timeout_ms, gets_signals)
+
+
+def _decoded(fetch: Callable[..., Any], *arguments: Any) -> list[Any]:
     try:
-        outputs = hold.call(
-            version, route, arguments, timeout_ms, gets_signals, np.empty, BUFFER_DTYPES
-        )
-        return list(map(decode, outputs))
+        return list(map(decode, fetch(*arguments, np.empty, BUFFER_DTYPES)))
     except ValueError as error:
         if "dimension" not in str(error):  # a signal handler may raise anything
             raise
@@ -67,6 +68,11 @@ class _Bound:
         self.key = plan.key
         self.inputs = {port.spec.name: port.spec for port in plan.inputs}
         self.outputs = {port.spec.name: port.spec for port in plan.outputs}
+
+    def result(self, outputs: list[Any]) -> Result:
+        result = Result(zip(self.outputs, outputs, strict=True))
+        result.version = self.version.plan.version
+        return result
 
 
 class Signature:
@@ -115,19 +121,43 @@ class Signature:
 
     def __call__(self, /, *unnamed: Any, **inputs: Any) -> Result:
         if unnamed:
-            names = ", ".join(f"{name}=..." for name in self.inputs)
-            raise GatewayError(f'Signature "{self.key}" takes its inputs by name: ({names}).')
+            raise self._unnamed_error()
         return self._versions.run(self._call, inputs)
+
+    def call_async(self, /, *unnamed: Any, **inputs: Any) -> Coroutine[Any, Any, Result]:
+        """Begins a call, and returns a coroutine for asyncio that gives its result or its error.
+
+        The inputs may be reused at once. Cancelling the task that awaits it gives the call up.
+        """
+        from gateway._api import awaiting  # asyncio is slow to import
+
+        try:
+            if unnamed:
+                raise self._unnamed_error()
+            return awaiting.Call(*self._versions.run(self._begin, inputs))
+        except GatewayError as error:
+            return awaiting.failed(error)
+
+    def _unnamed_error(self) -> GatewayError:
+        names = ", ".join(f"{name}=..." for name in self.inputs)
+        return GatewayError(f'Signature "{self.key}" takes its inputs by name: ({names}).')
+
+    def _begin(
+        self, version: Version, inputs: dict[str, Any]
+    ) -> tuple[_native.Job, Callable[[], Result]]:
+        hold, bound = self._versions.hold, self._in(version)
+        route, arguments = routed(
+            hold, version.id, bound.route, bound.inputs.keys(), inputs, encode
+        )
+        job = hold.begin(version.id, route, arguments, self._timeout_ms)
+        return job, lambda: bound.result(_decoded(job.collect))
 
     def _call(self, version: Version, inputs: dict[str, Any]) -> Result:
         hold, bound = self._versions.hold, self._in(version)
         route, arguments = routed(
             hold, version.id, bound.route, bound.inputs.keys(), inputs, encode
         )
-        outputs = call(hold, version.id, route, arguments, self._timeout_ms)
-        result = Result(zip(bound.outputs, outputs, strict=True))
-        result.version = version.plan.version
-        return result
+        return bound.result(call(hold, version.id, route, arguments, self._timeout_ms))
 
     def __repr__(self) -> str:
         inputs, outputs = (

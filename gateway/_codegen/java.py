@@ -24,6 +24,7 @@ _CORE_TEXT = """
 """
 _IMPORTS = {
     "Path": "java.nio.file",
+    "CompletableFuture": "java.util.concurrent",
     **dict.fromkeys(["HashMap", "List", "Map"], "java.util"),
     **dict.fromkeys(_CORE_TEXT.split(), "savedmodel.gateway"),
 }

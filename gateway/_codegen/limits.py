@@ -10,9 +10,10 @@ MAX_ARGUMENTS = 254
 # A method holds 65,535 bytes of code. The rest is for what surrounds the fields.
 METHOD_BYTES = 60_000
 
-# A class holds 65,535 constants. A signature adds up to 17 to the outer class. A field adds 3 to
-# its own type and builder, and each different size 2.
+# A class holds 65,535 constants. A signature adds up to 17 to the outer class, and its async method
+# 6 more. A field adds 3 to its own type and builder, and each different size 2.
 MAX_SIGNATURES = 3_500
+MAX_ASYNC_SIGNATURES = 2_500
 MAX_FIELDS = 16_000
 MAX_SIZES = 5_000
 # TensorFlow allows this many dimensions, and a Java array one more.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gateway._codegen import fields, java, limits, records
 from gateway._codegen.fields import Field
-from gateway._codegen.java import block, call, javadoc, literal, prose
+from gateway._codegen.java import block, call, indented, javadoc, literal, prose
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.read import signatures
 from gateway._load.read.saved_model import NO_TAGS, SavedModel
@@ -21,6 +21,8 @@ class _Function:
 
     key: str
     name: str
+    async_name: str
+    """This is empty if the class has no room for that method."""
     inputs: list[Field]
     outputs: list[Field]
     inputs_type: str
@@ -42,12 +44,21 @@ class _Function:
     def _parameters(self) -> list[str]:
         return [f"{self.inputs_type} inputs"] if self.inputs else []
 
-    def _method(self, body: list[str]) -> list[str]:
-        comment = javadoc(prose(f'Calls the signature "{self.key}".'))
-        head = f"public {self.outputs_type} {self.name}({', '.join(self._parameters)})"
+    def _returned(self, is_async: bool) -> str:
+        return f"CompletableFuture<{self.outputs_type}>" if is_async else self.outputs_type
+
+    @property
+    def _manners(self) -> tuple[bool, ...]:
+        """Says for each of its methods whether that is async."""
+        return (False, True) if self.async_name else (False,)
+
+    def _method(self, body: list[str], is_async: bool) -> list[str]:
+        verb, name = ("Begins a call of", self.async_name) if is_async else ("Calls", self.name)
+        comment = javadoc(prose(f'{verb} the signature "{self.key}".'))
+        head = f"public {self._returned(is_async)} {name}({', '.join(self._parameters)})"
         return block([*comment, head], body)
 
-    def _call(self, function: str) -> list[str]:
+    def _call(self, function: str, is_async: bool) -> list[str]:
         if limits.is_wide(self.inputs):
             given = ["Map<String, Object> given = inputs.values;"]
         else:
@@ -55,6 +66,13 @@ class _Function:
             given = call("Map<String, Object> given = GeneratedCode.given", pairs, ";")
         wide = limits.is_wide(self.outputs)
         values = ["result"] if wide else [field.from_result for field in self.outputs]
+        if is_async:
+            made = call(f"result -> new {self.outputs_type}", values, ");")
+            return [
+                *given,
+                f"return GeneratedCode.callAsync({function}, given,",
+                *indented(made, 2),
+            ]
         return [
             *given,
             f"Result result = {function}.call(given);",
@@ -68,7 +86,8 @@ class _Function:
         return [records.inputs_type(self.inputs_type, self.key, self.inputs, *in_inputs), made]
 
     def members(self) -> list[list[str]]:
-        return [self._method(self._call(f"this.{self.name}")), *self._types([], [])]
+        methods = (self._method(self._call(f"this.{self.name}", m), m) for m in self._manners)
+        return [*methods, *self._types([], [])]
 
     def members_of_large(self) -> list[list[str]]:
         """Writes the same public members as `members`, with the private code inside the types."""
@@ -77,17 +96,17 @@ class _Function:
             ["private static SessionFunction find_function(SavedModelBundle bundle)"],
             [f"return GeneratedCode.function(bundle, {literal(self.key)}, {given}, list_ports());"],
         )
-        head = f"private static {self.outputs_type} call_function"
-        caller = block(
-            call(head, ["SessionFunction function", *self._parameters]), self._call("function")
-        )
         arguments = f"this.{self.name}, inputs" if self.inputs else f"this.{self.name}"
-        return [
-            self._method([f"return {self.outputs_type}.call_function({arguments});"]),
-            *self._types(
-                records.port_list(self.inputs), [finder, caller, *records.port_list(self.outputs)]
-            ),
-        ]
+        methods, private = [], [finder]
+        for is_async in self._manners:
+            name = "begin_function" if is_async else "call_function"
+            head = f"private static {self._returned(is_async)} {name}"
+            parameters = ["SessionFunction function", *self._parameters]
+            private.append(block(call(head, parameters), self._call("function", is_async)))
+            body = [f"return {self.outputs_type}.{name}({arguments});"]
+            methods.append(self._method(body, is_async))
+        private += records.port_list(self.outputs)
+        return [*methods, *self._types(records.port_list(self.inputs), private)]
 
 
 def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
@@ -107,11 +126,20 @@ def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
         "@throws savedmodel.gateway.GatewayException if a signature has changed since this class "
         "was generated",
     )
-    attempt = ["try {", f"  return new {name}(bundle);", "} catch (RuntimeException e) {"]
+    attempt = ["try {", f"  return new {name}(bundle, null);", "} catch (RuntimeException e) {"]
     attempt += ["  bundle.close();", "  throw e;", "}"]
     return [
         *loaders,
         block([*checked, f"public static {name} of(SavedModelBundle bundle)"], attempt),
+        block(
+            [
+                *javadoc(
+                    "Returns a view of this model whose calls have that limit, or none if null."
+                ),
+                f"public {name} withTimeout(java.time.Duration timeout)",
+            ],
+            [f"return new {name}(bundle, timeout);"],
+        ),
         block(["public SavedModelBundle bundle()"], ["return bundle;"]),
         block(["@Override", "public void close()"], ["bundle.close();"]),
     ]
@@ -123,14 +151,19 @@ def _functions(model: SavedModel, outer: str) -> list[_Function]:
     for text in (*found, *model.tags):
         limits.check_name(model.title, text)
     functions = []
-    for key, name in java.members(found, "signature", ("bundle", "close", "load", "of")).items():
+    names = java.members(found, "signature", ("bundle", "close", "load", "of"))
+    taken = set(names.values())
+    for key, name in names.items():
+        async_name = f"{name}Async_" if f"{name}Async" in taken else f"{name}Async"
+        if len(found) > limits.MAX_ASYNC_SIGNATURES:
+            async_name = ""
         read = signatures.read(model, key)
         inputs = fields.of_ports(read.inputs, "input")
         outputs = fields.of_ports(read.outputs, "output")
         limits.check_fields(f'Signature "{key}"', "inputs", inputs)
         limits.check_fields(f'Signature "{key}"', "outputs", outputs)
         types = (java.nested_name(name, side, outer) for side in ("Inputs", "Outputs"))
-        functions.append(_Function(key, name, inputs, outputs, *types))
+        functions.append(_Function(key, name, async_name, inputs, outputs, *types))
     return functions
 
 
@@ -164,10 +197,13 @@ def generate(model: SavedModel, package: str, name: str) -> str:
             *(f"private final SessionFunction {function.name};" for function in functions),
         ],
         block(
-            [f"private {name}(SavedModelBundle bundle)"],
+            [f"private {name}(SavedModelBundle bundle, java.time.Duration timeout)"],
             [
                 "this.bundle = bundle;",
-                *(f"this.{f.name} = {g}(bundle);" for f, g in zip(functions, finders, strict=True)),
+                *(
+                    f"this.{f.name} = GeneratedCode.limited({g}(bundle), timeout);"
+                    for f, g in zip(functions, finders, strict=True)
+                ),
             ],
         ),
         *_lifecycle(name, model.tags or NO_TAGS),

@@ -13,7 +13,7 @@ MARKER = b"\0gateway\0"  # a sitecustomize module may print first
 
 # Raise this, here and in Installation.java, when a jar and a Python from before and after a change
 # can no longer work together. Builds from different commits may have the same version.
-_INTERFACE = 3
+_INTERFACE = 4
 
 
 def _folder_of(module: str, cure: str) -> str:

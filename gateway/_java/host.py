@@ -54,6 +54,11 @@ def _options(given: Record, classpath: _Classpath) -> Options:
         find_packs=classpath.packs,
         run_on=given["run_on"],
         warm_up=wire.as_flag(given["warm_up"]) and ("read_only" if is_read_only else True),
+        max_pending=int(given["max_pending"]) if "max_pending" in given else None,
+        batching="batching" in given,
+        max_batch_size=int(given["max_batch_size"]) if "max_batch_size" in given else None,
+        batch_delay=float(given["batch_delay"]) if "batch_delay" in given else None,
+        batch_padding="batch_padding" in given or None,
     )
 
 

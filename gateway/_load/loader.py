@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import custom_ops, planner, settings, warmup
+from gateway._load import custom_ops, planner, scheduling, settings, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Plan
 from gateway._load.read import files, saved_model, source
@@ -32,7 +32,7 @@ def _plan(
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
     plan = replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
-    return plan, chosen, model
+    return scheduling.planned(plan, options), chosen, model
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -66,9 +66,10 @@ def _closed_on_failure(hold: _native.Hold) -> Iterator[None]:
 
 def start(plan: Plan) -> _native.Hold:
     """Opens the session, and has it restored and initialised."""
-    with thread_pools.fixing(plan.config):
+    pooled = sum(each.run_on == "pool" or each.loops for each in plan.signatures)
+    with thread_pools.fixing(plan.config, pooled=pooled or int(plan.run_on == "pool")) as config:
         try:
-            hold = _native.load(plan)
+            hold = _native.load(replace(plan, config=config))
         except GatewayError as error:
             raise _explained(error, plan.name) from None
     with _closed_on_failure(hold):
@@ -134,4 +135,9 @@ def load(
 
             with _closed_on_failure(hold):
                 replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
+        if plan.batching:
+            from gateway._load.scheduling.vetting import vet
+
+            with _closed_on_failure(hold):
+                vet(hold, plan, uses_warm_up=bool(options.warm_up))
         return hold, plan

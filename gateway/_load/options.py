@@ -29,5 +29,10 @@ class Options:
     """Each load calls this for more op packs, which are checked only if they are needed."""
     run_on: RunOn = "auto"
     warm_up: WarmUp = True
+    max_pending: int | None = None
+    batching: bool = False
+    max_batch_size: int | None = None
+    batch_delay: float | None = None
+    batch_padding: bool | None = None
     falls_back: bool = True
     """If this is false, a tuning that cannot be followed fails the load, as a trial must."""

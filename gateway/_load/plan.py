@@ -81,6 +81,26 @@ class SignaturePlan:
     """This says that a call is known to change what later ones answer."""
     refusal: str
     """This says why it cannot run, if it cannot."""
+    loops: bool = False
+    """This says that it has a loop, or an op that waits."""
+    waits: bool = False
+    """This says that it may wait for another call."""
+    batches: bool = False
+    """This says that its calls may be joined."""
+
+
+@dataclass(frozen=True)
+class Batching:
+    """Says how the calls of a signature are joined."""
+
+    most_rows: int
+    delay_us: int
+    """A call that has company waits this long for more."""
+    pads: bool
+    sizes: tuple[int, ...]
+    """A batch is filled up to the next of these."""
+    width: int
+    """This many batches may run at once."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +137,15 @@ class Plan:
     """The core removes this folder with the model. It is "" if there is none."""
     version: int | None
     """This is the number of its folder, if that is a version folder."""
+    width: int
+    """This many calls of one route may run at once, if they take turns."""
+    timeout_ms: int
+    """This is for calls that have none of their own, or else zero."""
+    takes_brakes: bool
+    """This says that the core may add the nodes with which it stops a cancelled loop."""
+    max_pending: int = 0
+    """This is zero unless the user has stated a bound."""
+    batching: Batching | None = None
     load_options: bytes = b""
     """The loader restores the variables and runs the init op with these serialized RunOptions."""
     meta_graph: bytes = b""

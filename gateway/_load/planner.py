@@ -11,7 +11,7 @@ from gateway._load.read import files, functions, signatures
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.read.signatures import Signature
 from gateway._load.read.uses import Use, Uses
-from gateway._tf import session_config
+from gateway._tf import processors, session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
 
@@ -43,6 +43,8 @@ def _signature(
         repeatable=traits.is_repeatable(stateful),
         reaches_out=traits.reaches_out(stateful),
         writes_state=traits.writes_state(uses),
+        loops=traits.has_pool_op(use.op for use in uses),
+        waits=traits.waits(uses),
         refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
     )
 
@@ -102,7 +104,7 @@ def make_plan(
     _refuse_if_unusable(planned)
     if repaired.inlines_functions:
         config.graph_options.optimizer_options.do_function_inlining = True
-    needs_pool = traits.has_pool_op(model.graph.ops) or any(s.run_on == "pool" for s in planned)
+    needs_pool = traits.any_needs_pool(model.graph.ops) or any(s.run_on == "pool" for s in planned)
     variables = model.checkpoint.parent.glob("variables.data-*")
     return Plan(
         name=model.source.name,
@@ -117,4 +119,7 @@ def make_plan(
         size=model.graph_bytes + sum(path.stat().st_size for path in variables),
         scratch=str(model.source.scratch or ""),
         version=model.source.version,
+        width=max(processors.count(), 2),  # so that one endless call does not stop the rest
+        takes_brakes=not config.experimental.optimize_for_static_graph,
+        timeout_ms=max(config.operation_timeout_in_ms, 0),
     )

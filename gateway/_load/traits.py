@@ -8,10 +8,12 @@ from gateway._tf.runtime import Runtime
 
 # These ops loop, or wait for another thread. On the pool they can be interrupted, cannot deadlock,
 # and do not depend on the size of the caller's stack.
+_WAITING_OPS = re.compile(r"BatchFunction|MutexLock|.*(Queue|Barrier|Stage|Unstage|Collective).*")
 _POOL_OPS = re.compile(
-    r"(Stateless)?While|For|(Ref)?NextIteration|BatchFunction|MutexLock"
-    r"|.*(Dataset|Iterator|Queue|Barrier|Stage|Unstage|Collective).*"
+    rf"(Stateless)?While|For|(Ref)?NextIteration|.*(Dataset|Iterator).*|{_WAITING_OPS.pattern}"
 )
+
+_XLA_MODULE = "XlaCallModule"  # in which JAX exports a function
 
 # These stateful ops only read, or run functions, whose own nodes are looked at.
 _READING_OPS = re.compile(
@@ -35,9 +37,18 @@ def has_pool_op(ops: Iterable[str]) -> bool:
     return any(_POOL_OPS.fullmatch(op) for op in set(ops))
 
 
+def waits(uses: set[Use]) -> bool:
+    return any(_WAITING_OPS.fullmatch(use.op) for use in uses)
+
+
+def any_needs_pool(ops: Iterable[str]) -> bool:
+    """Says whether one of these must run on the pool. XLA's compiler wants its large stacks too."""
+    found = set(ops)
+    return has_pool_op(found) or _XLA_MODULE in found
+
+
 def needs_pool(uses: set[Use]) -> bool:
-    """Says whether a call must run on the pool. XLA's compiler wants its large stacks too."""
-    return has_pool_op(use.op for use in uses) or any(use.compiled for use in uses)
+    return any_needs_pool(use.op for use in uses) or any(use.compiled for use in uses)
 
 
 def stateful_ops(uses: set[Use], runtime: Runtime) -> list[str]:

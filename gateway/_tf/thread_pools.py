@@ -1,6 +1,6 @@
-"""Remembers the sizes of TensorFlow's two process-wide thread pools.
+"""Sizes a session's thread pools, and remembers the sizes of TensorFlow's two process-wide ones.
 
-Whatever first uses a pool fixes its size, and TensorFlow ignores what is asked for later.
+Whatever first uses one of those fixes its size, and TensorFlow ignores what is asked for later.
 """
 
 import contextlib
@@ -11,19 +11,40 @@ from collections.abc import Iterator
 
 from gateway import _log
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import protos
+from gateway._tf import processors, protos
 from gateway._tf.session_config import INTER, INTRA
 
 _VARIABLES = {INTRA: "TF_NUM_INTRAOP_THREADS", INTER: "TF_NUM_INTEROP_THREADS"}
 _UNKNOWN = -1
+_MOST_POOLED = 4  # signatures that are given threads for all their turns
+_FOR_BRANCHES = 8  # threads, for a model that needs its pool only to run branches at once
 
 _lock = threading.Lock()
 _ours: dict[str, int] = {}
 
 
-def _default_size(field: str) -> int:
+def _size_in_environment(field: str) -> int:
     text = os.environ.get(_VARIABLES[field], "")
-    return (int(text) if text.isdecimal() else 0) or len(os.sched_getaffinity(0))
+    return int(text) if text.isdecimal() else 0
+
+
+def _default_size(field: str) -> int:
+    """Returns the size that TensorFlow would choose, which knows nothing of a quota."""
+    return _size_in_environment(field) or len(os.sched_getaffinity(0))
+
+
+def _give_own_pool(config: protos.Message, pooled: int) -> None:
+    """Spares a model the process's inter-op pool, which one loop for each processor would fill.
+
+    A size that the user has chosen for that pool stands.
+    """
+    if config.session_inter_op_thread_pool or getattr(config, INTER) or _size_in_environment(INTER):
+        return
+    count = max(processors.count(), 2)
+    config.use_per_session_threads = True
+    # A loop keeps its thread. One more than the loops that run at once is left to stop them with.
+    size = count * min(pooled, _MOST_POOLED) + 1 if pooled else min(count, _FOR_BRANCHES)
+    setattr(config, INTER, size)
 
 
 def _fixed_by_python() -> dict[str, int]:
@@ -61,12 +82,14 @@ def _warn(field: str, asked: int, size: int) -> None:
 
 
 @contextlib.contextmanager
-def fixing(serialized_config: bytes) -> Iterator[None]:
-    """Goes around the making of a session, so that no size which it asks for is silently ignored.
+def fixing(serialized_config: bytes, *, pooled: int) -> Iterator[bytes]:
+    """Goes around the making of a session, and yields its config with the sizes filled in.
 
-    It refuses a size other than an earlier model's, and warns of one other than Python's.
+    No size that it asks for is silently ignored: one other than an earlier model's is refused, and
+    one other than Python's is warned of. `pooled` counts the signatures that need the pool.
     """
     config = protos.message("ConfigProto").FromString(serialized_config)
+    _give_own_pool(config, pooled)
     has_own = config.use_per_session_threads or config.session_inter_op_thread_pool
     asked = {field: getattr(config, field) for field in ([INTRA] if has_own else _VARIABLES)}
     with contextlib.ExitStack() as held:
@@ -83,10 +106,14 @@ def fixing(serialized_config: bytes) -> Iterator[None]:
                     f"model that is loaded, or leave it out{other}.",
                     StatusCode.FAILED_PRECONDITION,
                 )
+        is_open = asked.get(INTRA) == 0 and INTRA not in _ours and not _size_in_environment(INTRA)
+        if is_open and (count := processors.count()) < _default_size(INTRA):
+            asked[INTRA] = count
+            setattr(config, INTRA, count)
         # Only a session that chooses a size must be made before any other.
         chooses = any(size and field not in _ours for field, size in asked.items())
         for field, size in asked.items():
             _ours.setdefault(field, size or _default_size(field))
         if not chooses:
             held.close()
-        yield
+        yield bytes(config.SerializeToString())

@@ -15,6 +15,7 @@ from gateway._load.read.source import Source
 from gateway._load.settings import Checked, Settings, Step, Tuned, Way
 from gateway._load.tuned import applying, engine
 from gateway._load.tuned.extending import Loaded
+from gateway._tf import processors
 from gateway._tf.runtime import runtime
 from gateway._tune import probes, requests
 from gateway._tune.requests import Request
@@ -58,7 +59,7 @@ class Survey:
             changes.append({"xla": True})
             if applying.ONEDNN_VARIABLE not in os.environ:
                 changes.append({"onednn": not runtime().uses_onednn()})
-        if len(os.sched_getaffinity(0)) == 1:
+        if processors.count() == 1:
             return Offer(ways, [], changes)
         return Offer(ways, [{"engine_threads": 1}], [*changes, {"intra_op_threads": 1}])
 

@@ -12,6 +12,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load.options import Options
 from gateway._load.read import source
 from gateway._load.settings import Settings
+from gateway._tf import processors
 from gateway._tune import output, search, survey
 from gateway._tune.requests import Request
 from gateway._tune.search import Candidate, Choice
@@ -138,7 +139,7 @@ def tune(
         plain = output.copy(found.folder, work / "untuned" / found.name, link=True)
         untuned = cleanup.enter_context(Trial(plain, options, None))
         surveyed = survey.take(found, requests, untuned, options, tolerance, report)
-        clock = Clock(untuned, 1 if goal == "latency" else len(os.sched_getaffinity(0)), seconds)
+        clock = Clock(untuned, 1 if goal == "latency" else processors.count(), seconds)
         tuner = _Tuner(found.folder, work, options, surveyed, clock, report)
         outcome = tuner.search(work / "result")
         (work / "result").rename(out)

@@ -30,6 +30,7 @@ jobject connect(JavaVM* vm, const Request& request, bool starts_python) {
   if (starts_python) {
     thread.add_to_system_class_path(request.jpype_jar);
     start_python(request);
+    thread.call_at_death(request.at_death);
   }
   connect_bridge(pose_as_libjvm(vm));
   thread.remove_own_shutdown_hooks();

@@ -14,6 +14,7 @@ struct Request {
   std::string executable;         // the environment's python
   std::vector<std::string> path;  // its sys.path
   std::string jpype_jar;
+  void (*at_death)();  // it is called when the JVM has run its last code, if that is the host
 };
 
 // Returns a global reference to the host, a java.util.function.Function that lives as long as the

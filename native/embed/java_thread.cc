@@ -48,22 +48,35 @@ jobject new_group(JavaVM* vm) {
   return group;
 }
 
+jvmtiEnv* new_tools(JavaVM* vm) {
+  void* found = nullptr;
+  if (vm->GetEnv(&found, JVMTI_VERSION_1_2) != JNI_OK) {
+    throw std::runtime_error("this JVM has no JVMTI");
+  }
+  return static_cast<jvmtiEnv*>(found);
+}
+
 }  // namespace
 
 JavaThread::JavaThread(JavaVM* vm) : vm_(vm), group_(new_group(vm)) { env_ = attach(vm, group_); }
 
 void JavaThread::add_to_system_class_path(const std::string& jar) const {
-  void* found = nullptr;
-  if (vm_->GetEnv(&found, JVMTI_VERSION_1_2) != JNI_OK) {
-    throw std::runtime_error("this JVM has no JVMTI");
-  }
-  auto* tools = static_cast<jvmtiEnv*>(found);
+  jvmtiEnv* tools = new_tools(vm_);
   const jvmtiError result = tools->AddToSystemClassLoaderSearch(jar.c_str());
   tools->DisposeEnvironment();
   // A custom system class loader may refuse, which is no matter if it has the jar already.
   if (result != JVMTI_ERROR_NONE) {
     checked(env_, env_->FindClass("org/jpype/JPypeContext"), ("to load " + jar).c_str());
   }
+}
+
+void JavaThread::call_at_death(void (*function)()) const {
+  static void (*at_death)() = function;
+  jvmtiEventCallbacks callbacks{};
+  callbacks.VMDeath = [](jvmtiEnv*, JNIEnv*) { at_death(); };
+  jvmtiEnv* tools = new_tools(vm_);
+  tools->SetEventCallbacks(&callbacks, sizeof(callbacks));
+  tools->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, nullptr);
 }
 
 void JavaThread::remove_own_shutdown_hooks() const {

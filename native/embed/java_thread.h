@@ -17,6 +17,9 @@ class JavaThread {
 
   void add_to_system_class_path(const std::string& jar) const;
 
+  // Has the function called after the last shutdown hook, and before the process's exit handlers.
+  void call_at_death(void (*function)()) const;
+
   // Removes the shutdown hooks that this thread has registered. JPype's would interrupt the
   // application's threads, and stop Python while other hooks still need it.
   void remove_own_shutdown_hooks() const;

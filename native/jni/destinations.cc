@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 
 #include "java.h"
 
@@ -23,14 +22,6 @@ struct Extent {
 Extent extent_at(const void* address, const Tensor& tensor) {
   const auto begin = reinterpret_cast<uintptr_t>(address);
   return {begin, begin + tensor.count() * info(tensor.dtype()).size};
-}
-
-Tensor copy_of(const Tensor& tensor, size_t bytes) {
-  Shape shape;
-  for (int axis = 0; axis < tensor.rank(); ++axis) shape.push_back(tensor.dim(axis));
-  Tensor copy = Tensor::allocate(tensor.dtype(), shape);
-  std::memcpy(copy.data(), tensor.data(), bytes);
-  return copy;
 }
 
 }  // namespace
@@ -57,7 +48,7 @@ std::vector<bool> separate(JNIEnv* env, std::vector<Output>& outputs, jobjectArr
       const auto spoils = [&](auto& each) {
         return each.first < i && source.overlaps(each.second);
       };
-      if (std::ranges::any_of(written, spoils)) tensor = copy_of(tensor, source.end - source.begin);
+      if (std::ranges::any_of(written, spoils)) tensor = tensor.copy();
     }
   }
   return usable;

@@ -6,8 +6,10 @@
 #include "core/serving/holds.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"
+#include "core/util/warnings.h"
 #include "host.h"
 #include "java.h"
+#include "tickets.h"
 #include "values.h"
 
 namespace gateway::jni {
@@ -39,6 +41,23 @@ auto guarded(JNIEnv* env, jclass native, Body body) -> decltype(body()) {
 
 HoldId as_id(jlong hold) { return static_cast<HoldId>(hold); }
 
+bool is_interrupted(JNIEnv* env, jclass native) {
+  jmethodID ask = env->GetStaticMethodID(native, "isInterrupted", "()Z");
+  const bool answer = ask != nullptr && env->CallStaticBooleanMethod(native, ask) != JNI_FALSE;
+  return env->ExceptionCheck() || answer;  // the call then ends with that exception
+}
+
+jobjectArray deliver(JNIEnv* env, jclass native, std::vector<Output> outputs, jobjectArray into) {
+  if (env->ExceptionCheck()) throw JavaException{};
+  while (const auto warning = take_warning()) {
+    const Local<jbyteArray> message(env, write_bytes(env, *warning));
+    env->CallStaticVoidMethod(native, not_null(env->GetStaticMethodID(native, "warn", "([B)V")),
+                              static_cast<jbyteArray>(message));
+    if (env->ExceptionCheck()) throw JavaException{};
+  }
+  return write_outputs(env, std::move(outputs), into, object_class);
+}
+
 // Returns the route's id, its number of inputs, and then the dtype of each input and of each
 // output.
 jlongArray describe(JNIEnv* env, const Lease& model, RouteId id) {
@@ -66,9 +85,9 @@ JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_connect(
     JNIEnv* env, jclass native, jbyteArray embed, jbyteArray libpython, jbyteArray executable,
     jobjectArray path, jbyteArray jpype_jar) {
   return guarded(env, native, [&] {
-    return connect_host(
-        env, read_bytes(env, embed), read_bytes(env, libpython),
-        {read_bytes(env, executable), read_byte_arrays(env, path), read_bytes(env, jpype_jar)});
+    return connect_host(env, read_bytes(env, embed), read_bytes(env, libpython),
+                        {read_bytes(env, executable), read_byte_arrays(env, path),
+                         read_bytes(env, jpype_jar), end_work});
   });
 }
 
@@ -105,15 +124,46 @@ JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_byNames(JNIEnv*
   });
 }
 
-JNIEXPORT jobjectArray Java_savedmodel_gateway_internal_jni_Native_call(
+JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_call(
     JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
-    jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jbyteArray options) {
-  return guarded(env, native, [&] {
+    jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jbyteArray options,
+    jint manner) {
+  return guarded(env, native, [&]() -> jobject {
     const auto arguments = read_arguments(env, header, length, data);
-    const CallOptions how{timeout_ms, {}, options ? read_bytes(env, options) : ""};
-    auto outputs =
+    const CallOptions how{timeout_ms, static_cast<Manner>(manner),
+                          [=] { return is_interrupted(env, native); },
+                          options ? read_bytes(env, options) : ""};
+    Reply reply =
         Lease(as_id(hold), as_id(version)).call(static_cast<RouteId>(route), arguments, how);
-    return write_outputs(env, std::move(outputs), into, object_class);
+    if (!reply.job) return deliver(env, native, std::move(reply.outputs), into);
+    jlongArray ticket = not_null(env->NewLongArray(1));  // first, so that no ticket is lost
+    const auto number = static_cast<jlong>(tickets().issue(std::move(reply.job)));
+    env->SetLongArrayRegion(ticket, 0, 1, &number);
+    return ticket;
+  });
+}
+
+JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_announce(JNIEnv* env, jclass native,
+                                                                    jlong ticket) {
+  guarded(env, native, [&] { tickets().announce(as_id(ticket)); });
+}
+
+JNIEXPORT jlong Java_savedmodel_gateway_internal_jni_Native_nextEnded(JNIEnv* env, jclass native) {
+  return guarded(env, native,
+                 [&] { return static_cast<jlong>(tickets().next_ended(std::chrono::hours(1))); });
+}
+
+JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_cancel(JNIEnv* env, jclass native,
+                                                                  jlong ticket) {
+  guarded(env, native, [&] { tickets().cancel(as_id(ticket)); });
+}
+
+JNIEXPORT jobjectArray Java_savedmodel_gateway_internal_jni_Native_collect(JNIEnv* env,
+                                                                           jclass native,
+                                                                           jlong ticket,
+                                                                           jobjectArray into) {
+  return guarded(env, native, [&] {
+    return deliver(env, native, tickets().redeem(as_id(ticket))->wait(), into);
   });
 }
 

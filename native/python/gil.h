@@ -5,7 +5,13 @@
 #include <cxxabi.h>
 #include <unistd.h>
 
+#include <utility>
+
 namespace gateway::python {
+
+// This is set while a thread runs signal handlers in the middle of a call, which cannot end before
+// they have.
+inline thread_local bool is_handling_signal = false;
 
 // While one exists, the thread that made it does not hold the GIL.
 class WithoutGil {
@@ -18,7 +24,9 @@ class WithoutGil {
   // Runs Python's signal handlers. If one raises, returns true and leaves its exception set.
   bool signal_raised() {
     acquire();
+    const bool was_handling = std::exchange(is_handling_signal, true);
     const bool raised = PyErr_CheckSignals() != 0;
+    is_handling_signal = was_handling;
     state_ = PyEval_SaveThread();
     return raised;
   }
@@ -36,5 +44,11 @@ class WithoutGil {
 
   PyThreadState* state_;
 };
+
+template <class Work>
+auto unlocked(Work work) {
+  const WithoutGil released;
+  return work();
+}
 
 }  // namespace gateway::python

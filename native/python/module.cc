@@ -7,12 +7,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "calls.h"
 #include "core/parts/openvino.h"
 #include "core/parts/part_op.h"
 #include "core/serving/holds.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"
 #include "gil.h"
+#include "hold.h"
 #include "plan.h"
 #include "values.h"
 
@@ -20,27 +22,6 @@ namespace nb = nanobind;
 
 namespace gateway::python {
 namespace {
-
-// This is gateway._native.Hold. It releases the hold when Python collects it.
-class PythonHold {
- public:
-  explicit PythonHold(HoldId held) : id(held) {}
-  PythonHold(PythonHold&& other) noexcept
-      : id(other.id), owned_(std::exchange(other.owned_, false)) {}
-  ~PythonHold() {
-    if (owned_) release(id);
-  }
-
-  HoldId hand_over() {
-    owned_ = false;
-    return id;
-  }
-
-  const HoldId id;
-
- private:
-  bool owned_ = true;
-};
 
 // This is gateway._native.Versions, through which a watcher swaps versions in. It has no hold, so
 // the model goes when its users have closed theirs.
@@ -68,12 +49,6 @@ class PythonVersions {
   std::weak_ptr<Versions> versions_;
 };
 
-template <class Work>
-auto unlocked(Work work) {
-  const WithoutGil released;
-  return work();
-}
-
 nb::bytes to_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
 void translate(const std::exception_ptr& thrown, void* raise) {
@@ -93,33 +68,14 @@ void translate(const std::exception_ptr& thrown, void* raise) {
   }
 }
 
-nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
-              int64_t timeout_ms, bool interruptible, nb::handle empty, const nb::dict& dtypes) {
-  const auto arguments = read_arguments(encoded);
-  std::vector<Output> outputs;
+void close_hold(const PythonHold& hold) {
   {
     WithoutGil released;
-    CallOptions options{timeout_ms, {}};
-    if (interruptible) options.interrupted = [&released] { return released.signal_raised(); };
-    outputs = Lease(hold.id, version).call(route, arguments, options);
+    // A handler that waited here would wait for the call that it has interrupted.
+    if (is_handling_signal) return release(hold.id);
+    close(hold.id, [&] { return released.signal_raised(); });
   }
-  return write_outputs(outputs, empty, dtypes);
-}
-
-void warm(const PythonHold& hold, RouteId route, const nb::list& encoded) {
-  const auto arguments = read_arguments(encoded);
-  CallOptions options;
-  options.metered = false;
-  unlocked([&] { Lease(hold.id).call(route, arguments, options); });
-}
-
-nb::list answer(const PythonHold& hold, RouteId route, const nb::list& encoded, nb::handle empty,
-                const nb::dict& dtypes) {
-  const auto arguments = read_arguments(encoded);
-  CallOptions options;
-  options.metered = false;
-  return write_outputs(unlocked([&] { return Lease(hold.id).call(route, arguments, options); }),
-                       empty, dtypes);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
 }
 
 void bind_runtime(nb::module_& module) {
@@ -175,11 +131,12 @@ void bind_models(nb::module_& module) {
   module.def("load", [](nb::handle plan) {
     return PythonHold(unlocked([copy = read_plan(plan)] { return load(copy); }));
   });
-  nb::class_<PythonHold>(module, "Hold")
-      .def_ro("id", &PythonHold::id)
+  nb::class_<PythonHold> holds(module, "Hold");
+  holds.def_ro("id", &PythonHold::id)
       .def("another", [](const PythonHold& self) { return PythonHold(another(self.id)); })
       .def("hand_over", &PythonHold::hand_over)
-      .def("close", [](const PythonHold& self) { unlocked([&] { close(self.id); }); })
+      .def("close", close_hold)
+      .def("release", [](const PythonHold& self) { unlocked([&] { release(self.id); }); })
       .def(
           "signature",
           [](const PythonHold& self, HoldId version, const std::optional<std::string>& key) {
@@ -218,13 +175,10 @@ void bind_models(nb::module_& module) {
               const Names& targets) {
              return Lease(self.id, version)->by_names(feeds, fetches, targets);
            })
-      .def("metrics",
-           [](const PythonHold& self, HoldId version, RouteId signature) {
-             return Lease(self.id, version)->meter(signature).read();
-           })
-      .def("call", call)
-      .def("answer", answer)
-      .def("warm", warm);
+      .def("metrics", [](const PythonHold& self, HoldId version, RouteId signature) {
+        return Lease(self.id, version)->meter(signature).read();
+      });
+  bind_calls(module, holds);
   nb::class_<PythonVersions>(module, "Versions")
       .def(nb::init<>())
       .def("open", &PythonVersions::open)
@@ -250,6 +204,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // a daemon thread may hold a model at exit
   nb::object from_native = nb::module_::import_("gateway._errors").attr("from_native");
   nb::register_exception_translator(gateway::python::translate, from_native.release().ptr());
+  Py_AtExit(gateway::end_work);
   gateway::python::bind_runtime(module);
   gateway::python::bind_engine(module);
   gateway::python::bind_models(module);

@@ -45,7 +45,21 @@ SignaturePlan read_signature(nb::handle signature) {
       .spellings = each(signature.attr("spellings"), read_pair),
       .run_on = read_run_on(signature),
       .keeps_inputs = nb::cast<bool>(signature.attr("keeps_inputs")),
+      .loops = nb::cast<bool>(signature.attr("loops")),
+      .waits = nb::cast<bool>(signature.attr("waits")),
+      .batches = nb::cast<bool>(signature.attr("batches")),
       .refusal = read_text(signature.attr("refusal")),
+  };
+}
+
+Batching read_batching(nb::handle batching) {
+  if (batching.is_none()) return {};
+  return {
+      .most_rows = nb::cast<int64_t>(batching.attr("most_rows")),
+      .delay_us = nb::cast<int64_t>(batching.attr("delay_us")),
+      .pads = nb::cast<bool>(batching.attr("pads")),
+      .sizes = nb::cast<std::vector<int64_t>>(batching.attr("sizes")),
+      .width = nb::cast<int>(batching.attr("width")),
   };
 }
 
@@ -133,6 +147,11 @@ Plan read_plan(nb::handle plan) {
       .signatures = each(plan.attr("signatures"), read_signature),
       .default_signature = nb::cast<int>(plan.attr("default_signature")),
       .run_on = read_run_on(plan),
+      .width = nb::cast<int>(plan.attr("width")),
+      .max_pending = nb::cast<int64_t>(plan.attr("max_pending")),
+      .timeout_ms = nb::cast<int64_t>(plan.attr("timeout_ms")),
+      .takes_brakes = nb::cast<bool>(plan.attr("takes_brakes")),
+      .batching = read_batching(plan.attr("batching")),
       .bytes = nb::cast<int64_t>(plan.attr("size")),
       .scratch = read_text(plan.attr("scratch")),
   };

@@ -12,8 +12,9 @@ static const std::string kClosed = "The model is closed. Load it again to call i
 static std::vector<Output> half_plus_two(HoldId hold, int64_t x, HoldId version = 0) {
   const Lease model(hold, version);
   const Argument input = argument(Form::kRows, longs({x}));
-  return model.call(model->by_names({"serving_default_x"}, {"PartitionedCall"}, {}), {&input, 1},
-                    {});
+  return model
+      .call(model->by_names({"serving_default_x"}, {"PartitionedCall"}, {}), {&input, 1}, {})
+      .outputs;
 }
 
 static float first(const std::vector<Output>& outputs) {
@@ -73,11 +74,12 @@ TEST(a_load_that_fails_at_any_step_frees_everything) {
 
 TEST(a_deadline_or_an_interruption_ends_an_endless_call) {
   const HoldId hold = load(plan_for("loop"));
-  CHECK(refusal([&] { count_for_ever(hold, {50, {}}); }).starts_with("The call was stopped"));
-  CHECK(refusal([&] { count_for_ever(hold, {0, [] { return true; }}); }) ==
-        "The call was interrupted.");
+  CHECK(refusal([&] { count_for_ever(hold, {50}); }).starts_with("The call was stopped"));
+  CHECK(refusal([&] {
+          count_for_ever(
+              hold, {0, Manner::kInterruptible, [looks = 0]() mutable { return ++looks > 3; }});
+        }) == "The call was interrupted.");
   close(hold);
-  while (stats().handles != 0 || stats().bytes != 0) std::this_thread::yield();
 }
 
 TEST(close_races_with_calls_new_holds_and_other_closes) {
@@ -145,7 +147,7 @@ TEST(aligned_numbers_are_read_in_place_only_if_the_route_cannot_keep_them) {
     const HoldId hold = load(plan);
     const Argument x = argument(
         Form::kRows, Array{DType::kFloat32, {1}, std::make_unique<InPlace>(std::vector{2.0F})});
-    CHECK(first(Lease(hold).call(0, {&x, 1}, {})) == (keeps ? 3 : 7));
+    CHECK(first(Lease(hold).call(0, {&x, 1}, {}).outputs) == (keeps ? 3 : 7));
     close(hold);
   }
 }

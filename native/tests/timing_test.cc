@@ -1,5 +1,5 @@
 // The clock is the test's own here, so nothing depends on the machine's speed.
-#include "core/serving/meter.h"
+#include "core/scheduling/meter.h"
 #include "core/serving/pace.h"
 #include "harness.h"
 
@@ -64,9 +64,9 @@ TEST(a_time_lands_in_the_bucket_that_bounds_it_within_an_eighth) {
     Meter meter;
     meter.succeeded(std::chrono::nanoseconds(time));
     const auto words = meter.read();
-    size_t at = 2;
+    size_t at = 7;
     while (words[at + 1] == 0) at += 2;
-    CHECK(words[1] == time && words[at] > time && words[at] <= time + time / 8 + 64);
+    CHECK(words[2] == time && words[at] > time && words[at] <= time + time / 8 + 64);
   }
 }
 

@@ -75,6 +75,7 @@ def main():
         print()
         results += [_exit(exits.check_java, how, counts["exits"]) for how in exits.JAVA]
         results += [_exit(exits.check_python, how, counts["exits"]) for how in exits.PYTHON]
+        results += [_exit(exits.check_mid_call, how, counts["exits"]) for how in exits.MID_CALL]
         with tempfile.TemporaryDirectory() as folder:
             tuned = tuning.ranker(Path(folder))
             for language in "Java", "Python":

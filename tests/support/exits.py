@@ -1,13 +1,20 @@
 """The ways in which a process can end, for the tests to try once and the soak many times."""
 
+import contextlib
+import functools
+import os
+import random
 import re
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 from support.models import model
 from support.paths import TESTS
-from support.processes import TIMEOUT, environment, java_command, programs, run
+from support.processes import TIMEOUT, environment, java, java_command, programs, run
+from support.waiting import until
 
 JAVA = {"return": 0, "exit": 3, "throw": 1, "SIGTERM": 143, "SIGINT": 130}
 PYTHON = [
@@ -89,6 +96,87 @@ for work in calls, calls, loads:
 time.sleep(0.5)
 sys.exit(3)
 """
+
+
+_INTERRUPTED = """
+import signal, sys, threading, time, gateway
+
+def announce():
+    while model.signatures["entered"]()["calls"] == 0:
+        time.sleep(0.005)
+    print("running", flush=True)
+
+model = gateway.load(sys.argv[1])
+signal.signal(signal.SIGTERM, lambda *_: (model.close(), print("closed")))
+threading.Thread(target=announce).start()
+print(model.signatures["counted"](n=256)["y"] > 0, gateway.stats().models)
+"""
+
+_DAEMONS = """
+import random, sys, threading, time, gateway
+
+def calls(call):
+    while True:
+        try:
+            call(n=int(sys.argv[2]))
+        except gateway.GatewayError:
+            time.sleep(0.01)
+
+chain = gateway.load(sys.argv[1]).signatures["serving_default"]
+for call in chain, chain, chain.with_timeout(0.05):
+    threading.Thread(target=calls, args=[call], daemon=True).start()
+time.sleep(random.random() * 0.6)
+sys.exit(3)
+"""
+
+
+def _ctrl_c(folder):
+    request = folder / "request.json"
+    os.mkfifo(request)  # it is read once the model has loaded
+    command = Path(sys.executable).with_name("gateway"), "run", model("busy/chain"), request
+    process = start(command, cwd=folder)
+    request.write_text('{"inputs": {"n": 1024}}')
+    until(lambda: any("gateway-worker" in name for name in _thread_names(process)))
+    time.sleep(random.random() * 0.6)  # so that it meets the first run at different stages
+    process.send_signal(signal.SIGINT)
+    assert (finish(process), process.returncode) == (("", "\nAborted!\n"), 1)
+
+
+def _thread_names(process):
+    with contextlib.suppress(OSError):
+        yield from (path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/comm"))
+
+
+def _close_in_a_handler(folder):
+    process = start([sys.executable, "-c", _INTERRUPTED, model("busy/chain")], cwd=folder)
+    assert process.stdout.readline() == "running\n"
+    process.terminate()
+    output, errors = finish(process)
+    assert (output.split()[:2], errors, process.returncode) == (["closed", "True"], "", 0)
+
+
+def _daemons(size, folder):
+    done = run(sys.executable, "-c", _DAEMONS, model("busy/chain"), size, cwd=folder, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (3, "", ""), done
+
+
+def _in_java(how, folder):
+    done = java("MidCall", how, model(f"busy/{how}"), cwd=folder, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (3, "ok\n", ""), done
+
+
+MID_CALL = {
+    "Ctrl-C in gateway run": _ctrl_c,
+    "close in a signal handler": _close_in_a_handler,
+    "daemon threads in short calls": functools.partial(_daemons, 96),
+    "daemon threads in long calls": functools.partial(_daemons, 1024),
+    "a JVM in long calls": functools.partial(_in_java, "chain"),
+    "a Java thread with little stack": functools.partial(_in_java, "deep_stack"),
+}
+
+
+def check_mid_call(how, folder):
+    MID_CALL[how](folder)
 
 
 def check_engine(language, folder, tuned):

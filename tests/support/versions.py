@@ -1,7 +1,6 @@
 """Version folders of a model that multiplies by its version's number."""
 
 import shutil
-import time
 
 from support.models import model
 
@@ -13,10 +12,3 @@ def add(parent, number, *, broken=False):
     if broken:
         (draft / "variables/variables.data-00000-of-00001").write_bytes(b"")
     return draft.rename(parent / str(number))
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)

@@ -62,7 +62,7 @@ def _parts(value: Message) -> list[Part]:
     ]
 
 
-def _read(folder: Path) -> Iterator[tuple[Call, Answer]]:
+def read(folder: Path) -> Iterator[tuple[Call, Answer]]:
     for check in map(_check().FromString, records.read(folder / FILE)):
         inputs = {value.name: (value.form, _parts(value)) for value in check.inputs}
         yield Call(check.signature, inputs), {value.name: _parts(value) for value in check.outputs}
@@ -71,7 +71,7 @@ def _read(folder: Path) -> Iterator[tuple[Call, Answer]]:
 def repeat(hold: _native.Hold, plan: Plan, checked: Checked, *, xla: bool) -> bool:
     """Raises GatewayError unless each answer is the stored one. Says if state may have changed."""
     try:
-        stored = list(_read(Path(plan.directory)))
+        stored = list(read(Path(plan.directory)))
     except (DecodeError, GatewayError, OSError):
         stored = []
     if len(stored) != checked.calls:

@@ -1,12 +1,12 @@
 """Finds OpenVINO's C library. Its Python, which has telemetry, is never imported."""
 
 import importlib.util
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._tf import processors
 
 INSTALL = 'pip install "savedmodel-gateway[fast]"'
 
@@ -40,12 +40,12 @@ def find() -> Engine | None:
 
 def properties(threads: int) -> dict[str, str]:
     """Returns OpenVINO's settings for a part that has that many threads to a call, or 0 for all."""
-    processors = len(os.sched_getaffinity(0))
-    threads = min(threads or processors, processors)
+    count = processors.count()
+    threads = min(threads or count, count)
     return {
         "INFERENCE_PRECISION_HINT": "f32",  # it would take bfloat16 where the processor has that
         "EXECUTION_MODE_HINT": "ACCURACY",
         "ENABLE_CPU_PINNING": "NO",  # it would pin the caller's own thread
-        "INFERENCE_NUM_THREADS": str(processors // threads * threads),
-        "NUM_STREAMS": str(processors // threads),
+        "INFERENCE_NUM_THREADS": str(count // threads * threads),
+        "NUM_STREAMS": str(count // threads),
     }

@@ -56,7 +56,6 @@ class _Extender:
         config = protos.message("ConfigProto").FromString(loaded.plan.config)
         asked = settings.engine_threads or config.intra_op_parallelism_threads
         self._properties = engine.properties(asked)
-        self._has_timeout = config.operation_timeout_in_ms > 0
         self._numbers: dict[object, int] = {}
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
@@ -94,8 +93,8 @@ class _Extender:
         values, _ = self._values(name for piece in pieces for name in piece.variables)
         numbered = [(piece, self._compile(piece, values, way)) for piece in pieces]
         tail = None
-        # A call whose tail declines is made again. A config's timeout covers the session alone.
-        if numbered and self._loaded.signature(key).repeatable and not self._has_timeout:
+        # A call whose tail declines is made again.
+        if numbered and self._loaded.signature(key).repeatable:
             place = list(self._numbers.values()).index(numbered[-1][1])
             tail = tails.add(self.copies, flat, numbered, place, tuned.vocabularies)
         return Shortcut(0, self.copies.add(flat, pieces=numbered), has_parts=True, tail=tail)

@@ -45,7 +45,8 @@ def define(
 ) -> protos.Message:
     """Returns the class of one of these messages. It is called once for a package."""
     field = descriptor_pb2.FieldDescriptorProto
-    scalars = {"string": field.TYPE_STRING, "bytes": field.TYPE_BYTES, "int32": field.TYPE_INT32}
+    kinds = "bool", "bytes", "int32", "int64", "string"
+    scalars = {kind: getattr(field, f"TYPE_{kind.upper()}") for kind in kinds}
     file = descriptor_pb2.FileDescriptorProto(
         name=f"gateway/{package}.proto",
         package=f"gateway.{package}",

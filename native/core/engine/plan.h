@@ -38,7 +38,19 @@ struct SignaturePlan {
   RunOn run_on = RunOn::kPool;
   // A graph that may keep an input after the call, as a variable does, must be fed a copy.
   bool keeps_inputs = true;
-  std::string refusal;  // why it cannot be called, if it cannot
+  bool loops = false;    // whether it has a loop, or an op that waits
+  bool waits = false;    // whether it may wait for another call
+  bool batches = false;  // whether its calls may be joined
+  std::string refusal;   // why it cannot be called, if it cannot
+};
+
+// Says how the calls of a signature are joined.
+struct Batching {
+  int64_t most_rows = 0;
+  int64_t delay_us = 0;  // for which a call that has company waits for more
+  bool pads = false;
+  std::vector<int64_t> sizes;  // a batch is filled up to the next of these, which rise
+  int width = 1;               // how many batches may run at once
 };
 
 // Describes a run that is made for its effect alone, such as restoring or saving the variables.
@@ -93,8 +105,13 @@ struct Plan {
   std::vector<SignaturePlan> signatures;
   int default_signature = -1;
   RunOn run_on = RunOn::kPool;  // for calls by graph name that are no signature's
-  int64_t bytes = 0;            // of the graph and variables, for statistics
-  std::string scratch;          // a folder to remove with the model, or nothing
+  int width = 2;                // how many calls of one route may run at once
+  int64_t max_pending = 0;      // zero unless the user has stated a bound
+  int64_t timeout_ms = 0;       // for calls that have none of their own
+  bool takes_brakes = true;     // whether its config lets nodes be added
+  Batching batching;
+  int64_t bytes = 0;    // of the graph and variables, for statistics
+  std::string scratch;  // a folder to remove with the model, or nothing
 };
 
 }  // namespace gateway

@@ -167,6 +167,9 @@ Route signature_route(const Session& session, const SignaturePlan& plan) {
                  .targets = std::move(targets),
                  .spellings = plan.spellings,
                  .run_on = plan.run_on,
+                 .is_pure = !plan.loops && !plan.keeps_inputs,
+                 .loops = plan.loops,
+                 .waits = plan.waits,
                  .refusal = plan.refusal});
 }
 

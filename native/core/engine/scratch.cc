@@ -34,7 +34,10 @@ void remove_remaining() {
 Scratch::Scratch(std::string folder) : folder_(std::move(folder)) {
   if (folder_.empty()) return;
   static std::once_flag once;
-  std::call_once(once, [] { std::atexit(remove_remaining); });
+  std::call_once(once, [] {
+    std::atexit(remove_remaining);
+    std::at_quick_exit(remove_remaining);
+  });
   const std::lock_guard lock(folders.value.mutex);
   folders.value.paths.insert(folder_);
 }

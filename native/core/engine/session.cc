@@ -38,6 +38,7 @@ Scoped<TF_Session> import_graph(const Plan& plan, TF_SessionOptions* options, TF
 
 Session::Session(const Plan& plan)
     : scratch_(plan.scratch), graph_(own(tf.NewGraph())), bytes_(plan.bytes) {
+  const Visit visit;
   // As in Python, where a custom op needs no shape function.
   tf.SetRequireShapeInferenceFns(graph_.get(), false);
   Status status;
@@ -47,11 +48,13 @@ Session::Session(const Plan& plan)
   note_threads_started();
   session_ =
       (plan.graph.empty() ? load_directory : import_graph)(plan, options.get(), graph_.get());
+  cancelled_at_exit_.emplace(session_.get());
   live.models.add(1);
   live.bytes.add(bytes_);
 }
 
 Session::~Session() {
+  cancelled_at_exit_.reset();
   session_.reset();
   live.bytes.add(-bytes_);
   live.models.add(-1);
@@ -67,6 +70,7 @@ void Session::perform(const Action& action) const {
   }
   std::vector<TF_Operation*> targets;
   for (const std::string& name : action.targets) targets.push_back(operation(name));
+  const Visit visit;
   run(action.options, feeds, {}, targets);
 }
 
@@ -79,8 +83,23 @@ void Session::extend(const Extension& extension) const {
   }
   const TF_Buffer serialized = as_buffer(extension.graph);
   Status status;
+  const Visit visit;
   tf.GraphImportGraphDef(graph_.get(), &serialized, options.get(), status.get());
   status.check();
+}
+
+TF_Operation* Session::add(const char* op,
+                           const std::function<void(TF_OperationDescription*)>& describe) const {
+  std::string name;
+  do {
+    name = "gateway/brake_for_cancelled_calls_" + std::to_string(added_++);
+  } while (find_operation(name) != nullptr);
+  TF_OperationDescription* node = tf.NewOperation(graph_.get(), op, name.c_str());
+  describe(node);
+  Status status;
+  TF_Operation* added = tf.FinishOperation(node, status.get());
+  status.check();
+  return added;
 }
 
 TF_Operation* Session::find_operation(const std::string& name) const {
@@ -143,18 +162,26 @@ std::optional<Shape> Session::declared_shape(TF_Output tensor) const {
 
 std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
                                  std::span<const TF_Output> fetches,
-                                 std::span<TF_Operation* const> targets) const {
+                                 std::span<TF_Operation* const> targets,
+                                 std::span<const Feed> extra) const {
   if (fetches.empty() && targets.empty()) return {};  // TensorFlow would refuse
-  const size_t fed = feeds.tensors.size();
+  const size_t fed = feeds.tensors.size() + extra.size();
   std::vector<TF_Tensor*> raw(fed + fetches.size());
-  for (size_t i = 0; i < fed; ++i) raw[i] = feeds.tensors[i].get();
+  for (size_t i = 0; i < feeds.tensors.size(); ++i) raw[i] = feeds.tensors[i].get();
+  std::vector<TF_Output> all_inputs;
+  if (!extra.empty()) all_inputs = feeds.inputs;
+  for (const auto& [input, tensor] : extra) {
+    raw[all_inputs.size()] = tensor;
+    all_inputs.push_back(input);
+  }
   std::vector<Tensor> results;
   results.reserve(fetches.size());  // so that nothing throws while `raw` holds the results
   const TF_Buffer buffer = as_buffer(options);
   Status status;
   const TensorFlowFloatMode mode;
-  tf.SessionRun(session_.get(), options.empty() ? nullptr : &buffer, feeds.inputs.data(),
-                raw.data(), static_cast<int>(fed), fetches.data(), raw.data() + fed,
+  tf.SessionRun(session_.get(), options.empty() ? nullptr : &buffer,
+                (extra.empty() ? feeds.inputs : all_inputs).data(), raw.data(),
+                static_cast<int>(fed), fetches.data(), raw.data() + fed,
                 static_cast<int>(fetches.size()), targets.data(), static_cast<int>(targets.size()),
                 nullptr, status.get());
   for (size_t i = fed; i < raw.size(); ++i) results.emplace_back(own(raw[i]));
@@ -162,6 +189,8 @@ std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
   return results;
 }
 
-void Session::cancel() const { tf.CloseSession(session_.get(), Status().get()); }
+void Session::cancel() const {
+  if (const Errand errand; errand) tf.CloseSession(session_.get(), Status().get());
+}
 
 }  // namespace gateway

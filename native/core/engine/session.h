@@ -1,6 +1,7 @@
 // Loads a graph into TensorFlow, and runs it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include "core/engine/plan.h"
 #include "core/engine/route.h"
 #include "core/engine/scratch.h"
+#include "core/tf/exit.h"
 #include "core/values/feeds.h"
 
 namespace gateway {
@@ -35,14 +37,23 @@ class Session {
   // do.
   std::optional<Shape> declared_shape(TF_Output tensor) const;
 
+  using Feed = std::pair<TF_Output, TF_Tensor*>;
+
+  // The caller has a Visit. `extra` are fed too.
   std::vector<Tensor> run(std::string_view options, const Feeds& feeds,
                           std::span<const TF_Output> fetches,
-                          std::span<TF_Operation* const> targets) const;
+                          std::span<TF_Operation* const> targets,
+                          std::span<const Feed> extra = {}) const;
 
   void perform(const Action& action) const;
 
   // Adds nodes to the graph. No run may be in flight.
   void extend(const Extension& extension) const;
+
+  // Adds one node of a brake, under a name that is free. Runs may be in flight, but no other use of
+  // the graph.
+  TF_Operation* add(const char* op,
+                    const std::function<void(TF_OperationDescription*)>& describe) const;
 
   // Cancels the runs in progress without waiting for them, and fails later ones.
   void cancel() const;
@@ -51,7 +62,9 @@ class Session {
   Scratch scratch_;  // assets are read for as long as the session lives
   Scoped<TF_Graph> graph_;
   Scoped<TF_Session> session_;
+  std::optional<CancelledAtExit> cancelled_at_exit_;
   int64_t bytes_;
+  mutable int added_ = 0;
 };
 
 }  // namespace gateway

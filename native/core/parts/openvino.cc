@@ -2,42 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <atomic>
-#include <cstdlib>
 #include <mutex>
-#include <thread>
 
 #include "core/tf/float_mode.h"
-#include "core/tf/runtime.h"
 
 namespace gateway {
-namespace {
-
-std::atomic<bool> exiting{false};
-std::atomic<int> visits{0};
-
-void wait_for_visits() {
-  exiting = true;
-  while (visits > 0 && !forked()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-}  // namespace
-
-EngineVisit::EngineVisit() {
-  ++visits;
-  admitted_ = !exiting;
-  if (!admitted_) --visits;
-}
-
-EngineVisit::~EngineVisit() {
-  if (admitted_) --visits;
-}
-
-void EngineVisit::require() const {
-  if (!admitted_) throw Error(Code::kCancelled, "The process is ending.");
-}
-
-void EngineVisit::precede_exit_handlers() { std::atexit(wait_for_visits); }
 
 OpenVino ov;
 
@@ -51,8 +20,7 @@ void open_openvino(const std::string& library) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (ov.core != nullptr) return;
-  const EngineVisit visit;
-  visit.require();
+  const Visit visit;
   const TensorFlowFloatMode mode;  // which gives the caller its own back, whatever OpenVINO sets
   void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle == nullptr) throw Error(Code::kFailedPrecondition, dlerror());
@@ -68,7 +36,7 @@ void open_openvino(const std::string& library) {
   api.util_set_log_callback([](const char*) {});  // or it would write to the standard output
   api.check(api.core_create(&api.core));
   ov = api;
-  EngineVisit::precede_exit_handlers();
+  end_work_at_exit();
 }
 
 }  // namespace gateway

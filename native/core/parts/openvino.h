@@ -70,26 +70,6 @@ extern OpenVino ov;
 // Opens libopenvino_c, after TensorFlow. Any thread may call it, and again.
 void open_openvino(const std::string& library);
 
-// OpenVINO is entered only while one of these exists and is true. The process's exit destroys the
-// engine's static objects, so it first waits for each that exists, and makes the later ones false.
-class EngineVisit {
- public:
-  EngineVisit();
-  ~EngineVisit();
-  EngineVisit(const EngineVisit&) = delete;
-  EngineVisit& operator=(const EngineVisit&) = delete;
-
-  explicit operator bool() const { return admitted_; }
-  void require() const;  // throws unless it is true
-
-  // Exit handlers run last to first, and OpenVINO adds some whenever it does a new kind of work.
-  // This puts the wait before all that there are so far.
-  static void precede_exit_handlers();
-
- private:
-  bool admitted_;
-};
-
 // Frees a handle of any type, and takes it off the count.
 struct ReleaseOv {
   static void free(ov_compiled_model* handle) { ov.compiled_model_free(handle); }
@@ -99,7 +79,7 @@ struct ReleaseOv {
 
   template <class T>
   void operator()(T* handle) const {
-    if (const EngineVisit visit; visit) free(handle);
+    if (const Errand errand; errand) free(handle);
     live.handles.add(-1);
   }
 };

@@ -1,17 +1,17 @@
 #include "core/parts/openvino_engine.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <future>
 #include <mutex>
 
 #include "core/parts/openvino.h"
+#include "core/values/compare.h"
+#include "core/values/slices.h"
 
 namespace gateway {
 namespace {
@@ -44,8 +44,7 @@ ScopedOv<ov_model> read_model(const std::string& graph) {
 // Compiling needs a deep stack and changes the floating-point modes, so it gets its own thread.
 ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
   const auto work = [&] {
-    const EngineVisit visit;
-    visit.require();
+    const Visit visit;
     std::vector<ov_property> properties;
     for (const auto& [key, value] : plan.properties) {
       properties.push_back({key.c_str(), value.c_str()});
@@ -54,14 +53,7 @@ ScopedOv<ov_compiled_model> compile(const PartPlan& plan) {
                                       read_model(plan.graph).get(), "CPU", properties.size(),
                                       properties.data());
   };
-  auto compiled = std::async(std::launch::async, work);
-  // The first time, OpenVINO makes static objects throughout.
-  static std::atomic<bool> is_first{true};
-  const auto pause = std::chrono::milliseconds(is_first.exchange(false) ? 1 : 1000);
-  for (bool is_done = false; !is_done; EngineVisit::precede_exit_handlers()) {
-    is_done = compiled.wait_for(pause) == std::future_status::ready;
-  }
-  return compiled.get();
+  return std::async(std::launch::async, work).get();
 }
 
 Shape shape_of(const ov_tensor* tensor) {
@@ -87,26 +79,12 @@ Tensor copy_of(const ov_tensor* tensor, DType dtype) {
 
 // Floats may differ by rounding, as a fraction of the largest.
 bool is_alike(const Tensor& one, const Tensor& other) {
-  constexpr float kTolerance = 1e-4F;
-  if (one.shape() != other.shape()) return false;
-  if (one.dtype() != DType::kFloat32) {
-    return std::memcmp(one.data(), other.data(), one.count() * info(one.dtype()).size) == 0;
-  }
-  float largest = 0;
-  for (const float value : floats_of(one)) largest = std::max(largest, std::abs(value));
-  return std::ranges::equal(floats_of(one), floats_of(other), [&](float a, float b) {
-    return std::abs(a - b) <= kTolerance * largest;
-  });
+  return is_close(one, other, 1e-4 * largest_float(one));
 }
 
 Tensor row_of(const Tensor& tensor, int64_t row) {
-  Shape shape = tensor.shape();
-  shape[0] = 1;
-  Tensor copy = Tensor::allocate(tensor.dtype(), shape);
-  const size_t bytes = copy.count() * info(copy.dtype()).size;
-  std::memcpy(copy.data(), static_cast<char*>(tensor.data()) + static_cast<size_t>(row) * bytes,
-              bytes);
-  return copy;
+  const Slice slice{{Kind::kDense, {&tensor, 1}}, row, row + 1};
+  return std::move(join({&slice, 1})[0]);
 }
 
 // Owns a compiled graph, its requests, and its forms for fixed shapes.
@@ -133,7 +111,6 @@ class Compiled : public Engine {
 
   mutable std::mutex mutex_;  // guards the requests that no thread is using
   mutable std::vector<ScopedOv<ov_infer_request>> idle_;
-  mutable std::once_flag first_run_;
 };
 
 Compiled::Compiled(const PartPlan& plan)
@@ -181,7 +158,6 @@ std::vector<Tensor> Compiled::run(std::span<const Tensor> inputs) const {
         make_ov<ov_tensor>(ov.infer_request_get_tensor, request.get(), output_names_[i].c_str());
     outputs.push_back(copy_of(output.get(), outputs_[i]));
   }
-  std::call_once(first_run_, EngineVisit::precede_exit_handlers);
   return_request(std::move(request));
   return outputs;
 }
@@ -213,10 +189,6 @@ bool Compiled::gives_row_by_row(std::span<const Tensor> inputs,
 // OpenVINO compiles fixed shapes in another way, so their first call is also made with the open
 // ones. A check of that call then covers both.
 std::vector<Tensor> Compiled::infer(std::span<const Tensor> inputs) const {
-  const EngineVisit visit;
-  // The process is ending. TensorFlow's nodes would compile their kernels now, with static objects
-  // that are being destroyed, and a failure would be logged.
-  while (!visit) pause();
   for (const auto& fixed : fixed_) {
     if (fixed->trust_ == Trust::kDiffers || !fit(inputs, fixed->inputs_)) continue;
     auto outputs = fixed->run(inputs);

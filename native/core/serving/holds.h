@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/serving/model.h"
+#include "core/serving/scheduler.h"
 
 namespace gateway {
 
@@ -25,8 +25,10 @@ HoldId hold_watched(std::shared_ptr<Versions> versions);
 // Returns a second hold on the same model, to be closed separately.
 HoldId another(HoldId id);
 
-// Refuses new leases on the hold, and waits for those in flight. Closing again does nothing.
-void close(HoldId id);
+// Refuses new leases on the hold, and waits for those in flight. If it is the last hold, it then
+// waits for abandoned work too. It gives up waiting once `interrupted`, if that is given, returns
+// true. Closing again does nothing.
+void close(HoldId id, const std::function<bool()>& interrupted = {});
 
 // Closes without waiting, as a finaliser must. The last lease to end finishes the job.
 void release(HoldId id);
@@ -46,8 +48,8 @@ struct EndLease {
 };
 using LeasedHold = std::unique_ptr<Hold, EndLease>;
 
-// Keeps a model alive for the length of one call. It belongs to one thread and takes no lock: it
-// adds one to a count in the hold, which all callers through that hold have in common.
+// Keeps a model alive for the length of one call. It belongs to one thread at a time and takes no
+// lock: it adds one to a count in the hold, which all callers through that hold have in common.
 class Lease {
  public:
   // Throws if the hold is closed. For a watched model the caller names the version whose routes it
@@ -55,18 +57,21 @@ class Lease {
   // again with the current version.
   explicit Lease(HoldId id, HoldId version = 0);
 
-  Model* operator->() const { return model_; }
+  // Makes a second lease, even if the hold has been closed since.
+  Lease(const Lease& other);
+
+  Model* operator->() const { return &scheduler_->model(); }
+  Scheduler& scheduler() const { return *scheduler_; }
 
   // Returns a hold on this very version, which no swap affects.
   HoldId hold_version() const;
 
-  std::vector<Output> call(RouteId id, std::span<const Argument> arguments,
-                           const CallOptions& options) const;
+  Reply call(RouteId id, std::span<const Argument> arguments, const CallOptions& options) const;
 
  private:
   LeasedHold hold_;
   LeasedHold version_;  // null unless the model is watched
-  Model* model_;
+  Scheduler* scheduler_;
 };
 
 }  // namespace gateway

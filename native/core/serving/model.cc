@@ -2,60 +2,25 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 
-#include "core/serving/interruptible.h"
+#include "core/engine/run_options.h"
 
 namespace gateway {
-namespace {
-
-// Returns serialized RunOptions with only timeout_in_ms, which is field 2 and a varint.
-std::string deadline_options(int64_t timeout_ms) {
-  std::string bytes = "\x10";
-  auto rest = static_cast<uint64_t>(timeout_ms);
-  for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
-  return bytes + static_cast<char>(rest);
-}
-
-// Tries the tail first, if there is one. Like TensorFlow's kernels, a part is not stopped at the
-// deadline, and the call fails once it has ended.
-std::vector<Tensor> run_with(const Session& session, const Tail* tail, std::string_view options,
-                             int64_t timeout_ms, const Feeds& feeds,
-                             std::span<const TF_Output> fetches,
-                             std::span<TF_Operation* const> targets) {
-  if (tail == nullptr) return session.run(options, feeds, fetches, targets);
-  const auto start = Clock::now();
-  const auto remaining_ms = [&] {
-    const auto left =
-        timeout_ms - std::chrono::floor<std::chrono::milliseconds>(Clock::now() - start).count();
-    if (left <= 0) throw Error(Code::kDeadlineExceeded, "The call has passed its deadline.");
-    return left;
-  };
-  auto outputs = tail->run(session, options, feeds);
-  if (timeout_ms <= 0)
-    return outputs ? std::move(*outputs) : session.run(options, feeds, fetches, targets);
-  const int64_t left = remaining_ms();
-  if (!outputs) return session.run(deadline_options(left), feeds, fetches, targets);
-  return std::move(*outputs);
-}
-
-}  // namespace
 
 Model::Model(const Plan& plan)
     : name_(plan.name),
       caller_thread_options_(plan.caller_thread_options),
       run_on_(plan.run_on),
       default_signature_(plan.default_signature),
-      session_(std::make_shared<Session>(plan)) {
+      takes_brakes_(plan.takes_brakes),
+      session_(plan) {
   for (const SignaturePlan& signature : plan.signatures) {
-    Route resolved = signature_route(*session_, signature);
+    Route resolved = signature_route(session_, signature);
     resolved.signature = static_cast<int>(signatures_.size());
     signatures_.push_back(&route(add(std::move(resolved))));
     meters_.push_back(std::make_shared<Meter>());
   }
 }
-
-Model::~Model() { session_->cancel(); }
 
 RouteId Model::signature(const std::optional<std::string>& key) const {
   if (!key && default_signature_ >= 0) return static_cast<RouteId>(default_signature_);
@@ -74,9 +39,12 @@ RouteId Model::signature(const std::optional<std::string>& key) const {
 RouteId Model::respell(RouteId signature, const Names& names) {
   try {
     return remember({{route(signature).key}, names},
-                    [&] { return respelled_route(*session_, route(signature), names); });
+                    [&] { return respelled_route(session_, route(signature), names); });
   } catch (const Error&) {
-    if (Meter* meter = meter_of(route(signature))) meter->failed();
+    if (Meter* meter = meter_of(route(signature))) {
+      meter->began();
+      meter->failed();
+    }
     throw;
   }
 }
@@ -88,7 +56,7 @@ RouteId Model::narrow(RouteId id, const Names& outputs) {
 
 RouteId Model::divert(RouteId id, const Names& fetches) {
   return remember({{std::to_string(id)}, {}, {}, {}, fetches},
-                  [&] { return diverted_route(*session_, route(id), fetches); });
+                  [&] { return diverted_route(session_, route(id), fetches); });
 }
 
 RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& targets) {
@@ -98,12 +66,16 @@ RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& t
       const auto first = ordered.begin() + default_signature_;
       std::rotate(ordered.begin(), first, first + 1);
     }
-    Route route = named_route(*session_, ordered, default_signature_ >= 0, feeds, fetches, targets);
+    Route route = named_route(session_, ordered, default_signature_ >= 0, feeds, fetches, targets);
     const auto same = std::ranges::find_if(
         ordered, [&](const Route* signature) { return is_part_of(route, *signature); });
     const bool found = same != ordered.end();
     route.run_on = found ? (*same)->run_on : run_on_;
     route.signature = found ? (*same)->signature : -1;
+    route.is_pure = found && (*same)->is_pure;
+    // Of other nodes it is only known whether the graph has any that need the pool.
+    route.loops = found ? (*same)->loops : run_on_ == RunOn::kPool;
+    route.waits = found ? (*same)->waits : route.loops;
     const bool borrows = found && std::ranges::any_of((*same)->inputs, &Port::borrows);
     for (Port& port : route.inputs) port.borrows = borrows;
     return route;
@@ -111,9 +83,9 @@ RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& t
 }
 
 void Model::extend(const Extension& extension, Parts parts) {
-  session_->extend(extension);
+  session_.extend(extension);
   parts_ = std::move(parts);
-  shortcuts_.open(*session_, signatures_, extension, parts_);
+  shortcuts_.open(session_, signatures_, extension, parts_);
   for (RouteId id = 0; Entry* made = routes_.find(id); ++id) {
     made->shortcuts = shortcuts_.of(made->route);
   }
@@ -164,62 +136,61 @@ RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& ma
   return id;
 }
 
-std::vector<Tensor> Model::run(Entry& entry, const Shortcut* shortcut, Feeds feeds,
-                               const CallOptions& options, bool on_caller) const {
-  const Route& route = entry.route;
-  // Options of the caller's own may have a timeout, which only the session knows how to read.
-  const Tail* tail =
-      shortcut && shortcut->tail && options.run_options.empty() ? &*shortcut->tail : nullptr;
-  const auto& fetches = shortcut && !tail ? shortcut->fetches : route.fetches;
-  const std::string asked =
-      options.run_options + (options.timeout_ms > 0 ? deadline_options(options.timeout_ms) : "");
-  const std::string& run_options = on_caller ? caller_thread_options_ : asked;
-  const auto run_here = [&] {
-    return run_with(*session_, tail, run_options, options.timeout_ms, feeds, fetches,
-                    route.targets);
-  };
-  if (!options.interrupted && options.metered) return run_here();
-
-  // Another thread costs tens of microseconds, so spare it where a long call is unlikely.
-  // Warm-up comes here too, so that the first real call is spared it.
-  constexpr size_t kManyElements = 1 << 20;
-  constexpr auto kQuick = std::chrono::milliseconds(10);
-  const bool direct = !options.interrupted || (route.run_on != RunOn::kPool &&
-                                               feeds.elements < kManyElements && entry.quick);
-  const auto start = Clock::now();
-  const auto run_apart = [&] {
-    std::packaged_task<std::vector<Tensor>()> work(
-        [session = session_, kept = tail ? std::optional(*tail) : std::nullopt, run_options,
-         timeout_ms = options.timeout_ms, fed = std::move(feeds), fetches,
-         targets = route.targets] {
-          return run_with(*session, kept ? &*kept : nullptr, run_options, timeout_ms, fed, fetches,
-                          targets);
-        });
-    return run_interruptibly(std::move(work), options.interrupted);
-  };
-  auto results = direct ? run_here() : run_apart();
-  const bool quick = Clock::now() - start < kQuick;
-  if (quick != entry.quick) entry.quick = quick;
-  return results;
+Feeds Model::prepare(RouteId id, std::span<const Argument> arguments) const {
+  Entry& called = entry(id);
+  if (!called.route.refusal.empty()) throw Error(Code::kUnimplemented, called.route.refusal);
+  Feeds feeds = make_feeds(called.route.inputs, arguments);
+  if (!called.admitted) admit(called);
+  return feeds;
 }
 
-std::vector<Tensor> Model::run_paced(Entry& entry, Feeds feeds, const CallOptions& options,
-                                     bool crowded, Clock::time_point start) const {
-  // TensorFlow ignores a timeout on the caller's thread, so a deadline means the pool.
-  const bool has_options = options.timeout_ms > 0 || !options.run_options.empty();
-  const RunOn run_on = has_options ? RunOn::kPool : entry.route.run_on;
+Length Model::length(RouteId id, const Feeds& feeds) const {
+  return entry(id).lengths.of(feeds.weight);
+}
+
+bool Model::brakes(const Route& route, const RunTerms& terms) const {
+  return terms.may_be_cancelled && route.loops && takes_brakes_;
+}
+
+std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
+                                  const RunTerms& terms, bool on_caller) const {
+  const auto options = [&] {
+    return on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
+  };
+  const Route& route = entry.route;
+  if (shortcut && shortcut->tail && !brakes(route, terms)) {
+    if (auto outputs = shortcut->tail->run(session_, options(), feeds)) return std::move(*outputs);
+    if (terms.stop.stop_requested()) throw Error(Code::kCancelled, "The call was given up.");
+    shortcut = nullptr;
+  }
+  const auto& fetches = shortcut ? shortcut->fetches : route.fetches;
+  if (brakes(route, terms)) {
+    // The deadline applies the brake too. TensorFlow's own timeout would log a warning each time.
+    const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
+    return brakes_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop);
+  }
+  return session_.run(options(), feeds, fetches, route.targets);
+}
+
+std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const RunTerms& terms,
+                                     Clock::time_point start) const {
+  // TensorFlow stops a loop or a wait at a deadline only on its pool, and stops nothing else at
+  // all.
+  const bool needs_pool = (terms.deadline != kNever && !entry.route.is_pure) ||
+                          !terms.options.empty() || brakes(entry.route, terms);
+  const RunOn thread = needs_pool ? RunOn::kPool : entry.route.run_on;
   const Shortcut* shortcut = shortcuts_.take(entry.shortcuts, feeds.elements);
   // The pool's threads look for work after a call, on the processors that an engine needs.
-  if (run_on != RunOn::kAuto || (shortcut && shortcut->has_parts)) {
-    return run(entry, shortcut, std::move(feeds), options, run_on != RunOn::kPool);
+  if (thread != RunOn::kAuto || (shortcut && shortcut->has_parts)) {
+    return run_on(entry, shortcut, feeds, terms, thread != RunOn::kPool);
   }
 
   const auto size = std::min<size_t>(std::bit_width(feeds.elements) / 2, kSizeClasses - 1);
-  Pace& pace = entry.paces[crowded][size];
+  Pace& pace = entry.paces[terms.is_crowded][size];
   const Pace::Turn turn = pace.begin(start);
-  if (!turn.sample) return run(entry, shortcut, std::move(feeds), options, turn.on_caller);
+  if (!turn.sample) return run_on(entry, shortcut, feeds, terms, turn.on_caller);
   try {
-    auto results = run(entry, shortcut, std::move(feeds), options, turn.on_caller);
+    auto results = run_on(entry, shortcut, feeds, terms, turn.on_caller);
     const auto now = Clock::now();
     pace.end(turn, now, now - start);
     return results;
@@ -229,44 +200,23 @@ std::vector<Tensor> Model::run_paced(Entry& entry, Feeds feeds, const CallOption
   }
 }
 
-std::vector<Tensor> Model::answer(Entry& entry, std::span<const Argument> arguments,
-                                  const CallOptions& options, bool crowded,
-                                  Clock::time_point start) const {
-  if (!entry.route.refusal.empty()) throw Error(Code::kUnimplemented, entry.route.refusal);
-  Feeds feeds = make_feeds(entry.route.inputs, arguments);
-  if (!entry.admitted) admit(entry);
-  const std::string suspicion = std::move(feeds.suspicion);
-  try {
-    return run_paced(entry, std::move(feeds), options, crowded, start);
-  } catch (const Error& error) {
-    if (error.code() == Code::kDeadlineExceeded && options.timeout_ms > 0) {
-      throw Error(error.code(), "The call was stopped at its deadline of " +
-                                    std::to_string(options.timeout_ms) +
-                                    " ms. Allow it more time, or give it less work.");
-    }
-    if (suspicion.empty() || error.code() != Code::kInvalidArgument) throw;
-    throw Error(error.code(), suspicion + " TensorFlow says: " + error.what());
-  }
-}
-
-std::vector<Output> Model::call(RouteId id, std::span<const Argument> arguments,
-                                const CallOptions& options, bool crowded) const {
+std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& terms) const {
   Entry& called = entry(id);
-  const Route& route = called.route;
-  Meter* meter = options.metered ? meter_of(route) : nullptr;
   const auto start = Clock::now();
   std::vector<Tensor> tensors;
   try {
-    tensors = answer(called, arguments, options, crowded, start);
-  } catch (const std::exception&) {
-    if (meter != nullptr) meter->failed();
-    throw;
+    const Visit visit;
+    tensors = run_paced(called, feeds, terms, start);
+  } catch (const Error& error) {
+    called.lengths.note(feeds.weight, Clock::now() - start, false);
+    if (feeds.suspicion.empty() || error.code() != Code::kInvalidArgument) throw;
+    throw Error(error.code(), feeds.suspicion + " TensorFlow says: " + error.what());
   }
-  if (meter != nullptr) meter->succeeded(Clock::now() - start);
+  called.lengths.note(feeds.weight, Clock::now() - start, true);
   std::vector<Output> outputs;
-  outputs.reserve(route.outputs.size());
+  outputs.reserve(called.route.outputs.size());
   auto next = std::make_move_iterator(tensors.begin());
-  for (const Port& port : route.outputs) {
+  for (const Port& port : called.route.outputs) {
     const auto end = next + std::ssize(port.parts);
     outputs.push_back({port.kind, {next, end}});
     next = end;

@@ -3,12 +3,11 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <optional>
 
-namespace gateway {
+#include "core/util/clock.h"
 
-using Clock = std::chrono::steady_clock;
+namespace gateway {
 
 // Makes that choice for one kind of call. A trial sends the next few calls to each side in turn,
 // and the quicker side then gets them all until the next trial. It is thread-safe, and between

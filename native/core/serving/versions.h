@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
+#include "core/scheduling/meter.h"
 #include "core/serving/holds.h"
-#include "core/serving/meter.h"
 
 namespace gateway {
 

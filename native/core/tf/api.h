@@ -14,6 +14,7 @@ struct TF_OpDefinitionBuilder;
 struct TF_OpKernelConstruction;
 struct TF_OpKernelContext;
 struct TF_Operation;
+struct TF_OperationDescription;
 struct TF_Session;
 struct TF_SessionOptions;
 struct TF_ShapeInferenceContext;
@@ -60,6 +61,13 @@ struct TF_TString {
   X(TF_Operation*, GraphOperationByName, (TF_Graph*, const char*))                                \
   X(int, GraphGetTensorNumDims, (TF_Graph*, TF_Output, TF_Status*))                               \
   X(void, GraphGetTensorShape, (TF_Graph*, TF_Output, int64_t*, int, TF_Status*))                 \
+  X(TF_OperationDescription*, NewOperation, (TF_Graph*, const char*, const char*))                \
+  X(void, AddInput, (TF_OperationDescription*, TF_Output))                                        \
+  X(void, AddInputList, (TF_OperationDescription*, const TF_Output*, int))                        \
+  X(void, AddControlInput, (TF_OperationDescription*, TF_Operation*))                             \
+  X(void, SetAttrType, (TF_OperationDescription*, const char*, int))                              \
+  X(void, SetAttrTypeList, (TF_OperationDescription*, const char*, const int*, int))              \
+  X(TF_Operation*, FinishOperation, (TF_OperationDescription*, TF_Status*))                       \
   X(const char*, OperationOpType, (TF_Operation*))                                                \
   X(int, OperationNumOutputs, (TF_Operation*))                                                    \
   X(int, OperationOutputType, (TF_Output))                                                        \

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/tf/api.h"
+#include "core/tf/exit.h"
 #include "core/util/error.h"
 #include "core/util/striped.h"
 
@@ -64,7 +65,9 @@ class Status {
   Scoped<TF_Status> status_ = own(tf.NewStatus());
 };
 
-inline void Release::free(TF_Session* handle) { tf.DeleteSession(handle, Status().get()); }
+inline void Release::free(TF_Session* handle) {
+  if (const Errand errand; errand) tf.DeleteSession(handle, Status().get());
+}
 
 // Returns a buffer that borrows the bytes.
 inline TF_Buffer as_buffer(std::string_view bytes) { return {bytes.data(), bytes.size(), nullptr}; }

@@ -8,11 +8,12 @@ namespace gateway {
 namespace {
 
 FILE* real_stderr = nullptr;
+const char* hidden = nullptr;
 
 // absl writes each message whole, and the stream is unbuffered, so one write is one message.
 ssize_t filter(void*, const char* data, size_t size) {
   const std::string_view message(data, size);
-  const bool noise = message.starts_with("I0000 ") ||
+  const bool noise = message.starts_with(hidden) ||
                      message.starts_with("WARNING: All log messages before absl::InitializeLog()");
   return static_cast<ssize_t>(noise ? size : std::fwrite(data, 1, size, real_stderr));
 }
@@ -30,12 +31,13 @@ FILE* filtered_stream() {
 
 }  // namespace
 
-QuietStartup::QuietStartup() {
+Quiet::Quiet(const char* prefix) {
   static const std::ios_base::Init streams;  // or else std::cerr would keep the filter
+  hidden = prefix;
   real_stderr = stderr;
   stderr = filtered_stream();  // glibc documents stderr as assignable
 }
 
-QuietStartup::~QuietStartup() { stderr = real_stderr; }
+Quiet::~Quiet() { stderr = real_stderr; }
 
 }  // namespace gateway

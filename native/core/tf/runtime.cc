@@ -44,8 +44,9 @@ void open_runtime(const std::string& library, bool quiet) {
                                                library +
                                                " cannot be opened. Use one process for each.");
   }
-  std::optional<QuietStartup> hush;
-  if (quiet) hush.emplace();
+  const Visit visit;
+  std::optional<Quiet> hush;
+  if (quiet) hush.emplace("I0000 ");
   // RTLD_GLOBAL would let TensorFlow's BoringSSL capture the calls of a later `import hashlib`.
   void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (handle == nullptr) {
@@ -54,12 +55,14 @@ void open_runtime(const std::string& library, bool quiet) {
   }
   tf = bind_api(handle, library);
   opened = handle;
+  end_work_at_exit();
 }
 
 std::string tensorflow_version() { return tf.Version(); }
 
 std::string load_op_library(const std::string& path) {
   refuse_if_forked();
+  const Visit visit;
   Status status;
   // The handle is never deleted: TensorFlow caches the op list that it points to.
   TF_Library* library = tf.LoadLibrary(path.c_str(), status.get());
@@ -84,6 +87,7 @@ std::string op_kernels(const std::string& op) {
 }
 
 std::string checkpoint_string(const std::string& prefix, const std::string& key) {
+  const Visit visit;
   Status status;
   const auto reader = own(tf.NewCheckpointReader(prefix.c_str(), status.get()));
   status.check();
@@ -96,6 +100,7 @@ std::string checkpoint_string(const std::string& prefix, const std::string& key)
 }
 
 std::map<std::string, int> checkpoint_contents(const std::string& prefix) {
+  const Visit visit;
   Status status;
   const auto reader = own(tf.NewCheckpointReader(prefix.c_str(), status.get()));
   status.check();

@@ -1,6 +1,7 @@
 #include "core/tf/tensor.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/tf/buffers.h"
 
@@ -74,6 +75,12 @@ std::optional<Tensor> Tensor::borrow(DType dtype, std::span<const int64_t> shape
 Tensor Tensor::view() const {
   const Shape dims = shape();
   return over(dtype(), dims, data(), byte_size(dtype(), dims), [](void*, size_t, void*) {});
+}
+
+Tensor Tensor::copy() const {
+  Tensor made = allocate(dtype(), shape());
+  if (count() > 0) std::memcpy(made.data(), data(), count() * info(dtype()).size);
+  return made;
 }
 
 Shape Tensor::shape() const {

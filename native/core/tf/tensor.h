@@ -36,6 +36,9 @@ class Tensor {
   // Makes another tensor over the numbers of this one, which must outlive it.
   Tensor view() const;
 
+  // Makes a tensor that has its own copy of this one's numbers.
+  Tensor copy() const;
+
   TF_Tensor* get() const { return handle_.get(); }
   DType dtype() const { return static_cast<DType>(tf.TensorType(get())); }
   int rank() const { return tf.NumDims(get()); }

@@ -58,10 +58,14 @@ void check_dims(const Port& port, const Rows& rows, Feeds& feeds) {
   }
 }
 
-Tensor values_tensor(const Port& port, const Array& values, const Rows& rows) {
+// The tensor is the next to be added to `feeds`.
+Tensor values_tensor(const Port& port, const Array& values, const Rows& rows, Feeds& feeds) {
   if (port.borrows && values.dtype == info(port.dtype()).storage) {
     auto borrowed = Tensor::borrow(port.dtype(), rows.inner, values.elements->address());
-    if (borrowed) return std::move(*borrowed);
+    if (borrowed) {
+      feeds.borrowed.push_back(feeds.tensors.size());
+      return std::move(*borrowed);
+    }
   }
   try {
     return to_tensor(values, port.dtype(), rows.inner);
@@ -101,7 +105,7 @@ void add_rows(const Port& port, const Argument& argument, Feeds& feeds) {
   }
   rows.regroup(levels, port.shape);
   check_dims(port, rows, feeds);
-  feeds.add(port.parts[0].tensor, values_tensor(port, values, rows));
+  feeds.add(port.parts[0].tensor, values_tensor(port, values, rows, feeds));
   for (size_t level = 0; level < levels; ++level) {
     const auto& splits = rows.splits[level];
     add_integers(port.parts[level + 1], splits, {std::ssize(splits)}, feeds);
@@ -137,7 +141,7 @@ void add_sparse(const Port& port, const Argument& argument, Feeds& feeds) {
                     ", which lies outside its dense shape " + shape_text(shape) + "."};
   }
   add_integers(port.parts[0], indices, wanted, feeds);
-  feeds.add(port.parts[1].tensor, values_tensor(port, values, {{}, values.shape}));
+  feeds.add(port.parts[1].tensor, values_tensor(port, values, {{}, values.shape}, feeds));
   add_integers(port.parts[2], shape, {std::ssize(shape)}, feeds);
 }
 
@@ -170,12 +174,37 @@ void add_argument(std::span<const Port> inputs, const Port& port, const Argument
   (sparse ? add_sparse : add_rows)(port, argument, feeds);
 }
 
+size_t text_bytes(const Tensor& tensor, size_t count) {
+  const Strings strings(tensor);
+  size_t bytes = 0;
+  for (size_t i = 0; i < count; ++i) bytes += strings[i].size();
+  return bytes;
+}
+
+uint64_t scalar_weight(const Tensor& tensor, DType dtype) {
+  constexpr int64_t kHeaviest = int64_t{1} << 40;  // so that sums do not overflow
+  if ((dtype != DType::kInt32 && dtype != DType::kInt64) || tensor.rank() != 0) return 0;
+  const int64_t value = dtype == DType::kInt32 ? *static_cast<const int32_t*>(tensor.data())
+                                               : *static_cast<const int64_t*>(tensor.data());
+  return static_cast<uint64_t>(std::clamp<int64_t>(value, 0, kHeaviest));
+}
+
 }  // namespace
 
 void Feeds::add(TF_Output input, Tensor tensor) {
-  elements += tensor.count();
+  const size_t count = tensor.count();
+  const DType dtype = tensor.dtype();
+  const size_t text = dtype == DType::kString ? text_bytes(tensor, count) : 0;
+  elements += count;
+  bytes += count * info(dtype).size + text;
+  weight += count + text + scalar_weight(tensor, dtype);
   inputs.push_back(input);
   tensors.push_back(std::move(tensor));
+}
+
+void Feeds::own() {
+  for (const size_t at : borrowed) tensors[at] = tensors[at].copy();
+  borrowed.clear();
 }
 
 Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments) {

@@ -15,12 +15,23 @@ struct Feeds {
   std::vector<TF_Output> inputs;
   std::vector<Tensor> tensors;
   size_t elements = 0;
+  size_t bytes = 0;
+
+  // Calls of about the same weight are expected to take about as long. It counts the elements, the
+  // bytes of text, and the value of each integer scalar, which often is a size or a number of
+  // steps.
+  uint64_t weight = 0;
+
+  std::vector<size_t> borrowed;  // the tensors that lie in the caller's memory
 
   // This describes a shape that differs from the declared one in a way that many graphs accept. If
   // the call then fails, this is the likely cause.
   std::string suspicion;
 
   void add(TF_Output input, Tensor tensor);
+
+  // Copies what is borrowed, for a run that may outlast the call.
+  void own();
 };
 
 // Takes one argument for each input. Throws kInvalidArgument, naming the input.

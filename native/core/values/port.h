@@ -33,4 +33,10 @@ struct Port {
   DType dtype() const { return parts[kind == Kind::kSparse ? 1 : 0].dtype; }
 };
 
+// Holds the tensors of one output of a call. It may outlive the model.
+struct Output {
+  Kind kind;
+  std::vector<Tensor> parts;
+};
+
 }  // namespace gateway

@@ -15,8 +15,12 @@ public class Application {
 
   /** Spring closes it at shutdown, after the last request. */
   @Bean
-  SavedModelBundle model(@Value("${model}") String path, @Value("${watch}") boolean watch) {
-    return watch ? SavedModelBundle.watch(path) : SavedModelBundle.load(path);
+  SavedModelBundle model(
+      @Value("${model}") String path,
+      @Value("${watch}") boolean watch,
+      @Value("${max-pending}") int maxPending) {
+    var loader = SavedModelBundle.loader(path).withBatching().withMaxPending(maxPending);
+    return watch ? loader.watch() : loader.load();
   }
 
   /** Spring binds it to the application's registry. */

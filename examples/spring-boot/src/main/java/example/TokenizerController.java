@@ -1,7 +1,10 @@
 package example;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.ExceptionHandler;
@@ -10,26 +13,33 @@ import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.SavedModelBundle;
-import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.SessionFunction;
 
 @RestController
 class TokenizerController {
-  private final SavedModelBundle model;
+  private final SessionFunction tokenizer;
 
-  TokenizerController(SavedModelBundle model) {
-    this.model = model;
+  TokenizerController(SavedModelBundle model, @Value("${timeout}") Duration timeout) {
+    tokenizer = model.function("serving_default").withTimeout(timeout);
   }
 
+  /** The server's thread is free while the call waits and runs. */
   @PostMapping("/tokenize")
-  List<Object> tokenize(@RequestBody List<String> texts) {
-    return model.call(Map.of("text", texts)).get("output_0").toList();
+  CompletableFuture<List<Object>> tokenize(@RequestBody List<String> texts) {
+    return tokenizer
+        .callAsync(Map.of("text", texts))
+        .thenApply(out -> out.get("output_0").toList());
   }
 
   @ExceptionHandler
   ResponseEntity<String> refuse(GatewayException e) {
-    boolean isCallers = e.code() == StatusCode.INVALID_ARGUMENT;
-    return ResponseEntity.status(
-            isCallers ? HttpStatus.BAD_REQUEST : HttpStatus.INTERNAL_SERVER_ERROR)
-        .body(e.getMessage());
+    HttpStatus status =
+        switch (e.code()) {
+          case INVALID_ARGUMENT -> HttpStatus.BAD_REQUEST;
+          case RESOURCE_EXHAUSTED -> HttpStatus.TOO_MANY_REQUESTS;
+          case DEADLINE_EXCEEDED -> HttpStatus.SERVICE_UNAVAILABLE;
+          default -> HttpStatus.INTERNAL_SERVER_ERROR;
+        };
+    return ResponseEntity.status(status).body(e.getMessage());
   }
 }

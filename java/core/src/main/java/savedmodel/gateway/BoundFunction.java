@@ -24,6 +24,10 @@ final class BoundFunction {
 
   Result call(Map<String, ?> inputs, @Nullable Map<String, ?> into, long timeoutMillis) {
     Object[] places = into == null ? null : Destinations.of(into, signature, route);
+    return prepare(inputs).run(places, timeoutMillis, null);
+  }
+
+  Call prepare(Map<String, ?> inputs) {
     Object[] values = new Object[inputNames.length];
     int given = 0;
     for (int i = 0; i < values.length; i++) {
@@ -35,12 +39,12 @@ final class BoundFunction {
       }
     }
     if (given == inputs.size()) {
-      return route.call(values, places, timeoutMillis, null);
+      return new Call(route, values);
     }
     // The other names are the parts of a ragged or sparse input, or else the core refuses them.
     List<String> names = new ArrayList<>(inputs.keySet());
-    return respelled
-        .computeIfAbsent(names, route::respelled)
-        .call(names.stream().map(inputs::get).toArray(), places, timeoutMillis, null);
+    return new Call(
+        respelled.computeIfAbsent(names, route::respelled),
+        names.stream().map(inputs::get).toArray());
   }
 }

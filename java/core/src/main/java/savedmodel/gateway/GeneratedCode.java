@@ -1,10 +1,13 @@
 package savedmodel.gateway;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,6 +132,32 @@ public final class GeneratedCode {
     return shape.length == 0
         ? Tensor.scalar(value)
         : NestedArrays.toTensor(name, type, value, shape);
+  }
+
+  /**
+   * Limits the time of a function's calls.
+   *
+   * @param function the function
+   * @param timeout the limit, or null for none
+   * @return the function to call
+   */
+  public static SessionFunction limited(SessionFunction function, @Nullable Duration timeout) {
+    return timeout == null ? function : function.withTimeout(timeout);
+  }
+
+  /**
+   * Begins a call whose result has a type of its own. Cancelling a later stage of a future would
+   * not reach the call.
+   *
+   * @param <T> that type
+   * @param function what to call
+   * @param inputs the values by name
+   * @param make what makes one from the outputs
+   * @return a future like that of {@link SessionFunction#callAsync(Map)}
+   */
+  public static <T> CompletableFuture<T> callAsync(
+      SessionFunction function, Map<String, ?> inputs, Function<Result, T> make) {
+    return function.callAsync(inputs, make);
   }
 
   /**

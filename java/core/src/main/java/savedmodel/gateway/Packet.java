@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Threads;
 import savedmodel.gateway.internal.values.Flaw;
 import savedmodel.gateway.internal.values.Texts;
 
@@ -82,6 +83,7 @@ final class Packet {
 
   /** Packs values and reads one back, so that the first call has no classes left to load. */
   static void rehearse() {
+    Threads.isVirtual();
     Packet packet = new Packet(3);
     for (Object value : List.of(List.of(List.of("")), new float[1][1], Tensor.of(new long[1]))) {
       Flattener.write(packet, value, DataType.FLOAT32);
@@ -90,16 +92,24 @@ final class Packet {
     new Result(List.of(""), ragged, OptionalLong.empty()).get(0).toList();
   }
 
-  /** Crosses into the core, and reads the results. */
-  Tensor[] call(
-      Route route, Object @Nullable [] into, long timeoutMillis, byte @Nullable [] options) {
+  /** Crosses into the core, and returns what {@link Native#call} does. */
+  Object send(
+      Route route,
+      Object @Nullable [] into,
+      long timeoutMillis,
+      byte @Nullable [] options,
+      int manner) {
     long hold = route.version.hold.id;
     long version = route.version.id;
-    Object[] reply =
-        Native.call(hold, version, route.id, header, words, data, into, timeoutMillis, options);
+    return Native.call(
+        hold, version, route.id, header, words, data, into, timeoutMillis, options, manner);
+  }
+
+  /** Reads that many results. */
+  static Tensor[] read(Object[] reply, int count) {
     Packet results = new Packet((long[]) reply[0], reply);
     results.arrays = 1;
-    Tensor[] tensors = new Tensor[route.outputs.size()];
+    Tensor[] tensors = new Tensor[count];
     for (int i = 0; i < tensors.length; i++) {
       tensors[i] = results.readValue();
     }

@@ -2,7 +2,6 @@ package savedmodel.gateway;
 
 import java.time.Duration;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jni.Native;
 
 /**
@@ -39,6 +38,10 @@ final class Route {
     return List.of(types).subList(0, inputCount);
   }
 
+  DataType inputType(int index) {
+    return types[index];
+  }
+
   DataType outputType(int index) {
     return types[inputCount + index];
   }
@@ -52,25 +55,9 @@ final class Route {
     return new Metrics(Native.metrics(version.hold.id, version.id, id), version.number);
   }
 
-  Result call(
-      @Nullable Object[] inputs,
-      Object @Nullable [] into,
-      long timeoutMillis,
-      byte @Nullable [] options) {
-    Packet packet = new Packet(inputs.length);
-    for (int i = 0; i < inputs.length; i++) {
-      if (inputs[i] == ABSENT) {
-        packet.begin(Packet.ABSENT, 0);
-      } else {
-        Flattener.write(packet, inputs[i], types[i]);
-      }
-    }
-    Tensor[] tensors = packet.call(this, into, timeoutMillis, options);
-    Result result = new Result(outputs, tensors, version.number);
-    if (into != null) {
-      Destinations.checkFilled(into, result);
-    }
-    return result;
+  /** Makes the result of a call from the core's reply. */
+  Result read(Object[] reply) {
+    return new Result(outputs, Packet.read(reply, outputs.size()), version.number);
   }
 
   /** Converts a timeout to milliseconds. It rounds up, since zero means none. */

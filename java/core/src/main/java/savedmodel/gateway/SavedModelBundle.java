@@ -12,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -185,6 +186,16 @@ public final class SavedModelBundle implements AutoCloseable {
     return defaultFunction.call(inputs);
   }
 
+  /**
+   * Begins a call of the signature "serving_default", else the only one.
+   *
+   * @param inputs the values by name, as {@link SessionFunction#call(Map)} takes them
+   * @return a future, as {@link SessionFunction#callAsync(Map)} describes
+   */
+  public CompletableFuture<Result> callAsync(Map<String, ?> inputs) {
+    return defaultFunction.callAsync(inputs);
+  }
+
   /** {@return the way to run this model by the names in its graph} */
   public Session session() {
     return session;
@@ -218,7 +229,10 @@ public final class SavedModelBundle implements AutoCloseable {
     versions.run(version -> version.save(folder));
   }
 
-  /** Waits for the calls in flight, and lets go of the model. Closing again does nothing. */
+  /**
+   * Waits for the calls in flight, async and abandoned ones too, and lets go of the model. Closing
+   * again does nothing.
+   */
   @Override
   public void close() {
     versions.hold.close();
@@ -246,6 +260,9 @@ public final class SavedModelBundle implements AutoCloseable {
     private boolean warmUp = true;
     private boolean readOnlyWarmUp;
     private Duration pollInterval = Duration.ofSeconds(1);
+
+    /** These options are sent only if they were set, and Python checks them. */
+    private final Map<String, Object> scheduling = new HashMap<>();
 
     private Loader(Supplier<ModelSource.Local> source) {
       this.source = source;
@@ -353,6 +370,65 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
+     * Bounds the calls that wait or run, with those that run on after their caller has given up.
+     * Any call past the bound fails at once with {@code RESOURCE_EXHAUSTED}.
+     *
+     * @param calls one or more
+     * @return this loader
+     */
+    public Loader withMaxPending(int calls) {
+      scheduling.put("max_pending", Integer.toString(calls));
+      return this;
+    }
+
+    /**
+     * Has calls that are waiting anyway answered by one run. It follows the model's {@code
+     * assets.extra/batching_params.pbtxt}, if there is one. A signature that cannot be batched runs
+     * unbatched, with a warning, and the load fails if none can.
+     *
+     * @return this loader
+     */
+    public Loader withBatching() {
+      scheduling.put("batching", true);
+      return this;
+    }
+
+    /**
+     * Batches calls, as {@link #withBatching()} does, up to a size.
+     *
+     * @param maxSize the most rows in a batch, which is 32 by default
+     * @return this loader
+     */
+    public Loader withBatching(int maxSize) {
+      scheduling.put("max_batch_size", Integer.toString(maxSize));
+      return withBatching();
+    }
+
+    /**
+     * Batches calls, and lets them wait for a batch to fill. A lone caller never waits.
+     *
+     * @param maxSize the most rows in a batch
+     * @param delay the longest wait, which is zero by default
+     * @return this loader
+     */
+    public Loader withBatching(int maxSize, Duration delay) {
+      scheduling.put(
+          "batch_delay", Double.toString((double) delay.getSeconds() + delay.getNano() / 1e9));
+      return withBatching(maxSize);
+    }
+
+    /**
+     * Batches calls whose rows differ in shape too, by padding them with zeros or empty strings.
+     * The model sees the padding, and the outputs keep it.
+     *
+     * @return this loader
+     */
+    public Loader withBatchPadding() {
+      scheduling.put("batch_padding", true);
+      return withBatching();
+    }
+
+    /**
      * Sets how often a watch looks at its folder.
      *
      * @param interval longer than zero, and one second by default
@@ -368,7 +444,7 @@ public final class SavedModelBundle implements AutoCloseable {
 
     /** Makes the fields of a request to load. {@code gateway/_java/host.py} reads them. */
     private Map<String, Object> request(ModelSource.Local local) {
-      Map<String, Object> options = new HashMap<>();
+      Map<String, Object> options = new HashMap<>(scheduling);
       options.put("tags", tags);
       options.put("libraries", libraries);
       options.put("allow_model_libraries", allowModelLibraries);

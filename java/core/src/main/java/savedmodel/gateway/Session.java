@@ -111,8 +111,8 @@ public final class Session {
     }
 
     /**
-     * Gives TensorFlow options for the run. It is then on TensorFlow's pool, where timeouts work,
-     * unless {@code inter_op_thread_pool} is -1.
+     * Gives TensorFlow options for the run. It is then on TensorFlow's pool, unless {@code
+     * inter_op_thread_pool} is -1. A timeout in them counts as {@link #withTimeout} does.
      *
      * @param runOptions a serialized {@code RunOptions}, or an empty array for none
      * @return this runner
@@ -139,9 +139,8 @@ public final class Session {
     public Result run() {
       return versions.run(
           version ->
-              version
-                  .byNames(feeds, fetches, targets)
-                  .call(values.toArray(), null, timeoutMillis, options));
+              new Call(version.byNames(feeds, fetches, targets), values.toArray())
+                  .run(null, timeoutMillis, options));
     }
   }
 }

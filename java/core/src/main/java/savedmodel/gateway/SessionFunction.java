@@ -3,6 +3,7 @@ package savedmodel.gateway;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +39,8 @@ public final class SessionFunction {
   }
 
   /**
-   * Limits the time of calls. This function is not changed.
+   * Limits the time of calls, with the time that they wait. An interrupt ends such a call too. This
+   * function is not changed.
    *
    * @param timeout longer than zero
    * @return the same function, whose calls fail with {@code DEADLINE_EXCEEDED} after that time
@@ -71,6 +73,26 @@ public final class SessionFunction {
    */
   public Result call(Map<String, ?> inputs, Map<String, ?> into) {
     return versions.run(attempt(inputs, Objects.requireNonNull(into, "into")));
+  }
+
+  /**
+   * Begins a call, and returns at once. The inputs may then be reused. Cancelling the future, or
+   * completing it, gives the call up. Callbacks run on daemon threads that run no model, so they
+   * may block.
+   *
+   * @param inputs the values by name, as {@link #call(Map)} takes them
+   * @return the outputs, or a {@link GatewayException}, which is never thrown from here
+   */
+  public CompletableFuture<Result> callAsync(Map<String, ?> inputs) {
+    return callAsync(inputs, Function.identity());
+  }
+
+  <T> CompletableFuture<T> callAsync(Map<String, ?> inputs, Function<Result, T> make) {
+    try {
+      return versions.run(version -> in(version).prepare(inputs).begin(timeoutMillis, make));
+    } catch (GatewayException e) {
+      return CompletableFuture.failedFuture(e);
+    }
   }
 
   private Function<Version, Result> attempt(Map<String, ?> inputs, @Nullable Map<String, ?> into) {

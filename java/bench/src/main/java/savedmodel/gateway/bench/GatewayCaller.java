@@ -23,7 +23,7 @@ final class GatewayCaller {
         : Tensor.of(input.ints, input.shape);
   }
 
-  private static Map<String, Tensor> inputs(Workload work) {
+  static Map<String, Tensor> inputs(Workload work) {
     if (work.inputs.size() == 1) {
       return Map.of(work.inputs.get(0).name, tensor(work.inputs.get(0)));
     }

@@ -38,6 +38,21 @@ final class Input {
     texts = Files.exists(file) ? Files.readAllLines(file).toArray(new String[0]) : null;
   }
 
+  /** Takes one row of an input of numbers. */
+  Input(Input whole, int row) {
+    name = whole.name;
+    feed = whole.feed;
+    shape = whole.shape.clone();
+    shape[0] = 1;
+    int size = (int) Arrays.stream(shape).reduce(1, (a, b) -> a * b);
+    floats =
+        whole.floats == null
+            ? null
+            : Arrays.copyOfRange(whole.floats, row * size, (row + 1) * size);
+    ints = whole.ints == null ? null : Arrays.copyOfRange(whole.ints, row * size, (row + 1) * size);
+    texts = null;
+  }
+
   private static ByteBuffer bytes(Path file) throws IOException {
     return ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
   }

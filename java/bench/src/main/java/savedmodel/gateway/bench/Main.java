@@ -47,7 +47,7 @@ public final class Main {
         .verbosity(VerboseMode.SILENT);
   }
 
-  private static double megabytes(String field) throws IOException {
+  static double megabytes(String field) throws IOException {
     String status = Files.readString(Path.of("/proc/self/status"));
     return Long.parseLong(status.replaceAll("(?s).*" + field + ":\\s*(\\d+).*", "$1")) * 1024 / 1e6;
   }
@@ -121,7 +121,8 @@ public final class Main {
   /**
    * Takes one kind of measurement, and prints its figures as lines of JSON.
    *
-   * @param arguments "first", "warm", "copies" or "calls", and then that kind's own arguments
+   * @param arguments "first", "warm", "copies", "busy" or "calls", and then that kind's own
+   *     arguments
    * @throws IOException if a workload cannot be read
    * @throws RunnerException if a timed call fails
    */
@@ -131,6 +132,7 @@ public final class Main {
       case "first" -> first(arguments[1], arguments[2], start);
       case "warm" -> warm(arguments[1].equals("on"), Path.of(arguments[2]));
       case "copies" -> copies(arguments[1]);
+      case "busy" -> Busy.serve(arguments[1], arguments[2]);
       default -> calls(arguments[1]);
     }
   }

@@ -10,6 +10,7 @@ import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import savedmodel.gateway.Result;
 import savedmodel.gateway.SavedModelBundle;
@@ -76,6 +77,19 @@ final class OnnxCaller {
     return ofTokens(ids.toIntArray(), tokens.get("mask").toIntArray(), ids.shape());
   }
 
+  private float[] ofNumbers(Workload work) throws OrtException {
+    Input first = work.inputs.get(0);
+    return first.ints == null
+        ? ofFloats(first)
+        : ofTokens(first.ints, work.inputs.get(1).ints, first.shape);
+  }
+
+  /** Makes one session, for any workloads of numbers. */
+  static Function<Workload, Object> ofAny(String settings) {
+    OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
+    return work -> unchecked(() -> caller.ofNumbers(work));
+  }
+
   static Supplier<Object> of(Workload work, String settings) {
     Input first = work.inputs.get(0);
     SavedModelBundle tokenizer =
@@ -84,11 +98,7 @@ final class OnnxCaller {
     if (tokenizer != null) {
       return () -> unchecked(() -> caller.ofText(tokenizer, first));
     }
-    if (first.ints != null) {
-      int[] mask = work.inputs.get(1).ints;
-      return () -> unchecked(() -> caller.ofTokens(first.ints, mask, first.shape));
-    }
-    return () -> unchecked(() -> caller.ofFloats(first));
+    return () -> unchecked(() -> caller.ofNumbers(work));
   }
 
   /** Stands for a step that ONNX Runtime may fail. */

@@ -14,9 +14,9 @@ import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Signature;
 
 /**
- * Reports a model's calls, errors, latency and version as meters, tagged with its name and each
- * signature. The registry reads the model's own counters when it publishes, so a call costs no more
- * than it did.
+ * Reports a model's calls, errors, latency, load and version as meters, tagged with its name and
+ * each signature. The registry reads the model's own counters when it publishes, so a call costs no
+ * more than it did.
  *
  * <p>It takes no hold on the model: the caller still closes it, and the counters then keep their
  * last readings. Any thread may read the meters.
@@ -76,6 +76,27 @@ public final class ModelMetrics implements MeterBinder {
         .register(registry);
     FunctionCounter.builder("savedmodel.errors", readings, r -> (double) r.total().errors())
         .description("Calls that failed")
+        .tags(tags)
+        .register(registry);
+    FunctionCounter.builder("savedmodel.refusals", readings, r -> (double) r.total().refusals())
+        .description("Calls that were turned away for overload")
+        .tags(tags)
+        .register(registry);
+    Gauge.builder("savedmodel.in.flight", () -> readings.total().inFlight())
+        .description("Calls that wait or run")
+        .tags(tags)
+        .register(registry);
+    Gauge.builder("savedmodel.batch.size", () -> readings.recent().meanBatchSize())
+        .description("The mean rows in a batch, over the last one to two minutes")
+        .tags(tags)
+        .register(registry);
+    FunctionTimer.builder(
+            "savedmodel.queue",
+            readings,
+            r -> r.total().calls() - r.total().refusals(),
+            r -> (double) r.total().queueTime().toNanos(),
+            TimeUnit.NANOSECONDS)
+        .description("The wait of the calls that were admitted")
         .tags(tags)
         .register(registry);
     FunctionTimer.builder(

@@ -1,11 +1,13 @@
 package savedmodel.gateway.micrometer;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MockClock;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.simple.SimpleConfig;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.nio.file.Path;
@@ -32,6 +34,30 @@ final class ModelMetricsTest {
 
   private double median() {
     return registry.get("savedmodel.latency.percentile").tag("phi", "0.5").timeGauge().value();
+  }
+
+  @Test
+  void metersShowTheLoad() {
+    Path models = Path.of(System.getProperty("models"));
+    try (SavedModelBundle model =
+        SavedModelBundle.loader(models.resolve("basic/loop")).withMaxPending(1).load()) {
+      new ModelMetrics("loop", model).bindTo(registry);
+      var endless = model.callAsync(Map.of("n", Long.MAX_VALUE));
+      assertThrows(GatewayException.class, () -> model.call(Map.of("n", 1)));
+      var tags = Tags.of("signature", "serving_default");
+      assertEquals(1, registry.get("savedmodel.in.flight").tags(tags).gauge().value());
+      assertEquals(1, registry.get("savedmodel.refusals").tags(tags).functionCounter().count());
+      endless.cancel(true);
+    }
+    try (SavedModelBundle model =
+        SavedModelBundle.loader(models.resolve("basic/half_plus_two")).withBatching().load()) {
+      new ModelMetrics("half", model).bindTo(registry);
+      model.callAsync(Map.of("x", new float[3])).join();
+      assertEquals(3, registry.get("savedmodel.batch.size").tag("model", "half").gauge().value());
+      assertTrue(
+          registry.get("savedmodel.queue").tag("model", "half").functionTimer().mean(NANOSECONDS)
+              > 0);
+    }
   }
 
   @Test

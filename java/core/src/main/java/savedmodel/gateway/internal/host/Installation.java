@@ -26,7 +26,7 @@ final class Installation {
   static final String PROPERTY = "savedmodel.gateway.installation";
 
   /** This is the number of the same name in {@code gateway/_java/environment.py}. */
-  private static final int INTERFACE = 3;
+  private static final int INTERFACE = 4;
 
   private final byte[] description;
 

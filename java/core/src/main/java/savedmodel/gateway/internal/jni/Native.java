@@ -2,6 +2,7 @@ package savedmodel.gateway.internal.jni;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.lang.System.Logger.Level;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
@@ -16,6 +17,11 @@ import savedmodel.gateway.StatusCode;
  * throws {@link Superseded} if that version has been retired.
  */
 public final class Native {
+  // These say how a caller waits, as Manner in native/core/serving/scheduler.h does.
+  public static final int BLOCKING = 0;
+  public static final int PARKING = 1;
+  public static final int ASYNC = 2;
+
   private Native() {}
 
   /** Starts Python if need be, and returns the host: a Function from byte[] to byte[]. */
@@ -35,10 +41,11 @@ public final class Native {
       long hold, long version, byte[][] feeds, byte[][] fetches, byte[][] targets);
 
   /**
-   * Runs a route. The arguments and the result are laid out as {@code Packet} describes, {@code
-   * into} comes from {@code Destinations}, and the options are serialized RunOptions.
+   * Runs a route. The arguments are laid out as {@code Packet} describes, {@code into} comes from
+   * {@code Destinations}, and the options are serialized RunOptions. It returns the results, laid
+   * out likewise in an {@code Object[]}, or else a ticket in a {@code long[]}.
    */
-  public static native Object[] call(
+  public static native Object call(
       long hold,
       long version,
       int route,
@@ -47,9 +54,22 @@ public final class Native {
       Object[] data,
       Object @Nullable [] into,
       long timeoutMillis,
-      byte @Nullable [] options);
+      byte @Nullable [] options,
+      int manner);
 
-  /** Reads a signature's counters, as {@code native/core/serving/meter.h} lays them out. */
+  /** Has {@link #nextEnded} return the ticket once its call has ended. */
+  static native void announce(long ticket);
+
+  /** Waits for such a ticket. It may return zero after a long wait. */
+  static native long nextEnded();
+
+  /** Ends a call at once, unless it has ended. */
+  public static native void cancel(long ticket);
+
+  /** Returns the results of a call that has ended, or throws its error. It is called once. */
+  public static native Object[] collect(long ticket, Object @Nullable [] into);
+
+  /** Reads a signature's counters, as {@code native/core/scheduling/meter.h} lays them out. */
   public static native long[] metrics(long hold, long version, int signature);
 
   /** Describes a watched model's version, or returns null if it is still the known one. */
@@ -67,6 +87,16 @@ public final class Native {
   /** The binding calls this to throw an error of the core. */
   static void fail(int code, byte[] message) {
     throw code == Superseded.CODE ? new Superseded() : failure(code, new String(message, UTF_8));
+  }
+
+  /** The binding calls this while it waits. */
+  static boolean isInterrupted() {
+    return Thread.currentThread().isInterrupted();
+  }
+
+  /** The binding calls this to log a warning of the core. */
+  static void warn(byte[] message) {
+    System.getLogger("savedmodel.gateway").log(Level.WARNING, new String(message, UTF_8));
   }
 
   /** Makes the exception for a status code that is numbered as TensorFlow's are. */

@@ -11,24 +11,34 @@ namespace gateway {
 // Keeps a histogram of call times. Any thread may add to it or read it, and none takes a lock.
 class Meter {
  public:
+  // Each call begins, and then either succeeds or fails.
+  void began() { add(kInFlight, 1); }
   void succeeded(std::chrono::nanoseconds time);
-  void failed();
+  void failed(bool is_refusal = false);
 
-  // Returns the errors, the total nanoseconds of the successes, and then each bucket of their
-  // histogram: its upper bound in nanoseconds, and its count. The bounds are the same in every
-  // reading.
+  void waited(std::chrono::nanoseconds time) { add(kQueueTime, time.count()); }
+  void batched(int64_t rows);
+
+  // Returns the sums in the order below, and then each bucket of the histogram of the successes:
+  // its upper bound in nanoseconds, and its count. The bounds are the same in every reading.
   std::vector<int64_t> read() const;
 
  private:
+  // Times are in nanoseconds. kTime is that of the successes.
+  enum Sum { kInFlight, kErrors, kTime, kRefusals, kQueueTime, kBatches, kBatchRows, kSums };
+
   static constexpr int kStepBits = 3;                  // eight buckets for each doubling
   static constexpr int kUnitBits = 6;                  // 64 ns, the width of the first buckets
   static constexpr size_t kBuckets = 32 << kStepBits;  // the last ends at 18 minutes
 
   struct Counts {
-    std::atomic<int64_t> errors;
-    std::atomic<int64_t> nanoseconds;
+    std::array<std::atomic<int64_t>, kSums> sums;
     std::array<std::atomic<int64_t>, kBuckets> buckets;
   };
+
+  void add(Sum sum, int64_t amount) {
+    counts_.mine().sums[sum].fetch_add(amount, std::memory_order_relaxed);
+  }
 
   Striped<Counts> counts_;
 };

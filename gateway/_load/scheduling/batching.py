@@ -1,0 +1,102 @@
+"""Plans batching: its settings, and which signatures their specs and ops allow it for."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from gateway import _log
+from gateway._errors import GatewayError, StatusCode
+from gateway._load.options import Options
+from gateway._load.plan import Batching, Plan, SignaturePlan
+from gateway._load.scheduling import MOST, parameters, whole
+from gateway._tf.protos import Message
+
+_DEFAULT_ROWS = 32
+_MOST_FILLED = 1 << 16  # rows
+_LONGEST_DELAY = 3600  # seconds
+
+
+def obstacle(signature: SignaturePlan) -> str:
+    """Says why its calls cannot be joined, as far as that shows without running it."""
+    if signature.refusal:
+        return "it cannot run at all."
+    if signature.writes_state:
+        return "it writes state, or draws from a seeded random op."
+    if signature.reaches_out:
+        return "it prints or writes a file."
+    for side, ports in ("input", signature.inputs), ("output", signature.outputs):
+        if not ports:
+            return f"it has no {side}."
+        # An optional input that has no rows matters only to the calls that give it.
+        for spec in (port.spec for port in ports if not port.spec.optional):
+            if spec.shape is not None and spec.shape[:1] != (None,):
+                return f'its {side} "{spec.name}" is {spec}, whose first dimension is no batch.'
+    return ""
+
+
+def settle(plan: Plan, obstacles: Mapping[str, str]) -> None:
+    """Warns of each signature that has an obstacle, or fails if they all have one."""
+    title = f'Model "{plan.name}"'
+    if len(obstacles) == len(plan.signatures):
+        listed = "".join(f'\n  "{key}": {reason}' for key, reason in obstacles.items())
+        raise GatewayError(
+            f"{title} has no signature that can be batched.{listed}\nLoad it without batching, or "
+            "export a signature that gives one independent row for each row of its inputs.",
+            StatusCode.FAILED_PRECONDITION,
+        )
+    for key, reason in obstacles.items():
+        _log.log("WARNING", f'{title} runs its signature "{key}" unbatched: {reason}')
+
+
+def _delay_us(seconds: object, what: str) -> int:
+    if not isinstance(seconds, numbers.Real) or not 0 <= float(seconds) <= _LONGEST_DELAY:
+        raise GatewayError(f"{what} must lie between zero and an hour, and is {seconds!r} s.")
+    return round(float(seconds) * 1e6)
+
+
+def _from_file(given: Message, plan: Plan) -> tuple[Batching, int]:
+    """Returns the settings, and how many batches may be pending, or zero."""
+    where = f'in the {parameters.FILE} of model "{plan.name}"'
+
+    def count(field: str, default: int) -> int:
+        return (
+            whole(getattr(given, field).value, f"{field} {where}")
+            if given.HasField(field)
+            else default
+        )
+
+    sizes = sorted({whole(size, f"A batch size {where}") for size in given.allowed_batch_sizes})
+    if sizes and sizes[-1] > _MOST_FILLED:
+        raise GatewayError(f"An allowed batch size {where} is over {_MOST_FILLED}. Lower it.")
+    rows = count("max_batch_size", max(sizes, default=_DEFAULT_ROWS))
+    if given.enable_large_batch_splitting.value:
+        rows = count("max_execution_batch_size", rows)
+    batching = Batching(
+        most_rows=rows,
+        delay_us=_delay_us(given.batch_timeout_micros.value / 1e6, f"The timeout {where}"),
+        pads=given.pad_variable_length_inputs,
+        sizes=tuple(sizes),
+        width=min(count("num_batch_threads", plan.width), plan.width),
+    )
+    queued = count("max_enqueued_batches", 0)
+    return batching, queued and queued + batching.width
+
+
+def planned(plan: Plan, options: Options) -> Plan:
+    given = parameters.read(Path(plan.directory), f'Model "{plan.name}"')
+    batching, pending = _from_file(given, plan)
+    if options.max_batch_size is not None:
+        rows = whole(options.max_batch_size, "The size of a batch")
+        sizes = tuple(size for size in batching.sizes if size <= rows)
+        batching = replace(batching, most_rows=rows, sizes=sizes)
+    if options.batch_delay is not None:
+        batching = replace(batching, delay_us=_delay_us(options.batch_delay, "A batch's delay"))
+    if options.batch_padding is not None:
+        batching = replace(batching, pads=bool(options.batch_padding))
+    return replace(
+        plan,
+        signatures=tuple(replace(each, batches=not obstacle(each)) for each in plan.signatures),
+        batching=batching,
+        max_pending=plan.max_pending or min(pending * batching.most_rows, MOST),
+    )

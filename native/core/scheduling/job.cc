@@ -1,0 +1,98 @@
+#include "core/scheduling/job.h"
+
+#include <algorithm>
+
+#include "core/scheduling/alarms.h"
+#include "core/scheduling/lane.h"
+#include "core/tf/runtime.h"
+
+namespace gateway {
+namespace {
+
+// Neither host can wake a native wait when its thread is interrupted, so the waiter looks.
+constexpr auto kBetweenLooks = std::chrono::milliseconds(5);
+
+Error lateness(const Terms& terms) {
+  return {Code::kDeadlineExceeded, "The call was stopped at its deadline of " +
+                                       std::to_string(terms.timeout_ms) +
+                                       " ms. Allow it more time, or give it less work."};
+}
+
+}  // namespace
+
+Error interruption() { return {Code::kCancelled, "The call was interrupted."}; }
+
+Job::Job(Terms asked, std::weak_ptr<Lane> lane, std::shared_ptr<const void> lease)
+    : terms(std::move(asked)), lane_(std::move(lane)), lease_(std::move(lease)) {}
+
+void Job::end(Outcome outcome, bool is_refusal) {
+  if (is_claimed_.exchange(true)) return;
+  const auto now = Clock::now();
+  const Code code = outcome.error ? outcome.error->code() : Code::kInternal;
+  if ((code == Code::kDeadlineExceeded || code == Code::kCancelled) && now >= terms.deadline()) {
+    outcome.error = lateness(terms);  // in place of the words of TensorFlow or a brake
+  }
+  if (has_alarm_) clear_alarm(*this);
+  if (terms.meter && outcome.error) terms.meter->failed(is_refusal);
+  if (terms.meter && !outcome.error) terms.meter->succeeded(now - terms.start);
+  lease_.reset();
+  std::unique_lock lock(mutex_);
+  outcome_ = std::move(outcome);
+  const auto mailbox = std::move(mailbox_);
+  const Ticket ticket = ticket_;
+  lock.unlock();
+  ended_.notify_one();
+  if (mailbox) mailbox->post(ticket);
+}
+
+// Its place is given up first, so that the caller's next call finds it free.
+void Job::abandon(Error error) {
+  if (has_ended() || forked()) return;
+  if (const auto lane = lane_.lock()) lane->withdraw(*this);
+  end({.error = std::move(error)});
+}
+
+void Job::cancel() { abandon(interruption()); }
+
+void Job::expire() { abandon(lateness(terms)); }
+
+void Job::set_alarm() {
+  if (terms.timeout_ms == 0) return;
+  has_alarm_ = true;
+  try {
+    gateway::set_alarm(shared_from_this());
+  } catch (const std::exception&) {
+    abandon(current_error());
+  }
+  if (has_ended()) clear_alarm(*this);
+}
+
+void Job::announce(std::shared_ptr<Mailbox> mailbox, Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  if (outcome_) return mailbox->post(ticket);
+  mailbox_ = std::move(mailbox);
+  ticket_ = ticket;
+}
+
+bool Job::ends_by(Clock::time_point time) {
+  std::unique_lock lock(mutex_);
+  return ended_.wait_until(lock, time, [&] { return outcome_.has_value(); });
+}
+
+std::vector<Output> Job::wait(const std::function<bool()>& interrupted) {
+  const Clock::time_point deadline = terms.deadline();
+  while (!has_ended() &&
+         !ends_by(interrupted ? std::min(deadline, Clock::now() + kBetweenLooks) : deadline)) {
+    if (Clock::now() >= deadline) {
+      expire();
+    } else if (interrupted && interrupted()) {
+      cancel();
+    }
+    refuse_if_forked();  // a signal handler may fork
+  }
+  ends_by(kNever);
+  if (outcome_->error) throw *outcome_->error;
+  return std::move(outcome_->outputs);
+}
+
+}  // namespace gateway

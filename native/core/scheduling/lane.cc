@@ -1,0 +1,313 @@
+#include "core/scheduling/lane.h"
+
+#include <algorithm>
+
+#include "core/util/threads.h"
+
+namespace gateway {
+namespace {
+
+constexpr auto kIdleTime = std::chrono::seconds(5);
+
+// A batch is sought among this many times the calls that it could hold.
+constexpr int64_t kLookAhead = 8;
+
+Refusal too_late(const Terms& terms) {
+  return {Code::kDeadlineExceeded,
+          "The call was refused, since the model is too busy to answer within its deadline of " +
+              std::to_string(terms.timeout_ms) + " ms. Try again later, or allow it more time."};
+}
+
+}  // namespace
+
+Lane::Lane(Run run, std::shared_ptr<Bound> bound, int width, std::unique_ptr<Batcher> batcher)
+    : run_(std::move(run)),
+      bound_(std::move(bound)),
+      width_(static_cast<size_t>(width)),
+      batcher_(std::move(batcher)) {
+  running_.reserve(width_);
+}
+
+int64_t Lane::rows_of(const Feeds& feeds, const Terms& terms) const {
+  const Batcher* joiner = batcher();
+  const int64_t rows = joiner && terms.run_options.empty() ? joiner->rows_of(feeds) : 0;
+  return rows > 0 && rows <= joiner->settings().most_rows ? rows : 0;
+}
+
+// Returns from when a run of that many rows may begin. A small batch beside a large one would take
+// half the processors for a few rows, so it waits, unless the large one is far overdue.
+Clock::time_point Lane::room_for(int64_t rows) const {
+  if (running_.size() >= width_) return kNever;
+  Clock::time_point time{};
+  for (const Turn* turn : running_) {
+    if (rows > 0 && rows < turn->rows) time = std::max(time, turn->start + 2 * turn->expected);
+  }
+  return time;
+}
+
+// Returns when the first call in the queue is to begin, if nothing changes.
+Clock::time_point Lane::next_start() const {
+  if (waiting_.empty()) return kNever;
+  if (waiting_.front().rows == 0) return room_for(0);
+  const bool is_full = waiting_rows_ >= batcher_->settings().most_rows;
+  return std::max(room_for(waiting_rows_), is_full ? Clock::time_point{} : waiting_.front().due);
+}
+
+// Says whether a new call may expect others to join it. Only then does it pay the delay.
+bool Lane::has_company(Clock::time_point now) const {
+  if (!batcher() || batcher_->delay() == Clock::duration::zero()) return false;
+  return !running_.empty() || !waiting_.empty() || now < company_until_;
+}
+
+Clock::duration Lane::time_to_answer(const Entry& entry, Clock::time_point now) const {
+  Clock::duration own = entry.cost, ahead = waiting_cost_;
+  size_t runs = running_.size() + waiting_.size();
+  int64_t rows = 0;
+  if (entry.rows > 0) {
+    // It and the calls before it fill some batches, whose rows are taken to weigh the same.
+    const int64_t all = waiting_rows_ + entry.rows;
+    rows = std::min(all, std::max(entry.rows, batcher_->settings().most_rows));
+    const uint64_t row_weight = (waiting_weight_ + entry.feeds.weight) / static_cast<uint64_t>(all);
+    own = forecast_.expected(row_weight * static_cast<uint64_t>(rows), now);
+    ahead = own / rows * (all - rows);
+    runs = running_.size() + static_cast<size_t>((all - 1) / rows);
+  }
+  if (runs < width_ && room_for(rows) <= now) return own;
+  for (const Turn* turn : running_) {
+    ahead += std::max(turn->start + turn->expected - now, Clock::duration::zero());
+  }
+  return ahead / static_cast<int64_t>(std::max<size_t>(std::min(runs, width_), 1)) + own;
+}
+
+std::optional<std::vector<Output>> Lane::run_if_free(const Feeds& feeds, const Terms& terms) {
+  Turn turn{.rows = rows_of(feeds, terms), .weight = feeds.weight};
+  Bound::Place place;
+  std::unique_lock lock(mutex_);
+  if (!waiting_.empty() || room_for(turn.rows) > terms.start) return std::nullopt;
+  if (turn.rows > 0 && has_company(terms.start)) return std::nullopt;
+  if (bound_->is_stated()) place = bound_->take(feeds.bytes, true);
+  begin(turn, terms.start);
+  const bool is_crowded = turn.is_crowded;
+  lock.unlock();
+  if (turn.rows > 0 && terms.meter) terms.meter->batched(turn.rows);
+  const auto leave = [&](bool succeeded) {
+    lock.lock();
+    finish(turn, succeeded);
+    rouse();
+  };
+  try {
+    auto outputs = run_(feeds, {.options = terms.run_options, .is_crowded = is_crowded});
+    leave(true);
+    return outputs;
+  } catch (const std::exception&) {
+    leave(false);
+    throw;
+  }
+}
+
+void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient) {
+  const Terms& terms = job->terms;
+  const int64_t rows = rows_of(feeds, terms);
+  Entries added;
+  Entry& entry = added.emplace_back(
+      Entry{bound_->take(feeds.bytes, is_patient), std::move(job), std::move(feeds), rows});
+  entry.feeds.own();
+  const std::lock_guard lock(mutex_);
+  const auto now = Clock::now();
+  const Clock::duration left = terms.deadline() - now;
+  entry.cost = forecast_.expected(entry.feeds.weight, now);
+  // An idle lane takes any call, since a forecast can be wrong. A busy one keeps a fifth of the
+  // time in hand, or its calls would end at the very edge of their deadlines, and half of them past
+  // it.
+  const bool is_idle = running_.empty() && waiting_.empty();
+  if (terms.timeout_ms > 0 && !is_idle && time_to_answer(entry, now) > left - left / 5) {
+    throw too_late(terms);
+  }
+  if (rows > 0 && has_company(now)) {
+    entry.due = now + std::min(batcher_->delay(), left / 2 - entry.cost);
+  }
+  if (workers_ == 0) start_worker();
+  entries_.emplace(entry.job.get(), added.begin());
+  waiting_rows_ += rows;
+  waiting_weight_ += entry.feeds.weight;
+  waiting_cost_ += entry.cost;
+  // A call that must not wait as long as those before it brings them forward.
+  for (auto before = waiting_.rbegin(); before != waiting_.rend() && before->due > entry.due;
+       ++before) {
+    before->due = entry.due;
+  }
+  waiting_.splice(waiting_.end(), added);
+  rouse();
+}
+
+void Lane::take(Entries::iterator entry, Entries& into) {
+  waiting_rows_ -= entry->rows;
+  waiting_weight_ -= entry->feeds.weight;
+  waiting_cost_ -= entry->cost;
+  into.splice(into.end(), waiting_, entry);
+}
+
+void Lane::withdraw(const Job& job) {
+  Entries withdrawn;
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.extract(&job);
+  if (!found) return;
+  if (Turn* turn = found.mapped()->turn) {
+    if (--turn->wanted > 0) return;
+    turn->stop.request_stop();
+    // A loop with no brake and no deadline keeps its turn for good, so it is the last without.
+    is_wary_ |= job.terms.timeout_ms == 0;
+  } else {
+    take(found.mapped(), withdrawn);
+  }
+}
+
+// Takes the calls that would now end too late from the front of the queue. The last one stays if
+// nothing else runs, since it is in nobody's way.
+void Lane::shed(Entries& hopeless, Clock::time_point now) {
+  while (!waiting_.empty()) {
+    const Entry& first = waiting_.front();
+    const bool is_alone = running_.empty() && waiting_.size() == 1;
+    const auto time = is_alone ? Clock::duration{} : forecast_.expected(first.feeds.weight, now);
+    if (now + time < first.job->terms.deadline()) return;
+    entries_.erase(first.job.get());
+    take(waiting_.begin(), hopeless);
+  }
+}
+
+// Takes the first call, and as many of the next as fit it and its deadline.
+void Lane::choose(Turn& turn, Clock::time_point now) {
+  const Entry& first = waiting_.front();
+  const int64_t most = batcher() && first.rows > 0 ? batcher_->settings().most_rows : 0;
+  Clock::time_point deadline = kNever;
+  int64_t looks = kLookAhead * most + 1;
+  for (auto next = waiting_.begin(); next != waiting_.end() && looks-- > 0;) {
+    const auto entry = next++;
+    const auto earliest = std::min(deadline, entry->job->terms.deadline());
+    if (&*entry != &first) {
+      if (turn.rows >= most) return;
+      if (entry->rows == 0 || turn.rows + entry->rows > most) continue;
+      if (!batcher_->can_join(first.feeds, entry->feeds)) continue;
+      const uint64_t weight = turn.weight + entry->feeds.weight;
+      if (now + forecast_.expected(weight, now) >= earliest) continue;
+    }
+    deadline = earliest;
+    turn.rows += entry->rows;
+    turn.weight += entry->feeds.weight;
+    ++turn.wanted;
+    turn.may_be_cancelled |= is_wary_ || entry->job->terms.may_be_cancelled;
+    entry->turn = &turn;
+    take(entry, turn.entries);
+  }
+}
+
+void Lane::begin(Turn& turn, Clock::time_point now) {
+  turn.start = now;
+  turn.is_cold = is_cold_;
+  turn.is_crowded = !running_.empty();
+  turn.expected = forecast_.expected(turn.weight, now);
+  for (Turn* other : running_) other->is_crowded = true;
+  running_.push_back(&turn);
+}
+
+void Lane::finish(Turn& turn, bool is_typical) {
+  const auto now = Clock::now();
+  if (is_typical && !turn.is_cold)
+    forecast_.note(turn.weight, turn.is_crowded, now - turn.start, now);
+  is_cold_ = false;
+  if (turn.entries.size() > 1) company_until_ = now + batcher_->delay();
+  std::erase(running_, &turn);
+}
+
+void Lane::start_worker() {
+  start_thread("gateway-worker", [lane = shared_from_this()] { lane->work(); });
+  ++workers_;
+  ++idle_;
+}
+
+// Sees to it that a worker looks at the queue, if a call in it could begin.
+void Lane::rouse() {
+  if (next_start() == kNever) return;
+  if (idle_ > 0) return changed_.notify_one();
+  try {
+    if (workers_ < width_) start_worker();
+  } catch (const Error&) {
+    // The workers that there are will come to it.
+  }
+}
+
+void Lane::serve(Turn& turn, std::unique_lock<std::mutex>& lock) {
+  const Terms& terms = turn.entries.front().job->terms;
+  const bool is_crowded = turn.is_crowded;
+  lock.unlock();
+  std::vector<Member> members;
+  for (const Entry& entry : turn.entries) {
+    members.push_back({&entry.feeds, entry.job.get()});
+    if (terms.meter) terms.meter->waited(turn.start - entry.job->terms.start);
+  }
+  if (turn.rows > 0 && terms.meter) terms.meter->batched(turn.rows);
+  const RunOnce run = [&](const Feeds& feeds, Clock::time_point deadline) {
+    return run_(feeds, {deadline, terms.run_options, is_crowded, turn.may_be_cancelled,
+                        turn.stop.get_token()});
+  };
+  bool is_typical = true;
+  if (members.size() == 1) {
+    answer_alone(members[0], run);
+  } else {
+    is_typical = batcher_->answer(members, run);
+  }
+  lock.lock();
+  finish(turn, is_typical && members[0].outcome && !members[0].outcome->error);
+  for (const Entry& entry : turn.entries) entries_.erase(entry.job.get());
+  lock.unlock();
+  // A caller that has its answer must find its place free and its inputs freed.
+  std::vector<std::shared_ptr<Job>> jobs;
+  for (Entry& entry : turn.entries) jobs.push_back(std::move(entry.job));
+  turn.entries.clear();
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    if (members[i].outcome) jobs[i]->end(std::move(*members[i].outcome));
+  }
+  members.clear();
+  jobs.clear();
+  lock.lock();
+}
+
+void Lane::work() {
+  std::unique_lock lock(mutex_);
+  --idle_;
+  for (auto now = Clock::now(), busy = now; !is_shut_; now = Clock::now()) {
+    if (const Clock::time_point start = next_start(); start > now) {
+      if (waiting_.empty() && now - busy >= kIdleTime) break;
+      ++idle_;
+      changed_.wait_until(lock, std::min(start, now + kIdleTime));
+      --idle_;
+      continue;
+    }
+    Entries hopeless;
+    shed(hopeless, now);
+    if (!hopeless.empty()) {
+      lock.unlock();
+      for (; !hopeless.empty(); hopeless.pop_front()) {
+        hopeless.front().place.reset();
+        hopeless.front().job->refuse(too_late(hopeless.front().job->terms));
+      }
+      lock.lock();
+      continue;
+    }
+    Turn turn{.stop = std::stop_source()};
+    choose(turn, now);
+    begin(turn, now);
+    rouse();
+    serve(turn, lock);
+    busy = Clock::now();
+  }
+  --workers_;
+}
+
+void Lane::shut() {
+  const std::lock_guard lock(mutex_);
+  is_shut_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace gateway

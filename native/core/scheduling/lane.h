@@ -1,0 +1,109 @@
+// A lane queues the calls of one route, and lets only so many run at once. Each has workers of its
+// own, so a busy route takes no thread from another.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <unordered_map>
+
+#include "core/scheduling/batcher.h"
+#include "core/scheduling/bound.h"
+#include "core/scheduling/forecast.h"
+#include "core/scheduling/job.h"
+
+namespace gateway {
+
+// Decides when each call of a route runs, and beside which others. It is thread-safe. A worker
+// starts when it is needed, keeps the lane alive, and ends when it has been idle for a while.
+class Lane : public std::enable_shared_from_this<Lane> {
+ public:
+  using Run = std::function<std::vector<Output>(const Feeds&, const RunTerms&)>;
+
+  // At most `width` runs go on at once. `batcher` is null unless calls may be joined.
+  Lane(Run run, std::shared_ptr<Bound> bound, int width, std::unique_ptr<Batcher> batcher);
+
+  Batcher* batcher() const { return batcher_ && batcher_->is_on() ? batcher_.get() : nullptr; }
+
+  // Runs a call on this thread if its turn is now, and else returns nothing.
+  std::optional<std::vector<Output>> run_if_free(const Feeds& feeds, const Terms& terms);
+
+  // Queues a job with its own copy of what is borrowed, or throws Refusal. `Bound::take` says what
+  // a patient one is.
+  void add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient);
+
+  // Takes a job out of the queue. If it has begun, its run is asked to stop once nobody wants it.
+  void withdraw(const Job& job);
+
+  // Has the workers end as soon as they are idle. No job may be waiting.
+  void shut();
+
+ private:
+  struct Turn;
+
+  // Keeps a job while it waits or runs.
+  struct Entry {
+    Bound::Place place;
+    std::shared_ptr<Job> job;
+    Feeds feeds;
+    int64_t rows = 0;            // zero if it cannot be joined to another
+    Clock::time_point due = {};  // until then it may wait for others to join
+    Clock::duration cost = {};   // the time that it was expected to take
+    Turn* turn = nullptr;        // once it has begun
+  };
+  using Entries = std::list<Entry>;
+
+  // Describes a run that has begun, for one call or a batch. It lies on its thread's stack.
+  struct Turn {
+    Entries entries = {};  // none if the caller runs its own call
+    int64_t rows = 0;
+    uint64_t weight = 0;
+    Clock::time_point start = {};
+    Clock::duration expected = {};
+    bool is_cold = false;
+    bool is_crowded = false;
+    bool may_be_cancelled = false;
+    size_t wanted = 0;  // by this many callers
+    std::stop_source stop{std::nostopstate};
+  };
+
+  int64_t rows_of(const Feeds& feeds, const Terms& terms) const;
+  Clock::time_point room_for(int64_t rows) const;
+  Clock::time_point next_start() const;
+  bool has_company(Clock::time_point now) const;
+  Clock::duration time_to_answer(const Entry& entry, Clock::time_point now) const;
+  void take(Entries::iterator entry, Entries& into);
+  void shed(Entries& hopeless, Clock::time_point now);
+  void choose(Turn& turn, Clock::time_point now);
+  void begin(Turn& turn, Clock::time_point now);
+  void finish(Turn& turn, bool is_typical);
+  void start_worker();
+  void rouse();
+  void serve(Turn& turn, std::unique_lock<std::mutex>& lock);
+  void work();
+
+  const Run run_;
+  const std::shared_ptr<Bound> bound_;
+  const size_t width_;
+  const std::unique_ptr<Batcher> batcher_;
+
+  std::mutex mutex_;  // guards what follows
+  std::condition_variable changed_;
+  Entries waiting_;
+  std::unordered_map<const Job*, Entries::iterator> entries_;  // those that are still wanted
+  int64_t waiting_rows_ = 0;
+  uint64_t waiting_weight_ = 0;
+  Clock::duration waiting_cost_{};
+  std::vector<Turn*> running_;
+  Forecast forecast_;
+  bool is_cold_ = true;  // until a run has ended, which may have had to prepare the route
+  Clock::time_point company_until_{};  // a batch has ended lately, whose callers may be back
+  bool is_wary_ = false;               // whether every run is to be ready for a cancel
+  size_t workers_ = 0;
+  size_t idle_ = 0;
+  bool is_shut_ = false;
+};
+
+}  // namespace gateway

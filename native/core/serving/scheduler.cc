@@ -1,0 +1,179 @@
+#include "core/serving/scheduler.h"
+
+#include <algorithm>
+
+#include "core/engine/run_options.h"
+#include "core/util/threads.h"
+
+namespace gateway {
+namespace {
+
+constexpr int64_t kLongestTimeoutMs = 1'000'000'000'000;  // the clock would overflow
+constexpr int64_t kSoonMs = 1000;
+constexpr int kWaiters = 128;  // calls of one route that may wait for each other inside the graph
+
+// Says whether no thread waits in the core for such a call.
+bool is_unattended(Manner manner) { return manner == Manner::kAsync || manner == Manner::kParking; }
+
+// Makes a model, and has `freed` become ready when it has gone.
+std::shared_ptr<Model> make_model(const Plan& plan, std::shared_future<void>& freed) {
+  struct Watched {
+    std::promise<void> broken_last;
+    std::optional<Model> model;
+  };
+  const auto watched = std::make_shared<Watched>();
+  freed = watched->broken_last.get_future();
+  return {watched, &watched->model.emplace(plan)};
+}
+
+// A run by graph names may take a ragged value in parts, which have no rows of their own.
+bool has_ports_of(const Route& route, const Route& signature) {
+  const auto are_among = [](const std::vector<Port>& ports, const std::vector<Port>& all) {
+    return std::ranges::all_of(ports, [&](const Port& port) {
+      return std::ranges::any_of(all, [&](const Port& own) {
+        return std::ranges::equal(port.parts, own.parts, {}, &Endpoint::tensor, &Endpoint::tensor);
+      });
+    });
+  };
+  return are_among(route.inputs, signature.inputs) && are_among(route.outputs, signature.outputs);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const Plan& plan)
+    : model_(make_model(plan, freed_)),
+      bound_(std::make_shared<Bound>(plan.name, plan.max_pending)),
+      width_(plan.width),
+      timeout_ms_(plan.timeout_ms),
+      batching_(plan.batching) {
+  for (const SignaturePlan& signature : plan.signatures) {
+    const std::string warning = "Model " + quote(plan.name) + " runs its signature " +
+                                quote(signature.key) + " unbatched: ";
+    licences_.push_back(signature.batches ? std::make_shared<Licence>(warning) : nullptr);
+  }
+}
+
+Scheduler::~Scheduler() {
+  model_->cancel();
+  for (const auto& [id, lane] : lanes_) lane->shut();
+}
+
+std::shared_ptr<Licence> Scheduler::licence_for(const Route& route) const {
+  if (route.signature < 0) return nullptr;
+  const auto signature = static_cast<RouteId>(route.signature);
+  return licences_[signature] && has_ports_of(route, model_->route(signature))
+             ? licences_[signature]
+             : nullptr;
+}
+
+Lane& Scheduler::lane(RouteId id) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = lanes_.find(id); found != lanes_.end()) return *found->second;
+  const Route& route = model_->route(id);
+  auto licence = licence_for(route);
+  auto batcher =
+      licence ? std::make_unique<Batcher>(route, batching_, std::move(licence)) : nullptr;
+  const auto run = [model = model_, id](const Feeds& feeds, const RunTerms& terms) {
+    return model->run(id, feeds, terms);
+  };
+  const int width = batcher ? batching_.width : route.waits ? std::max(width_, kWaiters) : width_;
+  return *lanes_.emplace(id, std::make_shared<Lane>(run, bound_, width, std::move(batcher)))
+              .first->second;
+}
+
+// Returns nothing if a worker must run the call.
+std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& feeds,
+                                                       const Terms& terms, Manner manner,
+                                                       bool is_crowded) {
+  const RunTerms directly{.options = terms.run_options, .is_crowded = is_crowded};
+  if (manner == Manner::kOwn) return model_->run(id, feeds, directly);
+  const Route& route = model_->route(id);
+  const Length length = model_->length(id, feeds);
+  // The next call of a loop, or of a graph that XLA may compile again, can take any time.
+  const Length known = route.loops || route.run_on == RunOn::kPool ? Length::kLong : length;
+  const Length needed = manner == Manner::kParking         ? Length::kInstant
+                        : manner == Manner::kInterruptible ? Length::kBrief
+                                                           : Length::kLong;
+  if (manner == Manner::kAsync || terms.timeout_ms > 0 || known < needed || !has_stack_to_spare()) {
+    return std::nullopt;
+  }
+  // Long calls take turns, unless they may be waiting for each other or were given their thread.
+  const bool takes_turns = length == Length::kLong && (route.is_pure || route.loops) &&
+                           !route.waits && route.run_on != RunOn::kCaller;
+  const bool may_batch = route.signature >= 0 && licences_[static_cast<size_t>(route.signature)];
+  if (takes_turns || may_batch) {
+    Lane& own = lane(id);
+    if (takes_turns || own.batcher()) return own.run_if_free(feeds, terms);
+  }
+  const Bound::Place place = bound_->is_stated() ? bound_->take(feeds.bytes, true) : nullptr;
+  return model_->run(id, feeds, directly);
+}
+
+std::shared_ptr<Job> Scheduler::hand_over(RouteId id, Feeds feeds, const Terms& terms,
+                                          const CallOptions& options, const Renew& renew) {
+  const bool has_deadline = terms.timeout_ms > 0;
+  if (has_deadline || options.manner != Manner::kBlocking) {
+    if (options.manner != Manner::kAsync && options.interrupted && options.interrupted()) {
+      throw interruption();
+    }
+  } else {
+    feeds.borrowed.clear();  // nothing can make this caller leave before the run has ended
+  }
+  Lane& own = lane(id);
+  auto job = std::make_shared<Job>(terms, own.weak_from_this(), renew());
+  own.add(job, std::move(feeds), !has_deadline && options.manner != Manner::kAsync);
+  if (is_unattended(options.manner)) job->set_alarm();
+  return job;
+}
+
+Terms Scheduler::terms_of(RouteId id, const CallOptions& options) const {
+  int64_t timeout_ms = options.timeout_ms;
+  if (timeout_ms == 0 && !options.run_options.empty()) timeout_ms = timeout_in(options.run_options);
+  if (timeout_ms == 0) timeout_ms = timeout_ms_;
+  Meter* meter = options.manner == Manner::kOwn ? nullptr : model_->meter_of(model_->route(id));
+  // TensorFlow prepares a route again for a brake. That would undo the warm-up of every script, and
+  // of calls whose deadline stops them soon enough.
+  const bool may_be_cancelled =
+      timeout_ms > 0 ? timeout_ms > kSoonMs : is_unattended(options.manner);
+  return {Clock::now(), std::min(timeout_ms, kLongestTimeoutMs), options.run_options, meter,
+          may_be_cancelled};
+}
+
+Reply Scheduler::call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
+                      bool is_crowded, const Renew& renew) {
+  const Terms terms = terms_of(id, options);
+  if (terms.meter) terms.meter->began();
+  std::shared_ptr<Job> job;
+  try {
+    Feeds feeds = model_->prepare(id, arguments);
+    if (auto outputs = run_here(id, feeds, terms, options.manner, is_crowded)) {
+      if (terms.meter) terms.meter->succeeded(Clock::now() - terms.start);
+      return {std::move(*outputs)};
+    }
+    job = hand_over(id, std::move(feeds), terms, options, renew);
+  } catch (const std::exception& error) {
+    if (terms.meter) terms.meter->failed(dynamic_cast<const Refusal*>(&error) != nullptr);
+    throw;
+  }
+  if (is_unattended(options.manner)) return {.job = job};
+  const bool listens = options.manner == Manner::kInterruptible || terms.timeout_ms > 0;
+  return {job->wait(listens ? options.interrupted : nullptr)};
+}
+
+std::string Scheduler::vet(RouteId signature, std::span<const std::vector<Argument>> requests) {
+  Batcher* batcher = lane(signature).batcher();
+  if (batcher == nullptr) return "";
+  std::vector<Feeds> fed;
+  for (const auto& arguments : requests) {
+    try {
+      fed.push_back(model_->prepare(signature, arguments));
+    } catch (const Error&) {
+      // It was recorded for a model that has changed since.
+    }
+  }
+  return batcher->vet(fed, [&](const Feeds& feeds, Clock::time_point) {
+    return model_->run(signature, feeds, {});
+  });
+}
+
+}  // namespace gateway

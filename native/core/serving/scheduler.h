@@ -1,0 +1,84 @@
+// Takes every call of a model, and either runs it on the caller's thread or hands it to a lane.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "core/scheduling/lane.h"
+#include "core/serving/model.h"
+
+namespace gateway {
+
+// Says how a caller waits.
+enum class Manner : int {
+  kBlocking = 0,       // it can be interrupted only if the call has a deadline
+  kParking = 1,        // it is a virtual thread, which waits in Java unless the call is instant
+  kAsync = 2,          // it does not wait
+  kInterruptible = 3,  // it blocks, and can be interrupted unless the call is brief
+  kOwn = 4,            // it is the gateway itself, whose calls are neither counted nor scheduled
+};
+
+// Says how one call is to be made.
+struct CallOptions {
+  int64_t timeout_ms = 0;  // none if zero
+  Manner manner = Manner::kBlocking;
+  std::function<bool()> interrupted = {};  // it is asked on the caller's thread
+  std::string run_options = {};            // serialized RunOptions, in place of the plan's
+};
+
+// Holds a call's outputs or else, for a caller that does not wait in the core, its job.
+struct Reply {
+  std::vector<Output> outputs = {};
+  std::shared_ptr<Job> job = {};
+};
+
+// Is what a hold keeps alive. Any number of threads may use it at once. When it goes, abandoned
+// work is cancelled, and the model is freed once that has ended.
+class Scheduler {
+ public:
+  // Returns another lease on the model, for a job to keep.
+  using Renew = std::function<std::shared_ptr<const void>()>;
+
+  explicit Scheduler(const Plan& plan);
+  ~Scheduler();
+
+  Model& model() const { return *model_; }
+
+  // This is ready once the model has been freed.
+  std::shared_future<void> freed() const { return freed_; }
+
+  // Checks the arguments, which are not used after this returns. `is_crowded` says that other calls
+  // are in flight.
+  Reply call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
+             bool is_crowded, const Renew& renew);
+
+  // Checks with these requests that a signature can be batched. Returns why not, or nothing.
+  std::string vet(RouteId signature, std::span<const std::vector<Argument>> requests);
+
+ private:
+  Terms terms_of(RouteId id, const CallOptions& options) const;
+  Lane& lane(RouteId id);
+  std::shared_ptr<Licence> licence_for(const Route& route) const;
+  std::optional<std::vector<Output>> run_here(RouteId id, const Feeds& feeds, const Terms& terms,
+                                              Manner manner, bool is_crowded);
+  std::shared_ptr<Job> hand_over(RouteId id, Feeds feeds, const Terms& terms,
+                                 const CallOptions& options, const Renew& renew);
+
+  std::shared_future<void> freed_;
+  const std::shared_ptr<Model> model_;
+  const std::shared_ptr<Bound> bound_;
+  const int width_;
+  const int64_t timeout_ms_;
+  const Batching batching_;
+  std::vector<std::shared_ptr<Licence>> licences_;  // for each signature, or null
+
+  std::mutex mutex_;  // guards the lanes
+  std::map<RouteId, std::shared_ptr<Lane>> lanes_;
+};
+
+}  // namespace gateway

@@ -1,0 +1,13 @@
+// Deadlines and timings are all taken from one clock, which never goes back.
+#pragma once
+
+#include <chrono>
+
+namespace gateway {
+
+using Clock = std::chrono::steady_clock;
+
+// This is the deadline of a call that has none.
+inline constexpr Clock::time_point kNever = Clock::time_point::max();
+
+}  // namespace gateway

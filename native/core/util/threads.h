@@ -1,0 +1,15 @@
+// Starts the core's own threads, and says whether a caller's thread can run a graph.
+#pragma once
+
+#include <functional>
+
+namespace gateway {
+
+// Does the work on a new thread that nobody joins. The thread has a deep stack, and takes none of
+// the application's signals. Throws kResourceExhausted if the system has no thread to give.
+void start_thread(const char* name, std::function<void()> work);
+
+// Says whether the calling thread has enough stack left for TensorFlow's kernels.
+bool has_stack_to_spare();
+
+}  // namespace gateway

@@ -1,0 +1,103 @@
+#include "calls.h"
+
+#include "core/util/warnings.h"
+#include "gil.h"
+#include "values.h"
+
+namespace nb = nanobind;
+
+namespace gateway::python {
+namespace {
+
+// This is gateway._native.Mailbox.
+struct PythonMailbox {
+  std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
+};
+
+// This is gateway._native.Job. It cancels the call when Python collects it.
+struct PythonJob {
+  explicit PythonJob(std::shared_ptr<Job> begun) : job(std::move(begun)) {}
+  PythonJob(PythonJob&&) = default;
+  ~PythonJob() {
+    if (job) job->cancel();
+  }
+
+  std::shared_ptr<Job> job;
+};
+
+// A message may quote a caller's binary data.
+nb::str to_text(const std::string& bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+nb::list deliver(const std::vector<Output>& outputs, nb::handle empty, const nb::dict& dtypes) {
+  // A signal handler may raise just as the call ends.
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  while (const auto warning = take_warning()) {
+    nb::module_::import_("gateway._log").attr("log")("WARNING", to_text(*warning));
+  }
+  return write_outputs(outputs, empty, dtypes);
+}
+
+nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
+              int64_t timeout_ms, bool interruptible, nb::handle empty, const nb::dict& dtypes) {
+  const auto arguments = read_arguments(encoded);
+  Reply reply;
+  {
+    WithoutGil released;
+    CallOptions options{timeout_ms};
+    if (interruptible) {
+      options.manner = Manner::kInterruptible;
+      options.interrupted = [&released] { return released.signal_raised(); };
+    }
+    reply = Lease(hold.id, version).call(route, arguments, options);
+  }
+  return deliver(reply.outputs, empty, dtypes);
+}
+
+PythonJob begin(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
+                int64_t timeout_ms) {
+  const auto arguments = read_arguments(encoded);
+  return PythonJob(unlocked([&] {
+    return Lease(hold.id, version).call(route, arguments, {timeout_ms, Manner::kAsync}).job;
+  }));
+}
+
+std::vector<Output> run_own(const PythonHold& hold, RouteId route, const nb::list& encoded) {
+  const auto arguments = read_arguments(encoded);
+  return unlocked([&] { return Lease(hold.id).call(route, arguments, {0, Manner::kOwn}).outputs; });
+}
+
+nb::str vet(const PythonHold& hold, RouteId signature, const nb::list& encoded) {
+  std::vector<std::vector<Argument>> requests;
+  for (nb::handle each : encoded) requests.push_back(read_arguments(nb::cast<nb::list>(each)));
+  return to_text(unlocked([&] { return Lease(hold.id).scheduler().vet(signature, requests); }));
+}
+
+}  // namespace
+
+void bind_calls(nb::module_& module, nb::class_<PythonHold>& holds) {
+  nb::class_<PythonMailbox>(module, "Mailbox")
+      .def(nb::init<>())
+      .def("fileno", [](const PythonMailbox& self) { return self.mailbox->descriptor(); })
+      .def("take", [](const PythonMailbox& self) { return self.mailbox->take({}); });
+  nb::class_<PythonJob>(module, "Job")
+      .def("announce", [](const PythonJob& self, const PythonMailbox& to,
+                          Ticket ticket) { self.job->announce(to.mailbox, ticket); })
+      .def("cancel", [](const PythonJob& self) { self.job->cancel(); })
+      .def("collect", [](const PythonJob& self, nb::handle empty, const nb::dict& dtypes) {
+        return deliver(self.job->wait(), empty, dtypes);
+      });
+  holds.def("call", call)
+      .def("begin", begin)
+      .def("answer",
+           [](const PythonHold& self, RouteId route, const nb::list& encoded, nb::handle empty,
+              const nb::dict& dtypes) {
+             return write_outputs(run_own(self, route, encoded), empty, dtypes);
+           })
+      .def("warm", [](const PythonHold& self, RouteId route,
+                      const nb::list& encoded) { run_own(self, route, encoded); })
+      .def("vet", vet);
+}
+
+}  // namespace gateway::python

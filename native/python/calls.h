@@ -1,0 +1,12 @@
+// Binds the ways of calling a model: the methods of Hold that run a route, Job and Mailbox.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "hold.h"
+
+namespace gateway::python {
+
+void bind_calls(nanobind::module_& module, nanobind::class_<PythonHold>& holds);
+
+}  // namespace gateway::python

@@ -1,0 +1,147 @@
+#include <atomic>
+#include <random>
+#include <thread>
+
+#include "core/engine/run_options.h"
+#include "core/serving/versions.h"
+#include "core/tf/runtime.h"
+#include "harness.h"
+
+namespace gateway::test {
+
+using namespace std::chrono_literals;
+
+static Plan batched_half_plus_two() {
+  Plan plan = plan_for("half_plus_two");
+  SignaturePlan& signature = plan.signatures.emplace_back();
+  signature.key = "half";
+  signature.inputs.emplace_back().tensors = {"serving_default_x"};
+  signature.outputs.emplace_back().tensors = {"PartitionedCall"};
+  signature.run_on = RunOn::kAuto;
+  signature.keeps_inputs = false;
+  signature.batches = true;
+  plan.batching = {.most_rows = 4, .delay_us = 100, .sizes = {3, 4}, .width = 2};
+  plan.max_pending = 12;
+  return plan;
+}
+
+// Makes one call in a manner that chance picks, and checks its answer.
+static void call_somehow(HoldId hold, HoldId version, std::minstd_rand& chance) {
+  const auto x = static_cast<int64_t>(chance() % 1000) * 2;
+  const Argument input = argument(Form::kRows, longs({x}));
+  const CallOptions options{chance() % 3 == 0 ? 1 : 0, static_cast<Manner>(chance() % 4),
+                            [&] { return chance() % 8 == 0; }};
+  Reply reply = Lease(hold, version).call(0, {&input, 1}, options);
+  if (reply.job) {
+    const auto mailbox = std::make_shared<Mailbox>();
+    reply.job->announce(mailbox, 7);
+    if (chance() % 4 == 0) reply.job->cancel();
+    CHECK(mailbox->take(1min) == 7);
+    reply.outputs = reply.job->wait();
+  }
+  const Tensor& y = reply.outputs[0].parts[0];
+  CHECK(y.count() == 1 && *static_cast<const float*>(y.data()) == static_cast<float>(x / 2 + 2));
+}
+
+// Calls until the hold is closed.
+static void keep_calling(HoldId hold, Versions* versions, unsigned seed,
+                         std::atomic<int>& answers) {
+  std::minstd_rand chance(seed + 1);
+  for (HoldId version = 0;;) {
+    try {
+      call_somehow(hold, version, chance);
+      ++answers;
+    } catch (const Error& error) {
+      const Code code = error.code();
+      if (code == Code::kFailedPrecondition) return;
+      if (code == Code::kSuperseded) version = versions->current().hold;
+      CHECK(code == Code::kSuperseded || code == Code::kCancelled ||
+            code == Code::kDeadlineExceeded || code == Code::kResourceExhausted);
+    }
+  }
+}
+
+static void wait_until_all_is_freed() {
+  while (stats().models != 0 || stats().handles != 0 || stats().bytes != 0)
+    std::this_thread::yield();
+}
+
+TEST(close_races_with_batches_deadlines_and_cancelling) {
+  for (unsigned round = 0; round < 12; ++round) {
+    const HoldId hold = load(batched_half_plus_two());
+    std::atomic<int> answers{0};
+    std::vector<std::jthread> threads;
+    for (unsigned i = 0; i < 16; ++i) {
+      threads.emplace_back(keep_calling, hold, nullptr, round * 16 + i, std::ref(answers));
+    }
+    while (answers < 300) std::this_thread::yield();
+    round % 2 == 0 ? close(hold) : release(hold);
+    CHECK(round % 2 != 0 || stats().models == 0);
+    threads.clear();
+    wait_until_all_is_freed();
+  }
+}
+
+TEST(swaps_race_with_batches_deadlines_and_cancelling) {
+  auto versions = std::make_shared<Versions>();
+  const HoldId hold = hold_watched(versions);
+  versions->swap({load(batched_half_plus_two()), ""});
+  std::atomic<int> answers{0};
+  std::vector<std::jthread> threads;
+  for (unsigned i = 0; i < 16; ++i) {
+    threads.emplace_back(keep_calling, hold, versions.get(), i, std::ref(answers));
+  }
+  for (int round = 0; round < 10; ++round) {
+    for (const int before = answers; answers < before + 200;) std::this_thread::yield();
+    retire(versions->swap({load(batched_half_plus_two()), ""}));
+  }
+  close(hold);
+  threads.clear();
+  constexpr size_t kInFlight = 0, kBatches = 5, kBatchRows = 6;
+  const auto counts = Lease(versions->current().hold)->meter(0).read();
+  CHECK(counts[kInFlight] == 0 && counts[kBatchRows] > counts[kBatches]);
+  versions.reset();
+  wait_until_all_is_freed();
+}
+
+TEST(brakes_race_with_the_end_of_a_loop_and_stop_no_other) {
+  Plan plan = plan_for("loop");
+  SignaturePlan& signature = plan.signatures.emplace_back();
+  signature.inputs.emplace_back().tensors = {"serving_default_n"};
+  signature.outputs.emplace_back().tensors = {"StatefulPartitionedCall_1"};
+  signature.loops = true;
+  plan.config += "\x28\x03\x48\x01";  // three threads of its own, as Python would give it
+  const HoldId hold = load(plan);
+  const auto begin = [&](int64_t n) {
+    const Argument input = argument(Form::kRows, array(DType::kInt64, {}, std::vector{n}));
+    return Lease(hold).call(0, {&input, 1}, {0, Manner::kAsync}).job;
+  };
+  for (int64_t round = 0; round < 300; ++round) {
+    const auto doomed = begin(round % 3 == 0 ? INT64_MAX : round), spared = begin(round);
+    std::this_thread::sleep_for(round * 2us);
+    doomed->cancel();
+    CHECK(*static_cast<const int64_t*>(spared->wait()[0].parts[0].data()) == round);
+  }
+  close(hold);
+}
+
+TEST(a_forecast_passes_over_one_slow_run_and_forgets_a_slow_spell) {
+  Forecast forecast;
+  const Clock::time_point start{};
+  forecast.note(100, false, 5s, start);
+  CHECK(forecast.expected(100, start) == 0s);
+  for (const auto time : {10ms, 12ms}) forecast.note(100, false, time, start);
+  CHECK(forecast.expected(100, start) == 12ms && forecast.expected(900, start) == 12ms);
+  CHECK(forecast.expected(50, start) == 0s);
+  for (const auto time : {30ms, 30ms}) forecast.note(100, true, time, start);
+  CHECK(forecast.expected(100, start) == 30ms && forecast.expected(100, start + 2s) == 0s);
+}
+
+TEST(a_timeout_is_found_among_other_run_options) {
+  CHECK(timeout_in("\x08\x01\x32\x02\x10\x05\x10\xac\x02\x18\x01") == 300);
+  CHECK(timeout_in("\x32\x02\x10\x05") == 0 && timeout_in("\x32\xff\xff") == 0);
+  const int64_t left = timeout_in(with_deadline("\x10\x05", Clock::now() + 1h));
+  CHECK(left > 3'000'000 && left <= 3'600'000);
+}
+
+}  // namespace gateway::test
