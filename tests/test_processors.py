@@ -54,7 +54,8 @@ def test_tensorflows_pools_and_openvinos_follow_the_quota(tmp_path):
         load = gateway.load  # which imports numpy, with its own threads
         before = len(os.listdir("/proc/self/task"))
         model = load(sys.argv[1])
-        print(len(os.listdir("/proc/self/task")) - before, engine.properties(0)["INFERENCE_NUM_THREADS"])
+        print(len(os.listdir("/proc/self/task")) - before)
+        print(engine.properties(0)["INFERENCE_NUM_THREADS"])
     """
     pose(tmp_path, SECOND, {"pod/cpu.max": "500000 100000"})
     started, openvinos = map(
