@@ -307,6 +307,7 @@ void Lane::work() {
 void Lane::shut() {
   const std::lock_guard lock(mutex_);
   is_shut_ = true;
+  if (running_.empty()) run_ = nullptr;  // or an idle worker would free the model, some time later
   changed_.notify_all();
 }
 

@@ -84,7 +84,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   void serve(Turn& turn, std::unique_lock<std::mutex>& lock);
   void work();
 
-  const Run run_;
+  Run run_;  // it keeps the model alive
   const std::shared_ptr<Bound> bound_;
   const size_t width_;
   const std::unique_ptr<Batcher> batcher_;
