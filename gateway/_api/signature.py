@@ -69,6 +69,9 @@ class _Bound:
         self.inputs = {port.spec.name: port.spec for port in plan.inputs}
         self.outputs = {port.spec.name: port.spec for port in plan.outputs}
 
+    def routed(self, hold: _native.Hold, inputs: dict[str, Any]) -> tuple[int, list[Argument]]:
+        return routed(hold, self.version.id, self.route, self.inputs.keys(), inputs, encode)
+
     def result(self, outputs: list[Any]) -> Result:
         result = Result(zip(self.outputs, outputs, strict=True))
         result.version = self.version.plan.version
@@ -146,17 +149,12 @@ class Signature:
         self, version: Version, inputs: dict[str, Any]
     ) -> tuple[_native.Job, Callable[[], Result]]:
         hold, bound = self._versions.hold, self._in(version)
-        route, arguments = routed(
-            hold, version.id, bound.route, bound.inputs.keys(), inputs, encode
-        )
-        job = hold.begin(version.id, route, arguments, self._timeout_ms)
+        job = hold.begin(version.id, *bound.routed(hold, inputs), self._timeout_ms)
         return job, lambda: bound.result(_decoded(job.collect))
 
     def _call(self, version: Version, inputs: dict[str, Any]) -> Result:
         hold, bound = self._versions.hold, self._in(version)
-        route, arguments = routed(
-            hold, version.id, bound.route, bound.inputs.keys(), inputs, encode
-        )
+        route, arguments = bound.routed(hold, inputs)
         return bound.result(call(hold, version.id, route, arguments, self._timeout_ms))
 
     def __repr__(self) -> str:

@@ -19,6 +19,10 @@ _ABSENT: Argument = (0, [])
 _T = TypeVar("_T")
 
 
+def dense(part: Part) -> Argument:
+    return ROWS, [part]
+
+
 def routed(
     hold: _native.Hold,
     version: int,

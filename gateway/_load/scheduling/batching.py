@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from gateway import _log
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.options import Options
 from gateway._load.plan import Batching, Plan, SignaturePlan
@@ -17,7 +16,7 @@ _MOST_FILLED = 1 << 16  # rows
 _LONGEST_DELAY = 3600  # seconds
 
 
-def obstacle(signature: SignaturePlan) -> str:
+def _obstacle(signature: SignaturePlan) -> str:
     """Says why its calls cannot be joined, as far as that shows without running it."""
     if signature.refusal:
         return "it cannot run at all."
@@ -35,18 +34,20 @@ def obstacle(signature: SignaturePlan) -> str:
     return ""
 
 
-def settle(plan: Plan, obstacles: Mapping[str, str]) -> None:
-    """Warns of each signature that has an obstacle, or fails if they all have one."""
-    title = f'Model "{plan.name}"'
-    if len(obstacles) == len(plan.signatures):
-        listed = "".join(f'\n  "{key}": {reason}' for key, reason in obstacles.items())
+def obstacles(plan: Plan) -> dict[str, str]:
+    """Maps the key of each signature that its specs or ops rule out to the reason."""
+    return {each.key: reason for each in plan.signatures if (reason := _obstacle(each))}
+
+
+def require_a_signature(plan: Plan, ruled_out: Mapping[str, str]) -> None:
+    if len(ruled_out) == len(plan.signatures):
+        listed = "".join(f'\n  "{key}": {reason}' for key, reason in ruled_out.items())
         raise GatewayError(
-            f"{title} has no signature that can be batched.{listed}\nLoad it without batching, or "
-            "export a signature that gives one independent row for each row of its inputs.",
+            f'Model "{plan.name}" has no signature that can be batched.{listed}\nLoad it without '
+            "batching, or export a signature that gives one independent row for each row of its "
+            "inputs.",
             StatusCode.FAILED_PRECONDITION,
         )
-    for key, reason in obstacles.items():
-        _log.log("WARNING", f'{title} runs its signature "{key}" unbatched: {reason}')
 
 
 def _delay_us(seconds: object, what: str) -> int:
@@ -94,9 +95,11 @@ def planned(plan: Plan, options: Options) -> Plan:
         batching = replace(batching, delay_us=_delay_us(options.batch_delay, "A batch's delay"))
     if options.batch_padding is not None:
         batching = replace(batching, pads=bool(options.batch_padding))
+    ruled_out = obstacles(plan)
+    require_a_signature(plan, ruled_out)
     return replace(
         plan,
-        signatures=tuple(replace(each, batches=not obstacle(each)) for each in plan.signatures),
+        signatures=tuple(replace(s, batches=s.key not in ruled_out) for s in plan.signatures),
         batching=batching,
         max_pending=plan.max_pending or min(pending * batching.most_rows, MOST),
     )

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from gateway import _native
+from gateway import _log, _native
 from gateway._errors import GatewayError
 from gateway._load import warmup
-from gateway._load.arguments import ROWS, Argument
+from gateway._load.arguments import Argument, dense
 from gateway._load.plan import Plan
 from gateway._load.scheduling import batching
 from gateway._load.tuned import calls, checks
@@ -28,7 +28,7 @@ def _recorded(hold: _native.Hold, plan: Plan, uses_warm_up: bool) -> Iterator[Ca
         for record in records.read(folder / warmup.FILE):
             for request in requests.of_record(record):
                 key = plan.signatures[hold.signature(0, request.signature)].key
-                yield Call(key, {name: (ROWS, [part]) for name, part in request.inputs.items()})
+                yield Call(key, {name: dense(part) for name, part in request.inputs.items()})
     # Most models have no such file, and a damaged one has been warned of.
     with contextlib.suppress(DecodeError, GatewayError, OSError):
         yield from (call for call, _ in checks.read(folder))
@@ -44,9 +44,10 @@ def vet(hold: _native.Hold, plan: Plan, *, uses_warm_up: bool) -> None:
             route, arguments = calls.prepared(hold, plan, call)
             if route in found and len(found[route]) < _MOST_REQUESTS:
                 found[route].append(arguments)
-    obstacles = {}
-    for route, signature in enumerate(plan.signatures):
-        reason = hold.vet(route, found[route]) if route in found else batching.obstacle(signature)
-        if reason:
-            obstacles[signature.key] = reason
-    batching.settle(plan, obstacles)
+    obstacles = batching.obstacles(plan)
+    for route, recorded in found.items():
+        if reason := hold.vet(route, recorded):
+            obstacles[plan.signatures[route].key] = reason
+    batching.require_a_signature(plan, obstacles)
+    for key, reason in obstacles.items():
+        _log.log("WARNING", f'Model "{plan.name}" runs its signature "{key}" unbatched: {reason}')

@@ -6,15 +6,11 @@ from pathlib import Path
 
 from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.arguments import ROWS, Argument, Part, routed
+from gateway._load.arguments import Argument, dense, routed
 from gateway._load.plan import Plan
 from gateway._load.warmup import FILE, records, requests
 
 _REPEATS, _REPEAT_SECONDS = 24, 0.25
-
-
-def _dense(part: Part) -> Argument:
-    return ROWS, [part]
 
 
 def _repeat(hold: _native.Hold, route: int, arguments: list[Argument]) -> None:
@@ -44,7 +40,7 @@ class _Replay:
             if signature.writes_state and self._read_only:
                 continue
             names = dict.fromkeys(port.spec.name for port in signature.inputs).keys()
-            route, arguments = routed(self._hold, 0, index, names, request.inputs, _dense)
+            route, arguments = routed(self._hold, 0, index, names, request.inputs, dense)
             asked = self._hold.narrow(route, request.outputs) if request.outputs else route
             self._hold.warm(asked, arguments)
             if signature.writes_state:
