@@ -1,6 +1,7 @@
 """`make soak`: memory against time for long runs from each language, and every exit many times."""
 
 import argparse
+import multiprocessing
 import statistics
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from support.models import model
 from support.paths import TESTS
 from support.processes import java, run
 
+AT_ONCE = 3  # exits, which spend much of their time waiting
 SAMPLES = 20
 WARM_UP = 5  # samples
 MODELS = {"cycles": "basic/asset", "failures": "broken/cut_variables", "calls": "basic/shapes"}
@@ -43,18 +45,22 @@ def _memory(language, work, count):
     return passed
 
 
+def _fails(check, how, arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            check(how, Path(folder), *arguments)
+        except Exception as error:
+            print(f"  {error!r:.2000}", flush=True)
+            return True
+    return False
+
+
 def _exit(check, how, times, *arguments):
-    failures = 0
-    for _ in range(times):
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                check(how, Path(folder), *arguments)
-            except Exception as error:
-                failures += 1
-                print(f"  {error!r:.2000}")
-    print(
-        f"{'FAILED' if failures else 'ok'}: {check.__name__} {how}: {times - failures} of {times}"
-    )
+    failures = _fails(check, how, arguments)  # alone, since it builds what the others need
+    with multiprocessing.get_context("fork").Pool(AT_ONCE) as pool:
+        failures += sum(pool.starmap(_fails, [(check, how, arguments)] * (times - 1), chunksize=1))
+    verdict = "FAILED" if failures else "ok"
+    print(f"{verdict}: {check.__name__} {how}: {times - failures} of {times}", flush=True)
     return not failures
 
 
