@@ -1,6 +1,7 @@
 """Dynamic batching. native/tests/slices_test.cc covers how values are joined and cut."""
 
 import concurrent.futures
+import dataclasses
 import random
 import shutil
 
@@ -9,10 +10,11 @@ import pytest
 
 import gateway
 from gateway import GatewayError, StatusCode
-from gateway._load import loader
+from gateway._load import loader, settings
 from gateway._load.options import Options
 from gateway._load.plan import Batching
 from gateway._load.scheduling.parameters import FILE
+from gateway._tf import processors
 from support import tuning, versions
 from support.models import model
 from support.waiting import outcomes, until
@@ -112,8 +114,9 @@ def test_blocking_calls_and_runs_by_name_are_joined_too():
             assert loaded.run("y", {"x": [[x]]})[0].tolist() == [[2 * x + 1]]
 
     def has_joined():
+        before = (signature := loaded.signatures["serving_default"]).metrics()
         list(pool.map(calls, range(0, 160, 20)))
-        return loaded.signatures["serving_default"].metrics().mean_batch_size > 1.5
+        return signature.metrics().since(before).mean_batch_size > 1.5
 
     with (
         gateway.load(model("busy/rows"), batching=True, batch_delay=0.005) as loaded,
@@ -240,6 +243,14 @@ def test_tensorflow_servings_parameters_are_followed_and_options_win(tmp_path, c
     assert planned(folder) == (Batching(8, 1500, True, (4, 8), 1), 80)
     options = {"max_batch_size": 5, "batch_delay": 0, "batch_padding": False, "max_pending": 7}
     assert planned(folder, **options) == (Batching(5, 0, False, (4,), 1), 7)
+
+
+def test_runs_of_one_thread_are_planned_to_go_abreast(tmp_path):
+    tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], "engine")
+    assert planned(tuned)[0].abreast == 1
+    found = settings.read(tuned, "words")
+    settings.write(dataclasses.replace(found, engine_threads=1), tuned)
+    assert planned(tuned)[0].abreast == processors.count()
 
 
 def test_a_batch_is_filled_up_to_an_allowed_size_and_no_caller_sees_that(tmp_path, caplog):

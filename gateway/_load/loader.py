@@ -32,7 +32,9 @@ def _plan(
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
     plan = replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
-    return scheduling.planned(plan, options), chosen, model
+    engine_threads = chosen.engine_threads if chosen.uses("engine") else 0
+    threads = engine_threads or config.intra_op_parallelism_threads
+    return scheduling.planned(plan, options, threads), chosen, model
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:

@@ -101,6 +101,8 @@ class Batching:
     """A batch is filled up to the next of these."""
     width: int
     """This many batches may run at once."""
+    abreast: int = 1
+    """It takes this many to use all the processors."""
 
 
 @dataclass(frozen=True)

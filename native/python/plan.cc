@@ -60,6 +60,7 @@ Batching read_batching(nb::handle batching) {
       .pads = nb::cast<bool>(batching.attr("pads")),
       .sizes = nb::cast<std::vector<int64_t>>(batching.attr("sizes")),
       .width = nb::cast<int>(batching.attr("width")),
+      .abreast = nb::cast<int>(batching.attr("abreast")),
   };
 }
 

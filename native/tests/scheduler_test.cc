@@ -1,5 +1,6 @@
 #include <atomic>
 #include <random>
+#include <shared_mutex>
 #include <thread>
 
 #include "core/engine/run_options.h"
@@ -123,6 +124,89 @@ TEST(brakes_race_with_the_end_of_a_loop_and_stop_no_other) {
     CHECK(*static_cast<const int64_t*>(spared->wait()[0].parts[0].data()) == round);
   }
   close(hold);
+}
+
+// Has a lane on x / 2 + 2, whose runs wait while the gate is locked.
+struct Gated {
+  Gated(Lane::Widths widths, std::optional<Batching> batching) {
+    const auto run = [this](const Feeds& feeds, const RunTerms& terms) {
+      ++begun;
+      const int64_t rows = feeds.tensors[0].count();
+      for (int64_t most = most_rows; rows > most && !most_rows.compare_exchange_weak(most, rows);) {
+      }
+      const std::shared_lock passing(gate);
+      return model.run(0, feeds, terms);
+    };
+    auto batcher = batching ? std::make_unique<Batcher>(model.route(0), *batching,
+                                                        std::make_shared<Licence>(""))
+                            : nullptr;
+    lane = std::make_shared<Lane>(run, std::make_shared<Bound>("", 0), widths, std::move(batcher));
+  }
+  ~Gated() { lane->shut(); }
+
+  void add(int calls) {
+    const Argument input = argument(Form::kRows, longs({2}));
+    for (int i = 0; i < calls; ++i) {
+      jobs.push_back(std::make_shared<Job>(Terms{Clock::now()}, lane, nullptr));
+      lane->add(jobs.back(), model.prepare(0, {&input, 1}), true, true);
+    }
+  }
+
+  void finish() {
+    for (const auto& job : std::exchange(jobs, {})) job->wait();
+  }
+
+  // Returns how many of eight calls begin while the gate is locked, for 50 ms after the second.
+  int crowd() {
+    std::unique_lock closed(gate);
+    begun = 0;
+    add(8);
+    while (begun < 2) std::this_thread::yield();
+    std::this_thread::sleep_for(50ms);
+    const int count = begun;
+    closed.unlock();
+    finish();
+    return count;
+  }
+
+  Model model{batched_half_plus_two()};
+  std::shared_mutex gate;
+  std::atomic<int> begun{0};
+  std::atomic<int64_t> most_rows{0};
+  std::shared_ptr<Lane> lane;
+  std::vector<std::shared_ptr<Job>> jobs;
+};
+
+TEST(waiting_calls_are_shared_among_batches_that_go_abreast) {
+  for (const int abreast : {1, 2}) {
+    Gated gated({2, 2}, Batching{.most_rows = 32, .sizes = {}, .width = 2, .abreast = abreast});
+    std::unique_lock closed(gated.gate);
+    for (int running = 1; running <= 2; ++running) {
+      gated.add(1);
+      while (gated.begun < running) std::this_thread::yield();
+    }
+    gated.add(19);
+    closed.unlock();
+    gated.finish();
+    CHECK(gated.most_rows == (abreast == 1 ? 19 : 10));
+  }
+}
+
+TEST(a_lane_is_wider_only_while_its_runs_are_brief) {
+  Gated gated({2, 4}, std::nullopt);
+  CHECK(gated.crowd() == 2);
+  // On a busy machine no run may be brief for a while.
+  for (int most = 0; most != 4;) {
+    CHECK((most = gated.crowd()) <= 4);
+  }
+  std::unique_lock closed(gated.gate);
+  gated.begun = 0;
+  gated.add(1);
+  while (gated.begun == 0) std::this_thread::yield();
+  std::this_thread::sleep_for(20ms);
+  closed.unlock();
+  gated.finish();
+  CHECK(gated.crowd() == 2);
 }
 
 TEST(a_forecast_passes_over_one_slow_run_and_forgets_a_slow_spell) {

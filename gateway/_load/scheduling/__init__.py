@@ -17,7 +17,8 @@ def whole(value: object, what: str) -> int:
     return min(int(value), MOST)
 
 
-def planned(plan: Plan, options: Options) -> Plan:
+def planned(plan: Plan, options: Options, threads: int) -> Plan:
+    """One run has that many threads, or all the processors if that is zero."""
     if options.max_pending is not None:
         plan = replace(plan, max_pending=whole(options.max_pending, "The bound on pending calls"))
     if options.batching not in (True, False):
@@ -27,7 +28,7 @@ def planned(plan: Plan, options: Options) -> Plan:
     if options.batching:
         from gateway._load.scheduling import batching
 
-        return batching.planned(plan, options)
+        return batching.planned(plan, options, threads)
     if options.max_batch_size or options.batch_delay or options.batch_padding:
         raise GatewayError("The options of a batch have no effect alone. Add batching=True.")
     return plan

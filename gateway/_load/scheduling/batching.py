@@ -9,6 +9,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load.options import Options
 from gateway._load.plan import Batching, Plan, SignaturePlan
 from gateway._load.scheduling import MOST, parameters, whole
+from gateway._tf import processors
 from gateway._tf.protos import Message
 
 _DEFAULT_ROWS = 32
@@ -84,7 +85,7 @@ def _from_file(given: Message, plan: Plan) -> tuple[Batching, int]:
     return batching, queued and queued + batching.width
 
 
-def planned(plan: Plan, options: Options) -> Plan:
+def planned(plan: Plan, options: Options, threads: int) -> Plan:
     given = parameters.read(Path(plan.directory), f'Model "{plan.name}"')
     batching, pending = _from_file(given, plan)
     if options.max_batch_size is not None:
@@ -95,6 +96,8 @@ def planned(plan: Plan, options: Options) -> Plan:
         batching = replace(batching, delay_us=_delay_us(options.batch_delay, "A batch's delay"))
     if options.batch_padding is not None:
         batching = replace(batching, pads=bool(options.batch_padding))
+    count = processors.count()
+    batching = replace(batching, abreast=min(max(count // (threads or count), 1), batching.width))
     ruled_out = obstacles(plan)
     require_a_signature(plan, ruled_out)
     return replace(

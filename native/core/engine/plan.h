@@ -51,6 +51,7 @@ struct Batching {
   bool pads = false;
   std::vector<int64_t> sizes;  // a batch is filled up to the next of these, which rise
   int width = 1;               // how many batches may run at once
+  int abreast = 1;             // how many it takes to use all the processors
 };
 
 // Describes a run that is made for its effect alone, such as restoring or saving the variables.

@@ -8,6 +8,7 @@ namespace gateway {
 namespace {
 
 constexpr auto kIdleTime = std::chrono::seconds(5);
+constexpr auto kBrief = std::chrono::milliseconds(10);
 
 // A batch is sought among this many times the calls that it could hold.
 constexpr int64_t kLookAhead = 8;
@@ -20,12 +21,14 @@ Refusal too_late(const Terms& terms) {
 
 }  // namespace
 
-Lane::Lane(Run run, std::shared_ptr<Bound> bound, int width, std::unique_ptr<Batcher> batcher)
+Lane::Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher)
     : run_(std::move(run)),
       bound_(std::move(bound)),
-      width_(static_cast<size_t>(width)),
-      batcher_(std::move(batcher)) {
-  running_.reserve(width_);
+      widths_(widths),
+      abreast_(batcher ? static_cast<size_t>(batcher->settings().abreast) : 1),
+      batcher_(std::move(batcher)),
+      width_(widths.usual) {
+  running_.reserve(widths.brief);
 }
 
 int64_t Lane::rows_of(const Feeds& feeds, const Terms& terms) const {
@@ -34,13 +37,25 @@ int64_t Lane::rows_of(const Feeds& feeds, const Terms& terms) const {
   return rows > 0 && rows <= joiner->settings().most_rows ? rows : 0;
 }
 
-// Returns from when a run of that many rows may begin. A small batch beside a large one would take
-// half the processors for a few rows, so it waits, unless the large one is far overdue.
+// Returns the most rows for the next batch. Where a run has only some of the processors, one batch
+// of all the calls would leave the others idle.
+int64_t Lane::share_of(int64_t waiting_rows) const {
+  int64_t rows = waiting_rows;
+  for (const Turn* turn : running_) rows += turn->rows;
+  const auto abreast = static_cast<int64_t>(abreast_);
+  return std::min((rows + abreast - 1) / abreast, batcher_->settings().most_rows);
+}
+
+// Returns from when a run of that many rows may begin. Once all the processors are in use, a small
+// batch would take them from a large one for a few rows, so it waits, unless that is far overdue.
+// Before then it waits only a moment, in which the callers of a batch that has ended may be back.
 Clock::time_point Lane::room_for(int64_t rows) const {
   if (running_.size() >= width_) return kNever;
   Clock::time_point time{};
   for (const Turn* turn : running_) {
-    if (rows > 0 && rows < turn->rows) time = std::max(time, turn->start + 2 * turn->expected);
+    if (rows == 0 || rows >= turn->rows) continue;
+    time = std::max(time, running_.size() < abreast_ ? batch_ended_ + turn->expected / 8
+                                                     : turn->start + 2 * turn->expected);
   }
   return time;
 }
@@ -56,7 +71,7 @@ Clock::time_point Lane::next_start() const {
 // Says whether a new call may expect others to join it. Only then does it pay the delay.
 bool Lane::has_company(Clock::time_point now) const {
   if (!batcher() || batcher_->delay() == Clock::duration::zero()) return false;
-  return !running_.empty() || !waiting_.empty() || now < company_until_;
+  return !running_.empty() || !waiting_.empty() || now < batch_ended_ + batcher_->delay();
 }
 
 Clock::duration Lane::time_to_answer(const Entry& entry, Clock::time_point now) const {
@@ -66,7 +81,7 @@ Clock::duration Lane::time_to_answer(const Entry& entry, Clock::time_point now) 
   if (entry.rows > 0) {
     // It and the calls before it fill some batches, whose rows are taken to weigh the same.
     const int64_t all = waiting_rows_ + entry.rows;
-    rows = std::min(all, std::max(entry.rows, batcher_->settings().most_rows));
+    rows = std::min(all, std::max(entry.rows, share_of(all)));
     const uint64_t row_weight = (waiting_weight_ + entry.feeds.weight) / static_cast<uint64_t>(all);
     own = forecast_.expected(row_weight * static_cast<uint64_t>(rows), now);
     ahead = own / rows * (all - rows);
@@ -105,13 +120,13 @@ std::optional<std::vector<Output>> Lane::run_if_free(const Feeds& feeds, const T
   }
 }
 
-void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient) {
+void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient, bool may_leave) {
   const Terms& terms = job->terms;
   const int64_t rows = rows_of(feeds, terms);
   Entries added;
   Entry& entry = added.emplace_back(
       Entry{bound_->take(feeds.bytes, is_patient), std::move(job), std::move(feeds), rows});
-  entry.feeds.own();
+  if (may_leave) entry.feeds.own();
   const std::lock_guard lock(mutex_);
   const auto now = Clock::now();
   const Clock::duration left = terms.deadline() - now;
@@ -175,10 +190,10 @@ void Lane::shed(Entries& hopeless, Clock::time_point now) {
   }
 }
 
-// Takes the first call, and as many of the next as fit it and its deadline.
+// Takes the first call, and as many of the next as fit it and its deadline with time in hand.
 void Lane::choose(Turn& turn, Clock::time_point now) {
   const Entry& first = waiting_.front();
-  const int64_t most = batcher() && first.rows > 0 ? batcher_->settings().most_rows : 0;
+  const int64_t most = batcher() && first.rows > 0 ? share_of(waiting_rows_) : 0;
   Clock::time_point deadline = kNever;
   int64_t looks = kLookAhead * most + 1;
   for (auto next = waiting_.begin(); next != waiting_.end() && looks-- > 0;) {
@@ -189,7 +204,7 @@ void Lane::choose(Turn& turn, Clock::time_point now) {
       if (entry->rows == 0 || turn.rows + entry->rows > most) continue;
       if (!batcher_->can_join(first.feeds, entry->feeds)) continue;
       const uint64_t weight = turn.weight + entry->feeds.weight;
-      if (now + forecast_.expected(weight, now) >= earliest) continue;
+      if (now + forecast_.expected(weight, now) * 5 / 4 >= earliest) continue;
     }
     deadline = earliest;
     turn.rows += entry->rows;
@@ -212,10 +227,14 @@ void Lane::begin(Turn& turn, Clock::time_point now) {
 
 void Lane::finish(Turn& turn, bool is_typical) {
   const auto now = Clock::now();
-  if (is_typical && !turn.is_cold)
+  if (is_typical && !turn.is_cold) {
     forecast_.note(turn.weight, turn.is_crowded, now - turn.start, now);
+    // The limit grows with the width, as the time does, or the width would swing.
+    const bool is_brief = (now - turn.start) * widths_.brief < kBrief * width_;
+    width_ = is_brief ? widths_.brief : widths_.usual;
+  }
   is_cold_ = false;
-  if (turn.entries.size() > 1) company_until_ = now + batcher_->delay();
+  if (turn.entries.size() > 1) batch_ended_ = now;
   std::erase(running_, &turn);
 }
 

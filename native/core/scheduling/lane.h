@@ -22,17 +22,24 @@ class Lane : public std::enable_shared_from_this<Lane> {
  public:
   using Run = std::function<std::vector<Output>(const Feeds&, const RunTerms&)>;
 
-  // At most `width` runs go on at once. `batcher` is null unless calls may be joined.
-  Lane(Run run, std::shared_ptr<Bound> bound, int width, std::unique_ptr<Batcher> batcher);
+  // Says how many runs may go on at once. Between the small ops of a few brief runs, TensorFlow's
+  // pool spins in search of work, and more such runs keep it fed.
+  struct Widths {
+    size_t usual;
+    size_t brief;  // while a run takes under 10 ms
+  };
+
+  // `batcher` is null unless calls may be joined.
+  Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher);
 
   Batcher* batcher() const { return batcher_ && batcher_->is_on() ? batcher_.get() : nullptr; }
 
   // Runs a call on this thread if its turn is now, and else returns nothing.
   std::optional<std::vector<Output>> run_if_free(const Feeds& feeds, const Terms& terms);
 
-  // Queues a job with its own copy of what is borrowed, or throws Refusal. `Bound::take` says what
-  // a patient one is.
-  void add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient);
+  // Queues a job, or throws Refusal. `Bound::take` says what a patient one is. If its caller may
+  // leave before the run has ended, what is borrowed is copied.
+  void add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient, bool may_leave);
 
   // Takes a job out of the queue. If it has begun, its run is asked to stop once nobody wants it.
   void withdraw(const Job& job);
@@ -70,6 +77,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   };
 
   int64_t rows_of(const Feeds& feeds, const Terms& terms) const;
+  int64_t share_of(int64_t waiting_rows) const;
   Clock::time_point room_for(int64_t rows) const;
   Clock::time_point next_start() const;
   bool has_company(Clock::time_point now) const;
@@ -86,11 +94,13 @@ class Lane : public std::enable_shared_from_this<Lane> {
 
   Run run_;  // it keeps the model alive
   const std::shared_ptr<Bound> bound_;
-  const size_t width_;
+  const Widths widths_;
+  const size_t abreast_;
   const std::unique_ptr<Batcher> batcher_;
 
   std::mutex mutex_;  // guards what follows
   std::condition_variable changed_;
+  size_t width_;
   Entries waiting_;
   std::unordered_map<const Job*, Entries::iterator> entries_;  // those that are still wanted
   int64_t waiting_rows_ = 0;
@@ -99,8 +109,8 @@ class Lane : public std::enable_shared_from_this<Lane> {
   std::vector<Turn*> running_;
   Forecast forecast_;
   bool is_cold_ = true;  // until a run has ended, which may have had to prepare the route
-  Clock::time_point company_until_{};  // a batch has ended lately, whose callers may be back
-  bool is_wary_ = false;               // whether every run is to be ready for a cancel
+  Clock::time_point batch_ended_ = Clock::time_point::min();  // the last of several calls
+  bool is_wary_ = false;  // whether every run is to be ready for a cancel
   size_t workers_ = 0;
   size_t idle_ = 0;
   bool is_shut_ = false;

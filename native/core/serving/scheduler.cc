@@ -76,8 +76,13 @@ Lane& Scheduler::lane(RouteId id) {
   const auto run = [model = model_, id](const Feeds& feeds, const RunTerms& terms) {
     return model->run(id, feeds, terms);
   };
-  const int width = batcher ? batching_.width : route.waits ? std::max(width_, kWaiters) : width_;
-  return *lanes_.emplace(id, std::make_shared<Lane>(run, bound_, width, std::move(batcher)))
+  const auto width = static_cast<size_t>(batcher       ? batching_.width
+                                         : route.waits ? std::max(width_, kWaiters)
+                                                       : width_);
+  // A brief loop or wait says nothing of the next, and the pool has threads only for the width.
+  const bool may_widen = !batcher && !route.loops && !route.waits && route.run_on != RunOn::kPool;
+  const Lane::Widths widths{width, may_widen ? 2 * width : width};
+  return *lanes_.emplace(id, std::make_shared<Lane>(run, bound_, widths, std::move(batcher)))
               .first->second;
 }
 
@@ -112,16 +117,12 @@ std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& 
 std::shared_ptr<Job> Scheduler::hand_over(RouteId id, Feeds feeds, const Terms& terms,
                                           const CallOptions& options, const Renew& renew) {
   const bool has_deadline = terms.timeout_ms > 0;
-  if (has_deadline || options.manner != Manner::kBlocking) {
-    if (options.manner != Manner::kAsync && options.interrupted && options.interrupted()) {
-      throw interruption();
-    }
-  } else {
-    feeds.borrowed.clear();  // nothing can make this caller leave before the run has ended
-  }
+  const bool is_async = options.manner == Manner::kAsync;
+  const bool may_leave = has_deadline || options.manner != Manner::kBlocking;
+  if (may_leave && !is_async && options.interrupted && options.interrupted()) throw interruption();
   Lane& own = lane(id);
   auto job = std::make_shared<Job>(terms, own.weak_from_this(), renew());
-  own.add(job, std::move(feeds), !has_deadline && options.manner != Manner::kAsync);
+  own.add(job, std::move(feeds), !has_deadline && !is_async, may_leave);
   if (is_unattended(options.manner)) job->set_alarm();
   return job;
 }
