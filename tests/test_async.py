@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import gc
 import os
 
@@ -58,9 +59,14 @@ def test_the_loop_goes_on_while_a_call_runs_and_a_timeout_of_asyncio_stops_it():
 @pytest.mark.parametrize("how", ["task", "unstarted task", "closed", "collected"])
 @pytest.mark.filterwarnings("ignore:coroutine 'call_async' was never awaited")
 def test_a_loop_that_is_given_up_is_stopped_and_gives_its_place_back(how):
-    async def give_up(calls_before):
+    def entered():
+        """It is refused while the last loop, which is being stopped, still has its place."""
+        with contextlib.suppress(GatewayError):
+            return loaded.signatures["entered"]()["calls"]
+
+    async def give_up(count):
         call = loaded.call_async(n=ENDLESS)
-        until(lambda: loaded.signatures["entered"]()["calls"] > calls_before)
+        until(lambda: entered() == count)
         if how == "closed":
             call.close()
         elif how != "collected":
@@ -70,17 +76,13 @@ def test_a_loop_that_is_given_up_is_stopped_and_gives_its_place_back(how):
             kept[-1].cancel()
             await asyncio.wait(kept)
 
-    def counts_to_three():
-        (outcome,) = outcomes([loaded.call_async(n=3)])
-        return not isinstance(outcome, GatewayError) and outcome["i"] == 3
-
     kept = []
     with gateway.load(model("basic/loop"), max_pending=2) as loaded:
-        for _ in range(5):
-            asyncio.run(give_up(loaded.signatures["entered"]()["calls"]))
+        for count in range(1, 6):
+            asyncio.run(give_up(count))
             gc.collect()
             kept.clear()
-            until(counts_to_three)
+        assert asyncio.run(loaded.call_async(n=3))["i"] == 3
 
 
 def test_close_waits_for_calls_that_have_not_begun():

@@ -1,7 +1,6 @@
 """Closing, collecting and failing, from Python. LifetimeTest.java is the twin."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 import gateway
 from support.models import model
 from support.processes import python
+from support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("nothing_is_left")
 
@@ -31,8 +31,7 @@ def test_close_waits_for_a_call_in_flight_which_does_not_hold_the_gil():
     endless = loaded.signatures["serving_default"].with_timeout(1)
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(endless, n=2**62)
-        while loaded.signatures["entered"]()["calls"] == 0:
-            time.sleep(0.001)
+        until(lambda: loaded.signatures["entered"]()["calls"])
         models = gateway.stats().models
         loaded.close()
         assert gateway.stats().models == models - 1
