@@ -4,7 +4,7 @@ GRADLE = gradle/run --quiet $(GRADLE_FLAGS)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
-BUILT_FROM := $(shell find native java/core/src/main -type f)
+BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
 .PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against bench-load soak differential test-matrix test-spark clean
 

@@ -75,27 +75,7 @@ set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/_lib")
 gateway_java_library(gateway_embed embed)
 target_link_libraries(gateway_embed PRIVATE Python::Module Threads::Threads ${CMAKE_DL_LIBS})
 
-# This is the same jar as Gradle's, so that pip needs neither Gradle nor a Maven repository.
-set(java_root ${PROJECT_SOURCE_DIR}/../java/core/src/main)
-set(classes ${PROJECT_BINARY_DIR}/classes)
-set(module ${classes}/savedmodel.gateway)
-set(jar ${PROJECT_BINARY_DIR}/gateway-core.jar)
-file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS ${java_root}/java/*.java)
-file(GLOB_RECURSE java_resources CONFIGURE_DEPENDS ${java_root}/resources/*)
-set(version_file ${PROJECT_BINARY_DIR}/generated/savedmodel/gateway/internal/host/version.txt)
-file(CONFIGURE OUTPUT ${version_file} CONTENT "${SKBUILD_PROJECT_VERSION_FULL}")
-add_custom_command(
-  OUTPUT ${jar}
-  COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
-  COMMAND ${Java_JAVAC_EXECUTABLE} --release 17 -encoding UTF-8 -g -XDstringConcat=inline -d ${classes}
-          --module-source-path savedmodel.gateway=${java_root}/java
-          --module-source-path org.jspecify=${java_root}/../jspecify ${java_sources}
-  COMMAND ${CMAKE_COMMAND} -E copy_directory ${java_root}/resources generated ${module}
-  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar} -C ${module} .
-  DEPENDS ${java_sources} ${java_resources} ${version_file}
-  VERBATIM)
-add_custom_target(gateway_jar ALL DEPENDS ${jar})
+include(jars.cmake)
 
 install(TARGETS _native LIBRARY DESTINATION gateway)
 install(TARGETS gateway_core gateway_jni gateway_embed LIBRARY DESTINATION gateway/_lib)
-install(FILES ${jar} ${version_file} DESTINATION gateway/_lib)

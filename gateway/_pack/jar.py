@@ -13,7 +13,7 @@ from gateway._errors import GatewayError
 from gateway._ops.packs import manifest
 from gateway._ops.packs.manifest import File, Manifest
 from gateway._pack.contents import Contents
-from gateway._tf import wheel
+from gateway._tf import machine, wheel
 
 GROUP = "savedmodel.gateway"
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
@@ -74,7 +74,7 @@ def _pom(name: Coordinates, described: Manifest) -> bytes:
 def _entries(contents: Contents, name: Coordinates) -> dict[str, bytes | Path]:
     files = {path: _describe(source) for path, source in contents.files.items()}
     version = wheel.find().version
-    described = Manifest(str(name), version, manifest.PLATFORM, contents.libraries, files)
+    described = Manifest(str(name), version, machine.PLATFORM, contents.libraries, files)
     content = described.encode()
     folder = f"{manifest.ROOT}{name.artifact}-{hashlib.sha256(content).hexdigest()[:16]}/"
     maven = f"META-INF/maven/{name.group}/{name.artifact}/"

@@ -2,12 +2,12 @@
 
 import functools
 import importlib.util
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._tf import machine
 
 SUPPORTED = ("2.18", "2.19", "2.20", "2.21", "2.22")
 INSTALL = 'pip install "tensorflow>=2.18,<2.23"'
@@ -59,8 +59,7 @@ def _version(folder: Path) -> str | None:
 
 @functools.cache
 def find() -> Wheel:
-    if sys.platform != "linux" or os.uname().machine != "x86_64":
-        raise _refuse("savedmodel-gateway runs on Linux x86_64 only. Use a linux/amd64 container.")
+    machine.check()
     spec = importlib.util.find_spec("tensorflow")
     if spec is None or spec.origin is None:
         raise _refuse(f"TensorFlow is not installed for {sys.executable}. Install it:\n  {INSTALL}")

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 FORMAT = 1
-PLATFORM = "linux-x86_64"
 MAX_BYTES = 16 << 20
 
 # Each pack has a folder of its own, and the marker is the same in all, so that jars can be merged

@@ -15,7 +15,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._files import archive
 from gateway._ops.packs import manifest
 from gateway._ops.packs.manifest import Manifest
-from gateway._tf import wheel
+from gateway._tf import machine, wheel
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -68,8 +68,8 @@ class Pack:
         """Raises unless it was built for this platform and this release of TensorFlow."""
         found, running = self.manifest, wheel.find()
         release = wheel.release_of(found.tensorflow)
-        if found.platform != manifest.PLATFORM:
-            problem = f"{found.platform}, and this is {manifest.PLATFORM}. Use"
+        if found.platform != machine.PLATFORM:
+            problem = f"{found.platform}, and this is {machine.PLATFORM}. Use"
         elif release != running.release:
             problem = (
                 f"TensorFlow {found.tensorflow}, and TensorFlow {running.version} is running. "
