@@ -8,16 +8,19 @@ set(module ${classes}/savedmodel.gateway)
 set(jar ${PROJECT_BINARY_DIR}/gateway-core.jar)
 file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS ${java_root}/java/*.java)
 file(GLOB_RECURSE java_resources CONFIGURE_DEPENDS ${java_root}/resources/*)
-set(version_file ${PROJECT_BINARY_DIR}/generated/savedmodel/gateway/internal/host/version.txt)
+set(version_file ${PROJECT_BINARY_DIR}/resources/savedmodel/gateway/internal/runtime/version.txt)
 file(CONFIGURE OUTPUT ${version_file} CONTENT "${SKBUILD_PROJECT_VERSION_FULL}")
+if(DEFINED ENV{SOURCE_DATE_EPOCH})
+  string(TIMESTAMP date "--date=%Y-%m-%dT%H:%M:%SZ" UTC) # CMake reads that variable for this
+endif()
 add_custom_command(
   OUTPUT ${jar}
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
   COMMAND ${javac_command} -d ${classes}
           --module-source-path savedmodel.gateway=${java_root}/java
           --module-source-path org.jspecify=${java_root}/../jspecify ${java_sources}
-  COMMAND ${CMAKE_COMMAND} -E copy_directory ${java_root}/resources generated ${module}
-  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar} -C ${module} .
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${java_root}/resources resources ${module}
+  COMMAND ${Java_JAR_EXECUTABLE} --create ${date} --file ${jar} -C ${module} .
   DEPENDS ${java_sources} ${java_resources} ${version_file}
   VERBATIM)
 

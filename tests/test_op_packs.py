@@ -236,7 +236,7 @@ def test_importing_the_wheel_after_a_load_that_named_its_pack_does_no_harm():
     )
 
 
-def test_processes_share_one_private_cache_and_mend_it(add_one, tmp_path):
+def test_processes_share_one_cache_and_mend_it(add_one, tmp_path):
     env = {"GATEWAY_CACHE_DIR": tmp_path / "cache"}
     copies = [shutil.copy(add_one, tmp_path / f"{number}.jar") for number in range(4)]
     model("packed/add_one")
@@ -246,7 +246,7 @@ def test_processes_share_one_private_cache_and_mend_it(add_one, tmp_path):
     root = tmp_path / "cache/packs-v1"
     (library,) = root.glob("*/lib/*")
     assert outcomes == [[[[2], [str(library)]]]] * 4
-    assert root.stat().st_mode & 0o777 == 0o700
+    assert root.stat().st_mode & 0o777 == 0o755
 
     shutil.copy(op_library("add_two"), library)
     assert attempts([copies[0]], **bare) == outcomes[0]
@@ -263,7 +263,7 @@ def test_without_a_cache_folder_a_pack_goes_to_the_temporary_one(add_one, tmp_pa
     env = {"GATEWAY_CACHE_DIR": tmp_path / "file/cache", "TMPDIR": tmp_path}
     ((answer, (library,)),) = attempts([add_one], env=env, executable=packs.bare_python())
     assert answer == [2]
-    assert library.startswith(f"{tmp_path}/savedmodel-gateway-packs-v1-{os.geteuid()}/")
+    assert library.startswith(f"{tmp_path}/savedmodel-gateway-{os.geteuid()}/packs-v1/")
 
 
 def test_run_and_inspect_take_packs_and_one_jar_may_hold_several(add_one, tmp_path):

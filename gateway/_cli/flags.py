@@ -1,6 +1,7 @@
 """Defines the flags that several commands have in common."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,6 +14,23 @@ PACK_OPTION = click.option(
     multiple=True,
     metavar="JAR",
     help="An op pack to take ops from. May be repeated.",
+)
+LIBRARY_FILE_OPTION = click.option(
+    "--library", "libraries", multiple=True, metavar="FILE", help="An op library. May be repeated."
+)
+LICENSE_OPTION = click.option(
+    "--license",
+    "licenses",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    help="A licence text to add. May be repeated.",
+)
+JAR_OPTION = click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The jar to write.",
 )
 TAG_OPTION = click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="A tag of the meta graph. May be repeated."

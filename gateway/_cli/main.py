@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from gateway._cli.commands import classpath, codegen, doctor, inspect, ops, run, sign, tune
+from gateway._cli.commands import classpath, codegen, doctor, inspect, ops, run, runtime, sign, tune
 from gateway._errors import GatewayError
 
 _WRITE_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.ENOSPC)
@@ -45,6 +45,7 @@ class _Commands(click.Group):
         inspect.inspect,
         ops.ops,
         run.run,
+        runtime.runtime,
         sign.sign,
         tune.tune,
     ],

@@ -1,7 +1,7 @@
 """Unpacks a zip or tar archive, within limits and never outside its folder."""
 
+import contextlib
 import gzip
-import lzma
 import os
 import shutil
 import stat
@@ -18,14 +18,17 @@ MAX_BYTES = 32 << 30
 MAX_ENTRIES = 100_000
 MAX_DEPTH = 64
 
-DAMAGE = (
+DAMAGE: tuple[type[Exception], ...] = (
     EOFError,
     gzip.BadGzipFile,
-    lzma.LZMAError,
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
 )
+with contextlib.suppress(ImportError):  # a Python can be built without it
+    import lzma
+
+    DAMAGE += (lzma.LZMAError,)
 
 
 def byte_limit() -> int:

@@ -1,9 +1,7 @@
 """Checks each part that the gateway needs on this machine, for `gateway doctor`."""
 
-import os
 import platform
 import re
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -13,8 +11,6 @@ from collections.abc import Callable, Iterator
 from gateway._errors import GatewayError
 from gateway._java import environment
 from gateway._tf import wheel
-
-_JDK_CURE = "Install a JDK, 17 or later, and put it on the PATH or in JAVA_HOME."
 
 
 def _python() -> Iterator[str]:
@@ -44,9 +40,9 @@ def _op_libraries() -> Iterator[str]:
     for owner, count in Counter(library.distribution for library in working).items():
         ops = sum(len(library.ops) for library in working if library.distribution == owner)
         yield f"{owner}: {ops} ops in {count} {'library' if count == 1 else 'libraries'}"
-    folder = cache.folder()
-    if folder and os.access(folder, os.W_OK):
-        yield f"indexed in {folder}"
+    found = cache.find()
+    if found and any(found.trusts(file) for file in found.folder.glob("*.index")):
+        yield f"indexed in {found.folder}"
     else:
         yield f"probed at every start: set {cache.FOLDER_VARIABLE} to a writable folder"
     if broken := {x.distribution: x for x in reversed(libraries) if x.error}:
@@ -54,11 +50,7 @@ def _op_libraries() -> Iterator[str]:
 
 
 def _java(*arguments: str) -> tuple[str, subprocess.CompletedProcess[str]]:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
-    if java is None:
-        where = f"in JAVA_HOME ({home})" if home else "on the PATH"
-        raise GatewayError(f"There is no `java` {where}. {_JDK_CURE}")
+    java = environment.java()
     done = subprocess.run(
         [java, *arguments], capture_output=True, text=True, errors="replace", check=False
     )
@@ -69,7 +61,9 @@ def _jdk() -> Iterator[str]:
     java, done = _java("-version")
     found = re.search(r'version "((\d+)[^"]*)"', done.stderr)
     if found is None or int(found[2]) < 17:
-        raise GatewayError(f"{java} is {found[1] if found else 'not working'}. {_JDK_CURE}")
+        raise GatewayError(
+            f"{java} is {found[1] if found else 'not working'}. {environment.JDK_CURE}"
+        )
     yield f"{found[1]} at {java}"
     if int(found[2]) >= 24:
         yield "it warns about native code unless given --enable-native-access=ALL-UNNAMED"

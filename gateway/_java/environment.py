@@ -10,10 +10,11 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._java import wire
 
 MARKER = b"\0gateway\0"  # a sitecustomize module may print first
+JDK_CURE = "Install a JDK, 17 or later, and put it on the PATH or in JAVA_HOME."
 
-# Raise this, here and in Installation.java, when a jar and a Python from before and after a change
+# Raise this, here and in Build.java, when a jar and a Python from before and after a change
 # can no longer work together. Builds from different commits may have the same version.
-_INTERFACE = 4
+_INTERFACE = 5
 
 
 def _folder_of(module: str, cure: str) -> str:
@@ -38,9 +39,25 @@ def version() -> str:
         return file.read().strip()
 
 
+def build() -> str:
+    """Names this build. A jar works only with a Python or a runtime jar of the same."""
+    return f"{version()} (interface {_INTERFACE})"
+
+
 def jpype_jar() -> str:
     site = os.path.dirname(_folder_of("jpype", "Install it with: pip install JPype1"))
     return os.path.join(site, "org.jpype.jar")
+
+
+def java() -> str:
+    import shutil
+
+    home = os.environ.get("JAVA_HOME")
+    found = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if found is None:
+        where = f"in JAVA_HOME ({home})" if home else "on the PATH"
+        raise GatewayError(f"There is no `java` {where}. {JDK_CURE}")
+    return os.path.abspath(found)
 
 
 def libpython() -> str:
@@ -74,8 +91,7 @@ def describe(*, running: bool) -> bytes:
         "jpype_jar": jpype_jar(),
         "path": [os.path.abspath(entry) for entry in sys.path if entry],
     }
-    build = f"{version()} (interface {_INTERFACE})"
-    return wire.encode([build, sys.executable, wire.encode(fields)])
+    return wire.encode([build(), sys.executable, wire.encode(fields)])
 
 
 def report() -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from gateway import _native
 from gateway._errors import SupersededError
-from gateway._java import describe, replies, wire
+from gateway._java import describe, replies, surroundings, wire
 from gateway._java.wire import Record
 from gateway._load import loader
 from gateway._load.options import Options
@@ -129,6 +129,13 @@ def _load_library(request: Record) -> Record:
     return {"op_list": listed.SerializeToString()}
 
 
+def _survey(request: Record) -> Record:
+    from gateway._java import survey
+
+    packs = _Classpath(request["packs"]).packs()
+    return {"rows": list(survey.rows(packs, for_others=wire.as_flag(request["for_others"])))}
+
+
 def _tensorflow_version(_: Record) -> Record:
     runtime()
     return {"version": _native.tensorflow_version()}
@@ -141,6 +148,8 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "load_op": _load_op,
     "poll": _poll,
     "save": _save,
+    "settle": surroundings.settle,
+    "survey": _survey,
     "tensorflow_version": _tensorflow_version,
     "unwatch": _unwatch,
     "watch": _watch,

@@ -1,12 +1,11 @@
 """Runs one op as a model of one node, for the wrappers that `gateway codegen --ops` writes."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import scratch
 from gateway._load import loader
 from gateway._load.options import Options
 from gateway._load.plan import Plan
@@ -143,6 +142,6 @@ def load(
     """Loads a model that runs the op. Attributes and ranks are text, as OpCall.java writes them."""
     resolve.provide([op], resolve.Needs("This call", packs=options.find_packs()))
     content = _model(runtime().definition(op), attributes, ranks).SerializeToString()
-    with tempfile.TemporaryDirectory(prefix="gateway-") as folder:
-        Path(folder, "saved_model.pb").write_bytes(content)
+    with scratch.temporary() as folder:
+        (folder / "saved_model.pb").write_bytes(content)
         return loader.load(folder, Options(), op)

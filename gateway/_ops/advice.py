@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from gateway._files import places
 from gateway._ops import distributions, elf
 from gateway._ops.index import Library
 from gateway._tf import wheel
@@ -24,6 +25,8 @@ _PACKAGES = {
 }
 _NUMBERED_LIKE_TENSORFLOW = ("tensorflow-text", "ydf-tf")
 
+_REPACK = "give the model to `gateway runtime pack --model` or `gateway ops pack --model`."
+
 # A library's symbols name the Abseil release that its TensorFlow was built with.
 _RELEASES_BY_ABSEIL = {"20230802": "2.18 or near it", "20250814": "2.21"}
 
@@ -34,6 +37,13 @@ def package_of(op: str) -> str | None:
 
 def _install(package: str) -> str:
     release = wheel.find().release
+    if places.given.runtime:
+        if package in _NUMBERED_LIKE_TENSORFLOW:
+            return (
+                f"Add the dependency savedmodel.gateway:gateway-ops-{package}, of release "
+                f"{release}, or {_REPACK}"
+            )
+        return f"Where that is installed, {_REPACK}"
     wanted = f'"{package}=={release}.*"' if package in _NUMBERED_LIKE_TENSORFLOW else package
     return f"Install the release that matches TensorFlow {release}:\n  pip install {wanted}"
 
@@ -89,8 +99,11 @@ def missing_ops(
         )
     elif None in by_package and not broken:
         lines.append(
-            "Install the package that the training code imported for them, or give their library: "
-            "libraries=[...] in Python, withLibraries(...) in Java, --library on the command line."
+            f"Give their library to withLibraries(...). Or, where the model was trained, {_REPACK}"
+            if places.given.runtime
+            else "Install the package that the training code imported for them, or give their "
+            "library: libraries=[...] in Python, withLibraries(...) in Java, --library on the "
+            "command line."
         )
         running = wheel.find()
         if exported_by and not exported_by.startswith(f"{running.release}."):

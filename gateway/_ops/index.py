@@ -1,19 +1,19 @@
 """Remembers on disk which library provides which ops, for each build of TensorFlow."""
 
 import functools
-import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway._files import cache
+from gateway._files import places
+from gateway._files.facts import Facts
 from gateway._ops import distributions, elf, probe
 from gateway._ops.distributions import Distribution
 from gateway._tf import wheel
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -33,54 +33,13 @@ class Library:
         return f"{self.path} ({origin})" if origin else self.path
 
 
-def _stamp(path: str | Path) -> list[int] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return [found.st_size, found.st_mtime_ns, found.st_ino]
-
-
-class _Facts:
-    """Remembers one fact about each of many files, for as long as the file stays the same.
-
-    Processes that start together take turns under a file lock, so only one does the work.
-    """
-
-    def __init__(self, name: str) -> None:
-        self._file = cache.SharedFile(name)
-        self._known: dict[str, list[Any]] = self._file.read() or {}
-
-    def _stale(self, stamps: dict[str, Any]) -> list[str]:
-        return [
-            p for p, stamp in stamps.items() if p not in self._known or self._known[p][0] != stamp
-        ]
-
-    def get(
-        self,
-        paths: Sequence[str],
-        learn: Callable[[list[str]], Sequence[Any]],
-        *,
-        again: bool = False,
-    ) -> list[Any]:
-        stamps = {path: _stamp(path) for path in paths}
-        if (again and paths) or self._stale(stamps):
-            with self._file.locked():
-                self._known |= self._file.read() or {}  # another process may have done the work
-                if stale := list(paths) if again else self._stale(stamps):
-                    for path, fact in zip(stale, learn(stale), strict=True):
-                        self._known[path] = [stamps[path], fact]
-                    self._file.write(
-                        {p: v for p, v in self._known.items() if p in stamps or os.path.exists(p)}
-                    )
-        return [self._known[path][1] for path in paths]
-
-
 @functools.cache
-def _facts(subject: str) -> _Facts:
-    library = wheel.find().framework
-    build = zlib.crc32(ascii((str(library), _stamp(library))).encode())
-    return _Facts(f"{subject}-v{_FORMAT}-{build:08x}.index")
+def _facts(subject: str) -> Facts:
+    found = wheel.find()
+    build = (str(found.framework), found.version, found.framework.stat().st_size)
+    name = f"{subject}-v{_FORMAT}-{zlib.crc32(ascii(build).encode()):08x}.index"
+    # Most libraries are large and define no op. Their first page says how they are laid out.
+    return Facts(name, sampled=4096 if subject == "links" else None)
 
 
 def _read_records(records: list[str]) -> list[list[str] | None]:
@@ -110,6 +69,8 @@ def op_libraries(paths: Sequence[str]) -> list[Library]:
 
 def installed(outside: Path | None = None) -> list[Library]:
     """Returns the op libraries of all installed distributions, in the order of sys.path."""
+    if places.given.runtime:
+        return []  # its ops are in op packs
     found = distributions.installed(outside)
     listed = _facts("files").get([str(each.info / "RECORD") for each in found], _read_records)
     owners = {

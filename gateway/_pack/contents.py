@@ -33,7 +33,8 @@ def plain(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.+-]|^\.", "_", name)[-150:] or "_"
 
 
-def _add(files: dict[str, Path], folder: str, path: Path) -> str:
+def add(files: dict[str, Path], folder: str, path: Path) -> str:
+    """Gives a file a name of its own in a folder of `files`, and returns that."""
     name, count = f"{folder}/{plain(path.name)}", 1
     while files.setdefault(name, path) != path:
         count += 1
@@ -66,13 +67,13 @@ def _linked(closures: Iterable[dict[str, str]]) -> dict[str, Path]:
     return files
 
 
-def _license_texts(paths: Iterable[Path]) -> list[Path]:
-    return sorted(
-        path
-        for path in paths
-        if _LICENSE.match(path.name) or ".dist-info/licenses/" in str(path)
-        if path.suffix not in _CODE and path.is_file()
-    )
+def is_license(path: Path) -> bool:
+    is_named_so = _LICENSE.match(path.name) or ".dist-info/licenses/" in str(path)
+    return bool(is_named_so) and path.suffix not in _CODE
+
+
+def license_texts(paths: Iterable[Path]) -> list[Path]:
+    return sorted(path for path in paths if is_license(path) and path.is_file())
 
 
 def _add_licenses(files: dict[str, Path], owners: dict[Path, Distribution | None]) -> list[str]:
@@ -80,12 +81,12 @@ def _add_licenses(files: dict[str, Path], owners: dict[Path, Distribution | None
     lacking = []
     for owner in dict.fromkeys(owner or path for path, owner in owners.items()):
         if isinstance(owner, Distribution):
-            name, texts = owner.name, _license_texts(map(Path, owner.files()))
-            _add(files, f"licenses/{plain(name)}", owner.info / "METADATA")  # it names the licence
+            name, texts = owner.name, license_texts(map(Path, owner.files()))
+            add(files, f"licenses/{plain(name)}", owner.info / "METADATA")  # it names the licence
         else:
-            name, texts = owner.name, _license_texts(owner.parent.iterdir())
+            name, texts = owner.name, license_texts(owner.parent.iterdir())
         for text in texts:
-            _add(files, f"licenses/{plain(name)}", text)
+            add(files, f"licenses/{plain(name)}", text)
         if not texts:
             lacking.append(name)
     return lacking
@@ -103,9 +104,9 @@ def gather(libraries: Sequence[Library], licenses: Iterable[str] = ()) -> Conten
     for library, closure in zip(libraries, closures, strict=True):
         path = Path(library.path)
         owner = owners[path] = library.distribution or distributions.owner_of(library.path)
-        name = linked_as.get(Path(os.path.realpath(path))) or _add(files, "lib", path)
+        name = linked_as.get(Path(os.path.realpath(path))) or add(files, "lib", path)
         needs = tuple(f"lib/{needed}" for needed in closure)
         packed.append(PackedLibrary(name, library.ops, needs, str(owner or path.name)))
     lacking = _add_licenses(files, owners)
-    given = [_add(files, "licenses/given", Path(text)) for text in licenses]
+    given = [add(files, "licenses/given", Path(text)) for text in licenses]
     return Contents(tuple(packed), dict(sorted(files.items())), () if given else tuple(lacking))

@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -52,11 +53,11 @@ def _describe(path: Path) -> File:
     return File(path.stat().st_size, digest)
 
 
-def _pom(name: Coordinates, described: Manifest) -> bytes:
-    sources = ", ".join(dict.fromkeys(library.source for library in described.libraries))
+def _pom(name: Coordinates, contents: Contents) -> bytes:
+    sources = ", ".join(dict.fromkeys(library.source for library in contents.libraries))
     about = (
-        f"Op libraries from {sources}, for TensorFlow {described.tensorflow} on "
-        f"{described.platform}. Their licences are in the jar."
+        f"Op libraries from {sources}, for TensorFlow {wheel.find().version} on "
+        f"{machine.PLATFORM}. Their licences are in the jar."
     )
     project = ElementTree.Element("project", xmlns="http://maven.apache.org/POM/4.0.0")
     for tag, text in {
@@ -71,33 +72,50 @@ def _pom(name: Coordinates, described: Manifest) -> bytes:
     return bytes(ElementTree.tostring(project, "UTF-8", xml_declaration=True)) + b"\n"
 
 
-def _entries(contents: Contents, name: Coordinates) -> dict[str, bytes | Path]:
+def entries(
+    contents: Contents, name: Coordinates, proven_with: str = ""
+) -> dict[str, bytes | Path]:
+    """Lists a pack's own entries, which another jar may hold beside others."""
     files = {path: _describe(source) for path, source in contents.files.items()}
     version = wheel.find().version
-    described = Manifest(str(name), version, machine.PLATFORM, contents.libraries, files)
+    described = Manifest(
+        str(name), version, machine.PLATFORM, contents.libraries, files, proven_with
+    )
     content = described.encode()
     folder = f"{manifest.ROOT}{name.artifact}-{hashlib.sha256(content).hexdigest()[:16]}/"
-    maven = f"META-INF/maven/{name.group}/{name.artifact}/"
-    properties = f"artifactId={name.artifact}\ngroupId={name.group}\nversion={name.version}\n"
     return {
-        "META-INF/MANIFEST.MF": b"Manifest-Version: 1.0\r\n\r\n",
-        f"{maven}pom.properties": properties.encode(),
-        f"{maven}pom.xml": _pom(name, described),
         manifest.MARKER: b"The folders beside this file are op packs for savedmodel-gateway.\n",
         folder + manifest.FILE_NAME: content,
         **{folder + path: source for path, source in contents.files.items()},
     }
 
 
+def entry(path: str, compression: int = zipfile.ZIP_DEFLATED) -> zipfile.ZipInfo:
+    """Describes an entry, with nothing of the time or the machine that it is written on."""
+    made = zipfile.ZipInfo(path, (1980, 2, 1, 0, 0, 0))
+    made.compress_type = compression
+    made.external_attr = 0o100644 << 16
+    return made
+
+
+def add(jar: zipfile.ZipFile, files: Mapping[str, bytes | Path]) -> None:
+    for path, source in files.items():
+        described = entry(path)
+        if isinstance(source, bytes):
+            jar.writestr(described, source)
+            continue
+        described.file_size = source.stat().st_size  # decides on Zip64
+        with source.open("rb") as file, jar.open(described, "w") as packed:
+            shutil.copyfileobj(file, packed, 1 << 20)
+
+
 def write(contents: Contents, name: Coordinates, output: IO[bytes]) -> None:
+    maven = f"META-INF/maven/{name.group}/{name.artifact}/"
+    properties = f"artifactId={name.artifact}\ngroupId={name.group}\nversion={name.version}\n"
+    about = {
+        "META-INF/MANIFEST.MF": b"Manifest-Version: 1.0\r\n\r\n",
+        f"{maven}pom.properties": properties.encode(),
+        f"{maven}pom.xml": _pom(name, contents),
+    }
     with zipfile.ZipFile(output, "w") as jar:
-        for path, source in _entries(contents, name).items():
-            entry = zipfile.ZipInfo(path, (1980, 2, 1, 0, 0, 0))
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            entry.external_attr = 0o100644 << 16
-            if isinstance(source, bytes):
-                jar.writestr(entry, source)
-                continue
-            entry.file_size = source.stat().st_size  # decides on Zip64
-            with source.open("rb") as file, jar.open(entry, "w") as packed:
-                shutil.copyfileobj(file, packed, 1 << 20)
+        add(jar, about | entries(contents, name))

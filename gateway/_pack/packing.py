@@ -16,7 +16,7 @@ from gateway._tf import wheel
 from gateway._tf.runtime import runtime
 
 
-def _needed_by(model: SavedModel, given: Sequence[Library]) -> list[Library]:
+def needed_by(model: SavedModel, given: Sequence[Library]) -> list[Library]:
     """Returns the installed libraries that it needs besides `given`. None may be loaded yet."""
     custom = {op for op in model.graph.ops if not runtime().has_op(op)}
     missing = custom - resolve.providers(custom, given).keys()
@@ -36,7 +36,7 @@ def select(
     if not model:
         return given, Coordinates.default(Path(given[0].path).name.partition(".")[0], version)
     with saved_model.at(model, tags) as parsed:
-        libraries = given + _needed_by(parsed, given)
+        libraries = given + needed_by(parsed, given)
         if not libraries:
             raise GatewayError(f"{parsed.title} uses no custom op, so it needs no pack.")
         return libraries, Coordinates.default(parsed.source.name, version)

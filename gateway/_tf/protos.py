@@ -36,13 +36,17 @@ _pool = descriptor_pool.DescriptorPool()
 _added: set[str] = set()
 
 
-def _serialized(file: str) -> bytes:
+def _module(file: str) -> str:
+    # XLA's and TSL's files keep their own names, but lie inside the tensorflow package.
     module = file.removesuffix(".proto") + "_pb2"
+    return re.sub(r"^xla/", "compiler/xla/", module).removeprefix("tensorflow/")
+
+
+def _serialized(file: str) -> bytes:
+    module = _module(file)
     if file.startswith("google/protobuf/"):
         found = __import__(module.replace("/", "."), fromlist=["DESCRIPTOR"])
         return bytes(found.DESCRIPTOR.serialized_pb)
-    # XLA's and TSL's files keep their own names, but lie inside the tensorflow package.
-    module = re.sub(r"^xla/", "compiler/xla/", module).removeprefix("tensorflow/")
     path = wheel.find().folder / f"{module}.py"
     literal = _LITERAL.search(path.read_text(encoding="utf-8")) if path.is_file() else None
     if literal is None:
@@ -66,6 +70,13 @@ def message(name: str) -> Message:
     with _lock:
         _add(f"tensorflow/core/{_FILES[name]}.proto")
         return message_factory.GetMessageClass(_pool.FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+def sources() -> list[str]:
+    """Lists the files of the tensorflow package that any message is made from."""
+    for name in _FILES:
+        message(name)
+    return sorted(f"{_module(file)}.py" for file in _added if not file.startswith("google/"))
 
 
 def own_message(file: descriptor_pb2.FileDescriptorProto, name: str) -> Message:

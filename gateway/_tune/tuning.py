@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import scratch
 from gateway._load.options import Options
 from gateway._load.read import source
 from gateway._load.settings import Settings
@@ -135,7 +136,7 @@ def tune(
             raise GatewayError(f'"{out}" lies inside the model. Give a folder outside it.')
         # The work is done beside `out`, so that the result appears whole, by a rename.
         (parent := out.absolute().parent).mkdir(parents=True, exist_ok=True)
-        work = Path(cleanup.enter_context(tempfile.TemporaryDirectory("", ".gateway-", parent)))
+        work = cleanup.enter_context(scratch.temporary(parent))
         plain = output.copy(found.folder, work / "untuned" / found.name, link=True)
         untuned = cleanup.enter_context(Trial(plain, options, None))
         surveyed = survey.take(found, requests, untuned, options, tolerance, report)

@@ -69,21 +69,8 @@ jlongArray describe(JNIEnv* env, const Lease& model, RouteId id) {
   return write_longs(env, words);
 }
 
-}  // namespace
-
-extern "C" {
-
-JNIEXPORT jint JNI_OnLoad(JavaVM* vm, void*) {
-  void* found = nullptr;
-  if (vm->GetEnv(&found, JNI_VERSION_10) != JNI_OK) return JNI_ERR;
-  auto* env = static_cast<JNIEnv*>(found);
-  object_class = static_cast<jclass>(env->NewGlobalRef(env->FindClass("java/lang/Object")));
-  return JNI_VERSION_10;
-}
-
-JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_connect(
-    JNIEnv* env, jclass native, jbyteArray embed, jbyteArray libpython, jbyteArray executable,
-    jobjectArray path, jbyteArray jpype_jar) {
+jobject connect_python(JNIEnv* env, jclass native, jbyteArray embed, jbyteArray libpython,
+                       jbyteArray executable, jobjectArray path, jbyteArray jpype_jar) {
   return guarded(env, native, [&] {
     return connect_host(env, read_bytes(env, embed), read_bytes(env, libpython),
                         {read_bytes(env, executable), read_byte_arrays(env, path),
@@ -91,8 +78,7 @@ JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_connect(
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_signature(
-    JNIEnv* env, jclass native, jlong hold, jlong version, jbyteArray key) {
+jlongArray signature(JNIEnv* env, jclass native, jlong hold, jlong version, jbyteArray key) {
   return guarded(env, native, [&] {
     const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
@@ -100,10 +86,8 @@ JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_signature(
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_respell(JNIEnv* env, jclass native,
-                                                                         jlong hold, jlong version,
-                                                                         jint signature,
-                                                                         jobjectArray names) {
+jlongArray respell(JNIEnv* env, jclass native, jlong hold, jlong version, jint signature,
+                   jobjectArray names) {
   return guarded(env, native, [&] {
     const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
@@ -111,11 +95,8 @@ JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_respell(JNIEnv*
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_byNames(JNIEnv* env, jclass native,
-                                                                         jlong hold, jlong version,
-                                                                         jobjectArray feeds,
-                                                                         jobjectArray fetches,
-                                                                         jobjectArray targets) {
+jlongArray by_names(JNIEnv* env, jclass native, jlong hold, jlong version, jobjectArray feeds,
+                    jobjectArray fetches, jobjectArray targets) {
   return guarded(env, native, [&] {
     const Lease model(as_id(hold), as_id(version));
     return describe(env, model,
@@ -124,10 +105,9 @@ JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_byNames(JNIEnv*
   });
 }
 
-JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_call(
-    JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
-    jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jbyteArray options,
-    jint manner) {
+jobject call(JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
+             jint length, jobjectArray data, jobjectArray into, jlong timeout_ms,
+             jbyteArray options, jint manner) {
   return guarded(env, native, [&]() -> jobject {
     const auto arguments = read_arguments(env, header, length, data);
     const CallOptions how{timeout_ms, static_cast<Manner>(manner),
@@ -143,65 +123,109 @@ JNIEXPORT jobject Java_savedmodel_gateway_internal_jni_Native_call(
   });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_announce(JNIEnv* env, jclass native,
-                                                                    jlong ticket) {
+void announce(JNIEnv* env, jclass native, jlong ticket) {
   guarded(env, native, [&] { tickets().announce(as_id(ticket)); });
 }
 
-JNIEXPORT jlong Java_savedmodel_gateway_internal_jni_Native_nextEnded(JNIEnv* env, jclass native) {
+jlong next_ended(JNIEnv* env, jclass native) {
   return guarded(env, native,
                  [&] { return static_cast<jlong>(tickets().next_ended(std::chrono::hours(1))); });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_cancel(JNIEnv* env, jclass native,
-                                                                  jlong ticket) {
+void cancel(JNIEnv* env, jclass native, jlong ticket) {
   guarded(env, native, [&] { tickets().cancel(as_id(ticket)); });
 }
 
-JNIEXPORT jobjectArray Java_savedmodel_gateway_internal_jni_Native_collect(JNIEnv* env,
-                                                                           jclass native,
-                                                                           jlong ticket,
-                                                                           jobjectArray into) {
+jobjectArray collect(JNIEnv* env, jclass native, jlong ticket, jobjectArray into) {
   return guarded(env, native, [&] {
     return deliver(env, native, tickets().redeem(as_id(ticket))->wait(), into);
   });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_metrics(JNIEnv* env, jclass native,
-                                                                         jlong hold, jlong version,
-                                                                         jint signature) {
+jlongArray metrics(JNIEnv* env, jclass native, jlong hold, jlong version, jint signature) {
   return guarded(env, native, [&] {
     const Lease model(as_id(hold), as_id(version));
     return write_longs(env, model->meter(static_cast<RouteId>(signature)).read());
   });
 }
 
-JNIEXPORT jbyteArray Java_savedmodel_gateway_internal_jni_Native_newerVersion(JNIEnv* env,
-                                                                              jclass native,
-                                                                              jlong hold,
-                                                                              jlong known) {
+jbyteArray newer_version(JNIEnv* env, jclass native, jlong hold, jlong known) {
   return guarded(env, native, [&] {
     const Versions::Version current = versions_of(as_id(hold))->current();
     return current.hold == as_id(known) ? nullptr : write_bytes(env, current.description);
   });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_close(JNIEnv* env, jclass native,
-                                                                 jlong hold) {
+void close_hold(JNIEnv* env, jclass native, jlong hold) {
   guarded(env, native, [&] { close(as_id(hold)); });
 }
 
-JNIEXPORT void Java_savedmodel_gateway_internal_jni_Native_release(JNIEnv* env, jclass native,
-                                                                   jlong hold) {
+void release_hold(JNIEnv* env, jclass native, jlong hold) {
   guarded(env, native, [&] { release(as_id(hold)); });
 }
 
-JNIEXPORT jlongArray Java_savedmodel_gateway_internal_jni_Native_stats(JNIEnv* env, jclass native) {
+jlongArray read_stats(JNIEnv* env, jclass native) {
   return guarded(env, native, [&] {
     const Stats now = stats();
     return write_longs(env, {now.models, now.handles, now.bytes});
   });
 }
+
+template <class Function>
+JNINativeMethod method(const char* name, const char* type, Function* function) {
+  return {const_cast<char*>(name), const_cast<char*>(type), reinterpret_cast<void*>(function)};
+}
+
+// Finds Native, which shading may have moved to another package. Binding.java gives its name to the
+// thread that loads this library, since JNI_OnLoad takes no argument.
+jclass native_class(JNIEnv* env) {
+  jclass threads = not_null(env->FindClass("java/lang/Thread"));
+  jmethodID current =
+      not_null(env->GetStaticMethodID(threads, "currentThread", "()Ljava/lang/Thread;"));
+  jmethodID get_name = not_null(env->GetMethodID(threads, "getName", "()Ljava/lang/String;"));
+  jobject thread = env->CallStaticObjectMethod(threads, current);
+  if (env->ExceptionCheck()) throw JavaException{};
+  auto name = static_cast<jstring>(env->CallObjectMethod(thread, get_name));
+  if (env->ExceptionCheck()) throw JavaException{};
+  const char* text = not_null(env->GetStringUTFChars(name, nullptr));
+  jclass found = env->FindClass(text);
+  env->ReleaseStringUTFChars(name, text);
+  return not_null(found);
+}
+
+jint register_methods(JNIEnv* env) {
+  const JNINativeMethod methods[] = {
+      method("connect", "([B[B[B[[B[B)Ljava/lang/Object;", connect_python),
+      method("signature", "(JJ[B)[J", signature),
+      method("respell", "(JJI[[B)[J", respell),
+      method("byNames", "(JJ[[B[[B[[B)[J", by_names),
+      method("call", "(JJI[JI[Ljava/lang/Object;[Ljava/lang/Object;J[BI)Ljava/lang/Object;", call),
+      method("announce", "(J)V", announce),
+      method("nextEnded", "()J", next_ended),
+      method("cancel", "(J)V", cancel),
+      method("collect", "(J[Ljava/lang/Object;)[Ljava/lang/Object;", collect),
+      method("metrics", "(JJI)[J", metrics),
+      method("newerVersion", "(JJ)[B", newer_version),
+      method("close", "(J)V", close_hold),
+      method("release", "(J)V", release_hold),
+      method("stats", "()[J", read_stats),
+  };
+  return env->RegisterNatives(native_class(env), methods, std::size(methods));
+}
+
+}  // namespace
+
+extern "C" JNIEXPORT jint JNI_OnLoad(JavaVM* vm, void*) {
+  void* found = nullptr;
+  if (vm->GetEnv(&found, JNI_VERSION_10) != JNI_OK) return JNI_ERR;
+  auto* env = static_cast<JNIEnv*>(found);
+  try {
+    if (register_methods(env) != JNI_OK) return JNI_ERR;
+  } catch (const JavaException&) {
+    return JNI_ERR;
+  }
+  object_class = static_cast<jclass>(env->NewGlobalRef(env->FindClass("java/lang/Object")));
+  return JNI_VERSION_10;
 }
 
 }  // namespace gateway::jni

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
-from gateway._cli.flags import PACK_OPTION, TAG_OPTION
-
-_LIBRARY_OPTION = click.option(
-    "--library", "libraries", multiple=True, metavar="FILE", help="An op library. May be repeated."
+from gateway._cli.flags import (
+    JAR_OPTION,
+    LIBRARY_FILE_OPTION,
+    LICENSE_OPTION,
+    PACK_OPTION,
+    TAG_OPTION,
 )
 
 
@@ -17,7 +19,7 @@ def ops() -> None:
 
 
 @ops.command("list")
-@_LIBRARY_OPTION
+@LIBRARY_FILE_OPTION
 @PACK_OPTION
 def list_ops(libraries: tuple[str, ...], op_packs: tuple[str, ...]) -> None:
     """Show each custom op, its library and where that came from."""
@@ -31,22 +33,10 @@ def list_ops(libraries: tuple[str, ...], op_packs: tuple[str, ...]) -> None:
 @click.argument("distribution", required=False)
 @click.option("--model", metavar="MODEL", help="Pack the installed libraries that it needs.")
 @TAG_OPTION
-@_LIBRARY_OPTION
-@click.option(
-    "--license",
-    "licenses",
-    multiple=True,
-    type=click.Path(exists=True, dir_okay=False),
-    help="A licence text to add. May be repeated.",
-)
+@LIBRARY_FILE_OPTION
+@LICENSE_OPTION
 @click.option("--coordinates", metavar="GROUP:ARTIFACT:VERSION", help="Its name in Maven.")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The jar to write.",
-)
+@JAR_OPTION
 def pack(
     distribution: str | None,
     model: str | None,

@@ -3,16 +3,11 @@
 import contextlib
 import os
 import re
-import shutil
-import tarfile
-import tempfile
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import archive
 
 MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
@@ -83,6 +78,9 @@ def _is_graph_def(path: Path) -> bool:
 
 def _what_file_is(path: Path) -> str | None:
     """Says what a file is, unless it is an archive that may hold a model."""
+    import tarfile
+    import zipfile
+
     with path.open("rb") as file:
         head = file.read(8)
     if head == b"\x89HDF\r\n\x1a\n":
@@ -158,6 +156,23 @@ def _missing(path: Path, shown: str) -> GatewayError:
 
 
 @contextlib.contextmanager
+def _from_file(path: Path, name: str, shown: str) -> Iterator[Source]:
+    # Most models are folders, whose loads need not wait for these and their compression libraries.
+    from gateway._files import archive, scratch
+
+    try:
+        if problem := _what_file_is(path):
+            raise GatewayError(f"{shown} {problem}")
+        with scratch.held() as folder:
+            archive.unpack(path, folder, shown)
+            yield Source(name, _choose(_unwrap(folder), shown), folder)
+    except archive.DAMAGE as error:
+        raise GatewayError(
+            f"{shown} is a damaged archive ({error}). Copy or pack it again.", StatusCode.DATA_LOSS
+        ) from error
+
+
+@contextlib.contextmanager
 def opened(given: str | os.PathLike[str], label: str | None = None) -> Iterator[Source]:
     """Yields the model. Its scratch folder is the caller's, unless the block raises.
 
@@ -168,31 +183,20 @@ def opened(given: str | os.PathLike[str], label: str | None = None) -> Iterator[
         path = path.parent
     name = os.path.basename(os.path.normpath(label or path))
     shown = f'"{label or path}"'
-    with contextlib.ExitStack() as on_failure:
-        try:
-            if path.is_dir():
-                yield Source(name, _choose(path, shown))
-            elif not path.is_file():
-                raise _missing(path, shown)
-            elif problem := _what_file_is(path):
-                raise GatewayError(f"{shown} {problem}")
-            else:
-                scratch = Path(tempfile.mkdtemp(prefix="gateway-"))
-                on_failure.callback(shutil.rmtree, scratch, ignore_errors=True)
-                archive.unpack(path, scratch, shown)
-                yield Source(name, _choose(_unwrap(scratch), shown), scratch)
-        except archive.DAMAGE as error:
-            raise GatewayError(
-                f"{shown} is a damaged archive ({error}). Copy or pack it again.",
-                StatusCode.DATA_LOSS,
-            ) from error
-        except OSError as error:
-            denied = isinstance(error, PermissionError)
-            raise GatewayError(
-                f"{shown} cannot be read: {error}.",
-                StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
-            ) from error
-        on_failure.pop_all()
+    try:
+        if path.is_dir():
+            yield Source(name, _choose(path, shown))
+        elif path.is_file():
+            with _from_file(path, name, shown) as found:
+                yield found
+        else:
+            raise _missing(path, shown)
+    except OSError as error:
+        denied = isinstance(error, PermissionError)
+        raise GatewayError(
+            f"{shown} cannot be read: {error}.",
+            StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
+        ) from error
 
 
 @contextlib.contextmanager
@@ -200,5 +204,7 @@ def visited(given: str | os.PathLike[str]) -> Iterator[Source]:
     """Yields the model for the length of the block, and then removes what was unpacked."""
     with opened(given) as found:
         yield found
-    if found.scratch:
-        shutil.rmtree(found.scratch)
+        if found.scratch:
+            from gateway._files import scratch
+
+            scratch.remove(found.scratch)

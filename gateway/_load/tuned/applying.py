@@ -75,7 +75,7 @@ def possible(settings: Settings, model: SavedModel, checksum: int) -> Settings:
         _log.log(
             "WARNING",
             f'Model "{name}" is tuned for OpenVINO, which is not installed. It runs on TensorFlow, '
-            f"and is slower. Install it: {engine.INSTALL}",
+            f"and is slower. {engine.how_to_add()}",
         )
         return Settings()
     if settings.onednn is not None and not _choose_onednn(settings.onednn):

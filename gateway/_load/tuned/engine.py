@@ -6,9 +6,19 @@ from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import processors
+from gateway._files import places
+from gateway._tf import machine, processors
 
 INSTALL = 'pip install "savedmodel-gateway[fast]"'
+
+
+def how_to_add() -> str:
+    if places.given.runtime:
+        return (
+            "Add the dependency savedmodel.gateway:gateway-fast, with the classifier "
+            f"{machine.PLATFORM}, or give the model to `gateway runtime pack --model`."
+        )
+    return f"Install it: {INSTALL}"
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class Engine:
             _native.open_engine(str(self.library))
         except GatewayError as error:
             raise GatewayError(
-                f"OpenVINO {self.version} cannot be opened ({error}). Install it again: {INSTALL}",
+                f"OpenVINO {self.version} cannot be opened ({error}). {how_to_add()}",
                 StatusCode.FAILED_PRECONDITION,
             ) from None
 

@@ -79,7 +79,7 @@ class _Extender:
         else:
             plan = parts.for_engine(piece, values, self._loaded.graph.producer, self._properties)
         bare = replace(plan, graph=b"", fixed=())
-        key = hashlib.sha256(plan.graph).digest(), bare, piece.cut.sizes
+        key = hashlib.blake2b(plan.graph).digest(), bare, piece.cut.sizes
         if key not in self._numbers:
             try:
                 self._numbers[key] = self._compiled.compile(plan)

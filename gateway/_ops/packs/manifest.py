@@ -50,9 +50,12 @@ class Manifest:
     platform: str
     libraries: tuple[PackedLibrary, ...]
     files: dict[str, File]
+    proven_with: str = ""
+    """This names a runtime in which its libraries have loaded, and so need no trial."""
 
     def encode(self) -> bytes:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2).encode() + b"\n"
+        fields = {name: value for name, value in asdict(self).items() if value != ""}
+        return json.dumps({"format": FORMAT, **fields}, indent=2).encode() + b"\n"
 
 
 class NewerFormatError(ValueError):
@@ -105,6 +108,7 @@ def decode(content: bytes) -> Manifest:
             _typed(found["platform"], str),
             tuple(_library(entry, files) for entry in _typed(found["libraries"], list)),
             files,
+            _typed(found.get("proven_with", ""), str),
         )
     except KeyError as error:
         raise ValueError(f"it lacks the field {error}") from None

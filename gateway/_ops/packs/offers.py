@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import places
 from gateway._ops import index
 from gateway._ops.index import Library
 from gateway._ops.packs import store
@@ -33,6 +34,9 @@ def named(paths: Iterable[str | os.PathLike[str]]) -> list[Pack]:
 def _unpacked(pack: Pack, ops: Collection[str]) -> list[Library]:
     wanted = [x for x in pack.manifest.libraries if any(op in ops for op in x.ops)]
     paths = store.unpack(pack, wanted)
+    if places.given.runtime and pack.manifest.proven_with == places.given.runtime:
+        pairs = zip(paths, wanted, strict=True)
+        return [Library(path, packed.ops, "", pack=str(pack)) for path, packed in pairs]
     # They are probed like a wheel's libraries, so that a crash happens in another process.
     found = index.probed(paths)
     if any(library.error for library in found):  # its cause may have been mended since

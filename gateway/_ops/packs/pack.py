@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import archive
+from gateway._files import archive, places
 from gateway._ops.packs import manifest
 from gateway._ops.packs.manifest import Manifest
 from gateway._tf import machine, wheel
@@ -21,6 +21,8 @@ Opener = Callable[[str], IO[bytes]]
 
 _MANIFEST = re.compile(re.escape(manifest.ROOT) + "[^/]+/" + re.escape(manifest.FILE_NAME))
 _FETCH_AGAIN = "Download or build it again."
+# RuntimeError is zipfile's for a password, or a method that Python lacks.
+_UNREADABLE: tuple[type[Exception], ...] = (*archive.DAMAGE, RuntimeError, UnicodeDecodeError)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Pack:
     container: Path
     """This is the jar or folder to read its files from."""
     stamp: str
-    """This changes when the container does."""
+    """This changes when its files in the container do."""
 
     @property
     def digest(self) -> str:
@@ -71,9 +73,10 @@ class Pack:
         if found.platform != machine.PLATFORM:
             problem = f"{found.platform}, and this is {machine.PLATFORM}. Use"
         elif release != running.release:
+            other = "Use a runtime jar with" if places.given.runtime else "Install"
             problem = (
                 f"TensorFlow {found.tensorflow}, and TensorFlow {running.version} is running. "
-                f"Install TensorFlow {release}, or use"
+                f"{other} TensorFlow {release}, or use"
             )
         else:
             return
@@ -93,26 +96,27 @@ class Pack:
             yield lambda name: open_entry(self.folder + name)
 
 
+def _file_stamp(path: Path) -> tuple[int, int]:
+    found = path.stat()
+    return found.st_size, int(found.st_mtime)
+
+
 @contextlib.contextmanager
-def _contents(container: Path, label: str) -> Iterator[tuple[set[str], Opener]]:
+def _contents(container: Path, label: str) -> Iterator[tuple[dict[str, tuple[int, int]], Opener]]:
+    """Yields a stamp for each file by its name, which a copy in a container's image has too."""
     try:
         if container.is_dir():
             files = (path for path in (container / manifest.ROOT).rglob("*") if path.is_file())
-            names = {str(path.relative_to(container)) for path in files}
-            yield names, lambda name: (container / name).open("rb")
+            stamps = {str(path.relative_to(container)): _file_stamp(path) for path in files}
+            yield stamps, lambda name: (container / name).open("rb")
         else:
             with zipfile.ZipFile(container) as jar:
-                yield set(jar.namelist()), jar.open
-    # RuntimeError is zipfile's for a password, or a method that Python lacks.
-    except (*archive.DAMAGE, RuntimeError, UnicodeDecodeError) as error:
+                entries = (x for x in jar.infolist() if x.filename.startswith(manifest.ROOT))
+                yield {x.filename: (x.compress_size, x.CRC) for x in entries}, jar.open
+    except _UNREADABLE as error:
         raise GatewayError(
             f'"{label}" is damaged, or is not a jar ({error}). {_FETCH_AGAIN}', StatusCode.DATA_LOSS
         ) from error
-
-
-def _stamp(container: Path, names: set[str]) -> str:
-    paths = [container / name for name in sorted(names)] if container.is_dir() else [container]
-    return ascii([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, paths)])
 
 
 def packs_in(path: str | os.PathLike[str]) -> list[Pack]:
@@ -121,11 +125,11 @@ def packs_in(path: str | os.PathLike[str]) -> list[Pack]:
     label, found = str(container), []
     try:
         with _contents(container, label) as (names, open_entry):
-            stamp = _stamp(container, names)
             for name in sorted(filter(_MANIFEST.fullmatch, names)):
                 with open_entry(name) as file:
                     content = file.read(manifest.MAX_BYTES + 1)
                 folder = name.removesuffix(manifest.FILE_NAME)
+                stamp = ascii(sorted(x for x in names.items() if x[0].startswith(folder)))
                 found.append(Pack(label, folder, content, container, stamp))
     except OSError as error:
         missing = isinstance(error, FileNotFoundError)

@@ -1,57 +1,60 @@
-"""Unpacks op packs into a private cache, where a pack's folder is named by its content.
+"""Unpacks op packs into the cache, where a pack's folder is named by its content.
 
-A file lock in that folder lets any number of threads and processes unpack at once.
+A file lock in that folder lets any number of threads and processes unpack at once. A pack that is
+there already can be used where the cache cannot be written, as in a container's image.
 """
 
 import contextlib
-import fcntl
 import hashlib
 import os
-import stat
-import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import archive, cache
+from gateway._files import archive, cache, scratch
+from gateway._files.cache import Cache
 from gateway._ops.packs.manifest import File, PackedLibrary
 from gateway._ops.packs.pack import Pack
 from gateway._tf import linking
 
+_ROOT = "packs-v1"
+_LOCK = ".lock"
 _CHUNK = 1 << 20
-_OTHER_FOLDER = f"Set {cache.FOLDER_VARIABLE} to a writable folder of your own."
+_KEPT_SECONDS = 7 * 24 * 3600
+_CHECKED_TIME = 946_684_800
+"""A file is given this time once it has matched its checksum, and any write changes it."""
 
 
-def _make_root() -> Path:
-    if parent := cache.folder():
-        with contextlib.suppress(OSError):
-            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (parent / "packs-v1").mkdir(mode=0o700, exist_ok=True)
-            if os.access(parent / "packs-v1", os.W_OK):
-                return parent / "packs-v1"
-    # A container often has no home folder that can be written to.
-    root = Path(tempfile.gettempdir(), f"savedmodel-gateway-packs-v1-{os.geteuid()}")
-    root.mkdir(mode=0o700, exist_ok=True)
-    return root
+def _runs_code(folder: Path) -> bool:
+    return not os.statvfs(folder).f_flag & os.ST_NOEXEC
 
 
-def _root() -> Path:
-    """Returns the cache, if it is private: whoever can write there can run code in this process."""
-    root = _make_root()
-    found = root.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o022:
+def _writable() -> Cache:
+    """Returns the cache or, since a container often has no home to write to, a temporary one."""
+    found = cache.find()
+    with contextlib.suppress(OSError):
+        root = found and found.make(found.folder / _ROOT)
+        if found and root and os.access(root, os.W_OK) and _runs_code(root):
+            return found
+    found = cache.own_in(Path(os.path.realpath(scratch.parent())))
+    if not _runs_code(found.folder.parent):
         raise GatewayError(
-            f'Op packs are not unpacked into "{root}", because it is a link, or another user owns '
-            f"it or can write to it. {_OTHER_FOLDER}",
-            StatusCode.PERMISSION_DENIED,
+            "Op packs have no folder to run from: the cache cannot be written or is mounted "
+            f'noexec, and the temporary folder "{found.folder.parent}" is mounted noexec. Set '
+            f"{cache.FOLDER_VARIABLE} to a writable folder that allows code to run.",
+            StatusCode.FAILED_PRECONDITION,
         )
-    return root
+    return found
 
 
-def _is_intact(path: Path, expected: File) -> bool:
-    if not path.is_file():
+def _is_intact(found: Cache, path: Path, expected: File) -> bool:
+    if not path.is_file() or not found.trusts(path):
         return False
+    now = path.stat()
+    if (now.st_size, now.st_mtime) == (expected.size, _CHECKED_TIME):
+        return True
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == expected.sha256
 
@@ -59,7 +62,7 @@ def _is_intact(path: Path, expected: File) -> bool:
 def _copy(source: IO[bytes], target: Path, expected: File) -> bool:
     """Copies no more than the size expected, and returns whether the content is as expected."""
     digest, left = hashlib.sha256(), expected.size
-    with source, target.open("wb") as file:
+    with source, open(target, "wb", opener=cache.opener) as file:
         while chunk := source.read(min(left, _CHUNK)):
             digest.update(chunk)
             file.write(chunk)
@@ -67,36 +70,93 @@ def _copy(source: IO[bytes], target: Path, expected: File) -> bool:
         return not left and not source.read(1) and digest.hexdigest() == expected.sha256
 
 
-def _install(draft: Path, target: Path) -> None:
+def _install(found: Cache, draft: Path, target: Path) -> None:
     """Renames a file into place, since another process may be running the one that is there."""
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft.replace(target)
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())  # or its time could outlast its content in a power cut
+    os.utime(draft, (_CHECKED_TIME, _CHECKED_TIME))
+    draft.replace(found.make(target.parent) / target.name)
 
 
-def _unpack(pack: Pack, folder: Path, draft: Path) -> None:
-    files = pack.manifest.files
-    with pack.opened() as open_file:
-        for name, expected in files.items():
-            if not _copy(open_file(name), draft, expected):
-                raise pack.damaged(f"{name} does not match its checksum")
-            if not _is_intact(folder / name, expected):
-                _install(draft, folder / name)
+def _entry_point(library: PackedLibrary, folder: Path) -> tuple[Path, bytes]:
+    """Returns the file to load and, unless that is the library itself, what it must hold.
 
-
-def _entry_point(library: PackedLibrary, folder: Path, draft: Path) -> Path:
-    """Returns the file to load, which finds what the library links to inside the pack.
-
-    The library's own search path leads to where it was built or installed.
+    It finds what the library links to inside the pack. The library's own search path leads to where
+    it was built or installed.
     """
     path = folder / library.file
     if not library.needs:
-        return path
-    entry = path.with_name(f"{path.name}@linked")
+        return path, b""
     content = linking.with_neighbours(path.name, list(map(os.path.basename, library.needs)))
-    if not entry.is_file() or entry.read_bytes() != content:
-        draft.write_bytes(content)
-        _install(draft, entry)
-    return entry
+    return path.with_name(f"{path.name}@linked"), content
+
+
+def _holds(found: Cache, path: Path, content: bytes) -> bool:
+    return not content or (path.is_file() and found.trusts(path) and path.read_bytes() == content)
+
+
+def _unpack(pack: Pack, found: Cache, folder: Path) -> None:
+    draft = folder / ".draft"
+    try:
+        with pack.opened() as open_file:
+            for name, expected in pack.manifest.files.items():
+                if not _copy(open_file(name), draft, expected):
+                    raise pack.damaged(f"{name} does not match its checksum")
+                if not _is_intact(found, folder / name, expected):
+                    _install(found, draft, folder / name)
+        for path, content in (_entry_point(each, folder) for each in pack.manifest.libraries):
+            if not _holds(found, path, content):
+                with open(draft, "wb", opener=cache.opener) as file:
+                    file.write(content)
+                _install(found, draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_ready(pack: Pack, found: Cache, wanted: Sequence[PackedLibrary]) -> bool:
+    folder = found.folder / _ROOT / pack.digest
+    used = {name for library in wanted for name in (library.file, *library.needs)}
+    return all(
+        _is_intact(found, folder / name, pack.manifest.files[name]) for name in used
+    ) and all(_holds(found, *_entry_point(library, folder)) for library in wanted)
+
+
+def _read_only(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path | None:
+    """Returns the pack's folder if it is ready in a cache that this process cannot write."""
+    with contextlib.suppress(OSError):
+        if found := cache.find():
+            folder = found.folder / _ROOT / pack.digest
+            is_usable = not os.access(folder, os.W_OK) and _runs_code(folder)
+            if is_usable and _is_ready(pack, found, wanted):
+                return folder
+    return None
+
+
+def _remove_unused(root: Path) -> None:
+    """Removes the packs that no load has asked for lately. Libraries that are loaded live on."""
+    for lock in root.glob(f"*/{_LOCK}"):
+        with contextlib.suppress(OSError), cache.locked(lock, waits=False):
+            if lock.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                scratch.remove(lock.parent)
+
+
+def _written(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
+    found = _writable()
+    root = found.make(found.folder / _ROOT)
+    if not (found.trusts(root) and found.trusts(folder := found.make(root / pack.digest))):
+        raise GatewayError(
+            f'Op packs are not unpacked into "{root}", because it is a link, or another user owns '
+            f"it or can write to it. {cache.CURE}",
+            StatusCode.PERMISSION_DENIED,
+        )
+    seen = folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
+    with cache.locked(folder / _LOCK):
+        os.utime(folder / _LOCK)
+        if not (seen.exists() and _is_ready(pack, found, wanted)):
+            _remove_unused(root)
+            _unpack(pack, found, folder)
+            seen.touch(0o644)
+    return folder
 
 
 def _check_manifest(pack: Pack) -> None:
@@ -116,28 +176,14 @@ def unpack(pack: Pack, libraries: Iterable[PackedLibrary] = ()) -> list[str]:
     """Checks the pack, and returns the path to load for each of `libraries`.
 
     A jar is read through once for each state that it is seen in. The cached files that are about
-    to be loaded are checked every time, and replaced if they have changed.
+    to be loaded are looked at every time, and replaced if they have changed.
     """
     _check_manifest(pack)
     wanted = list(libraries)
-    used = {name for library in wanted for name in (library.file, *library.needs)}
     try:
-        folder = _root() / pack.digest
-        folder.mkdir(mode=0o700, exist_ok=True)
-        seen = folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
-        draft = folder / ".draft"
-        with (folder / ".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            try:
-                intact = (_is_intact(folder / name, pack.manifest.files[name]) for name in used)
-                if not (seen.exists() and all(intact)):
-                    _unpack(pack, folder, draft)
-                    seen.touch()
-                return [str(_entry_point(library, folder, draft)) for library in wanted]
-            finally:
-                draft.unlink(missing_ok=True)
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a fork may share the file
+        folder = _read_only(pack, wanted) or _written(pack, wanted)
     except OSError as error:
         raise GatewayError(
-            f"The {pack} cannot be unpacked: {error}. {_OTHER_FOLDER}", StatusCode.UNAVAILABLE
+            f"The {pack} cannot be unpacked: {error}. {cache.CURE}", StatusCode.UNAVAILABLE
         ) from error
+    return [str(_entry_point(library, folder)[0]) for library in wanted]

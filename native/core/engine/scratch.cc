@@ -1,5 +1,9 @@
 #include "core/engine/scratch.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <mutex>
@@ -33,6 +37,8 @@ void remove_remaining() {
 
 Scratch::Scratch(std::string folder) : folder_(std::move(folder)) {
   if (folder_.empty()) return;
+  lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  flock(lock_, LOCK_SH);  // where that fails, nobody else can lock it to remove it
   static std::once_flag once;
   std::call_once(once, [] {
     std::atexit(remove_remaining);
@@ -48,6 +54,7 @@ Scratch::~Scratch() {
   const std::lock_guard lock(mutex);
   paths.erase(paths.find(folder_));
   if (!paths.contains(folder_)) remove_folder(folder_);
+  ::close(lock_);
 }
 
 }  // namespace gateway

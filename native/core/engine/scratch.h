@@ -6,7 +6,7 @@
 namespace gateway {
 
 // Owns a folder, which is removed when its last owner is destroyed or, failing that, when the
-// process exits.
+// process exits. It shares the lock by which gateway/_files/scratch.py knows a folder in use.
 class Scratch {
  public:
   explicit Scratch(std::string folder);  // owns nothing if it is empty
@@ -16,6 +16,7 @@ class Scratch {
 
  private:
   std::string folder_;
+  int lock_ = -1;
 };
 
 }  // namespace gateway

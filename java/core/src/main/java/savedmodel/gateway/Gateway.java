@@ -1,5 +1,6 @@
 package savedmodel.gateway;
 
+import java.util.List;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.jni.Native;
 
@@ -31,5 +32,15 @@ public final class Gateway {
    */
   public static String tensorFlowVersion() {
     return Host.tensorFlowVersion();
+  }
+
+  /**
+   * Runs a command for whoever deploys the application, and ends the JVM with its status.
+   *
+   * @param arguments {@code doctor}, with any models to load, checks all that this classpath needs;
+   *     {@code unpack} fills the cache, so that it can then be used read-only
+   */
+  public static void main(String[] arguments) {
+    System.exit(new Commands(System.out).run(List.of(arguments)));
   }
 }

@@ -7,6 +7,7 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkFiles;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.internal.runtime.RuntimeJar;
 
 /**
  * Finds the Python that Spark's settings name for a process, and has the core start that one.
@@ -62,12 +63,13 @@ record PythonSetting(String name, String command) implements Serializable {
 
   /**
    * Runs a load. The core reads its property when it starts Python, so that is set for the first
-   * load only, and only if the user has not named a Python to the core itself.
+   * load only, and only if the user has not named a Python to the core itself. A runtime jar comes
+   * first too, since clusters set PySpark's Python whether or not a job needs one.
    */
   <T> T during(Supplier<T> load) {
     if (!started && !command.isEmpty() && variable("GATEWAY_PYTHON").command.isEmpty()) {
       synchronized (PythonSetting.class) {
-        if (!started && System.getProperty(PROPERTY) == null) {
+        if (!started && System.getProperty(PROPERTY) == null && !hasRuntimeJar()) {
           System.setProperty(PROPERTY, resolved());
           try {
             T loaded = load.get();
@@ -82,6 +84,10 @@ record PythonSetting(String name, String command) implements Serializable {
       }
     }
     return load.get();
+  }
+
+  private static boolean hasRuntimeJar() {
+    return new RuntimeJar(Thread.currentThread().getContextClassLoader()).isPresent();
   }
 
   /**

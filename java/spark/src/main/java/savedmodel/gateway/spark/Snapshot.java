@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Signature;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.files.Scratch;
 
 /**
  * Copies a model to the driver, as one archive that is named by its content.
@@ -39,7 +40,7 @@ import savedmodel.gateway.StatusCode;
  */
 final class Snapshot {
   private static final LocalDateTime ENTRY_TIME = LocalDateTime.of(2000, 1, 1, 0, 0);
-  private static java.nio.file.@Nullable Path folder;
+  private static @Nullable Scratch scratch;
 
   private final String source;
   private final java.nio.file.Path file;
@@ -194,11 +195,11 @@ final class Snapshot {
   }
 
   private static synchronized java.nio.file.Path folder() throws IOException {
-    if (folder == null) {
-      folder = Files.createTempDirectory("gateway-spark-");
-      folder.toFile().deleteOnExit();
+    if (scratch == null) {
+      scratch = new Scratch();
+      scratch.keepUntilExit();
     }
-    return folder;
+    return scratch.folder;
   }
 
   private static MessageDigest sha256() {

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.runtime.Care;
+import savedmodel.gateway.internal.runtime.RuntimeJar;
 
 /**
  * Sends requests to the host: the Python in this process that makes every decision about a model.
@@ -28,9 +30,21 @@ public final class Host {
 
   /** Loads the JNI binding for this class loader. A failure is not final: it may be tried again. */
   public static void bind() {
-    if (bound == null) {
-      onOwnThread(Host::installation);
+    bind(Care.USUAL);
+  }
+
+  private static Installation bind(Care care) {
+    Installation found = bound;
+    if (found != null) {
+      return found;
     }
+    RuntimeJar jar = new RuntimeJar(Thread.currentThread().getContextClassLoader());
+    return onOwnThread(() -> installation(jar, care));
+  }
+
+  /** Binds with that much care for the cache, and describes the runtime jar, if one is used. */
+  public static Optional<Wire> bindRuntime(Care care) {
+    return bind(care).runtime();
   }
 
   /**
@@ -38,10 +52,19 @@ public final class Host {
    * {@link Wire#encode} takes.
    */
   public static Wire request(String name, Map<String, ?> fields) {
+    Installation installation = bind(Care.USUAL);
+    byte[] message = encode(name, fields);
+    return outcome(onOwnThread(() -> function(installation).apply(message)));
+  }
+
+  private static byte[] encode(String name, Map<String, ?> fields) {
     Map<String, Object> request = new HashMap<>(fields);
     request.put("request", name);
-    byte[] message = Wire.encode(request);
-    Wire reply = Wire.decode(onOwnThread(() -> function().apply(message)));
+    return Wire.encode(request);
+  }
+
+  private static Wire outcome(byte[] answer) {
+    Wire reply = Wire.decode(answer);
     for (Wire line : reply.get("log").items()) {
       Log.relay(line);
     }
@@ -59,11 +82,10 @@ public final class Host {
 
   // An interned string is the one lock that all class loaders share, and they must agree on one
   // Python.
-  @SuppressWarnings("LockOnStringLiteral")
-  private static Installation installation() {
+  private static Installation installation(RuntimeJar jar, Care care) {
     synchronized (Installation.PROPERTY) {
       if (bound == null) {
-        Installation found = Installation.running().orElseGet(PythonFinder::find);
+        Installation found = Installation.running().orElseGet(() -> PythonFinder.find(jar, care));
         Optional<String> mismatch = found.mismatch();
         if (mismatch.isPresent()) {
           throw new GatewayException(
@@ -80,11 +102,22 @@ public final class Host {
 
   /** The native side starts Python once, and gives every caller the same function. */
   @SuppressWarnings("unchecked")
-  private static Function<byte[], byte[]> function() {
+  private static Function<byte[], byte[]> function(Installation installation) {
     if (function == null) {
-      function = (Function<byte[], byte[]>) installation().connect();
+      Function<byte[], byte[]> host = (Function<byte[], byte[]>) installation.connect();
+      outcome(host.apply(encode("settle", surroundings(installation))));
+      function = host;
     }
     return function;
+  }
+
+  /** Lists what Python cannot see for itself: this JVM's properties, and the runtime jar. */
+  private static Map<String, ?> surroundings(Installation installation) {
+    Map<String, Object> fields = new HashMap<>();
+    fields.put("cache", System.getProperty("gateway.cache", ""));
+    fields.put("temporary", System.getProperty("java.io.tmpdir", ""));
+    installation.runtime().ifPresent(runtime -> fields.put("runtime", runtime));
+    return fields;
   }
 
   /**

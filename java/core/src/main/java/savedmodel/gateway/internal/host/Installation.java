@@ -3,16 +3,15 @@ package savedmodel.gateway.internal.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.files.Cache;
 import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.runtime.Build;
 
 /**
  * Stands for a Python that has the gateway in it, as {@code gateway/_java/environment.py} describes
@@ -21,12 +20,12 @@ import savedmodel.gateway.internal.jni.Native;
 final class Installation {
   /**
    * Holds the description of the Python that runs in this process. Whoever starts it sets this:
-   * {@code gateway.jvm}, or the first class loader to need one.
+   * {@code gateway.jvm}, or the first class loader to need one. The name is put together here,
+   * since shading would relocate a constant that looks like one of our classes.
    */
-  static final String PROPERTY = "savedmodel.gateway.installation";
+  static final String PROPERTY = String.join(".", "savedmodel", "gateway", "installation").intern();
 
-  /** This is the number of the same name in {@code gateway/_java/environment.py}. */
-  private static final int INTERFACE = 4;
+  private static final String API = GatewayException.class.getPackageName();
 
   private final byte[] description;
 
@@ -54,70 +53,37 @@ final class Installation {
     System.setProperty(PROPERTY, HexFormat.of().formatHex(description));
   }
 
-  static String resource(String name) {
-    try (InputStream in = Installation.class.getResourceAsStream(name)) {
-      return new String(in.readAllBytes(), UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
   String python() {
     return parts.get(1).text();
   }
 
   /** Says why this jar cannot use it, if it cannot. What passes between the two is not public. */
   Optional<String> mismatch() {
-    String version = resource("version.txt").strip();
-    String jar = version + " (interface " + INTERFACE + ")";
     String installed = parts.get(0).text();
-    if (jar.equals(installed)) {
-      return Optional.empty();
-    }
-    String installedVersion = installed.split(" ", -1)[0];
-    boolean sameVersion = version.equals(installedVersion);
-    return Optional.of(
-        "it has savedmodel-gateway "
-            + (sameVersion ? installed : installedVersion)
-            + ", but the gateway-core jar is "
-            + (sameVersion ? jar : version)
-            + ". Use the same version of both: `gateway classpath` prints the package's own jar.");
+    return installed.equals(Build.CURRENT)
+        ? Optional.empty()
+        : Optional.of(
+            "it has savedmodel-gateway "
+                + Build.contrast(installed)
+                + ". Use the same version of both: `gateway classpath` prints the package's own"
+                + " jar.");
+  }
+
+  /** Describes the runtime jar that it came from, if it did. */
+  Optional<Wire> runtime() {
+    Wire fields = Wire.decode(parts.get(2).bytes());
+    return fields.has("runtime") ? Optional.of(fields.get("runtime")) : Optional.empty();
   }
 
   void loadBinding() {
     Path library = Path.of(get("library_folder").text(), "libgateway_jni.so");
+    String failed = "The native library " + library + " cannot be loaded: ";
     try {
-      try {
-        System.load(library.toString());
-      } catch (UnsatisfiedLinkError e) {
-        if (!String.valueOf(e.getMessage()).contains("another classloader")) {
-          throw e;
-        }
-        loadCopy(library);
-      }
-    } catch (IOException | UnsatisfiedLinkError e) {
-      throw new GatewayException(
-          StatusCode.FAILED_PRECONDITION,
-          "The native library "
-              + library
-              + " cannot be loaded: "
-              + e.getMessage()
-              + ". Run `"
-              + python()
-              + " -m gateway doctor`.",
-          e);
-    }
-  }
-
-  /** The JVM gives a file to one class loader only. A copy links to the core that is loaded. */
-  private static void loadCopy(Path library) throws IOException {
-    Path folder = Files.createTempDirectory("gateway-");
-    Path copy = folder.resolve(library.getFileName());
-    try {
-      System.load(Files.copy(library, copy).toString());
-    } finally {
-      Files.deleteIfExists(copy);
-      Files.delete(folder);
+      Binding.load(library);
+    } catch (IOException e) {
+      throw new GatewayException(StatusCode.FAILED_PRECONDITION, failed + e.getMessage(), e);
+    } catch (UnsatisfiedLinkError e) {
+      throw new GatewayException(StatusCode.FAILED_PRECONDITION, failed + withCure(e), e);
     }
   }
 
@@ -129,16 +95,32 @@ final class Installation {
       return Native.connect(
           embed, get("libpython").bytes(), parts.get(1).bytes(), path, get("jpype_jar").bytes());
     } catch (GatewayException e) {
-      throw new GatewayException(
-          e.code(),
-          "Python ("
-              + python()
-              + ") did not start in this JVM: "
-              + e.getMessage()
-              + ". Run `"
-              + python()
-              + " -m gateway doctor`.",
-          e);
+      String who = runtime().isPresent() ? "The runtime" : "Python (" + python() + ")";
+      throw new GatewayException(e.code(), who + " did not start in this JVM: " + withCure(e), e);
     }
+  }
+
+  /** Adds a cure to a failure to start, which is mostly in the dynamic linker's words. */
+  private String withCure(Throwable failure) {
+    String said = String.valueOf(failure.getMessage());
+    Optional<Wire> runtime = runtime();
+    String cure;
+    if (said.contains("failed to map segment")) {
+      cure =
+          "Its folder is probably mounted noexec. "
+              + (runtime.isPresent() ? Cache.CURE : "Install it elsewhere.");
+    } else if (said.contains("cannot open shared") && said.matches("(?s).*lib(stdc|gcc_s).*")) {
+      cure = "Install the C++ runtime: the package libstdc++6, or libstdc++ on Red Hat.";
+    } else if (said.matches("(?s).*version `(GLIBC|CXXABI).*")) {
+      cure =
+          "It was built for a newer Linux than this"
+              + runtime.map(each -> ", with glibc " + each.get("glibc").text()).orElse("")
+              + ". Use a newer one, or the portable build, which runs on glibc 2.28.";
+    } else if (runtime.isPresent()) {
+      cure = "Run `java -cp CLASSPATH " + API + ".Gateway doctor`.";
+    } else {
+      cure = "Run `" + python() + " -m gateway doctor`.";
+    }
+    return said + ". " + cure;
   }
 }

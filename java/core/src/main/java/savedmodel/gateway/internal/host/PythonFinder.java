@@ -12,13 +12,19 @@ import java.nio.file.Path;
 import java.security.CodeSource;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.runtime.Build;
+import savedmodel.gateway.internal.runtime.Care;
+import savedmodel.gateway.internal.runtime.Layer;
+import savedmodel.gateway.internal.runtime.Machine;
+import savedmodel.gateway.internal.runtime.RuntimeJar;
 
-/** Finds a Python that has the gateway, by asking each candidate in a child process. */
+/** Finds a Python that has the gateway. An installed one is asked in a child process. */
 final class PythonFinder {
   private static final String MARKER = "\0gateway\0";
   private static final int SECONDS_EACH = 60;
@@ -34,17 +40,16 @@ final class PythonFinder {
     }
   }
 
-  static Installation find() {
-    String system = System.getProperty("os.name") + " " + System.getProperty("os.arch");
-    if (!system.equals("Linux amd64")) {
-      throw new GatewayException(
-          StatusCode.FAILED_PRECONDITION,
-          "savedmodel-gateway runs on Linux x86_64 only, and this is "
-              + system
-              + ". Use a linux/amd64 container.");
+  /** Takes the Python that the user has named, else a runtime jar's, else an installed one. */
+  static Installation find(RuntimeJar jar, Care care) {
+    String platform = Machine.platform();
+    Map<String, String> named = named();
+    List<Layer> layers = named.isEmpty() ? jar.layers(platform) : List.of();
+    if (!layers.isEmpty()) {
+      return PackedPython.unpack(layers, care);
     }
     StringBuilder tried = new StringBuilder();
-    for (Map.Entry<String, String> candidate : candidates().entrySet()) {
+    for (Map.Entry<String, String> candidate : (named.isEmpty() ? usual() : named).entrySet()) {
       try {
         return ask(candidate.getKey());
       } catch (Unusable e) {
@@ -52,25 +57,38 @@ final class PythonFinder {
             "\n  " + candidate.getKey() + " (" + candidate.getValue() + "): " + e.getMessage());
       }
     }
+    String install =
+        " savedmodel-gateway with pip into Python 3.11 or later, and name that Python with"
+            + " -Dgateway.python=PATH or GATEWAY_PYTHON=PATH.";
+    String cure;
+    if (!named.isEmpty()) {
+      cure = (jar.isPresent() ? "Name none, to use the runtime jar. Or install" : "Install");
+    } else {
+      cure =
+          jar.otherPlatform()
+                  .map(other -> "The runtime on the classpath is for " + other)
+                  .orElse("There is no runtime jar on the classpath")
+              + ": add the dependency gateway-runtime, with the classifier "
+              + platform
+              + ". A fat jar must keep its folder META-INF/savedmodel-gateway. Or install";
+    }
     throw new GatewayException(
         StatusCode.FAILED_PRECONDITION,
-        "No usable Python was found. Tried:"
-            + tried
-            + "\n"
-            + "Install savedmodel-gateway with pip into Python 3.11 or later, and name that Python"
-            + " with -Dgateway.python=PATH or GATEWAY_PYTHON=PATH.");
+        "No usable Python was found. Tried:" + tried + "\n" + cure + install);
   }
 
-  /** Lists each command with where it came from. One that the user named is the only one. */
-  private static Map<String, String> candidates() {
+  /** Returns the command that the user has named, if any, with where it came from. */
+  private static Map<String, String> named() {
     String property = System.getProperty("gateway.python", "");
     if (!property.isEmpty()) {
       return Map.of(interpreter(property), "the gateway.python property");
     }
     String variable = System.getenv().getOrDefault("GATEWAY_PYTHON", "");
-    if (!variable.isEmpty()) {
-      return Map.of(interpreter(variable), "GATEWAY_PYTHON");
-    }
+    return variable.isEmpty() ? Map.of() : Map.of(interpreter(variable), "GATEWAY_PYTHON");
+  }
+
+  /** Lists the commands to try when none is named, each with where it came from. */
+  private static Map<String, String> usual() {
     Map<String, String> found = new LinkedHashMap<>();
     aroundJar().ifPresent(python -> found.put(python, "the environment that holds the jar"));
     for (String name : new String[] {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
@@ -133,7 +151,7 @@ final class PythonFinder {
   private static byte[] run(String python) throws Unusable {
     try {
       Process process =
-          new ProcessBuilder(python, "-c", Installation.resource("report.py"))
+          new ProcessBuilder(python, "-c", Build.resource(PythonFinder.class, "report.py"))
               .redirectErrorStream(true)
               .start();
       try (InputStream output = process.getInputStream()) {

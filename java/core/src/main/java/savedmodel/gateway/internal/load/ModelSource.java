@@ -27,6 +27,7 @@ import java.util.zip.ZipOutputStream;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.files.Scratch;
 
 /**
  * Gives Python a path to a model, wherever that is. What only Java can read is copied into a
@@ -45,9 +46,9 @@ public final class ModelSource {
     /** This is what the user called it, or empty if that is the path. */
     public final String label;
 
-    private final @Nullable Path temporary;
+    private final @Nullable Scratch temporary;
 
-    private Local(byte[] path, String label, @Nullable Path temporary) {
+    private Local(byte[] path, String label, @Nullable Scratch temporary) {
       this.path = path;
       this.label = label;
       this.temporary = temporary;
@@ -55,8 +56,8 @@ public final class ModelSource {
 
     @Override
     public void close() {
-      if (temporary != null && !temporary.toFile().delete()) {
-        temporary.toFile().deleteOnExit();
+      if (temporary != null) {
+        temporary.close();
       }
     }
   }
@@ -130,8 +131,9 @@ public final class ModelSource {
   static Local copy(String label, Content content) {
     Local local = null;
     try {
-      Path archive = Files.createTempFile("gateway-", ".archive");
-      local = new Local(FileNames.bytes(archive), label, archive);
+      Scratch scratch = new Scratch();
+      Path archive = scratch.folder.resolve("copy.archive");
+      local = new Local(FileNames.bytes(archive), label, scratch);
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(archive))) {
         content.writeTo(out);
       }

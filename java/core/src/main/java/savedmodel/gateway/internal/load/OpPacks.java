@@ -117,12 +117,17 @@ public final class OpPacks {
   private void describeNested(String label, JarURLConnection connection) throws IOException {
     String root = connection.getEntryName().replace(MARKER, ROOT);
     try (JarFile jar = connection.getJarFile()) {
-      StringBuilder stamp = new StringBuilder(label);
+      StringBuilder stamp = new StringBuilder();
       List<String> folders = new ArrayList<>();
       for (JarEntry entry : Collections.list(jar.entries())) {
         String name = entry.getName();
         if (name.startsWith(root)) {
-          stamp.append(' ').append(entry.getCrc()).append(' ').append(entry.getCompressedSize());
+          stamp
+              .append(name)
+              .append(' ')
+              .append(entry.getCrc())
+              .append(' ')
+              .append(entry.getCompressedSize());
           String folder = name.substring(0, name.indexOf('/', root.length()) + 1);
           if (name.equals(folder + MANIFEST)) {
             folders.add(folder);

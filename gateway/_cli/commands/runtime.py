@@ -1,0 +1,62 @@
+"""Defines `gateway runtime` and its subcommands."""
+
+from pathlib import Path
+
+import click
+
+from gateway._cli.flags import JAR_OPTION, LIBRARY_FILE_OPTION, LICENSE_OPTION, TAG_OPTION
+
+
+@click.group()
+def runtime() -> None:
+    """Pack a jar with which Java needs no Python."""
+
+
+@runtime.command()
+@JAR_OPTION
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="MODEL",
+    help="Add the op libraries and the engine that it needs. May be repeated.",
+)
+@TAG_OPTION
+@LIBRARY_FILE_OPTION
+@LICENSE_OPTION
+@click.option(
+    "--installed-tensorflow",
+    is_flag=True,
+    help="Pack TensorFlow as it is installed, and do not fetch the smaller tensorflow-cpu.",
+)
+def pack(
+    output: Path,
+    models: tuple[str, ...],
+    tags: tuple[str, ...],
+    libraries: tuple[str, ...],
+    licenses: tuple[str, ...],
+    installed_tensorflow: bool,
+) -> None:
+    """Write this Python, the gateway and TensorFlow into one jar, and try it with `java`.
+
+    \b
+      gateway runtime pack -o runtime.jar
+      gateway runtime pack -o runtime.jar --model tokenizer --model ranker
+    """
+    if tags and not models:
+        raise click.UsageError("--tag goes with --model.")
+    from gateway._pack.runtime import packing
+
+    order = packing.Order(models, tags, libraries, licenses, installed_tensorflow)
+    for line in packing.write_runtime(order, output):
+        click.echo(line)
+
+
+@runtime.command("pack-fast")
+@JAR_OPTION
+def pack_fast(output: Path) -> None:
+    """Write the engine for tuned models into a jar of its own, to go beside a runtime."""
+    from gateway._pack.runtime import packing
+
+    for line in packing.write_engine(output):
+        click.echo(line)

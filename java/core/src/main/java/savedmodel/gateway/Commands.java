@@ -1,0 +1,120 @@
+package savedmodel.gateway;
+
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.runtime.Care;
+
+/** Runs the commands of {@link Gateway#main}, which print as {@code gateway doctor} does. */
+final class Commands {
+  private static final String USAGE =
+      """
+      Usage: java -jar RUNTIME.jar COMMAND
+             java -cp CLASSPATH %s COMMAND
+
+        doctor [--tag TAG]... [MODEL]...
+            Check the runtime, the op packs and the engine, and load the models.
+        unpack
+            Fill the cache, so that any user can run from it, read-only. Name it with
+            GATEWAY_CACHE_DIR or -Dgateway.cache.
+      """;
+
+  private final PrintStream out;
+  private boolean isHealthy = true;
+
+  Commands(PrintStream out) {
+    this.out = out;
+  }
+
+  /** Returns the exit status: 1 for a problem, and 2 for arguments that make no command. */
+  int run(List<String> arguments) {
+    Iterator<String> words = arguments.iterator();
+    String command = words.hasNext() ? words.next() : "";
+    List<String> tags = new ArrayList<>();
+    List<String> models = new ArrayList<>();
+    boolean isValid = command.equals("doctor") || arguments.equals(List.of("unpack"));
+    while (words.hasNext()) {
+      String word = words.next();
+      if (word.equals("--tag") && words.hasNext()) {
+        tags.add(words.next());
+      } else {
+        isValid &= !word.startsWith("-");
+        models.add(word);
+      }
+    }
+    if (!isValid) {
+      boolean wantsHelp = arguments.contains("--help") || arguments.contains("-h");
+      (wantsHelp ? out : System.err).print(USAGE.formatted(Gateway.class.getName()));
+      return wantsHelp ? 0 : 2;
+    }
+    show("ok", "Java", Runtime.version() + " at " + System.getProperty("java.home"));
+    Care care = command.equals("unpack") ? Care.DURABLE : Care.THOROUGH;
+    if (check("runtime", () -> runtime(care))) {
+      // Models come first, since a tuned one may choose how TensorFlow is opened.
+      for (String model : models) {
+        check("model", () -> loaded(model, tags));
+      }
+      if (check("TensorFlow", Host::tensorFlowVersion)) {
+        survey(care == Care.DURABLE);
+      }
+    }
+    return isHealthy ? 0 : 1;
+  }
+
+  private void show(String verdict, String name, String text) {
+    isHealthy &= verdict.equals("ok");
+    String head = String.format("%-8s%-14s", verdict, name);
+    out.println(head + text.replace("\n", "\n" + " ".repeat(head.length())));
+  }
+
+  private boolean check(String name, Supplier<String> step) {
+    try {
+      show("ok", name, step.get());
+      return true;
+    } catch (GatewayException e) {
+      show("PROBLEM", name, String.valueOf(e.getMessage()));
+      return false;
+    }
+  }
+
+  private static String runtime(Care care) {
+    Optional<Wire> found = Host.bindRuntime(care);
+    if (found.isEmpty()) {
+      return "an installed Python, which `gateway doctor` checks further";
+    }
+    Wire runtime = found.get();
+    return runtime.get("label").text()
+        + "\nunpacked and checked in "
+        + runtime.get("cache").text()
+        + "\n"
+        + String.join(", ", runtime.get("components").texts());
+  }
+
+  private void survey(boolean isForOthers) {
+    try {
+      Wire reply = OpPacks.request("survey", Map.of("for_others", isForOthers));
+      for (Wire row : reply.get("rows").items()) {
+        show(
+            row.get("ok").flag() ? "ok" : "PROBLEM",
+            row.get("name").text(),
+            row.get("text").text());
+      }
+    } catch (GatewayException e) {
+      show("PROBLEM", "op packs", String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static String loaded(String path, List<String> tags) {
+    try (SavedModelBundle model = SavedModelBundle.load(path, tags.toArray(String[]::new))) {
+      List<String> keys = model.signatures().stream().map(Signature::key).toList();
+      return path + " loads, with the signatures " + keys;
+    }
+  }
+}

@@ -1,0 +1,163 @@
+package savedmodel.gateway.internal.runtime;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.zip.GZIPInputStream;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.internal.files.Folders;
+import savedmodel.gateway.internal.runtime.Layer.Entry;
+
+/** Writes a layer's files, and compares files with their checksums, on two threads. */
+final class Contents {
+  /** A larger array would be allocated apart from the rest, in the application's heap. */
+  private static final int BUFFER_BYTES = 256 << 10;
+
+  private Contents() {}
+
+  /** Does something with one file, in a buffer that belongs to the thread. */
+  private interface Work {
+    void on(Entry file, byte[] buffer) throws IOException;
+  }
+
+  /** One file is most of a layer, so a second thread has time for all the others. */
+  private static void forEach(List<Entry> files, Work work) throws IOException {
+    Queue<Entry> left =
+        new ConcurrentLinkedQueue<>(
+            files.stream().sorted(Comparator.comparingLong(Entry::size).reversed()).toList());
+    Runnable drain =
+        () -> {
+          try {
+            byte[] buffer = new byte[BUFFER_BYTES];
+            for (Entry file = left.poll(); file != null; file = left.poll()) {
+              work.on(file, buffer);
+            }
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          } finally {
+            left.clear();
+          }
+        };
+    try {
+      CompletableFuture.allOf(
+              CompletableFuture.runAsync(drain, Contents::startThread),
+              CompletableFuture.runAsync(drain, Runnable::run))
+          .join();
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof UncheckedIOException failure) {
+        throw failure.getCause();
+      }
+      throw e.getCause() instanceof GatewayException failure ? failure : e;
+    }
+  }
+
+  private static void startThread(Runnable work) {
+    Thread thread = new Thread(work, "gateway-unpack");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  static List<Entry> damaged(List<Entry> files, Path folder) throws IOException {
+    List<Entry> found = Collections.synchronizedList(new ArrayList<>());
+    forEach(
+        files,
+        (file, buffer) -> {
+          if (!isIntact(file, folder.resolve(file.path()), buffer)) {
+            found.add(file);
+          }
+        });
+    return found;
+  }
+
+  private static boolean isIntact(Entry file, Path path, byte[] buffer) throws IOException {
+    if (!Files.isRegularFile(path) || Files.size(path) != file.size()) {
+      return false;
+    }
+    MessageDigest digest = Layer.sha256();
+    try (InputStream in = new FileInputStream(path.toFile())) {
+      for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+        digest.update(buffer, 0, count);
+      }
+    }
+    return matches(digest, file);
+  }
+
+  private static boolean matches(MessageDigest digest, Entry file) {
+    return HexFormat.of().formatHex(digest.digest()).equals(file.sha256());
+  }
+
+  static void write(Layer layer, List<Entry> files, Path folder) throws IOException {
+    for (Entry file : files) {
+      Path parent = folder;
+      for (Path name : folder.relativize(folder.resolve(file.path() + "/..").normalize())) {
+        parent = parent.resolve(name);
+        if (!Files.isDirectory(parent)) {
+          Files.deleteIfExists(parent);
+          Folders.make(parent);
+        }
+      }
+    }
+    forEach(files, (file, buffer) -> write(layer, file, folder.resolve(file.path()), buffer));
+  }
+
+  private static void write(Layer layer, Entry file, Path path, byte[] buffer) throws IOException {
+    Path draft = path.resolveSibling(path.getFileName() + Unpacked.DRAFT);
+    Files.deleteIfExists(draft);
+    Files.createFile(
+        draft, Folders.mode(file.path().startsWith("bin/") ? "rwxr-xr-x" : "rw-r--r--"));
+    try {
+      try (OutputStream out = new FileOutputStream(draft.toFile())) {
+        copy(layer, file, out, buffer);
+      } catch (UncheckedIOException e) {
+        throw e.getCause();
+      }
+      if (Files.isDirectory(path)) {
+        Folders.remove(path);
+      }
+      Files.move(draft, path, ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(draft);
+    }
+  }
+
+  /** A failure to write is unchecked, which tells it from a failure to read the jar. */
+  private static void copy(Layer layer, Entry file, OutputStream out, byte[] buffer) {
+    MessageDigest digest = Layer.sha256();
+    long left = file.size();
+    try (InputStream packed = layer.open(file);
+        InputStream in = new GZIPInputStream(packed, 64 << 10)) {
+      int count;
+      while (left >= 0 && (count = in.readNBytes(buffer, 0, buffer.length)) > 0) {
+        left -= count;
+        digest.update(buffer, 0, count);
+        try {
+          out.write(buffer, 0, count);
+        } catch (IOException e) {
+          throw new UncheckedIOException(e);
+        }
+      }
+    } catch (IOException e) {
+      throw layer.damaged(file.path() + " cannot be read (" + e.getMessage() + ")");
+    }
+    if (left != 0 || !matches(digest, file)) {
+      throw layer.damaged(file.path() + " does not match its checksum");
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package savedmodel.gateway.internal.runtime;
+
+import java.io.IOException;
+import java.util.List;
+import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.files.Folders;
+
+/** Names the platform of this JVM, as {@code gateway/_tf/machine.py} does. */
+public final class Machine {
+  static final List<String> PLATFORMS = List.of("linux-x86_64", "linux-aarch64");
+
+  private Machine() {}
+
+  /** Returns the classifier of the jars that run here, or else refuses this machine. */
+  public static String platform() {
+    String system = System.getProperty("os.name");
+    String processor = System.getProperty("os.arch");
+    String platform = "linux-" + (processor.equals("amd64") ? "x86_64" : processor);
+    if (!system.equals("Linux") || !PLATFORMS.contains(platform)) {
+      throw refusal("this is " + system + " on " + processor + ". Use a Linux container");
+    }
+    try {
+      if (Folders.kernelText("/proc/self/maps").contains("/ld-musl-")) {
+        throw refusal(
+            "this JVM runs on musl, as in Alpine, for which TensorFlow is not built. Use an image");
+      }
+    } catch (IOException e) {
+      throw refusal("/proc cannot be read here. Mount it, or use a container");
+    }
+    return platform;
+  }
+
+  private static GatewayException refusal(String found) {
+    return new GatewayException(
+        StatusCode.FAILED_PRECONDITION,
+        "savedmodel-gateway runs on Linux with glibc, on x86-64 or arm64, and "
+            + found
+            + " such as eclipse-temurin:17-jre.");
+  }
+}
