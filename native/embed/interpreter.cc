@@ -3,6 +3,7 @@
 #include <Python.h>
 #include <signal.h>
 
+#include <cstddef>
 #include <memory>
 #include <stdexcept>
 
@@ -25,7 +26,7 @@ Object checked(PyObject* result) {
   const Object owned[] = {{type, Py_DecRef}, {value, Py_DecRef}, {traceback, Py_DecRef}};
   const Object text(PyObject_ASCII(value), Py_DecRef);
   PyErr_Clear();
-  throw std::runtime_error(text ? PyUnicode_AsUTF8(text.get()) : "Python failed");
+  throw std::runtime_error(text ? PyUnicode_AsUTF8AndSize(text.get(), nullptr) : "Python failed");
 }
 
 void check(PyStatus status) {
@@ -33,18 +34,31 @@ void check(PyStatus status) {
   throw std::runtime_error(status.err_msg != nullptr ? status.err_msg : "Python exited");
 }
 
+// Holds one of Python's structs of settings. They are outside the stable ABI, and the Python that
+// runs may be later than the headers, with more fields than they declare.
+template <typename Settings>
+struct WithRoom {
+  Settings known;
+  std::byte room[4096];
+};
+
 void initialise(const Request& request) {
   // Isolated, because PYTHONFAULTHANDLER would replace the JVM's SIGSEGV handler. UTF-8 mode,
   // because file names would be ASCII where LANG is unset.
-  PyPreConfig preconfig;
-  PyPreConfig_InitIsolatedConfig(&preconfig);
-  preconfig.utf8_mode = 1;
-  check(Py_PreInitialize(&preconfig));
-  PyConfig config;
-  PyConfig_InitIsolatedConfig(&config);
-  const std::unique_ptr<PyConfig, decltype(&PyConfig_Clear)> clear(&config, PyConfig_Clear);
-  check(PyConfig_SetBytesString(&config, &config.program_name, request.executable.c_str()));
-  check(Py_InitializeFromConfig(&config));
+  WithRoom<PyPreConfig> preconfig{};
+  PyPreConfig_InitIsolatedConfig(&preconfig.known);
+  preconfig.known.utf8_mode = 1;  // on Linux this struct has not changed since Python 3.8
+  check(Py_PreInitialize(&preconfig.known));
+
+  // The fields of PyConfig move with each release, so only Python's own functions touch them. It
+  // takes the program's name, by which it finds the environment, from the first argument.
+  WithRoom<PyConfig> storage{};
+  const std::unique_ptr<PyConfig, decltype(&PyConfig_Clear)> config(&storage.known, PyConfig_Clear);
+  PyConfig_InitIsolatedConfig(config.get());
+  std::string program = request.executable;
+  char* const arguments[] = {program.data()};
+  check(PyConfig_SetBytesArgv(config.get(), 1, arguments));
+  check(Py_InitializeFromConfig(config.get()));
 }
 
 }  // namespace

@@ -46,8 +46,8 @@ class Texts : public Elements {
       Py_ssize_t size = 0;
       const char* data = nullptr;
       if (PyBytes_Check(item.ptr())) {
-        data = PyBytes_AS_STRING(item.ptr());
-        size = PyBytes_GET_SIZE(item.ptr());
+        data = PyBytes_AsString(item.ptr());
+        size = PyBytes_Size(item.ptr());
       } else if ((data = PyUnicode_AsUTF8AndSize(item.ptr(), &size)) == nullptr) {
         throw nb::python_error();
       }
