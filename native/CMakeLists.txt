@@ -1,10 +1,26 @@
 # Builds the wheel's native libraries and the core jar. pip drives it; see pyproject.toml.
 cmake_minimum_required(VERSION 3.24)
-project(gateway LANGUAGES CXX)
+project(gateway LANGUAGES NONE)
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "savedmodel-gateway runs on Linux x86_64 only, and this is "
-                      "${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}. Use a linux/amd64 container.")
+# This comes before the search for a compiler, whose failure would hide the real cause.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "savedmodel-gateway runs on Linux only, on x86_64 or aarch64, and this is "
+                      "${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}. "
+                      "Use a linux/amd64 or linux/arm64 container, or WSL 2 on Windows.")
+endif()
+
+enable_language(CXX)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <features.h>
+  #ifndef __GLIBC__
+  #error
+  #endif
+  int main() {}" GATEWAY_HAS_GLIBC)
+if(NOT GATEWAY_HAS_GLIBC)
+  unset(GATEWAY_HAS_GLIBC CACHE)
+  message(FATAL_ERROR "savedmodel-gateway needs glibc, as TensorFlow does, and this compiler builds "
+                      "for another C library, such as Alpine's musl. "
+                      "Use an image that is based on Debian, Ubuntu or Red Hat.")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -31,6 +47,8 @@ add_library(gateway_core SHARED ${core_sources})
 gateway_target(gateway_core)
 target_link_libraries(gateway_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(gateway_core PRIVATE -fno-semantic-interposition)
+# GCC 14 takes it that a StableTable may be filled to 2^32 entries, where its index would wrap.
+set_source_files_properties(core/serving/model.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 # It outlives the class loader that loaded it first.
 target_link_options(gateway_core PRIVATE -Wl,-z,nodelete)
 
@@ -63,11 +81,13 @@ if(GATEWAY_SANITIZE)
   return()
 endif()
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# The setting wheel.py-api=cp312 asks for the stable ABI, as portable/build does.
+find_package(Python 3.11 REQUIRED
+             COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cc)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE ${python_sources})
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${python_sources})
 gateway_target(_native)
 target_link_libraries(_native PRIVATE gateway_core)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/_lib")

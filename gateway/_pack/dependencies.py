@@ -11,8 +11,8 @@ from gateway._tf import wheel
 
 # A process has one copy of each of these, which is not a pack's to choose.
 _PROVIDED = re.compile(
-    r"(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|util|resolv|nsl|anl|gcc_s|stdc\+\+|z|cuda"
-    r"|tensorflow_cc|tensorflow_framework))\.so(\.\d+)*"
+    r"(ld-linux-(x86-64|aarch64)|lib(c|m|mvec|dl|rt|pthread|util|resolv|nsl|anl|gcc_s|stdc\+\+|z"
+    r"|cuda|tensorflow_cc|tensorflow_framework))\.so(\.\d+)*"
 )
 
 

@@ -10,11 +10,15 @@ import importlib
 import os
 import struct
 
+from gateway._tf import machine
 from gateway._tf.wheel import Wheel
 
 _PT_LOAD, _PT_DYNAMIC, _PT_GNU_STACK = 1, 2, 0x6474E551
 _DT_NEEDED, _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SYMENT = 1, 4, 5, 6, 10, 11
 _DT_RPATH = 15
+
+# These are each processor's number in an ELF header, and the largest page that its kernels use.
+_PROCESSORS = {"linux-x86_64": (62, 4 << 10), "linux-aarch64": (183, 64 << 10)}
 
 _may_use_global_scope = True
 
@@ -48,7 +52,8 @@ def _make_global(wheel: Wheel) -> None:
 
 
 def _library_that_needs(paths: list[bytes], search: bytes = b"") -> bytes:
-    """Builds an x86-64 shared object with no code, only these dependencies and search path."""
+    """Builds a shared object with no code, only these dependencies and search path."""
+    kind, page_size = _PROCESSORS[machine.PLATFORM]
     texts = [(_DT_NEEDED, path) for path in paths] + ([(_DT_RPATH, search)] if search else [])
     header_size, segment_size, symbol_size, entry_size = 64, 56, 24, 16
     dynamic_at = header_size + 3 * segment_size
@@ -64,12 +69,12 @@ def _library_that_needs(paths: list[bytes], search: bytes = b"") -> bytes:
     entries += [(_DT_HASH, hash_at), (_DT_SYMTAB, symbols_at), (_DT_SYMENT, symbol_size)]
     entries += [(_DT_STRTAB, names_at), (_DT_STRSZ, len(names)), (0, 0)]
     segments = [
-        (_PT_LOAD, 0, names_at + len(names), 4096),
+        (_PT_LOAD, 0, names_at + len(names), page_size),
         (_PT_DYNAMIC, dynamic_at, dynamic_size, 8),
         (_PT_GNU_STACK, 0, 0, 16),  # without it, every stack in the process becomes executable
     ]
-    shared_object, x86_64, read_write = 3, 62, 6
-    fields = (shared_object, x86_64, 1, 0, header_size, 0, 0, header_size, segment_size, 3, 0, 0, 0)
+    shared_object, read_write = 3, 6
+    fields = (shared_object, kind, 1, 0, header_size, 0, 0, header_size, segment_size, 3, 0, 0, 0)
     parts = [struct.pack("<16s2HI3QI6H", b"\x7fELF\2\1\1", *fields)]
     parts += [struct.pack("<2I6Q", t, read_write, at, at, at, n, n, a) for t, at, n, a in segments]
     parts += [struct.pack("<2Q", *entry) for entry in entries]

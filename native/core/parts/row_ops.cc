@@ -84,10 +84,20 @@ void multiply(Operands of, Result result) {
   add_products(of[0], of[1].data(), result.data(), result.size());
 }
 
+#if defined(__x86_64__)
 [[gnu::target("avx2,fma")]] void multiply_with_avx2(Operands of, Result result) {
   std::ranges::fill(result, 0.0F);
   add_products(of[0], of[1].data(), result.data(), result.size());
 }
+
+RowOp fastest_multiply() {
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  return has_avx2 ? multiply_with_avx2 : multiply;
+}
+#else
+// Every arm64 processor has vectors and fused multiply-add, so the plain code uses them.
+RowOp fastest_multiply() { return multiply; }
+#endif
 
 float selu(float x) {
   constexpr float kScale = 1.0507009873554805F, kAlpha = 1.6732632423543772F;
@@ -129,10 +139,7 @@ constexpr std::pair<std::string_view, RowOp> kOps[] = {
 }  // namespace
 
 RowOp row_op(const std::string& name) {
-  if (name == "MatMul") {
-    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    return has_avx2 ? multiply_with_avx2 : multiply;
-  }
+  if (name == "MatMul") return fastest_multiply();
   for (const auto& [listed, op] : kOps) {
     if (listed == name) return op;
   }
