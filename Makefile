@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo test lint format pytest junit wheel publish-local publish-packs bench bench-against bench-load soak differential test-matrix test-spark clean
+.PHONY: install demo test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load soak differential test-matrix test-deploy test-portable test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -67,11 +67,19 @@ pytest: install
 wheel: .venv/.tools
 	.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir dist .
 
+ARCH ?= x86_64
+wheels:
+	native/portable/build $(ARCH) 3.11 dist
+	native/portable/build $(ARCH) 3.12 dist
+
 publish-local:
 	$(GRADLE) publishToMavenLocal
 
 publish-packs: install
 	$(GRADLE) publishOpPacks
+
+publish-runtime:
+	python=$$(java/runtime/environment) && $(GRADLE) publishRuntime "-Pgateway.python=$$python"
 
 bench: install .venv/.spark
 	.venv/bin/python -m pip install --quiet --group bench
@@ -91,6 +99,12 @@ differential: install
 
 test-matrix: wheel
 	tests/matrix dist/savedmodel_gateway-*.whl
+
+test-deploy: install
+	.venv/bin/pytest tests/deploy/*_suite.py $(ARGS)
+
+test-portable: install
+	.venv/bin/pytest tests/portable/*_suite.py $(ARGS)
 
 test-spark: install .venv/.spark
 	.venv/bin/pytest tests/spark/*_suite.py $(ARGS)

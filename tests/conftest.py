@@ -17,6 +17,7 @@ BUILDERS = {
     "java_hosts",
     "op_packs_java",
     "released_java",
+    "runtime_cache",
     "spark",
     "stored_spark",
     "tfjava",

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from gateway._java.environment import core_jar
-from support import environments, exits, maven
+from support import environments, exits, maven, packs
 from support.models import model
-from support.paths import ROOT
+from support.paths import ROOT, TESTS
 from support.processes import java, jdks, run
 
 TOKENS = "[[[a], [b], [[UNK]]]]\n"
@@ -87,6 +87,18 @@ def test_condas_python_does_too():
     site = environments.site_of(prefix / "bin" / "python")
     (site / "tests.pth").write_text(f"import site; site.addsitedir({str(environments.SITE)!r})\n")
     assert tokenize(env={"GATEWAY_PYTHON": prefix}) == (TOKENS, "")
+
+
+def test_a_core_that_shading_has_relocated_works_beside_one_that_it_has_not(tmp_path):
+    shutil.copy(TESTS / "deploy/relocating.xml", tmp_path / "pom.xml")
+    (tmp_path / "src/main/java").mkdir(parents=True)
+    shutil.copy(TESTS / "java/CallOnce.java", tmp_path / "src/main/java")
+    maven.package(tmp_path)
+    shaded = tmp_path / "target/app.jar"
+    assert not any(name.startswith("savedmodel/") for name in packs.entries(shaded))
+    arguments = shaded, model("text/tokenizer"), "text", "a b e"
+    done = java("BesideShaded", *arguments, env={"GATEWAY_PYTHON": sys.executable})
+    assert (done.stdout, done.stderr) == (TOKENS * 2, "")
 
 
 @pytest.fixture(scope="module")

@@ -8,21 +8,13 @@ from importlib import metadata
 import pytest
 
 from gateway._java.environment import core_jar
-from support import environments, gradle, packs, pages
+from support import environments, gradle, packs, pages, spring
 from support.models import model
 from support.op_libraries import op_library
 from support.paths import ROOT
 from support.processes import gateway, java_command, programs, python, run
 
 TOKENS = "[[[a], [b], [c], [d], [[UNK]]]]"
-BOOT_VERSION = "3.5.6"
-BOOT_LOADERS = ("spring-boot-loader", "spring-boot-loader-classic")
-FETCH_LOADERS = """
-repositories { mavenCentral() }
-configurations { loaders { transitive = false } }
-dependencies { %s }
-tasks.register('loaders', Copy) { from configurations.loaders; into 'loaders' }
-"""
 
 
 def add_one_pack(variant="add_one"):
@@ -65,35 +57,12 @@ def test_a_damaged_pack_fails_only_the_loads_that_need_it(tmp_path):
     assert "lib/add_one.so does not match its checksum" in message
 
 
-@pytest.fixture(scope="module")
-def boot_loaders():
-    def fetch(folder):
-        wanted = (
-            f"loaders 'org.springframework.boot:{name}:{BOOT_VERSION}'" for name in BOOT_LOADERS
-        )
-        folder.mkdir()
-        gradle.build(folder, FETCH_LOADERS % "; ".join(wanted), "loaders")
-
-    return environments.downloaded(f"spring-boot-loaders-{BOOT_VERSION}", fetch) / "loaders"
-
-
-@pytest.mark.parametrize("loader", BOOT_LOADERS)
-def test_packs_are_found_nested_in_a_spring_boot_jar(loader, boot_loaders, tmp_path):
+@pytest.mark.parametrize("loader", spring.LOADERS)
+def test_packs_are_found_nested_in_a_spring_boot_jar(loader, tmp_path):
     (tmp_path / "tmp").mkdir()
 
     def start(*jars):
-        files = packs.entries(boot_loaders / f"{loader}-{BOOT_VERSION}.jar") | {
-            "META-INF/MANIFEST.MF": "Main-Class: org.springframework.boot.loader.launch.JarLauncher"
-            "\nStart-Class: CallWithPacks\n",
-            "BOOT-INF/classes/": "",
-            "BOOT-INF/classes/CallWithPacks.class": (
-                programs() / "CallWithPacks.class"
-            ).read_bytes(),
-        }
-        for number, jar in enumerate([core_jar(), *jars]):
-            with open(jar, "rb") as file:
-                files[f"BOOT-INF/lib/{number}.jar"] = file.read()
-        application = packs.write_jar(tmp_path / "an app.jar", files)
+        application = spring.application(tmp_path / "an app.jar", loader, "CallWithPacks", core_jar(), *jars)
         flags = ["--enable-native-access=ALL-UNNAMED", f"-Djava.io.tmpdir={tmp_path / 'tmp'}"]
         env = {"GATEWAY_PYTHON": packs.bare_python(), "GATEWAY_CACHE_DIR": tmp_path / "cache"}
         done = run("java", *flags, "-jar", application, *tokenize_and_add(), env=env)

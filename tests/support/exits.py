@@ -56,14 +56,20 @@ def finish(process):
 def check_java(how, folder, jdk=None):
     paths = model("text/tokenizer"), model("basic/loop")
     process = start(java_command("Exits", how, *paths, classpath=[programs()], jdk=jdk), cwd=folder)
+    check_ending(how, process)
+    assert list(folder.iterdir()) == []  # no hs_err file
+
+
+def check_ending(how, process, wrapped=False):
+    """Follows Exits.java, which is the process or else its child."""
     if how.startswith("SIG"):
         assert process.stdout.readline() == "ready\n", finish(process)
-        process.send_signal(signal.Signals[how])
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        os.kill(int(children.read_text()) if wrapped else process.pid, signal.Signals[how])
     output, errors = finish(process)
     assert re.fullmatch(_UNCAUGHT if how == "throw" else "", errors), errors
     assert output.endswith("hook [[[a], [[UNK]]]] [[[a], [[UNK]]]]\n"), output
     assert process.returncode == JAVA[how]
-    assert list(folder.iterdir()) == []  # no hs_err file
 
 
 def check_python(scenario, folder):

@@ -1,0 +1,105 @@
+"""Runs programs in a root that has only Java, and on file systems that are small or noexec."""
+
+import functools
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import environments, packs
+from support.processes import jdks, run
+
+USER = 54321
+C_RUNTIME = re.compile(r"ld-linux.*|lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+)\.so.*")
+
+
+@functools.cache
+def _bubblewrap():
+    if found := shutil.which("bwrap"):
+        return found
+    if not shutil.which("micromamba"):
+        pytest.skip("neither bubblewrap nor micromamba is installed")
+    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
+    prefix = environments.downloaded("bubblewrap", lambda f: run(*create, "-p", f, "bubblewrap"))
+    return prefix / "bin/bwrap"
+
+
+@functools.cache
+def jre(jdk=None):
+    """A Java with the module java.base alone."""
+    version = jdk or min(jdks())
+    home = jdks()[version].parents[1]
+    link = [home / "bin/jlink", "--add-modules=java.base", "--output"]
+    return packs.cached(f"jre-{version}", [home / "release"], lambda f: run(*link, f / "jre")) / "jre"
+
+
+def linked_to(*programs):
+    found = run("ldd", *programs).stdout
+    return set(re.findall(r"(/\S+) \(0x", found))
+
+
+@functools.cache
+def _system_files(home):
+    """What that Java links to, and the rest of the C and C++ runtimes."""
+    found = linked_to(home / "bin/java", *home.glob("lib/**/*.so"))
+    found = {path for path in found if not Path(path).resolve().is_relative_to(home)}
+    folder = next(Path(path).parent for path in found if path.endswith("/libc.so.6"))
+    rest = (path for path in folder.glob("*.so.[0-9]") if C_RUNTIME.fullmatch(path.name))
+    return sorted(found | set(map(str, rest)))
+
+
+def only_java(*arguments, read=(), write=(), env=None, jdk=None, system=None, temporary=True):
+    """A command that runs `java` as an ordinary user, with no home, no shell and no Python.
+
+    `read` and `write` map a path in the root to one outside. `system` is a root to take the C and
+    C++ runtimes from, in place of this machine's.
+    """
+    home = jre(jdk)
+    command = [_bubblewrap(), "--clearenv", "--unshare-net", "--die-with-parent", "--chdir", "/"]
+    if system:
+        shown = {f"/{name}": system / name for name in ("lib", "lib64", "usr/lib")}
+    else:
+        shown = {path: path for path in _system_files(home)}
+    become = []
+    if os.geteuid() == 0:
+        shown["/become"] = _become()
+        become = ["/become", USER]
+    else:
+        command += ["--unshare-user", "--uid", USER]
+    for option, paths in ("--ro-bind", shown | {"/jre": home} | dict(read)), ("--bind", dict(write)):
+        for inside, outside in paths.items():
+            parents = reversed(Path(inside).parents[:-1])
+            command += [word for parent in parents for word in ("--dir", parent)]
+            command += [option, outside, inside]
+    command += ["--proc", "/proc", "--dev", "/dev", "--dir", "/sys", "--ro-bind", "/sys", "/sys"]
+    command += ["--perms", "1777", "--tmpfs", "/tmp"] if temporary else []
+    command += [word for pair in (env or {}).items() for word in ("--setenv", *pair)]
+    return [*command, "--remount-ro", "/", *become, "/jre/bin/java", *arguments]
+
+
+_BECOME = """
+#include <grp.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main(int, char** words) {
+  const unsigned user = atoi(words[1]);
+  return setgroups(0, nullptr) || setgid(user) || setuid(user) || execv(words[2], words + 2);
+}
+"""
+
+
+def _become():
+    """A program that gives up root. It needs no library, so that any root can run it."""
+    build = ["c++", "-static", "-x", "c++", "-", "-o"]
+    return packs.cached("become", [__file__], lambda f: run(*build, f / "become", input=_BECOME)) / "become"
+
+
+def with_mount(folder, options, *commands):
+    """A command that mounts a new file system on the folder, and runs the commands in turn."""
+    folder.mkdir(parents=True, exist_ok=True)
+    steps = [["mount", "-t", "tmpfs", "-o", f"mode=755,{options}", "tmpfs", folder], *commands]
+    script = "\n".join(shlex.join(map(str, step)) for step in steps)
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", script]
