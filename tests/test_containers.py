@@ -86,7 +86,10 @@ def test_op_packs_that_nobody_has_asked_for_lately_are_removed(tmp_path):
     epoch(*tmp_path.glob("packs-v1/*/.lock"))
     unpack("add_two")
     unpack("unrelated")
-    assert sorted(x.name for x in tmp_path.glob("packs-v1/*/lib/*")) == ["add_two.so", "unrelated.so"]
+    assert sorted(x.name for x in tmp_path.glob("packs-v1/*/lib/*")) == [
+        "add_two.so",
+        "unrelated.so",
+    ]
 
 
 def test_a_killed_processs_model_folder_is_removed_and_a_running_ones_is_not(tmp_path):

@@ -8,7 +8,7 @@ from importlib import metadata
 import pytest
 
 from gateway._java.environment import core_jar
-from support import environments, gradle, packs, pages, spring
+from support import gradle, packs, pages, spring
 from support.models import model
 from support.op_libraries import op_library
 from support.paths import ROOT
@@ -62,7 +62,9 @@ def test_packs_are_found_nested_in_a_spring_boot_jar(loader, tmp_path):
     (tmp_path / "tmp").mkdir()
 
     def start(*jars):
-        application = spring.application(tmp_path / "an app.jar", loader, "CallWithPacks", core_jar(), *jars)
+        application = spring.application(
+            tmp_path / "an app.jar", loader, "CallWithPacks", core_jar(), *jars
+        )
         flags = ["--enable-native-access=ALL-UNNAMED", f"-Djava.io.tmpdir={tmp_path / 'tmp'}"]
         env = {"GATEWAY_PYTHON": packs.bare_python(), "GATEWAY_CACHE_DIR": tmp_path / "cache"}
         done = run("java", *flags, "-jar", application, *tokenize_and_add(), env=env)

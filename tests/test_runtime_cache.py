@@ -116,7 +116,13 @@ def replace_by_folder(path):
 
 @pytest.mark.parametrize(
     "harm",
-    [Path.unlink, overwrite, lambda p: os.truncate(p, 5), replace_folder_by_file, replace_by_folder],
+    [
+        Path.unlink,
+        overwrite,
+        lambda p: os.truncate(p, 5),
+        replace_folder_by_file,
+        replace_by_folder,
+    ],
 )
 def test_a_damaged_file_is_replaced_and_the_others_are_left(jar, cache, harm):
     folder = Path(unpack(jar, cache))
@@ -173,7 +179,9 @@ def edit_listing(old, new):
         (lambda files, name: files.pop(name), "it lacks lib/deep/large.so"),
         (lambda files, name: files.update({name: files[name][:999]}), "large.so cannot be read"),
         (
-            lambda files, name: files.update({name: files[name.replace("lib/deep/large.so", "site/empty")]}),
+            lambda files, name: files.update(
+                {name: files[name.replace("lib/deep/large.so", "site/empty")]}
+            ),
             "large.so does not match its checksum",
         ),
         (edit_listing(b"glibc 2.28", b"glibc 2.29"), "list of contents does not match"),
@@ -280,12 +288,16 @@ def test_a_read_only_cache_serves_another_user_or_says_what_it_lacks(jar, cache,
         read = {"/cache/savedmodel-gateway": cache, "/1.jar": core_jar(), "/2.jar": runtime}
         arguments = "-cp", "/1.jar:/2.jar:/classes", "Unpacks", "USUAL"
         options = {"env": {"XDG_CACHE_HOME": "/cache"}, "temporary": False}
-        return run(*roots.only_java(*arguments, read=read | {"/classes": programs()}, **options)).stdout
+        return run(
+            *roots.only_java(*arguments, read=read | {"/classes": programs()}, **options)
+        ).stdout
 
     folder = Path(unpack(jar, cache, "DURABLE"))
     assert start(jar) == f"/cache/savedmodel-gateway/runtime-v1/{folder.name}\n"
     runtimes.small(tmp_path / "next.jar", {"new": b""})
-    assert "it cannot be written, and it does not hold this runtime." in start(tmp_path / "next.jar")
+    assert "it cannot be written, and it does not hold this runtime." in start(
+        tmp_path / "next.jar"
+    )
     overwrite(folder / "bin/python")
     assert f"{folder.name}/bin/python is missing or damaged." in start(jar)
 

@@ -39,7 +39,9 @@ def cache(jar, tmp_path_factory):
     classpath = f"{core_jar()}:{jar}:{packs.library_pack(op_library('add_one'))}"
     command = "java", "-cp", classpath, "savedmodel.gateway.Gateway", "unpack"
     done = run(*command, env={"GATEWAY_CACHE_DIR": folder}, umask=0o022)
-    assert done.stdout.endswith("is ready for any user who can reach it and names it as the cache\n")
+    assert done.stdout.endswith(
+        "is ready for any user who can reach it and names it as the cache\n"
+    )
     yield folder
     shutil.rmtree(folder)
 
@@ -71,7 +73,9 @@ def check_answers(done, cache):
     assert any(x.is_relative_to(cache) and "cpu_plugin" in x.name for x in mapped)
     outside = (x for x in mapped if not x.is_relative_to(cache) and x.parts[1] != "jre")
     linked = {Path(x).name for x in roots.linked_to(roots.jre() / "bin/java")}
-    assert [x for x in outside if not roots.C_RUNTIME.fullmatch(x.name) and x.name not in linked] == []
+    assert [
+        x for x in outside if not roots.C_RUNTIME.fullmatch(x.name) and x.name not in linked
+    ] == []
     return rest
 
 
@@ -191,9 +195,13 @@ def test_its_base_is_under_200_mb(jar):
 
 def test_its_python_has_every_module_that_its_code_may_import(jar, cache):
     (folder,) = cache.glob("runtime-v1/base-*")
-    packed = [str(x.relative_to(folder / "site"))[:-1] for x in folder.glob("site/gateway/**/*.pyc")]
+    packed = [
+        str(x.relative_to(folder / "site"))[:-1] for x in folder.glob("site/gateway/**/*.pyc")
+    ]
     nodes = [x for name in packed for x in ast.walk(ast.parse((ROOT / name).read_text()))]
-    wanted = {name.removesuffix(".py").replace("/", ".").removesuffix(".__init__") for name in packed}
+    wanted = {
+        name.removesuffix(".py").replace("/", ".").removesuffix(".__init__") for name in packed
+    }
     wanted |= {alias.name for x in nodes if isinstance(x, ast.Import) for alias in x.names}
     wanted |= {x.module for x in nodes if isinstance(x, ast.ImportFrom)}
     # Java finds the cache, and the public names are Python's own.
@@ -221,13 +229,17 @@ def test_the_same_installation_gives_the_same_files(jar):
 
 
 def refusal(tmp_path, *arguments, **options):
-    done = gateway("runtime", "pack", "-o", tmp_path / "out/x.jar", *arguments, check=False, **options)
+    done = gateway(
+        "runtime", "pack", "-o", tmp_path / "out/x.jar", *arguments, check=False, **options
+    )
     assert (done.returncode, list(tmp_path.glob("out/*"))) == (1, [])
     return done.stderr
 
 
 def test_what_cannot_be_packed_is_refused_early(jar, tmp_path):
-    assert "needs ops that are not installed" in refusal(tmp_path, "--model", model("broken/custom_op"))
+    assert "needs ops that are not installed" in refusal(
+        tmp_path, "--model", model("broken/custom_op")
+    )
     assert "There is no `java` in JAVA_HOME" in refusal(tmp_path, env={"JAVA_HOME": tmp_path})
     offline = {"PIP_NO_INDEX": 1, "PIP_CONFIG_FILE": os.devnull}
     assert "pack it as it is with --installed-tensorflow" in refusal(tmp_path, env=offline)

@@ -33,7 +33,9 @@ def jre(jdk=None):
     version = jdk or min(jdks())
     home = jdks()[version].parents[1]
     link = [home / "bin/jlink", "--add-modules=java.base", "--output"]
-    return packs.cached(f"jre-{version}", [home / "release"], lambda f: run(*link, f / "jre")) / "jre"
+    return (
+        packs.cached(f"jre-{version}", [home / "release"], lambda f: run(*link, f / "jre")) / "jre"
+    )
 
 
 def linked_to(*programs):
@@ -69,7 +71,10 @@ def only_java(*arguments, read=(), write=(), env=None, jdk=None, system=None, te
         become = ["/become", USER]
     else:
         command += ["--unshare-user", "--uid", USER]
-    for option, paths in ("--ro-bind", shown | {"/jre": home} | dict(read)), ("--bind", dict(write)):
+    for option, paths in (
+        ("--ro-bind", shown | {"/jre": home} | dict(read)),
+        ("--bind", dict(write)),
+    ):
         for inside, outside in paths.items():
             parents = reversed(Path(inside).parents[:-1])
             command += [word for parent in parents for word in ("--dir", parent)]
@@ -94,7 +99,10 @@ int main(int, char** words) {
 def _become():
     """A program that gives up root. It needs no library, so that any root can run it."""
     build = ["c++", "-static", "-x", "c++", "-", "-o"]
-    return packs.cached("become", [__file__], lambda f: run(*build, f / "become", input=_BECOME)) / "become"
+    return (
+        packs.cached("become", [__file__], lambda f: run(*build, f / "become", input=_BECOME))
+        / "become"
+    )
 
 
 def with_mount(folder, options, *commands):
