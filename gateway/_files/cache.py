@@ -99,6 +99,10 @@ class SharedFile:
         self._cache = find()
         self._name = name
 
+    @property
+    def folder(self) -> str:
+        return str(self._cache.folder) if self._cache else "/"
+
     def read(self) -> Any:
         """Returns the value, or None unless the file is exactly what `write` wrote."""
         try:

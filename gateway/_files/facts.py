@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from gateway._files import cache
@@ -34,8 +34,17 @@ class Facts:
     def __init__(self, name: str, sampled: int | None = None) -> None:
         self._file = cache.SharedFile(name)
         self._sampled = sampled
-        self._known: dict[str, list[Any]] = self._file.read() or {}
+        self._known: dict[str, list[Any]] = self._read()
         """For each path, this has its stamp, its checksum and the fact."""
+
+    def _read(self) -> dict[str, list[Any]]:
+        stored = self._file.read() or {}
+        return {os.path.join(self._file.folder, path): known for path, known in stored.items()}
+
+    def _write(self, paths: Iterable[str]) -> None:
+        """Names a file inside the cache from there, since an image may have it at another path."""
+        inside = os.path.join(self._file.folder, "")
+        self._file.write({path.removeprefix(inside): self._known[path] for path in paths})
 
     def _checksum(self, path: str) -> int | None:
         try:
@@ -79,10 +88,8 @@ class Facts:
         stamps = {path: _stamp(path) for path in paths}
         if (again and paths) or self._doubtful(stamps):
             with self._file.locked():
-                self._known |= self._file.read() or {}  # another process may have done the work
+                self._known |= self._read()  # another process may have done the work
                 if doubtful := list(paths) if again else self._doubtful(stamps):
                     self._renew({path: stamps[path] for path in doubtful}, learn, again)
-                    self._file.write(
-                        {p: v for p, v in self._known.items() if p in stamps or os.path.exists(p)}
-                    )
+                    self._write(p for p in self._known if p in stamps or os.path.exists(p))
         return [self._known[path][2] for path in paths]

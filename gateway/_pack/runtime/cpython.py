@@ -29,7 +29,7 @@ _UNUSED_SOURCE = re.compile(
     r"(.*/)?(tests?|__pycache__)/|.*-packages/|config-|_?sysconfigdata|sitecustomize|__phello__"
     r"|(_pyrepl|asyncio|curses|dbm|distutils|email|ensurepip|http|idlelib|lib2to3|multiprocessing"
     r"|pydoc_data|sqlite3|tkinter|turtledemo|unittest|venv|wsgiref|xml|xmlrpc)/"
-    r"|(doctest|pdb|pydoc|ssl|turtle|\w*(mail|ftp|imap|nntp|pop|smtp|telnet)\w*lib)\.py"
+    r"|(doctest|pydoc|ssl|turtle|\w*(mail|ftp|imap|nntp|pop|smtp|telnet)\w*lib)\.py"
 )
 _UNUSED_EXTENSION = re.compile(
     r"_?(test|xx)|_(asyncio|codecs_|ctypes_test|decimal|elementtree|interp|lsprof|multi|posixshmem"
