@@ -11,7 +11,7 @@ file(GLOB_RECURSE java_resources CONFIGURE_DEPENDS ${java_root}/resources/*)
 set(version_file ${PROJECT_BINARY_DIR}/resources/savedmodel/gateway/internal/runtime/version.txt)
 file(CONFIGURE OUTPUT ${version_file} CONTENT "${SKBUILD_PROJECT_VERSION_FULL}")
 if(DEFINED ENV{SOURCE_DATE_EPOCH})
-  string(TIMESTAMP date "--date=%Y-%m-%dT%H:%M:%SZ" UTC) # CMake reads that variable for this
+  set(date --date=1980-02-01T00:00:00Z) # the build is to be reproducible
 endif()
 add_custom_command(
   OUTPUT ${jar}
