@@ -1,24 +1,12 @@
 """Times a small call from Java here and in another installation, to show what a change has cost."""
 
 import argparse
-import contextlib
 import statistics
 import sys
 
-from bench import figures, processes
-from bench.turns import TURN, WARM_UP
+from bench import figures, processes, turns
 
-PROCESSES, ROUNDS = 6, 15
-
-
-def _pairs(sides: list[list[object]]) -> list[list[float]]:
-    """Starts a JVM for each side, and returns their median times in each round of short turns."""
-    work = processes.MODELS / "half_plus_two-1"
-    with contextlib.ExitStack() as stack:
-        asks = [stack.enter_context(processes.waiting(side)) for side in sides]
-        for ask in asks:
-            ask(1, 3 * WARM_UP, work)
-        return [[ask(1, TURN, work)["median"] for ask in asks] for _ in range(ROUNDS)]
+PROCESSES = 6
 
 
 def main() -> None:
@@ -29,11 +17,7 @@ def main() -> None:
         jar = processes.run(python, "-P", "-m", "gateway", "classpath").strip()
         sides.append(processes.java("calls", "gateway", jar=jar, **{"gateway.python": python}))
     processes.export_models()
-    pairs = []
-    # The JIT compiler treats each JVM differently, so there are several. Each side leads in half.
-    for number in range(PROCESSES):
-        order = -1 if number % 2 else 1
-        pairs += [pair[::order] for pair in _pairs(sides[::order])]
+    pairs = turns.paired(sides, "half_plus_two", PROCESSES)
     ratio = figures.Ratio.of(*zip(*pairs, strict=True))
     here, other = map(statistics.median, zip(*pairs, strict=True))
     print(f"x / 2 + 2 takes {here:.2f} µs here, and {other:.2f} µs in the other installation.")

@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +102,23 @@ def _first(models: Any) -> dict[str, str]:
     return {"first": _medians(models, names, ("seconds", "megabytes"))}
 
 
+def _deploy(found: Any) -> dict[str, str]:
+    def row(model: str, rounds: Rounds) -> Iterator[str | float | Ratio]:
+        yield TITLES[model]
+        for state in "warm", "cold":
+            sides = f"jar-{state}", f"tfjava-{state}"
+            yield " / ".join(_cell(_median(rounds, side, "seconds")) for side in sides)
+            yield ratio(rounds, *sides, "seconds")
+        yield Ratio.of(*zip(*found["calls"][model], strict=True))
+
+    head = ["model", "cache warm, s", "ratio", "cache empty, s", "ratio", "a call"]
+    sizes = [["MB", found["megabytes"]["jar"], found["megabytes"]["tfjava"]]]
+    return {
+        "deploy": _table(head, (list(row(*each)) for each in found["first"].items())),
+        "jar-size": _table(["", "gateway-runtime", "TensorFlow Java's jars"], sizes),
+    }
+
+
 def _load(models: Any) -> dict[str, str]:
     names = {"gateway": "gateway", "floor": "floor"}
     return {"load": _medians(models, names, ("seconds", "megabytes"))}
@@ -140,7 +157,7 @@ def _spark(models: Any) -> dict[str, str]:
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
     found: dict[str, str] = {}
-    for section in (_calls, _busy, _first, _load, _warm_up, _copies, _spark):
+    for section in (_calls, _busy, _first, _deploy, _load, _warm_up, _copies, _spark):
         if (name := section.__name__.removeprefix("_")) in results:
             found |= section(results[name])
     stated = list(targets.of(results))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bench.busy import busy
+from bench.deploy import deploy
 from bench.figures import Rounds
 from bench.processes import (
     MODELS,
@@ -100,5 +101,5 @@ def spark(quick: bool) -> dict[str, Any]:
 
 ALL: dict[str, Callable[[bool], Any]] = {
     section.__name__: section
-    for section in (calls, busy, first, load, copies, warm_up, bridge, transform, spark)
+    for section in (calls, busy, first, deploy, load, copies, warm_up, bridge, transform, spark)
 }

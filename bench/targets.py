@@ -18,7 +18,7 @@ class Target:
     at_most: bool = False
     unit: str = "x"
     is_in_a_table: bool = False
-    """This says that the table of calls has its figure already."""
+    """This says that another table has its figure already."""
 
     @property
     def is_met(self) -> bool:
@@ -124,6 +124,14 @@ def _first(models: Any) -> Iterator[Target]:
         yield Target(f"{what}: sooner than TensorFlow Java", sooner, 1)
 
 
+def _deploy(found: Any) -> Iterator[Target]:
+    for model, rounds in found["first"].items():
+        for state, word, bound in ("warm", "warm", 1), ("cold", "empty", 2):
+            what = f"{TITLES[model]}, from the jar, cache {word}: time against TensorFlow Java"
+            measured = ratio(rounds, f"jar-{state}", f"tfjava-{state}", "seconds")
+            yield Target(what, measured, bound, True, is_in_a_table=True)
+
+
 def _load(models: Any) -> Iterator[Target]:
     for model, rounds in models.items():
         for key, word in (("seconds", "time"), ("megabytes", "peak memory")):
@@ -156,6 +164,6 @@ def _spark(models: Any) -> Iterator[Target]:
 
 
 def of(results: dict[str, Any]) -> Iterator[Target]:
-    for section in (_calls, _busy, _first, _load, _warm_up, _bridge, _transform, _spark):
+    for section in (_calls, _busy, _first, _deploy, _load, _warm_up, _bridge, _transform, _spark):
         if (name := section.__name__.removeprefix("_")) in results:
             yield from section(results[name])

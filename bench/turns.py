@@ -93,3 +93,19 @@ def _model(model: str, rounds: int) -> dict[str, Any]:
 
 def calls(quick: bool, models: tuple[str, ...] = tuple(BATCHES)) -> dict[str, Any]:
     return {model: _model(model, 3 if quick else ROUNDS) for model in models}
+
+
+def paired(sides: list[list[object]], model: str, count: int) -> list[list[float]]:
+    """Returns the median times of two JVMs' calls, in each of many rounds of short turns.
+
+    The JIT compiler treats each JVM differently, so each side has `count`, and leads in half.
+    """
+    work, pairs = processes.MODELS / f"{model}-1", []
+    for number in range(count):
+        order = -1 if number % 2 else 1
+        with contextlib.ExitStack() as stack:
+            asks = [stack.enter_context(processes.waiting(side)) for side in sides[::order]]
+            for ask in asks:
+                ask(1, 3 * WARM_UP, work)
+            pairs += [[ask(1, TURN, work)["median"] for ask in asks][::order] for _ in range(15)]
+    return pairs

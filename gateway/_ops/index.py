@@ -36,7 +36,11 @@ class Library:
 @functools.cache
 def _facts(subject: str) -> Facts:
     found = wheel.find()
-    build = (places.given.runtime or str(found.framework), found.version, found.framework.stat().st_size)
+    build = (
+        places.given.runtime or str(found.framework),
+        found.version,
+        found.framework.stat().st_size,
+    )
     name = f"{subject}-v{_FORMAT}-{zlib.crc32(ascii(build).encode()):08x}.index"
     # Most libraries are large and define no op. Their first page says how they are laid out.
     return Facts(name, sampled=4096 if subject == "links" else None)

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 import pyspark
 import pytest
 
-from support import environments, packs, pages, spark
+from support import environments, packs, pages, roots, runtimes, spark
 from support.models import model
 from support.processes import environment, python, run
 
@@ -71,7 +71,7 @@ def wait_for(condition, process, log):
 
 
 @contextlib.contextmanager
-def cluster(folder):
+def cluster(folder, enter):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url, log = f"spark://127.0.0.1:{port}", folder / "master.log"
@@ -80,7 +80,7 @@ def cluster(folder):
     size = ["--cores", 2, "--memory", "2g", "--work-dir", folder / "work"]
     with started(log, daemon, f"{deploy}.master.Master", *local, "--port", port) as master:
         wait_for(lambda: "ALIVE" in log.read_text(), master, log)
-        command = [daemon, f"{deploy}.worker.Worker", *local, *size, url]
+        command = [*enter, daemon, f"{deploy}.worker.Worker", *local, *size, url]
         with started(folder / "worker.log", *command) as worker:
             yield url, psutil.Process(worker.pid)
 
@@ -113,8 +113,8 @@ def read(folder):
     return pq.read_table(folder).sort_by("id").to_pydict()
 
 
-@pytest.fixture(scope="module")
-def job(tmp_path_factory):
+@pytest.fixture(scope="module", params=["runtime jar", "packed environment"])
+def job(tmp_path_factory, request):
     """Runs ClusterJob.java once, and kills an executor on the way."""
     folder = tmp_path_factory.mktemp("cluster")
     write_rows(folder / "rows")
@@ -123,18 +123,23 @@ def job(tmp_path_factory):
         shutil.copytree(model(name), folder / "models" / Path(name).name)
     classes = spark.javac(folder / "classes", Path(__file__).with_name("ClusterJob.java"))
     run("jar", "cf", folder / "job.jar", "-C", classes, ".")
-    options = {
-        "--class": "ClusterJob",
-        "--jars": spark.jars(packs.tokenizer_pack()),
-        "--archives": f"{packed_environment(folder)}#environment",
-        "--executor-cores": 1,
-    }
-    settings = ["spark.pyspark.python=./environment/bin/python", "spark.ui.enabled=false"]
+    options = {"--class": "ClusterJob", "--executor-cores": 1}
+    settings, enter = ["spark.ui.enabled=false"], []
+    if has_jar := request.param == "runtime jar":
+        options["--jars"] = spark.jars(runtimes.packed() / "runtime.jar")
+        # Clusters name a Python for PySpark, whether or not a job needs one.
+        settings.append("spark.pyspark.python=python3")
+        enter = [*roots.without_python(HOME), "env", f"GATEWAY_CACHE_DIR={folder}/work/cache"]
+        assert run(*enter, "sh", "-c", "python3 -V || python -V", check=False).returncode != 0
+    else:
+        options["--jars"] = spark.jars(packs.tokenizer_pack())
+        options["--archives"] = f"{packed_environment(folder)}#environment"
+        settings.append("spark.pyspark.python=./environment/bin/python")
     arguments = [
         part for pair in [*options.items(), *(("--conf", s) for s in settings)] for part in pair
     ]
     log = folder / "driver.log"
-    with cluster(folder) as (url, worker):
+    with cluster(folder, enter) as (url, worker):
         submit = [
             HOME / "bin/spark-submit",
             "--master",
@@ -145,7 +150,7 @@ def job(tmp_path_factory):
         ]
         with started(log, *submit) as driver:
             wait_for(lambda: len(os.listdir(folder / "waiting")) == 2, driver, log)
-            executors = [p for p in worker.children() if (folder / f"waiting/{p.pid}").exists()]
+            executors = [p for p in worker.children(True) if (folder / f"waiting/{p.pid}").exists()]
             mapped = {p.pid: [area.path for area in p.memory_maps()] for p in executors}
             for name in ("tokenizer", "network"):
                 shutil.rmtree(folder / "models" / name)
@@ -153,7 +158,9 @@ def job(tmp_path_factory):
             wait_for(lambda: len(os.listdir(folder / "waiting")) == 3, driver, log)
             (folder / "open").touch()
             assert driver.wait(600) == 0, log.read_text()[-5000:]
-    return SimpleNamespace(folder=folder, mapped=mapped, scored=read(folder / "scored"))
+    return SimpleNamespace(
+        has_jar=has_jar, folder=folder, mapped=mapped, scored=read(folder / "scored")
+    )
 
 
 def test_every_row_has_pythons_answer_although_an_executor_was_killed(job):
@@ -182,6 +189,7 @@ def test_executors_run_the_packed_python_and_the_op_pack(job):
     for paths in job.mapped.values():
         (jpype,) = (path for path in paths if "/_jpype" in path)
         assert jpype.startswith(str(job.folder / "work"))
+        assert ("/runtime-v1/" in jpype) == job.has_jar
         assert any("/packs-v1/" in path for path in paths)
         assert not any("/site-packages/tensorflow_text/" in path for path in paths)
 

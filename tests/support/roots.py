@@ -1,10 +1,12 @@
 """Runs programs in a root that has only Java, and on file systems that are small or noexec."""
 
 import functools
+import glob
 import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -103,6 +105,18 @@ def _become():
         packs.cached("become", [__file__], lambda f: run(*build, f / "become", input=_BECOME))
         / "become"
     )
+
+
+def without_python(*kept):
+    """The start of a command that sees this machine with no Python on it, but for these folders."""
+    command = [_bubblewrap(), "--dev-bind", "/", "/"]
+    for folder in {sys.prefix, sys.base_prefix} - {"/usr"} | set(glob.glob("/usr/lib/python*")):
+        command += ["--tmpfs", folder]
+    programs = (Path(x).glob("python*") for x in os.get_exec_path() if not x.startswith(sys.prefix))
+    for program in {path.resolve() for found in programs for path in found}:
+        if sys.base_prefix == "/usr" or not program.is_relative_to(sys.base_prefix):
+            command += ["--ro-bind", os.devnull, program]
+    return [*command, *(word for folder in kept for word in ("--ro-bind", folder, folder))]
 
 
 def with_mount(folder, options, *commands):
