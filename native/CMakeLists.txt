@@ -47,6 +47,11 @@ add_library(gateway_core SHARED ${core_sources})
 gateway_target(gateway_core)
 target_link_libraries(gateway_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(gateway_core PRIVATE -fno-semantic-interposition)
+check_cxx_source_compiles("#include <pthread.h>
+  int main() { return sizeof(&pthread_cond_clockwait); }" GATEWAY_HAS_CLOCKWAIT)
+if(NOT GATEWAY_HAS_CLOCKWAIT)
+  target_compile_options(gateway_core PRIVATE -include ${PROJECT_SOURCE_DIR}/portable/clockwait.h)
+endif()
 # GCC 14 takes it that a StableTable may be filled to 2^32 entries, where its index would wrap.
 set_source_files_properties(core/serving/model.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 # It outlives the class loader that loaded it first.
