@@ -69,13 +69,8 @@ def check_answers(done, cache):
     assert (tokens, done.stderr) == (TOKENS, "")  # a model that loses its tuning warns
     np.testing.assert_allclose(json.loads(scores), expected, rtol=1e-5, atol=1e-6)
     assert f"user {roots.USER}" in rest
-    mapped = [Path(line) for line in rest if line.startswith("/")]
-    assert any(x.is_relative_to(cache) and "cpu_plugin" in x.name for x in mapped)
-    outside = (x for x in mapped if not x.is_relative_to(cache) and x.parts[1] != "jre")
-    linked = {Path(x).name for x in roots.linked_to(roots.jre() / "bin/java")}
-    assert [
-        x for x in outside if not roots.C_RUNTIME.fullmatch(x.name) and x.name not in linked
-    ] == []
+    assert any(line.startswith(cache) and "cpu_plugin" in line for line in rest)
+    assert roots.foreign(rest, cache) == []
     return rest
 
 

@@ -30,14 +30,14 @@ def _bubblewrap():
 
 
 @functools.cache
-def jre(jdk=None):
-    """A Java with the module java.base alone."""
+def jre(jdk=None, modules="java.base"):
     version = jdk or min(jdks())
     home = jdks()[version].parents[1]
-    link = [home / "bin/jlink", "--add-modules=java.base", "--output"]
-    return (
-        packs.cached(f"jre-{version}", [home / "release"], lambda f: run(*link, f / "jre")) / "jre"
-    )
+
+    def link(folder):
+        run(home / "bin/jlink", f"--add-modules={modules}", "--output", folder / "jre")
+
+    return packs.cached(f"jre-{version}-{modules}", [home / "release"], link) / "jre"
 
 
 def linked_to(*programs):
@@ -55,32 +55,32 @@ def _system_files(home):
     return sorted(found | set(map(str, rest)))
 
 
-def only_java(*arguments, read=(), write=(), env=None, jdk=None, system=None, temporary=True):
+def foreign(lines, cache, jdk=None):
+    """Which of the libraries that Deployed.java lists are not ours, Java's or the C runtimes'."""
+    javas = {Path(path).name for path in linked_to(jre(jdk) / "bin/java")}
+    mapped = (Path(line) for line in lines if line.startswith("/"))
+    outside = (x for x in mapped if not x.is_relative_to(cache) and not x.is_relative_to("/jre"))
+    return [x for x in outside if not C_RUNTIME.fullmatch(x.name) and x.name not in javas]
+
+
+def only_java(*arguments, read=(), env=None, jdk=None, modules="java.base", temporary=True):
     """A command that runs `java` as an ordinary user, with no home, no shell and no Python.
 
-    `read` and `write` map a path in the root to one outside. `system` is a root to take the C and
-    C++ runtimes from, in place of this machine's.
+    `read` maps a path in the root to one outside. Only /tmp can be written, if it is there.
     """
-    home = jre(jdk)
+    home = jre(jdk, modules)
     command = [_bubblewrap(), "--clearenv", "--unshare-net", "--die-with-parent", "--chdir", "/"]
-    if system:
-        shown = {f"/{name}": system / name for name in ("lib", "lib64", "usr/lib")}
-    else:
-        shown = {path: path for path in _system_files(home)}
+    shown = {path: path for path in _system_files(home)} | {"/jre": home} | dict(read)
     become = []
     if os.geteuid() == 0:
         shown["/become"] = _become()
         become = ["/become", USER]
     else:
         command += ["--unshare-user", "--uid", USER]
-    for option, paths in (
-        ("--ro-bind", shown | {"/jre": home} | dict(read)),
-        ("--bind", dict(write)),
-    ):
-        for inside, outside in paths.items():
-            parents = reversed(Path(inside).parents[:-1])
-            command += [word for parent in parents for word in ("--dir", parent)]
-            command += [option, outside, inside]
+    for inside, outside in shown.items():
+        for parent in reversed(Path(inside).parents[:-1]):
+            command += ["--dir", parent]
+        command += ["--ro-bind", outside, inside]
     command += ["--proc", "/proc", "--dev", "/dev", "--dir", "/sys", "--ro-bind", "/sys", "/sys"]
     command += ["--perms", "1777", "--tmpfs", "/tmp"] if temporary else []
     command += [word for pair in (env or {}).items() for word in ("--setenv", *pair)]
