@@ -1,0 +1,76 @@
+"""Builds the portable wheels, and installs what they are tried with into .tools/portable."""
+
+import functools
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from support.paths import ROOT, TOOLS, is_current, locked, mark_current
+from support.processes import run
+
+FOLDER = TOOLS / "portable"
+LONG = 3600
+"""A build or a download may take this many seconds."""
+
+_BESIDE_TENSORFLOW = [
+    *("openvino==2026.5.*", "JPype1==1.8.*", "click", "google-crc32c", "platformdirs"),
+    *("pyelftools", "hypothesis", "pytest", "tensorflow-serving-api==2.19.*"),
+]
+# pip does not take a platform to include those before it. OpenVINO's arm64 wheel needs glibc 2.35.
+_GLIBCS = [f"_2_{minor}" for minor in range(17, 37)]
+_ARM64_TAGS = [f"--platform=manylinux{glibc}_aarch64" for glibc in ("2014", *_GLIBCS)]
+
+
+@functools.cache
+def wheel(processor: str, python: str, checkout: Path = ROOT) -> Path:
+    """Returns the wheel that serves a Python release, such as "3.13"."""
+    oldest = "3.11" if python == "3.11" else "3.12"
+    build = checkout / "native/portable/build"
+    return Path(run(build, processor, oldest, checkout / "dist", timeout=LONG).stdout.strip())
+
+
+def kept(name: str, recipe: object, fill: Callable[[Path], object]) -> Path:
+    """Returns a folder, which is filled again whenever its recipe has changed."""
+    folder = FOLDER / name
+    with locked(f"portable-{name}"):
+        if not is_current(folder, repr(recipe)):
+            shutil.rmtree(folder, ignore_errors=True)
+            FOLDER.mkdir(parents=True, exist_ok=True)
+            fill(folder)
+            mark_current(folder, repr(recipe))
+    return folder
+
+
+def _create(folder: Path, *arguments: str) -> None:
+    channel = ["--override-channels", "--channel=conda-forge"]
+    run("micromamba", "create", "--yes", *channel, "--prefix", folder, *arguments, timeout=LONG)
+
+
+def conda(name: str, *arguments: str) -> Path:
+    return kept(name, arguments, lambda folder: _create(folder, *arguments))
+
+
+def python(version: str, tensorflow: str, processor: str = "x86_64") -> Path:
+    """Returns a conda-forge Python, such as "3.13.16", with TensorFlow and today's wheel."""
+    release = version.rpartition(".")[0]
+    wanted = [f"tensorflow=={tensorflow}.*", f"tensorflow-text=={tensorflow}.*"]
+    wanted += _BESIDE_TENSORFLOW
+    is_foreign = processor == "aarch64"
+
+    def install(folder: Path, *arguments: object) -> None:
+        if is_foreign:
+            site = folder / f"lib/python{release}/site-packages"
+            target = [*_ARM64_TAGS, f"--python-version={release}", "--upgrade", "--target", site]
+        pip = [sys.executable if is_foreign else folder / "bin/python", "-m", "pip", "install"]
+        options = ["--no-compile", "--only-binary=:all:", *(target if is_foreign else [])]
+        run(*pip, *options, *arguments, timeout=LONG)
+
+    def fill(folder: Path) -> None:
+        platform = "linux-aarch64" if is_foreign else "linux-64"
+        _create(folder, f"--platform={platform}", f"python={version}", "pip")
+        install(folder, *wanted)
+
+    folder = kept(f"test-{release}{'-aarch64' * is_foreign}", (version, wanted), fill)
+    install(folder, "--no-deps", "--force-reinstall", wheel(processor, release))
+    return folder / "bin/python"
