@@ -196,8 +196,9 @@ TEST(a_lane_is_wider_only_while_its_runs_are_brief) {
   Gated gated({2, 4}, std::nullopt);
   CHECK(gated.crowd() == 2);
   // On a busy machine no run may be brief for a while.
+  const auto patience = Clock::now() + 5min;
   for (int most = 0; most != 4;) {
-    CHECK((most = gated.crowd()) <= 4);
+    CHECK((most = gated.crowd()) <= 4 && Clock::now() < patience);
   }
   std::unique_lock closed(gated.gate);
   gated.begun = 0;

@@ -8,7 +8,6 @@ namespace gateway {
 namespace {
 
 constexpr auto kIdleTime = std::chrono::seconds(5);
-constexpr auto kBrief = std::chrono::milliseconds(10);
 
 // A batch is sought among this many times the calls that it could hold.
 constexpr int64_t kLookAhead = 8;
@@ -230,7 +229,7 @@ void Lane::finish(Turn& turn, bool is_typical) {
   if (is_typical && !turn.is_cold) {
     forecast_.note(turn.weight, turn.is_crowded, now - turn.start, now);
     // The limit grows with the width, as the time does, or the width would swing.
-    const bool is_brief = (now - turn.start) * widths_.brief < kBrief * width_;
+    const bool is_brief = (now - turn.start) * widths_.brief < kBriefTime * width_;
     width_ = is_brief ? widths_.brief : widths_.usual;
   }
   is_cold_ = false;

@@ -25,9 +25,9 @@ class Lengths {
 
   // A quick failure says nothing of how long the work would have taken.
   void note(uint64_t weight, Clock::duration time, bool succeeded) {
-    const Length length = time < std::chrono::milliseconds(1)    ? Length::kInstant
-                          : time < std::chrono::milliseconds(10) ? Length::kBrief
-                                                                 : Length::kLong;
+    const Length length = time < std::chrono::milliseconds(1) ? Length::kInstant
+                          : time < kBriefTime                 ? Length::kBrief
+                                                              : Length::kLong;
     const Length known = of(weight);
     if (succeeded ? length != known : length < known) at(weight) = length;
   }
