@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import struct
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gateway._java.environment import core_jar, version
-from gateway._pack.runtime import layer
+from gateway._pack.runtime import calls, layer
 from gateway._tf import machine
 from support import exits, packs, roots, runtimes, spring
 from support.processes import java_command, programs, run
@@ -78,6 +79,16 @@ def test_racing_processes_unpack_once(jar, cache):
     assert files_in(first[0]) == FILES
     assert layers_in(cache) == [Path(first[0]).name]
     assert os.access(Path(first[0], "bin/python"), os.X_OK)
+
+
+def test_code_comes_back_as_it_was_however_its_calls_overlap(cache, tmp_path):
+    size = 5 * calls.BLOCK + 7
+    head = b"\x7fELF\2".ljust(18, b"\0") + struct.pack("<H12xQ14x2H6x", 62, 64, 56, 1)
+    head += struct.pack("<2IQ16xQ16x", 1, 5, 100, size - 100)
+    body = bytes(random.Random(1).choices(b"\xe8\xe8\xff\0\x17", k=size - len(head)))
+    runtimes.small(tmp_path / "code.jar", {"code.so": head + body})
+    assert runtimes.lines(tmp_path / "code.jar", "calls") == ["1 5 code.so"]
+    assert files_in(unpack(tmp_path / "code.jar", cache)) == {"code.so": head + body}
 
 
 def test_nothing_can_be_written_by_others_whatever_the_umask(jar, cache):

@@ -175,7 +175,9 @@ def test_it_lists_its_contents_and_has_each_third_partys_licence(jar):
                 assert hashlib.sha256(opened.read(folder + path)).hexdigest() == checksum
                 licensed.add(path.split("/")[1])
             assert licensed == {x.split()[0] for x in runtimes.lines(jar, "component", kind)}
-            checksum, size, path = runtimes.lines(jar, "file", kind)[-1].split(" ", 2)
+            checksum, size, path = next(
+                x for x in runtimes.lines(jar, "file", kind) if "META" in x
+            ).split(" ", 2)
             content = gzip.decompress(opened.read(f"{folder}files/{path}.gz"))
             assert (hashlib.sha256(content).hexdigest(), len(content)) == (checksum, int(size))
     assert f"CPython {sys.version.split()[0]}" in runtimes.lines(jar, "component")

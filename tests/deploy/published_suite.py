@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from portable import machines
 
 import gateway
 from gateway._java.environment import core_jar, version
+from portable import machines
 from support import environments, gradle, maven, pages, roots, runtimes, tuning
 from support.models import model
 from support.op_libraries import op_library

@@ -4,7 +4,6 @@ Layer.java reads it. Each file is compressed apart from the jar, so that a build
 copies 170 MB, and does not compress 650 MB again.
 """
 
-import functools
 import hashlib
 import struct
 import zipfile
@@ -18,6 +17,7 @@ from typing import TypeAlias
 from gateway._java import environment
 from gateway._ops.packs import manifest
 from gateway._pack import contents, jar
+from gateway._pack.runtime import calls
 from gateway._tf import machine
 
 FORMAT = 1
@@ -25,7 +25,7 @@ ROOT = f"{manifest.ROOT}runtime/"
 
 _GZIP_HEAD = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LAST_BLOCK = b"\3\0"
-_PIECE = 4 << 20
+_PIECE = 16 * calls.BLOCK
 
 Content: TypeAlias = Sequence[bytes | memoryview]
 """A file is given in parts, so that a large one can be edited without a copy."""
@@ -50,20 +50,37 @@ def _line(word: str, path: str, content: Content) -> str:
     return f"{word} {digest.hexdigest()} {sum(map(len, content))} {path}"
 
 
-def _deflated(piece: memoryview) -> bytes:
-    deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS)
-    return deflater.compress(piece) + deflater.flush(zlib.Z_SYNC_FLUSH)
+def _between(content: Content, start: int, end: int) -> bytes:
+    found = []
+    for part in content:
+        found.append(part[max(start, 0) : max(end, 0)])
+        start, end = start - len(part), end - len(part)
+    return b"".join(found)
+
+
+def _code_in(content: Content) -> range:
+    return calls.blocks_of_code(_between(content, 0, calls.BLOCK))
 
 
 def _gzipped(content: Content, pool: Executor) -> Iterator[bytes]:
     """Compresses in pieces that follow on as one stream, the same on any number of threads."""
-    pieces = [
-        memoryview(part)[at : at + _PIECE] for part in content for at in range(0, len(part), _PIECE)
-    ]
+    size, code = sum(map(len, content)), _code_in(content)
+
+    def block(at: int) -> bytes:
+        found = _between(content, at, at + calls.BLOCK)
+        return calls.rewritten(found, at) if at // calls.BLOCK in code else found
+
+    def piece(start: int) -> tuple[bytes, bytes]:
+        plain = b"".join(map(block, range(start, min(start + _PIECE, size), calls.BLOCK)))
+        deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS)
+        return plain, deflater.compress(plain) + deflater.flush(zlib.Z_SYNC_FLUSH)
+
     yield _GZIP_HEAD
-    yield from pool.map(_deflated, pieces)
-    checksum = functools.reduce(lambda so_far, piece: zlib.crc32(piece, so_far), pieces, 0)
-    yield _LAST_BLOCK + struct.pack("<2I", checksum, sum(map(len, pieces)) % 2**32)
+    checksum = 0
+    for plain, deflated in pool.map(piece, range(0, size, _PIECE)):
+        checksum = zlib.crc32(plain, checksum)
+        yield deflated
+    yield _LAST_BLOCK + struct.pack("<2I", checksum, size % 2**32)
 
 
 class Layer:
@@ -97,6 +114,9 @@ class Layer:
             *(_line("license", name, [text.read_bytes()]) for name, text in self._licenses.items()),
             *(_line("file", path, content) for path, content in self._files.items()),
         ]
+        for path, content in self._files.items():
+            if code := _code_in(content):
+                lines.append(f"calls {code.start} {code.stop} {path}")
         head, rest = f"format {FORMAT}\n", "".join(f"{line}\n" for line in lines)
         digest = hashlib.sha256((head + rest).encode()).hexdigest()[:16]
         self.name = f"{kind}-{digest}"

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,9 +100,10 @@ def _write(file: IO[bytes], entries: Mapping[str, bytes | Path], layers: Sequenc
     file.flush()
 
 
-def _summary(path: Path, layers: Sequence[Layer]) -> Iterator[str]:
+def _summary(path: Path, layers: Sequence[Layer], others: Iterable[Path] = ()) -> Iterator[str]:
     components = [component for each in layers for component in each.components]
-    glibc = ".".join(map(str, max(each.glibc for each in layers)))
+    needed = [binaries.glibc_needed(file) for file in others if binaries.is_elf(file)]
+    glibc = ".".join(map(str, max(needed + [each.glibc for each in layers])))
     yield (
         f"Wrote {path}: {path.stat().st_size / 1e6:.0f} MB, which unpacks to "
         f"{sum(each.size for each in layers) / 1e6:.0f} MB. It is for {machine.PLATFORM}, with "
@@ -129,7 +130,7 @@ def write_runtime(order: Order, path: Path) -> Iterator[str]:
         yield "Compressing, and then trying it with java..."
         _write(file, entries, layers)
         warnings = proof.load_from(Path(file.name), order.models, order.tags, folder)
-    yield from _summary(path, layers)
+    yield from _summary(path, layers, ops.files.values())
     yield from (f"  {x.file} of {x.source}: {', '.join(x.ops)}" for x in ops.libraries)
     yield from (f"Loaded {model} from it." for model in order.models)
     yield from warnings

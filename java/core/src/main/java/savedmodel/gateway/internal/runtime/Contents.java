@@ -27,9 +27,6 @@ import savedmodel.gateway.internal.runtime.Layer.Entry;
 
 /** Writes a layer's files, and compares files with their checksums, on two threads. */
 final class Contents {
-  /** A larger array would be allocated apart from the rest, in the application's heap. */
-  private static final int BUFFER_BYTES = 256 << 10;
-
   private Contents() {}
 
   /** Does something with one file, in a buffer that belongs to the thread. */
@@ -45,7 +42,7 @@ final class Contents {
     Runnable drain =
         () -> {
           try {
-            byte[] buffer = new byte[BUFFER_BYTES];
+            byte[] buffer = new byte[Calls.BLOCK];
             for (Entry file = left.poll(); file != null; file = left.poll()) {
               work.on(file, buffer);
             }
@@ -141,10 +138,15 @@ final class Contents {
   private static void copy(Layer layer, Entry file, OutputStream out, byte[] buffer) {
     MessageDigest digest = Layer.sha256();
     long left = file.size();
+    long[] rewritten = layer.rewritten(file);
     try (InputStream packed = layer.open(file);
         InputStream in = new GZIPInputStream(packed, 64 << 10)) {
       int count;
       while (left >= 0 && (count = in.readNBytes(buffer, 0, buffer.length)) > 0) {
+        long block = (file.size() - left) / Calls.BLOCK;
+        if (block >= rewritten[0] && block < rewritten[1]) {
+          Calls.restore(buffer, block);
+        }
         left -= count;
         digest.update(buffer, 0, count);
         try {

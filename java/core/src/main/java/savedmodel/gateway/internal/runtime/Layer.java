@@ -108,6 +108,19 @@ public final class Layer {
     return found;
   }
 
+  /**
+   * Returns the first block of a file that {@link Calls} must restore, and the one after the last.
+   */
+  long[] rewritten(Entry file) {
+    for (String line : all("calls")) {
+      String[] parts = line.split(" ", 3);
+      if (parts[2].equals(file.path())) {
+        return new long[] {Long.parseLong(parts[0]), Long.parseLong(parts[1])};
+      }
+    }
+    return new long[2];
+  }
+
   /** Checks the list against its id. Only unpacking does, since a first digest is slow to make. */
   void checkList() {
     String rest = text.replace("id " + get("id") + "\n", "");
