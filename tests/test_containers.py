@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,7 +48,9 @@ def test_an_index_that_was_made_for_an_image_serves_its_containers(tmp_path, ret
         run("chown", "-R", roots.USER, cache)
     assert python(LOAD, model("packed/add_one"), **options).stdout == "[2] ready\n"
 
-    shutil.copy(op_library("add_two"), site / "new_ops/op.so")
+    assert op_library("add_two").stat().st_size == op_library("add_one").stat().st_size
+    retime(Path(shutil.copy(op_library("add_two"), site / "new.so")))
+    (site / "new.so").replace(site / "new_ops/op.so")
     assert python(LOAD, model("packed/add_one"), **options).stdout == "[3] probed\n"
     for file in cache.glob("*.index"):
         file.chmod(0o666)
@@ -62,6 +65,33 @@ def test_an_op_pack_on_a_noexec_folder_gets_the_right_cure(tmp_path):
     said = run(*command, env=env).stdout
     assert f'"{tmp_path}/tmp" is mounted noexec. Set GATEWAY_CACHE_DIR to a writable folder' in said
     assert run(*command, env={"TMPDIR": tmp_path / "tmp"}).stdout.startswith("[2] ")
+
+
+def test_a_packs_folder_that_others_can_write_is_made_anew_and_doctor_reads_its_files(tmp_path):
+    pack, env = packs.library_pack(op_library("add_one")), {"GATEWAY_CACHE_DIR": tmp_path}
+    load = LOAD, model("packed/add_one"), pack
+    python(*load, env=env, executable=packs.bare_python())
+    (library,) = tmp_path.glob("packs-v1/*/lib/*")
+    library.parent.chmod(0o777)
+    assert python(*load, env=env, executable=packs.bare_python()).stdout.startswith("[2] ")
+    assert library.parent.stat().st_mode & 0o022 == 0
+
+    before = library.stat()
+    library.write_bytes(bytes(before.st_size))
+    os.utime(library, ns=(before.st_atime_ns, before.st_mtime_ns))
+    env["GATEWAY_PYTHON"] = packs.bare_python()
+    java("savedmodel.gateway.Gateway", "doctor", classpath=[pack], env=env)
+    assert library.read_bytes() == op_library("add_one").read_bytes()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_pack_passes_over_a_home_that_is_another_users(tmp_path):
+    (tmp_path / "savedmodel-gateway").mkdir()
+    os.chown(tmp_path / "savedmodel-gateway", roots.USER, roots.USER)
+    code = "import sys; from gateway._ops.packs import offers; offers.named(sys.argv[1:])"
+    env = {"GATEWAY_CACHE_DIR": None, "XDG_CACHE_HOME": tmp_path, "TMPDIR": tmp_path}
+    python(code, packs.library_pack(op_library("add_one")), env=env)
+    assert [x.parent.name for x in tmp_path.glob("*/packs-v1")] == ["savedmodel-gateway-0"]
 
 
 def test_a_second_class_loader_does_without_a_noexec_temporary_folder(tmp_path):

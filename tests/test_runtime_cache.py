@@ -249,6 +249,25 @@ def test_noexec_is_named_and_passed_over(jar, cache, tmp_path):
     assert done.stdout.startswith(f"{tmp_path}/savedmodel-gateway-0/runtime-v1/base-")
 
 
+def test_so_is_a_whole_cache_that_has_become_noexec(jar, cache):
+    steps = command(jar, cache), ["mount", "-o", "remount,ro,noexec", cache], command(jar, cache)
+    assert "it is mounted noexec" in run(*roots.with_mount(cache, "exec", *steps)).stdout
+
+
+def test_a_whole_cache_serves_on_a_full_disk_although_it_must_be_read(jar, cache):
+    fill = ["dd", "if=/dev/zero", f"of={cache}/filler"]
+    steps = command(jar, cache), fill, command(jar, cache, "THOROUGH")
+    first, second = run(*roots.with_mount(cache, "size=12m", *steps)).stdout.splitlines()
+    assert first == second
+
+
+def test_doctor_leaves_an_images_cache_trusted_for_every_boot(jar, cache):
+    mark = Path(unpack(jar, cache, "DURABLE"), ".checked")
+    before = mark.read_text()
+    unpack(jar, cache, "THOROUGH")
+    assert mark.read_text() == before != Path("/proc/sys/kernel/random/boot_id").read_text()
+
+
 def test_the_places_in_their_order(jar, tmp_path):
     flags = [f"-Djava.io.tmpdir={tmp_path}"]
     env = {"HOME": "/proc/none"}

@@ -238,6 +238,10 @@ def test_what_cannot_be_packed_is_refused_early(jar, tmp_path):
         tmp_path, "--model", model("broken/custom_op")
     )
     assert "There is no `java` in JAVA_HOME" in refusal(tmp_path, env={"JAVA_HOME": tmp_path})
+    pack = Path(sys.executable).with_name("gateway"), "runtime", "pack", "-o", tmp_path / "x.jar"
+    command = roots.with_mount(tmp_path / "tmp", "noexec", pack)
+    said = run(*command, env={"TMPDIR": tmp_path / "tmp"}, check=False).stderr
+    assert "which is mounted noexec. Name another with TMPDIR." in said
     offline = {"PIP_NO_INDEX": 1, "PIP_CONFIG_FILE": os.devnull}
     assert "pack it as it is with --installed-tensorflow" in refusal(tmp_path, env=offline)
     slow = environments.linked(tmp_path / "env", without=("openvino",))

@@ -9,6 +9,8 @@ from gateway._files import cache
 
 _SECOND = 10**9
 _CHUNK = 1 << 20
+_REAL_TIMES = 631_152_000 * _SECOND
+"""Reproducible builds give all files one time before this, in 1990, which then tells nothing."""
 
 
 def _stamp(path: str) -> list[int] | None:
@@ -16,12 +18,12 @@ def _stamp(path: str) -> list[int] | None:
         found = os.stat(path)
     except OSError:
         return None
-    return [found.st_size, found.st_mtime_ns]
+    return [found.st_size, found.st_mtime_ns, found.st_ino * (found.st_mtime_ns < _REAL_TIMES)]
 
 
 def _is_unchanged(then: list[int] | None, now: list[int] | None) -> bool:
     """An image keeps no inodes, and only the whole seconds of times."""
-    return then == now or (then is not None and now == [then[0], then[1] // _SECOND * _SECOND])
+    return then == now or (then is not None and now == [then[0], then[1] // _SECOND * _SECOND, 0])
 
 
 class Facts:

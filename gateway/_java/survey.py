@@ -1,8 +1,10 @@
 """Prepares and checks all that a classpath offers, for the commands in Commands.java."""
 
 import functools
+import itertools
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from gateway._errors import GatewayError
 from gateway._files import cache, places
@@ -15,9 +17,9 @@ from gateway._ops.packs.pack import Pack
 
 def _row(name: str, check: Callable[[], str]) -> Record:
     try:
-        return {"ok": True, "name": name, "text": check()}
+        return {"verdict": "ok", "name": name, "text": check()}
     except GatewayError as error:
-        return {"ok": False, "name": name, "text": str(error)}
+        return {"verdict": "PROBLEM", "name": name, "text": str(error)}
 
 
 def _pack(pack: Pack) -> str:
@@ -26,7 +28,7 @@ def _pack(pack: Pack) -> str:
     except GatewayError as error:
         return f"passed over. {error}"
     ops = {op for library in pack.manifest.libraries for op in library.ops}
-    offers.libraries_for(ops, [pack])
+    offers.check(pack)
     return f"{pack.manifest.name}, with {len(ops)} ops"
 
 
@@ -42,17 +44,23 @@ def _engine() -> str:
     return f"OpenVINO {found.version}"
 
 
-def _shared() -> str:
+def _is_open(path: Path) -> bool:
+    needed = stat.S_IROTH | (stat.S_IXOTH if path.is_dir() else 0)
+    return path.name.startswith(".") or path.stat().st_mode & needed == needed
+
+
+def _shared() -> Record:
     found = cache.find()
     if found is None:
-        raise GatewayError(f"There is no cache folder. {cache.CURE}")
-    for path in found.folder, *found.folder.rglob("*"):
-        if not path.name.startswith(".") and not path.stat().st_mode & stat.S_IROTH:
-            return (
-                f"{found.folder} is ready for this user. Others cannot read {path}. For them, "
-                "unpack with the umask 022, into a folder that only its owner can write."
-            )
-    return f"{found.folder} is ready for any user who can reach it and names it as the cache"
+        return {"verdict": "PROBLEM", "name": "cache", "text": f"There is none. {cache.CURE}"}
+    for path in itertools.filterfalse(_is_open, [found.folder, *found.folder.rglob("*")]):
+        text = (
+            f"{found.folder} is ready for this user only, since others cannot read {path}. For "
+            "them, unpack with the umask 022, into a folder that only its owner can write."
+        )
+        return {"verdict": "WARNING", "name": "cache", "text": text}
+    text = f"{found.folder} is ready for any user who can reach it and names it as the cache"
+    return {"verdict": "ok", "name": "cache", "text": text}
 
 
 def rows(packs: Sequence[Pack], *, for_others: bool) -> Iterator[Record]:
@@ -62,4 +70,4 @@ def rows(packs: Sequence[Pack], *, for_others: bool) -> Iterator[Record]:
         yield _row("op pack", functools.partial(_pack, pack))
     yield _row("engine", _engine)
     if for_others:
-        yield _row("cache", _shared)
+        yield _shared()

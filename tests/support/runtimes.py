@@ -49,7 +49,8 @@ def lines(jar, word, kind="base"):
 def small(path, files, kind="base"):
     """Writes a jar whose layer has these files, and returns the layer's name."""
     content = {name: [data] for name, data in files.items()}
-    layer = Layer(kind, (2, 28), [], [Component("test", "1", content, [])])
+    facts = ["executable bin/python"] if "bin/python" in files else []
+    layer = Layer(kind, (2, 28), facts, [Component("test", "1", content, [])])
     with zipfile.ZipFile(path, "w") as jar, ThreadPoolExecutor(2) as pool:
         layer.write(jar, pool)
     return layer.name

@@ -1,7 +1,7 @@
 """Offers the libraries in op packs to the resolver, unpacking those that it needs."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from gateway._errors import GatewayError, StatusCode
@@ -9,6 +9,7 @@ from gateway._files import places
 from gateway._ops import index
 from gateway._ops.index import Library
 from gateway._ops.packs import store
+from gateway._ops.packs.manifest import PackedLibrary
 from gateway._ops.packs.pack import Pack, packs_in
 
 
@@ -41,6 +42,15 @@ def _unpacked(pack: Pack, ops: Collection[str]) -> list[Library]:
     found = index.probed(paths)
     if any(library.error for library in found):  # its cause may have been mended since
         found = index.probed(paths, again=True)
+    return _sound(pack, wanted, found)
+
+
+def check(pack: Pack) -> None:
+    """Reads all of a pack's cached libraries, and tries each anew in a child process."""
+    _sound(pack, pack.manifest.libraries, index.probed(store.mend(pack), again=True))
+
+
+def _sound(pack: Pack, wanted: Sequence[PackedLibrary], found: list[Library]) -> list[Library]:
     for library, packed in zip(found, wanted, strict=True):
         if library.error:
             raise GatewayError(

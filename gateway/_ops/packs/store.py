@@ -35,9 +35,10 @@ def _writable() -> Cache:
     """Returns the cache or, since a container often has no home to write to, a temporary one."""
     found = cache.find()
     with contextlib.suppress(OSError):
-        root = found and found.make(found.folder / _ROOT)
-        if found and root and os.access(root, os.W_OK) and _runs_code(root):
-            return found
+        if found and found.trusts(found.make(found.folder)):
+            root = found.make(found.folder / _ROOT)
+            if os.access(root, os.W_OK) and _runs_code(root):
+                return found
     found = cache.own_in(Path(os.path.realpath(scratch.parent())))
     if not _runs_code(found.folder.parent):
         raise GatewayError(
@@ -55,6 +56,10 @@ def _is_intact(found: Cache, path: Path, expected: File) -> bool:
     now = path.stat()
     if (now.st_size, now.st_mtime) == (expected.size, _CHECKED_TIME):
         return True
+    return _matches(path, expected)
+
+
+def _matches(path: Path, expected: File) -> bool:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == expected.sha256
 
@@ -97,6 +102,8 @@ def _holds(found: Cache, path: Path, content: bytes) -> bool:
 
 def _unpack(pack: Pack, found: Cache, folder: Path) -> None:
     draft = folder / ".draft"
+    for inner in [path for path in folder.rglob("*") if path.is_dir() and not found.trusts(path)]:
+        scratch.remove(inner)
     try:
         with pack.opened() as open_file:
             for name, expected in pack.manifest.files.items():
@@ -143,18 +150,21 @@ def _remove_unused(root: Path) -> None:
 def _written(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
     found = _writable()
     root = found.make(found.folder / _ROOT)
+    refusal = GatewayError(
+        f'Op packs are not unpacked into "{root}", because it or a folder in it is a link, or '
+        f"another user owns it or can write to it. Delete it. Or: {cache.CURE}",
+        StatusCode.PERMISSION_DENIED,
+    )
     if not (found.trusts(root) and found.trusts(folder := found.make(root / pack.digest))):
-        raise GatewayError(
-            f'Op packs are not unpacked into "{root}", because it is a link, or another user owns '
-            f"it or can write to it. {cache.CURE}",
-            StatusCode.PERMISSION_DENIED,
-        )
+        raise refusal
     seen = folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
     with cache.locked(folder / _LOCK):
         os.utime(folder / _LOCK)
         if not (seen.exists() and _is_ready(pack, found, wanted)):
             _remove_unused(root)
             _unpack(pack, found, folder)
+            if not _is_ready(pack, found, wanted):
+                raise refusal
             seen.touch(0o644)
     return folder
 
@@ -181,9 +191,29 @@ def unpack(pack: Pack, libraries: Iterable[PackedLibrary] = ()) -> list[str]:
     _check_manifest(pack)
     wanted = list(libraries)
     try:
-        folder = _read_only(pack, wanted) or _written(pack, wanted)
+        try:
+            folder = _read_only(pack, wanted) or _written(pack, wanted)
+        except FileNotFoundError:  # another process removed it as unused, while this one waited
+            folder = _written(pack, wanted)
     except OSError as error:
         raise GatewayError(
             f"The {pack} cannot be unpacked: {error}. {cache.CURE}", StatusCode.UNAVAILABLE
         ) from error
     return [str(_entry_point(library, folder)[0]) for library in wanted]
+
+
+def mend(pack: Pack) -> list[str]:
+    """Unpacks all of a pack's libraries as `unpack` does, but reads every cached file as well."""
+    paths = unpack(pack, pack.manifest.libraries)
+    for folder in {Path(path).parents[1] for path in paths}:
+        for name, expected in pack.manifest.files.items():
+            try:
+                if name.startswith("lib/") and not _matches(folder / name, expected):
+                    (folder / name).unlink()
+            except OSError as error:
+                raise GatewayError(
+                    f"{folder / name} is damaged, and cannot be replaced ({error.strerror}). "
+                    "Unpack the cache again.",
+                    StatusCode.DATA_LOSS,
+                ) from error
+    return unpack(pack, pack.manifest.libraries)

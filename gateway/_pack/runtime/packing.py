@@ -114,7 +114,7 @@ def _summary(path: Path, layers: Sequence[Layer], others: Iterable[Path] = ()) -
 
 def write_runtime(order: Order, path: Path) -> Iterator[str]:
     """Writes the jar if it passes its trial, and yields the lines of a report as it goes."""
-    environment.java()  # whose absence is better found now than after a minute
+    proof.check_possible()
     libraries, uses_engine = _needs(order)
     layers = [_engine()] if uses_engine else []
     ops = contents.gather(libraries, order.licenses)

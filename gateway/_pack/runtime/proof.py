@@ -6,7 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import scratch
 from gateway._java import environment
+
+_ROOM = 2 * 10**9
+
+
+def check_possible() -> None:
+    """Raises if a trial could not be made, which is better found before a minute of packing."""
+    environment.java()
+    found = os.statvfs(folder := scratch.parent())
+    is_noexec = found.f_flag & os.ST_NOEXEC
+    if is_noexec or found.f_bavail * found.f_frsize < _ROOM:
+        why = "is mounted noexec" if is_noexec else "has less than 2 GB free"
+        raise GatewayError(
+            f'The new jar is tried in the temporary folder "{folder}", which {why}. Name another '
+            "with TMPDIR.",
+            StatusCode.FAILED_PRECONDITION,
+        )
 
 
 def load_from(jar: Path, models: Sequence[str], tags: Sequence[str], folder: Path) -> list[str]:

@@ -69,7 +69,7 @@ final class Commands {
   }
 
   private void show(String verdict, String name, String text) {
-    isHealthy &= verdict.equals("ok");
+    isHealthy &= !verdict.equals("PROBLEM");
     String head = String.format("%-8s%-14s", verdict, name);
     out.println(head + text.replace("\n", "\n" + " ".repeat(head.length())));
   }
@@ -102,7 +102,7 @@ final class Commands {
       Wire reply = OpPacks.request("survey", Map.of("for_others", isForOthers));
       for (Wire row : reply.get("rows").items()) {
         show(
-            row.get("ok").flag() ? "ok" : "PROBLEM",
+            row.get("verdict").text(),
             row.get("name").text(),
             row.get("text").text());
       }

@@ -123,6 +123,6 @@ public final class Cache {
 
   private static GatewayException untrusted(Path path, String why) {
     return new GatewayException(
-        StatusCode.PERMISSION_DENIED, path + " is not trusted, because " + why + ".");
+        StatusCode.PERMISSION_DENIED, path + " is not trusted, because " + why + ". Delete it, and it is made anew.");
   }
 }

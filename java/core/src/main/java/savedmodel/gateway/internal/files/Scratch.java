@@ -6,6 +6,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -58,8 +59,8 @@ public final class Scratch implements AutoCloseable {
   private static boolean isTaken(FileChannel file) {
     try {
       return file.tryLock() != null;
-    } catch (IOException e) {
-      return false; // the file system has no locks
+    } catch (IOException | OverlappingFileLockException e) {
+      return false; // the file system has no locks, or another class loader is removing it
     }
   }
 
@@ -81,13 +82,25 @@ public final class Scratch implements AutoCloseable {
       if (Folders.owner(other) == user) {
         try (FileChannel file = FileChannel.open(other.resolve(LOCK), WRITE, NOFOLLOW_LINKS)) {
           if (isTaken(file)) {
-            Folders.remove(other);
+            remove(other);
           }
         }
       }
     } catch (IOException e) {
       // Its owner is making or removing it, or another process has removed it first.
     }
+  }
+
+  /** Removes the lock last, so that what a kill leaves is still known to be abandoned. */
+  private static void remove(Path folder) throws IOException {
+    try (DirectoryStream<Path> children = Files.newDirectoryStream(folder)) {
+      for (Path child : children) {
+        if (!child.endsWith(LOCK)) {
+          Folders.remove(child);
+        }
+      }
+    }
+    Folders.remove(folder);
   }
 
   /** Has the folder removed when the JVM exits, after the files that are marked so later. */
@@ -99,7 +112,7 @@ public final class Scratch implements AutoCloseable {
   @Override
   public void close() {
     try (lock) {
-      Folders.remove(folder);
+      remove(folder);
     } catch (IOException e) {
       // It is now unlocked, so a later process removes it.
     }

@@ -108,6 +108,8 @@ public final class Store {
         Unpacked unpacked = new Unpacked(layer, cache, folder(layer));
         if (!unpacked.doubtful(care, canWrite).isEmpty()) {
           pending.add(unpacked);
+        } else if (unpacked.isOnNoexec()) {
+          throw noexec();
         }
       }
       for (Unpacked unpacked : pending) {
@@ -123,6 +125,11 @@ public final class Store {
       uses.close();
       throw e;
     }
+  }
+
+  private static GatewayException noexec() {
+    return new GatewayException(
+        StatusCode.FAILED_PRECONDITION, "it is mounted noexec, so no code can run from it.");
   }
 
   private static void check(Unpacked unpacked, Care care) throws IOException {
@@ -146,11 +153,18 @@ public final class Store {
       if (doubtful.isEmpty()) {
         return; // another process has done it meanwhile
       }
-      if (!Folders.runsCode(root)) {
-        throw new GatewayException(
-            StatusCode.FAILED_PRECONDITION, "it is mounted noexec, so no code can run from it.");
-      }
       List<Entry> damaged = unpacked.damaged(doubtful);
+      if (damaged.isEmpty() && care != Care.DURABLE) {
+        try {
+          unpacked.mend(damaged, care);
+        } catch (IOException e) {
+          // It is whole, and a mark that cannot be renewed only makes the next start read it again.
+        }
+        return;
+      }
+      if (!Folders.runsCode(root)) {
+        throw noexec();
+      }
       unpacked.removeDraft();
       makeRoom(damaged.stream().mapToLong(Entry::size).sum());
       try {

@@ -3,6 +3,7 @@ package savedmodel.gateway.internal.runtime;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.attribute.PosixFilePermission.OTHERS_EXECUTE;
 
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -102,13 +103,29 @@ final class Unpacked {
     Path target = isNew ? draft() : folder;
     try {
       Contents.write(layer, damaged, Folders.make(target));
-      mark(target, care);
+      mark(target, damaged.isEmpty() && isDurable() ? Care.DURABLE : care);
       if (isNew) {
         Files.move(target, folder, ATOMIC_MOVE);
       }
     } finally {
       removeDraft();
     }
+  }
+
+  private boolean isDurable() throws IOException {
+    Path mark = folder.resolve(MARK);
+    return Files.isRegularFile(mark) && Files.readString(mark, ISO_8859_1).equals(DURABLE);
+  }
+
+  /** Says whether it has a program that may be run, which its file system does not allow. */
+  boolean isOnNoexec() throws IOException {
+    for (String name : layer.all("executable")) {
+      Path program = folder.resolve(name);
+      if (!Files.isExecutable(program)) {
+        return Files.getPosixFilePermissions(program).contains(OTHERS_EXECUTE);
+      }
+    }
+    return false;
   }
 
   private Path draft() {
