@@ -39,7 +39,8 @@ def _unbound(library: ELFFile) -> Iterator[str]:
     versions = library.get_section_by_name(".gnu.version")
     for number, symbol in enumerate(library.get_section_by_name(".dynsym").iter_symbols()):
         is_needed = symbol["st_shndx"] == "SHN_UNDEF" and symbol["st_info"]["bind"] == "STB_GLOBAL"
-        if is_needed and not isinstance(versions.get_symbol(number)["ndx"], int):
+        is_bound = versions is not None and isinstance(versions.get_symbol(number)["ndx"], int)
+        if is_needed and not is_bound:
             yield symbol.name
 
 
