@@ -101,6 +101,7 @@ gateway_java_library(gateway_embed embed)
 target_link_libraries(gateway_embed PRIVATE Python::Module Threads::Threads ${CMAKE_DL_LIBS})
 
 include(jars.cmake)
+include(licenses.cmake)
 
 install(TARGETS _native LIBRARY DESTINATION gateway)
 install(TARGETS gateway_core gateway_jni gateway_embed LIBRARY DESTINATION gateway/_lib)

@@ -36,4 +36,3 @@ add_custom_command(
 
 add_custom_target(gateway_jar ALL DEPENDS ${jar} ${launcher})
 install(FILES ${jar} ${launcher} ${version_file} DESTINATION gateway/_lib)
-include(licenses.cmake)

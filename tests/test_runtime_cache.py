@@ -1,4 +1,4 @@
-"""How Java finds a runtime and keeps it in the cache. Small layers stand in for the 650 MB one."""
+"""How Java finds a runtime and keeps it in the cache. Small layers stand in for the 660 MB one."""
 
 import os
 import random

@@ -171,13 +171,13 @@ def test_it_lists_its_contents_and_has_each_third_partys_licence(jar):
             folder = f"{layer.ROOT}{kind}-{runtimes.lines(jar, 'id', kind)[0]}/"
             licensed = set()
             for line in runtimes.lines(jar, "license", kind):
-                checksum, _, path = line.split(" ", 2)
+                checksum, _, _, path = line.split(" ", 3)
                 assert hashlib.sha256(opened.read(folder + path)).hexdigest() == checksum
                 licensed.add(path.split("/")[1])
             assert licensed == {x.split()[0] for x in runtimes.lines(jar, "component", kind)}
-            checksum, size, path = next(
+            checksum, _, size, path = next(
                 x for x in runtimes.lines(jar, "file", kind) if "META" in x
-            ).split(" ", 2)
+            ).split(" ", 3)
             content = gzip.decompress(opened.read(f"{folder}files/{path}.gz"))
             assert (hashlib.sha256(content).hexdigest(), len(content)) == (checksum, int(size))
     assert f"CPython {sys.version.split()[0]}" in runtimes.lines(jar, "component")

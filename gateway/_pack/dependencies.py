@@ -16,7 +16,7 @@ _PROVIDED = re.compile(
 )
 
 
-def _locations(library: str) -> dict[str, str]:
+def locations(library: str) -> dict[str, str]:
     """Asks the dynamic linker where it finds each name."""
     done = subprocess.run(["ldd", library], capture_output=True, check=False)
     return dict(re.findall(r"^\t(\S+) => (/.*) \(0x\w+\)$", os.fsdecode(done.stdout), re.MULTILINE))
@@ -25,7 +25,7 @@ def _locations(library: str) -> dict[str, str]:
 def closure(library: str) -> dict[str, str]:
     """Returns the real path of each file to carry along, by the name that it is linked by."""
     tensorflow = os.path.realpath(wheel.find().folder) + os.sep
-    locations = _locations(library)
+    known = locations(library)
     found: dict[str, str] = {}
     pending = [library]
     while pending:
@@ -39,13 +39,13 @@ def closure(library: str) -> dict[str, str]:
                     "moved. Link that library with -Wl,-soname,NAME, and this one again.",
                     StatusCode.FAILED_PRECONDITION,
                 )
-            if name not in locations:
+            if name not in known:
                 raise GatewayError(
                     f"{user} links to {name}, which was not found. Install it, or put its folder "
                     "in LD_LIBRARY_PATH.",
                     StatusCode.NOT_FOUND,
                 )
-            path = os.path.realpath(locations[name])
+            path = os.path.realpath(known[name])
             if not path.startswith(tensorflow):
                 found[name] = path
                 pending.append(path)

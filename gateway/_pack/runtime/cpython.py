@@ -87,7 +87,7 @@ def components() -> list[Component]:
         name: Path(path).resolve()
         for each in own.values()
         if set(_beyond_c(each)) - {libpython.name}
-        for name, path in dependencies._locations(str(each)).items()
+        for name, path in dependencies.locations(str(each)).items()
         if name != libpython.name and not binaries.is_c_runtime(name)
     }
     renamed = {name: private(name) for name in linked}

@@ -1,7 +1,7 @@
 """Writes one set of a runtime's files into a jar, with its list of contents.
 
 Layer.java reads it. Each file is compressed apart from the jar, so that a build which merges jars
-copies 170 MB, and does not compress 650 MB again.
+copies it, and does not compress 660 MB again.
 """
 
 import hashlib
@@ -44,10 +44,11 @@ class Component:
 
 
 def _line(word: str, path: str, content: Content) -> str:
-    digest = hashlib.sha256()
+    digest, crc = hashlib.sha256(), 0
     for part in content:
         digest.update(part)
-    return f"{word} {digest.hexdigest()} {sum(map(len, content))} {path}"
+        crc = zlib.crc32(part, crc)
+    return f"{word} {digest.hexdigest()} {crc:08x} {sum(map(len, content))} {path}"
 
 
 def _between(content: Content, start: int, end: int) -> bytes:

@@ -101,10 +101,7 @@ final class Commands {
     try {
       Wire reply = OpPacks.request("survey", Map.of("for_others", isForOthers));
       for (Wire row : reply.get("rows").items()) {
-        show(
-            row.get("verdict").text(),
-            row.get("name").text(),
-            row.get("text").text());
+        show(row.get("verdict").text(), row.get("name").text(), row.get("text").text());
       }
     } catch (GatewayException e) {
       show("PROBLEM", "op packs", String.valueOf(e.getMessage()));

@@ -123,6 +123,7 @@ public final class Cache {
 
   private static GatewayException untrusted(Path path, String why) {
     return new GatewayException(
-        StatusCode.PERMISSION_DENIED, path + " is not trusted, because " + why + ". Delete it, and it is made anew.");
+        StatusCode.PERMISSION_DENIED,
+        path + " is not trusted, because " + why + ". Delete it, and it is made anew.");
   }
 }

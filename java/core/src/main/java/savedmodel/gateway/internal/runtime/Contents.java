@@ -10,16 +10,15 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.zip.CRC32;
 import java.util.zip.GZIPInputStream;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.internal.files.Folders;
@@ -87,17 +86,13 @@ final class Contents {
     if (!Files.isRegularFile(path) || Files.size(path) != file.size()) {
       return false;
     }
-    MessageDigest digest = Layer.sha256();
+    CRC32 checksum = new CRC32();
     try (InputStream in = new FileInputStream(path.toFile())) {
       for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
-        digest.update(buffer, 0, count);
+        checksum.update(buffer, 0, count);
       }
     }
-    return matches(digest, file);
-  }
-
-  private static boolean matches(MessageDigest digest, Entry file) {
-    return HexFormat.of().formatHex(digest.digest()).equals(file.sha256());
+    return checksum.getValue() == file.crc32();
   }
 
   static void write(Layer layer, List<Entry> files, Path folder) throws IOException {
@@ -136,7 +131,7 @@ final class Contents {
 
   /** A failure to write is unchecked, which tells it from a failure to read the jar. */
   private static void copy(Layer layer, Entry file, OutputStream out, byte[] buffer) {
-    MessageDigest digest = Layer.sha256();
+    CRC32 checksum = new CRC32();
     long left = file.size();
     long[] rewritten = layer.rewritten(file);
     try (InputStream packed = layer.open(file);
@@ -148,7 +143,7 @@ final class Contents {
           Calls.restore(buffer, block);
         }
         left -= count;
-        digest.update(buffer, 0, count);
+        checksum.update(buffer, 0, count);
         try {
           out.write(buffer, 0, count);
         } catch (IOException e) {
@@ -158,7 +153,7 @@ final class Contents {
     } catch (IOException e) {
       throw layer.damaged(file.path() + " cannot be read (" + e.getMessage() + ")");
     }
-    if (left != 0 || !matches(digest, file)) {
+    if (left != 0 || checksum.getValue() != file.crc32()) {
       throw layer.damaged(file.path() + " does not match its checksum");
     }
   }

@@ -24,8 +24,11 @@ public final class Layer {
   static final int ID_DIGITS = 16;
   private static final int MAX_BYTES = 16 << 20;
 
-  /** Says what one file must hold. */
-  record Entry(String sha256, long size, String path) {}
+  /**
+   * Says what one file must hold. Its SHA-256 would find no more damage, and take as long as all
+   * the rest.
+   */
+  record Entry(long crc32, long size, String path) {}
 
   final String kind;
 
@@ -95,14 +98,15 @@ public final class Layer {
   List<Entry> files() {
     List<Entry> found = new ArrayList<>();
     for (String line : all("file")) {
-      String[] parts = line.split(" ", 3);
+      String[] parts = line.split(" ", 4);
       try {
-        found.add(new Entry(parts[0], Long.parseUnsignedLong(parts[1]), parts[2]));
+        found.add(
+            new Entry(Long.parseLong(parts[1], 16), Long.parseUnsignedLong(parts[2]), parts[3]));
       } catch (NumberFormatException | ArrayIndexOutOfBoundsException e) {
         throw damaged("a line of its list of contents cannot be read");
       }
-      if (parts[2].startsWith("/") || ("/" + parts[2] + "/").contains("/../")) {
-        throw damaged(parts[2] + " lies outside its folder");
+      if (parts[3].startsWith("/") || ("/" + parts[3] + "/").contains("/../")) {
+        throw damaged(parts[3] + " lies outside its folder");
       }
     }
     return found;
@@ -150,7 +154,7 @@ public final class Layer {
             + " unchanged.");
   }
 
-  static MessageDigest sha256() {
+  private static MessageDigest sha256() {
     try {
       return MessageDigest.getInstance("SHA-256");
     } catch (NoSuchAlgorithmException e) {

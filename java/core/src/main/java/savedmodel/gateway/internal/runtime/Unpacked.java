@@ -23,7 +23,7 @@ import savedmodel.gateway.internal.runtime.Layer.Entry;
 /**
  * Stands for one layer's folder in the cache, and checks and mends it.
  *
- * <p>Reading 650 MB at each start would take too long. So every file is given the time of a mark
+ * <p>Reading 660 MB at each start would take too long. So every file is given the time of a mark
  * that is written last, and one that still has that time and its size is intact. Nor is it forced
  * to the disk. Instead the mark names the boot that wrote it, and after another the files are read
  * once.
