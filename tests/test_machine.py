@@ -36,6 +36,16 @@ def verdict(disguise: str) -> str:
     return python(code).stdout.strip()
 
 
+def test_packages_that_were_copied_to_musl_say_so_before_a_library_fails_to_load() -> None:
+    code = """
+        import os, sys, gateway
+        os.confstr = lambda _, ask=os.confstr: ask(-1)
+        sys.modules["gateway._native"] = None
+        gateway.load
+    """
+    assert IMAGE in python(code, check=False).stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize("name", ["x86_64", "aarch64"])
 def test_linux_with_glibc_is_accepted(name: str) -> None:
     assert verdict(f"processor({name!r})") == "accepted"
