@@ -12,7 +12,7 @@ import pytest
 from support import exits
 from support.models import model
 from support.paths import TESTS
-from support.processes import java_command, jdks, programs, python, run
+from support.processes import java, java_command, jdks, programs, python, run
 
 
 @pytest.mark.parametrize("jdk", jdks())
@@ -118,3 +118,9 @@ def test_an_archive_is_cleaned_up_at_exit_if_its_model_is_still_open(tmp_path):
     """
     python(code, model("basic/archives/bare.zip"), env={"TMPDIR": tmp_path})
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("jdk", jdks())
+def test_the_first_load_may_come_after_the_exit_has_begun(jdk, tmp_path):
+    done = java("FirstInHook", model("text/tokenizer"), "text", "a", jdk=jdk, cwd=tmp_path)
+    assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("[[[a]]]\n", "", [])

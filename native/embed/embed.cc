@@ -32,8 +32,7 @@ jobject connect(JavaVM* vm, const Request& request, bool starts_python) {
     start_python(request);
     thread.call_at_death(request.at_death);
   }
-  connect_bridge(pose_as_libjvm(vm));
-  thread.remove_own_shutdown_hooks();
+  thread.without_shutdown_hooks([&] { connect_bridge(pose_as_libjvm(vm)); });
   return thread.take_host();
 }
 

@@ -79,25 +79,29 @@ void JavaThread::call_at_death(void (*function)()) const {
   tools->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, nullptr);
 }
 
-void JavaThread::remove_own_shutdown_hooks() const {
+void JavaThread::without_shutdown_hooks(const std::function<void()>& work) const {
   jclass registry = find(env_, "java/lang/ApplicationShutdownHooks");
   jfieldID field = checked(
       env_, env_->GetStaticFieldID(registry, "hooks", "Ljava/util/IdentityHashMap;"), "its hooks");
-  env_->MonitorEnter(registry);  // released on detaching, if a step throws
-  if (jobject hooks = env_->GetStaticObjectField(registry, field)) {
-    jobject keys = call(env_, hooks, "keySet", "()Ljava/util/Set;");
-    auto threads = static_cast<jobjectArray>(call(env_, keys, "toArray", "()[Ljava/lang/Object;"));
-    for (jsize i = 0; i < env_->GetArrayLength(threads); ++i) {
-      jobject thread = env_->GetObjectArrayElement(threads, i);
-      jobject group = call(env_, thread, "getThreadGroup", "()Ljava/lang/ThreadGroup;");
-      if (env_->IsSameObject(group, group_)) {
-        call(env_, hooks, "remove", "(Ljava/lang/Object;)Ljava/lang/Object;", thread);
-      }
-      env_->DeleteLocalRef(group);
-      env_->DeleteLocalRef(thread);
-    }
+  jclass table = find(env_, "java/util/IdentityHashMap");
+  jobject decoy =
+      checked(env_, env_->NewObject(table, env_->GetMethodID(table, "<init>", "()V")), "a table");
+  // Every use of the table takes this monitor, so no other thread sees the decoy.
+  env_->MonitorEnter(registry);
+  jobject real = env_->GetStaticObjectField(registry, field);  // null once the exit has begun
+  env_->SetStaticObjectField(registry, field, decoy);
+  const auto restore = [&] {
+    env_->ExceptionClear();
+    env_->SetStaticObjectField(registry, field, real);
+    env_->MonitorExit(registry);
+  };
+  try {
+    work();
+  } catch (...) {
+    restore();
+    throw;
   }
-  env_->MonitorExit(registry);
+  restore();
 }
 
 jobject JavaThread::take_host() const {

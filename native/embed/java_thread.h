@@ -3,6 +3,7 @@
 
 #include <jni.h>
 
+#include <functional>
 #include <string>
 
 namespace gateway::embed {
@@ -20,9 +21,11 @@ class JavaThread {
   // Has the function called after the last shutdown hook, and before the process's exit handlers.
   void call_at_death(void (*function)()) const;
 
-  // Removes the shutdown hooks that this thread has registered. JPype's would interrupt the
-  // application's threads, and stop Python while other hooks still need it.
-  void remove_own_shutdown_hooks() const;
+  // Does the work, and discards the shutdown hooks that it registers. JPype's would interrupt the
+  // application's threads, and stop Python while other hooks still need it. And JPype aborts the
+  // process if its hook is refused, as any is once the exit has begun. An exit that begins
+  // meanwhile waits for the work.
+  void without_shutdown_hooks(const std::function<void()>& work) const;
 
   // Returns a global reference to this thread's uncaught exception handler. Python leaves the host
   // there, since it is the one place that both can reach through JDK types alone.
