@@ -72,9 +72,9 @@ _EXPORT_HELPERS = ("export", "transform")
 def __getattr__(name: str) -> Any:
     if name not in (*__all__, *_HOMES, *_EXPORT_HELPERS):
         raise AttributeError(f"module 'gateway' has no attribute {name!r}")
-    importlib.import_module(
-        "gateway._tf.machine"
-    ).check()  # or the dynamic linker would speak first
+    from gateway._tf import machine
+
+    machine.check()  # or the dynamic linker would speak first
     if name not in _HOMES:
         return importlib.import_module(f"gateway.{name}")
     value = globals()[name] = getattr(importlib.import_module(f"gateway.{_HOMES[name]}"), name)

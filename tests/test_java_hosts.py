@@ -13,7 +13,7 @@ from gateway._java.environment import core_jar
 from support import environments, exits, maven, packs
 from support.models import model
 from support.paths import ROOT, TESTS
-from support.processes import java, jdks, run
+from support.processes import java, jdks
 
 TOKENS = "[[[a], [b], [[UNK]]]]\n"
 
@@ -77,13 +77,7 @@ def test_the_systems_python_does_too(tmp_path):
 
 
 def test_condas_python_does_too():
-    if not shutil.which("micromamba"):
-        pytest.skip("micromamba is not installed")
-    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
-    prefix = environments.downloaded(
-        f"conda-{environments.VERSION}",
-        lambda folder: run(*create, "--prefix", folder, f"python={environments.VERSION}"),
-    )
+    prefix = environments.conda(f"conda-{environments.VERSION}", f"python={environments.VERSION}")
     site = environments.site_of(prefix / "bin" / "python")
     (site / "tests.pth").write_text(f"import site; site.addsitedir({str(environments.SITE)!r})\n")
     assert tokenize(env={"GATEWAY_PYTHON": prefix}) == (TOKENS, "")

@@ -83,6 +83,11 @@ def find() -> Cache | None:
     return Cache(folder, is_named)
 
 
+def runs_code(folder: Path) -> bool:
+    """Says whether a library could be loaded from the folder, which a noexec mount forbids."""
+    return not os.statvfs(folder).f_flag & os.ST_NOEXEC
+
+
 def opener(path: str, flags: int) -> int:
     """Lets `open` make a file that others cannot write, whatever the umask."""
     return os.open(path, flags | os.O_NOFOLLOW, 0o644)

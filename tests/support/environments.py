@@ -5,6 +5,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 from support.paths import TOOLS, locked
 from support.processes import run
 
@@ -51,6 +53,14 @@ def downloaded(name, fetch):
             fetch(folder)
             (folder / ".complete").touch()
     return folder
+
+
+def conda(name, package):
+    """A prefix in .tools with a package from conda-forge. It skips the test without micromamba."""
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is not installed")
+    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
+    return downloaded(name, lambda folder: run(*create, "--prefix", folder, package))
 
 
 def text_for_tensorflow_2_18():

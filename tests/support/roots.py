@@ -9,8 +9,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import pytest
-
 from support import environments, packs
 from support.processes import jdks, run
 
@@ -20,13 +18,7 @@ C_RUNTIME = re.compile(r"ld-linux.*|lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+)\.
 
 @functools.cache
 def _bubblewrap():
-    if found := shutil.which("bwrap"):
-        return found
-    if not shutil.which("micromamba"):
-        pytest.skip("neither bubblewrap nor micromamba is installed")
-    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
-    prefix = environments.downloaded("bubblewrap", lambda f: run(*create, "-p", f, "bubblewrap"))
-    return prefix / "bin/bwrap"
+    return shutil.which("bwrap") or environments.conda("bubblewrap", "bubblewrap") / "bin/bwrap"
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -27,20 +27,16 @@ _CHECKED_TIME = 946_684_800
 """A file is given this time once it has matched its checksum, and any write changes it."""
 
 
-def _runs_code(folder: Path) -> bool:
-    return not os.statvfs(folder).f_flag & os.ST_NOEXEC
-
-
 def _writable() -> Cache:
     """Returns the cache or, since a container often has no home to write to, a temporary one."""
     found = cache.find()
     with contextlib.suppress(OSError):
         if found and found.trusts(found.make(found.folder)):
             root = found.make(found.folder / _ROOT)
-            if os.access(root, os.W_OK) and _runs_code(root):
+            if os.access(root, os.W_OK) and cache.runs_code(root):
                 return found
     found = cache.own_in(Path(os.path.realpath(scratch.parent())))
-    if not _runs_code(found.folder.parent):
+    if not cache.runs_code(found.folder.parent):
         raise GatewayError(
             "Op packs have no folder to run from: the cache cannot be written or is mounted "
             f'noexec, and the temporary folder "{found.folder.parent}" is mounted noexec. Set '
@@ -133,7 +129,7 @@ def _read_only(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path | None:
     with contextlib.suppress(OSError):
         if found := cache.find():
             folder = found.folder / _ROOT / pack.digest
-            is_usable = not os.access(folder, os.W_OK) and _runs_code(folder)
+            is_usable = not os.access(folder, os.W_OK) and cache.runs_code(folder)
             if is_usable and _is_ready(pack, found, wanted):
                 return folder
     return None
@@ -182,38 +178,40 @@ def _check_manifest(pack: Pack) -> None:
         )
 
 
-def unpack(pack: Pack, libraries: Iterable[PackedLibrary] = ()) -> list[str]:
+def _folder_with(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
+    _check_manifest(pack)
+    try:
+        try:
+            return _read_only(pack, wanted) or _written(pack, wanted)
+        except FileNotFoundError:  # another process removed it as unused, while this one waited
+            return _written(pack, wanted)
+    except OSError as error:
+        raise GatewayError(
+            f"The {pack} cannot be unpacked: {error}. {cache.CURE}", StatusCode.UNAVAILABLE
+        ) from error
+
+
+def unpack(pack: Pack, libraries: Sequence[PackedLibrary] = ()) -> list[str]:
     """Checks the pack, and returns the path to load for each of `libraries`.
 
     A jar is read through once for each state that it is seen in. The cached files that are about
     to be loaded are looked at every time, and replaced if they have changed.
     """
-    _check_manifest(pack)
-    wanted = list(libraries)
-    try:
-        try:
-            folder = _read_only(pack, wanted) or _written(pack, wanted)
-        except FileNotFoundError:  # another process removed it as unused, while this one waited
-            folder = _written(pack, wanted)
-    except OSError as error:
-        raise GatewayError(
-            f"The {pack} cannot be unpacked: {error}. {cache.CURE}", StatusCode.UNAVAILABLE
-        ) from error
-    return [str(_entry_point(library, folder)[0]) for library in wanted]
+    folder = _folder_with(pack, libraries)
+    return [str(_entry_point(library, folder)[0]) for library in libraries]
 
 
 def mend(pack: Pack) -> list[str]:
     """Unpacks all of a pack's libraries as `unpack` does, but reads every cached file as well."""
-    paths = unpack(pack, pack.manifest.libraries)
-    for folder in {Path(path).parents[1] for path in paths}:
-        for name, expected in pack.manifest.files.items():
-            try:
-                if name.startswith("lib/") and not _matches(folder / name, expected):
-                    (folder / name).unlink()
-            except OSError as error:
-                raise GatewayError(
-                    f"{folder / name} is damaged, and cannot be replaced ({error.strerror}). "
-                    "Unpack the cache again.",
-                    StatusCode.DATA_LOSS,
-                ) from error
+    folder = _folder_with(pack, pack.manifest.libraries)
+    for name, expected in pack.manifest.files.items():
+        try:
+            if name.startswith("lib/") and not _matches(folder / name, expected):
+                (folder / name).unlink()
+        except OSError as error:
+            raise GatewayError(
+                f"{folder / name} is damaged, and cannot be replaced ({error.strerror}). "
+                "Unpack the cache again.",
+                StatusCode.DATA_LOSS,
+            ) from error
     return unpack(pack, pack.manifest.libraries)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import scratch
+from gateway._files import cache, scratch
 from gateway._java import environment
 
 _ROOM = 2 * 10**9
@@ -16,7 +16,7 @@ def check_possible() -> None:
     """Raises if a trial could not be made, which is better found before a minute of packing."""
     environment.java()
     found = os.statvfs(folder := scratch.parent())
-    is_noexec = found.f_flag & os.ST_NOEXEC
+    is_noexec = not cache.runs_code(folder)
     if is_noexec or found.f_bavail * found.f_frsize < _ROOM:
         why = "is mounted noexec" if is_noexec else "has less than 2 GB free"
         raise GatewayError(
