@@ -52,8 +52,6 @@ check_cxx_source_compiles("#include <pthread.h>
 if(NOT GATEWAY_HAS_CLOCKWAIT)
   target_compile_options(gateway_core PRIVATE -include ${PROJECT_SOURCE_DIR}/portable/clockwait.h)
 endif()
-# GCC 14 takes it that a StableTable may be filled to 2^32 entries, where its index would wrap.
-set_source_files_properties(core/serving/model.cc PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 # It outlives the class loader that loaded it first.
 target_link_options(gateway_core PRIVATE -Wl,-z,nodelete)
 

@@ -31,12 +31,12 @@ class StableTable {
 
  private:
   // Chunk k holds 2^k items.
-  static size_t chunk_of(uint32_t index) { return std::bit_width(index + 1) - 1; }
-  T& at(uint32_t index) const {
+  static size_t chunk_of(uint64_t index) { return std::bit_width(index + 1) - 1; }
+  T& at(uint64_t index) const {
     return chunks_[chunk_of(index)][index + 1 - std::bit_floor(index + 1)];
   }
 
-  std::array<std::unique_ptr<T[]>, 32> chunks_;
+  std::array<std::unique_ptr<T[]>, 33> chunks_;
   std::atomic<uint32_t> size_{0};
 };
 
