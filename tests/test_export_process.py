@@ -47,7 +47,7 @@ def test_a_script_exports_and_exits_silently_from_main_and_from_a_test_case(tmp_
 def test_a_killed_export_leaves_the_previous_model_and_the_next_one_tidies_up(tmp_path):
     path = shutil.copytree(model("basic/half_plus_two"), tmp_path / "model")
     assert python(KILLED, path, check=False).returncode == -signal.SIGKILL
-    assert len(list(tmp_path.glob(".gateway-export-*/model/saved_model.pb"))) == 1
+    assert len(list(tmp_path.glob(".gateway-scratch-*/model/saved_model.pb"))) == 1
     with gateway.load(path) as previous:
         assert previous(x=[1.0])["y"].tolist() == [2.5]
 

@@ -1,7 +1,8 @@
 """Makes temporary folders, and removes those that killed processes have left behind.
 
-Each user of a folder shares a lock on it, which the kernel frees when the process ends. The core
-does so too, in native/core/engine/scratch.cc, for as long as a model reads from the folder.
+Each user of a folder shares a lock on a file in it, which the kernel frees when the process ends.
+The core does so too, in native/core/engine/scratch.cc, while a model reads from the folder.
+A lock on the folder itself would not be seen by the other hosts of an NFS.
 """
 
 import contextlib
@@ -12,54 +13,70 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from gateway._files import places
 
 _PREFIX = "gateway-scratch-"
+_LOCK = "lock"
 
 
-@contextlib.contextmanager
-def _opened(folder: str | Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def _lock_of(folder: Path) -> IO[bytes]:
+    """Makes it where it is missing, as it is after a kill early in making or late in removing."""
+    return (folder / _LOCK).open("a+b")
 
 
-@functools.cache
+def _is_in_place(lock: IO[bytes]) -> bool:
+    return os.fstat(lock.fileno()).st_nlink > 0
+
+
 def _remove_abandoned(parent: Path, prefix: str) -> None:
     for folder in parent.glob(f"{prefix}*"):
-        with contextlib.suppress(OSError), _opened(folder) as descriptor:
-            if os.fstat(descriptor).st_uid == os.geteuid():
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)
+        with contextlib.suppress(OSError):
+            if not folder.is_symlink() and folder.stat().st_uid == os.geteuid():
+                with _lock_of(folder) as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if _is_in_place(lock):
+                        remove(folder)
+                folder.rmdir()  # NFS keeps a folder that has an open file
+
+
+_remove_abandoned_once = functools.cache(_remove_abandoned)
 
 
 def parent() -> Path:
     return places.given.temporary or Path(tempfile.gettempdir())
 
 
+def _locked(where: Path, prefix: str) -> tuple[Path, IO[bytes]]:
+    """Tries again where another process has taken the new folder for abandoned."""
+    while True:
+        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=where))
+        with contextlib.suppress(FileNotFoundError):
+            lock = _lock_of(folder)
+            with contextlib.suppress(OSError):  # some file systems have no locks
+                fcntl.flock(lock, fcntl.LOCK_SH)
+            if _is_in_place(lock):
+                return folder, lock
+            lock.close()
+
+
 @contextlib.contextmanager
 def held(inside: Path | None = None) -> Iterator[Path]:
     """Yields a new folder, and removes it if the block raises. Else it is the caller's.
 
-    It lies in the temporary folder, or else is a hidden one `inside` another.
+    It lies in the temporary folder, or else is a hidden one `inside` another. It has a file named
+    "lock", so what a user names must go into a folder below it.
     """
     where, prefix = (inside, f".{_PREFIX}") if inside else (parent(), _PREFIX)
-    _remove_abandoned(where, prefix)
-    with contextlib.ExitStack() as stack:
-        folder = None
-        # Until it is locked, another process can take it for abandoned.
-        while folder is None or not folder.exists():
-            folder = Path(tempfile.mkdtemp(prefix=prefix, dir=where))
-            with contextlib.suppress(OSError):  # some file systems have no locks
-                fcntl.flock(stack.enter_context(_opened(folder)), fcntl.LOCK_SH)
-        try:
+    (_remove_abandoned if inside else _remove_abandoned_once)(where, prefix)
+    folder, lock = _locked(where, prefix)
+    try:
+        with lock:
             yield folder
-        except BaseException:
-            remove(folder)
-            raise
+    except BaseException:
+        remove(folder)
+        raise
 
 
 def remove(folder: Path) -> None:
@@ -71,4 +88,4 @@ def temporary(inside: Path | None = None) -> Iterator[Path]:
     """Yields a new folder for the length of the block."""
     with held(inside) as folder:
         yield folder
-        remove(folder)
+    remove(folder)

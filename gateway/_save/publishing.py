@@ -3,14 +3,13 @@
 import contextlib
 import ctypes
 import errno
-import fcntl
 import os
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import scratch
 from gateway._load.read import files
 from gateway._load.read.source import MODEL_FILES, is_model
 
@@ -26,7 +25,6 @@ _MODEL_ENTRIES = frozenset(
         "variables",
     }
 )
-_STAGING_PREFIX = ".gateway-export-"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _CODES: dict[int | None, StatusCode] = {
     **dict.fromkeys((errno.EACCES, errno.EPERM), StatusCode.PERMISSION_DENIED),
@@ -59,27 +57,6 @@ def _check_replaceable(target: Path, copied: Collection[Path] | None) -> None:
             f"replaced: {', '.join(others[:5])}. Give a folder of the model's own.",
             StatusCode.ALREADY_EXISTS,
         )
-
-
-def _remove_abandoned(parent: Path) -> None:
-    """Removes what a killed process left behind, which the kernel has then unlocked."""
-    for lock in parent.glob(f"{_STAGING_PREFIX}*/lock"):
-        with contextlib.suppress(OSError), lock.open("r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(lock.parent)
-
-
-@contextlib.contextmanager
-def _workspace(parent: Path) -> Iterator[Path]:
-    """Yields a folder beside the target, since a rename cannot leave its file system."""
-    _remove_abandoned(parent)
-    with (
-        tempfile.TemporaryDirectory("", _STAGING_PREFIX, parent, True) as folder,
-        Path(folder, "unlocked").open("wb") as file,
-    ):
-        fcntl.flock(file, fcntl.LOCK_EX)
-        os.rename(file.name, Path(folder, "lock"))  # so that no one ever sees it free
-        yield Path(folder)
 
 
 def _flush(*paths: Path) -> None:
@@ -132,7 +109,8 @@ def staged(path: str | os.PathLike[str], copied: Collection[Path] | None = None)
         target = Path(os.path.realpath(path))
         _check_replaceable(target, copied)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _workspace(target.parent) as workspace:
+        # It is written beside the target, since a rename cannot leave its file system.
+        with scratch.temporary(target.parent) as workspace:
             folder = workspace / "model"
             yield folder
             _check_replaceable(target, copied)

@@ -164,8 +164,9 @@ def _from_file(path: Path, name: str, shown: str) -> Iterator[Source]:
         if problem := _what_file_is(path):
             raise GatewayError(f"{shown} {problem}")
         with scratch.held() as folder:
-            archive.unpack(path, folder, shown)
-            yield Source(name, _choose(_unwrap(folder), shown), folder)
+            (files := folder / "files").mkdir()
+            archive.unpack(path, files, shown)
+            yield Source(name, _choose(_unwrap(files), shown), folder)
     except archive.DAMAGE as error:
         raise GatewayError(
             f"{shown} is a damaged archive ({error}). Copy or pack it again.", StatusCode.DATA_LOSS

@@ -37,7 +37,7 @@ void remove_remaining() {
 
 Scratch::Scratch(std::string folder) : folder_(std::move(folder)) {
   if (folder_.empty()) return;
-  lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  lock_ = ::open((folder_ + "/lock").c_str(), O_RDONLY | O_CLOEXEC);
   flock(lock_, LOCK_SH);  // where that fails, nobody else can lock it to remove it
   static std::once_flag once;
   std::call_once(once, [] {
@@ -53,8 +53,8 @@ Scratch::~Scratch() {
   auto& [mutex, paths] = folders.value;
   const std::lock_guard lock(mutex);
   paths.erase(paths.find(folder_));
+  ::close(lock_);  // NFS keeps a folder that has an open file
   if (!paths.contains(folder_)) remove_folder(folder_);
-  ::close(lock_);
 }
 
 }  // namespace gateway
