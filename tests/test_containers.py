@@ -84,6 +84,19 @@ def test_a_packs_folder_that_others_can_write_is_made_anew_and_doctor_reads_its_
     assert library.read_bytes() == op_library("add_one").read_bytes()
 
 
+def test_a_named_pack_is_checked_against_its_jar_where_the_cache_is_read_only(tmp_path):
+    pack, cache = packs.library_pack(op_library("add_one")), tmp_path / "cache"
+    files = packs.entries(pack)
+    (library,) = (name for name in files if name.endswith(".so"))
+    damaged = packs.write_jar(tmp_path / "damaged.jar", files | {library: files[library][::-1]})
+    load = packs.bare_python(), "-P", "-c", LOAD, model("packed/add_one")
+    steps = [*load, pack], ["mount", "-o", "remount,ro", cache], [*load, pack], [*load, damaged]
+    command = roots.with_mount(cache, "rw", *steps)
+    _, read_only, refusal, _ = run(*command, env={"GATEWAY_CACHE_DIR": cache}).stdout.splitlines()
+    assert read_only == "[2] ready"
+    assert "add_one.so does not match its checksum" in refusal
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
 def test_a_pack_passes_over_a_home_that_is_another_users(tmp_path):
     (tmp_path / "savedmodel-gateway").mkdir()
@@ -139,6 +152,15 @@ print(len(loaded(word=[])["file"].item()))"""
     assert len(list(tmp_path.iterdir())) == 1
     assert exits.finish(running) == ("13\n", "")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_so_is_one_whose_process_was_killed_before_it_took_its_lock(tmp_path):
+    (tmp_path / "gateway-scratch-half").mkdir()
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "gateway-scratch-link").symlink_to("mine")
+    code = "import sys, gateway; gateway.load(sys.argv[1]).close()"
+    python(code, model("basic/archives/wrapped.tar.gz"), env={"TMPDIR": tmp_path})
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["gateway-scratch-link", "mine"]
 
 
 def test_so_are_the_folders_that_java_makes(tmp_path):

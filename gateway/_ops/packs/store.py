@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -71,6 +71,15 @@ def _copy(source: IO[bytes], target: Path, expected: File) -> bool:
         return not left and not source.read(1) and digest.hexdigest() == expected.sha256
 
 
+def _checked_files(pack: Pack, draft: Path) -> Iterator[tuple[str, File]]:
+    """Yields each of the pack's files once it is in `draft`, and raises for a damaged one."""
+    with pack.opened() as open_file:
+        for name, expected in pack.manifest.files.items():
+            if not _copy(open_file(name), draft, expected):
+                raise pack.damaged(f"{name} does not match its checksum")
+            yield name, expected
+
+
 def _install(found: Cache, draft: Path, target: Path) -> None:
     """Renames a file into place, since another process may be running the one that is there."""
     with draft.open("rb") as file:
@@ -101,12 +110,9 @@ def _unpack(pack: Pack, found: Cache, folder: Path) -> None:
     for inner in [path for path in folder.rglob("*") if path.is_dir() and not found.trusts(path)]:
         scratch.remove(inner)
     try:
-        with pack.opened() as open_file:
-            for name, expected in pack.manifest.files.items():
-                if not _copy(open_file(name), draft, expected):
-                    raise pack.damaged(f"{name} does not match its checksum")
-                if not _is_intact(found, folder / name, expected):
-                    _install(found, draft, folder / name)
+        for name, expected in _checked_files(pack, draft):
+            if not _is_intact(found, folder / name, expected):
+                _install(found, draft, folder / name)
         for path, content in (_entry_point(each, folder) for each in pack.manifest.libraries):
             if not _holds(found, path, content):
                 with open(draft, "wb", opener=cache.opener) as file:
@@ -124,6 +130,11 @@ def _is_ready(pack: Pack, found: Cache, wanted: Sequence[PackedLibrary]) -> bool
     ) and all(_holds(found, *_entry_point(library, folder)) for library in wanted)
 
 
+def _seen(pack: Pack, folder: Path) -> Path:
+    """Returns the file which marks that a jar in this state has been read through."""
+    return folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
+
+
 def _read_only(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path | None:
     """Returns the pack's folder if it is ready in a cache that this process cannot write."""
     with contextlib.suppress(OSError):
@@ -131,6 +142,9 @@ def _read_only(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path | None:
             folder = found.folder / _ROOT / pack.digest
             is_usable = not os.access(folder, os.W_OK) and cache.runs_code(folder)
             if is_usable and _is_ready(pack, found, wanted):
+                if not _seen(pack, folder).exists():
+                    for _ in _checked_files(pack, Path(os.devnull)):
+                        pass
                 return folder
     return None
 
@@ -153,7 +167,7 @@ def _written(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
     )
     if not (found.trusts(root) and found.trusts(folder := found.make(root / pack.digest))):
         raise refusal
-    seen = folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
+    seen = _seen(pack, folder)
     with cache.locked(folder / _LOCK):
         os.utime(folder / _LOCK)
         if not (seen.exists() and _is_ready(pack, found, wanted)):
