@@ -134,7 +134,7 @@ def write_runtime(order: Order, path: Path) -> Iterator[str]:
     yield from (f"  {x.file} of {x.source}: {', '.join(x.ops)}" for x in ops.libraries)
     yield from (f"Loaded {model} from it." for model in order.models)
     yield from warnings
-    bare = [x.name for each in layers for x in each.components[1:] if not x.licenses]
+    bare = [x.name for each in layers for x in each.components if not x.licenses]
     if (lacking := [*bare, *ops.unlicensed]) and not order.licenses:
         yield (
             f"No licence text was found for {', '.join(lacking)}. Add it with --license FILE "
