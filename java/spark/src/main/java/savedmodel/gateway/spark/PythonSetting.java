@@ -83,7 +83,9 @@ record PythonSetting(String name, String command) implements Serializable {
         }
       }
     }
-    return load.get();
+    T loaded = load.get();
+    started = true;
+    return loaded;
   }
 
   private static boolean hasRuntimeJar() {

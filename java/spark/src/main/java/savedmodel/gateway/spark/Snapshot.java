@@ -9,7 +9,7 @@ import java.math.BigInteger;
 import java.nio.file.Files;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import org.apache.commons.codec.digest.DigestUtils;
 import java.time.LocalDateTime;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -106,7 +106,7 @@ final class Snapshot {
   }
 
   private static java.nio.file.Path copy(FileSystem files, FileStatus model) throws IOException {
-    MessageDigest digest = sha256();
+    MessageDigest digest = DigestUtils.getSha256Digest();
     java.nio.file.Path partial = Files.createTempFile(folder(), null, null);
     try {
       try (OutputStream out =
@@ -202,11 +202,4 @@ final class Snapshot {
     return scratch.folder;
   }
 
-  private static MessageDigest sha256() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError("Every JDK has SHA-256", e);
-    }
-  }
 }
