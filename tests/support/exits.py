@@ -171,7 +171,19 @@ def _in_java(how, folder):
     assert (done.returncode, done.stdout, done.stderr) == (3, "ok\n", ""), done
 
 
+def _while_python_starts(folder):
+    command = java_command("CallOnce", model("text/tokenizer"), "text", "a", classpath=[programs()])
+    process = start(command, cwd=folder)
+    until(lambda: "libpython" in Path(f"/proc/{process.pid}/maps").read_text())
+    time.sleep(random.random() * 0.5)
+    process.terminate()
+    output, errors = finish(process)
+    assert (errors, list(folder.iterdir())) == ("", [])
+    assert process.returncode == 143 or (process.returncode, output) == (0, "[[[a]]]\n")
+
+
 MID_CALL = {
+    "SIGTERM while Python starts in a JVM": _while_python_starts,
     "Ctrl-C in gateway run": _ctrl_c,
     "close in a signal handler": _close_in_a_handler,
     "daemon threads in short calls": functools.partial(_daemons, 96),
