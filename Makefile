@@ -80,6 +80,10 @@ publish-packs: install
 
 publish-runtime:
 	python=$$(java/runtime/environment) && $(GRADLE) publishRuntime "-Pgateway.python=$$python"
+ifneq ($(ARCH),x86_64)
+	python=$$(java/runtime/environment $(ARCH)) && \
+		$(GRADLE) publishPlatform "-Pgateway.python=$$python" -Pgateway.classifier=linux-$(ARCH)
+endif
 
 bench: install .venv/.spark
 	.venv/bin/python -m pip install --quiet --group bench

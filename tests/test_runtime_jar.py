@@ -3,7 +3,6 @@
 import ast
 import gzip
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -11,10 +10,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import gateway as in_python
 from gateway._java.environment import core_jar
 from gateway._pack.runtime import layer
 from support import environments, exits, packs, roots, runtimes
@@ -61,15 +58,10 @@ def application(jar, tmp_path_factory):
     path.unlink()
 
 
-def check_answers(done, cache):
+def check_isolated(done, cache):
     """Returns the lines after the two answers."""
-    tokens, scores, *rest = done.stdout.splitlines()
-    with in_python.load(model("tuning/ranker")) as untuned:
-        expected = untuned(text=["a", "b", "c"])["y"]
-    assert (tokens, done.stderr) == (TOKENS, "")  # a model that loses its tuning warns
-    np.testing.assert_allclose(json.loads(scores), expected, rtol=1e-5, atol=1e-6)
+    rest = runtimes.check_answers(done)
     assert f"user {roots.USER}" in rest
-    assert any(line.startswith(cache) and "cpu_plugin" in line for line in rest)
     assert roots.foreign(rest, cache) == []
     return rest
 
@@ -77,7 +69,7 @@ def check_answers(done, cache):
 def test_a_fat_jar_runs_both_models_in_a_root_with_only_java(application):
     calls = ["classpath:tokenizer", *CALLS[1:]]
     done = run(*roots.only_java("-jar", "/app.jar", *calls, read=application))
-    rest = check_answers(done, f"/tmp/savedmodel-gateway-{roots.USER}")
+    rest = check_isolated(done, f"/tmp/savedmodel-gateway-{roots.USER}")
     assert "children false" in rest  # the op index came ready made
 
 
@@ -88,7 +80,7 @@ def in_image(application, cache, *arguments, **options):
 
 def test_it_runs_from_an_images_cache_with_nothing_to_write_to(application, cache):
     calls = [*CALLS, "/models/add_one", "x", "1"]
-    rest = check_answers(run(*in_image(application, cache, "-jar", "/app.jar", *calls)), "/cache")
+    rest = check_isolated(run(*in_image(application, cache, "-jar", "/app.jar", *calls)), "/cache")
     assert (rest[0], rest[2]) == ("[2]", "children false")
 
 

@@ -1,14 +1,11 @@
 """The jars of `make publish-runtime`, in users' builds and on hosts that have only Java."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import gateway
 from gateway._java.environment import core_jar, version
 from portable import machines
 from support import environments, gradle, maven, pages, roots, runtimes, tuning
@@ -16,7 +13,7 @@ from support.models import model
 from support.op_libraries import op_library
 from support.paths import ROOT, TESTS
 from support.processes import jdks, run
-from support.runtimes import TOKENS
+from support.runtimes import check_answers
 
 LONG = 3600
 CALLS = ["/tokenizer", "text", "a b e", "/ranker", "text", "a,b,c"]
@@ -68,16 +65,6 @@ def with_the_manuals_dependencies(rest=None):
     return before + pages.example("deploy.md", "xml") + after
 
 
-def check_answers(done):
-    tokens, scores, *rest = done.stdout.splitlines()
-    with gateway.load(model("tuning/ranker")) as untuned:
-        expected = untuned(text=["a", "b", "c"])["y"]
-    assert (tokens, done.stderr) == (TOKENS, "")
-    np.testing.assert_allclose(json.loads(scores), expected, rtol=1e-5, atol=1e-6)
-    assert any("cpu_plugin" in line for line in rest)
-    return rest
-
-
 def test_the_runtime_is_small_and_portable(published):
     assert published.stat().st_size < 200e6
     assert tuple(map(int, runtimes.lines(published, "glibc")[0].split("."))) <= (2, 28)
@@ -119,6 +106,31 @@ def test_it_runs_on_glibc_2_28(shaded, models):
         run(*enter, java, "-cp", shaded, "Deployed", *calls, env=runtimes.NO_CACHE)
     )
     assert any(line.endswith("/libc-2.28.so") for line in rest)
+
+
+def test_a_jar_for_both_platforms_runs_on_each(published, models, tmp_path):
+    flags = "ARCH=aarch64", f"GRADLE_FLAGS={maven.FLAG}"
+    run("make", "publish-runtime", *flags, cwd=ROOT, timeout=LONG)
+    runtime = Path(str(published).replace("x86_64", "aarch64"))
+    assert (runtime.stat().st_size < 200e6, runtimes.lines(runtime, "glibc")) == (True, ["2.28"])
+    added = "".join(
+        f"<dependency><groupId>savedmodel.gateway</groupId><artifactId>gateway-{name}</artifactId>"
+        "<classifier>linux-aarch64</classifier></dependency>"
+        for name in ("runtime", "fast", "ops-tensorflow-text")
+    )
+    before, end, after = with_the_manuals_dependencies().rpartition("</dependencies>")
+    jar = built(tmp_path, before + added + end + after)
+    read = models | {"/app.jar": jar}
+    check_answers(run(*roots.only_java("-cp", "/app.jar", "Deployed", *CALLS, read=read)))
+
+    system, cache = machines.emulator(), tmp_path / "cache"
+    command = system / "run", system / "java/bin/java", "-cp", jar, "Deployed"
+    calls = [models.get(word, word) for word in CALLS]
+    done = run(*command, *calls, env={"GATEWAY_CACHE_DIR": cache}, timeout=LONG)
+    done.stderr = machines.without_emulators_log(done.stderr)
+    mapped = [Path(line) for line in check_answers(done) if line.startswith("/")]
+    outside = {x.name for x in mapped if not x.is_relative_to(cache) and "/jvm/" not in str(x)}
+    assert [x for x in outside if not (roots.C_RUNTIME.fullmatch(x) or x[:5] == "libz.")] == []
 
 
 def test_a_runtime_for_a_newer_glibc_says_so_there():

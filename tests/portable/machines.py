@@ -1,11 +1,10 @@
 """Runs programs as on other machines: a Linux as old as the wheels allow, and an arm64 one."""
 
-import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from portable import parts
+from support import environments, roots
 from support.paths import ROOT
 from support.processes import run
 
@@ -21,13 +20,14 @@ class Machine:
 
 def old_java() -> Path:
     """Returns a JDK's `java` that runs on glibc 2.28, and uses the system's libstdc++."""
-    return parts.conda("old-java", "--no-deps", "openjdk=17.0.18") / "lib/jvm/bin/java"
+    prefix = environments.conda("portable/old-java", "--no-deps", "openjdk=17.0.18")
+    return prefix / "lib/jvm/bin/java"
 
 
 def old_libraries() -> Path:
     """Returns a prefix with the C library, the C++ libraries and the zlib of RHEL 8."""
     packages = ["sysroot_linux-64=2.28", "libstdcxx-ng=8.5.0", "libgcc-ng=8.5.0", "libzlib=1.2.11"]
-    return parts.conda("old-libraries", "--no-deps", *packages)
+    return environments.conda("portable/old-libraries", "--no-deps", *packages)
 
 
 def old_root(readable: list[Path], writable: list[Path]) -> list[object]:
@@ -36,7 +36,7 @@ def old_root(readable: list[Path], writable: list[Path]) -> list[object]:
     The command runs as an ordinary user, with no shell, no /etc and no network.
     """
     old = old_libraries()
-    command: list[object] = [parts.conda("bubblewrap", "bubblewrap=0.11.1") / "bin/bwrap"]
+    command: list[object] = [roots.bubblewrap()]
     command += ["--unshare-all", "--die-with-parent", "--uid", 1000, "--gid", 1000]
     command += ["--ro-bind", old / "x86_64-conda-linux-gnu/sysroot/lib64", "/lib64"]
     command += ["--ro-bind", old / "lib", "/usr/lib64", "--ro-bind", "/sys", "/sys"]
@@ -57,24 +57,16 @@ def old_linux(readable: list[Path], writable: list[Path]) -> Machine:
     return Machine(enter, python, old_java())
 
 
-def _extract_debian(folder: Path) -> None:
-    assert shutil.which("mmdebstrap"), "The arm64 JRE is Debian's. Run: apt install mmdebstrap"
-    options = ["--variant=extract", "--architectures=arm64", "--include=openjdk-17-jre-headless"]
-    run("mmdebstrap", *options, "bookworm", folder, timeout=parts.LONG)
-    # The emulator does not change the root, so these links would lead to this machine's files.
-    for path in list(folder.rglob("*")):
-        if path.is_symlink() and os.path.isabs(target := os.readlink(path)):
-            path.unlink()
-            path.symlink_to(f"{folder}{target}")
+def emulator() -> Path:
+    return Path(run(ROOT / "native/portable/emulator", timeout=parts.LONG).stdout.strip())
+
+
+def without_emulators_log(errors: str) -> str:
+    """oneDNN misses a file that describes an Arm processor, which the emulator does not provide."""
+    return "".join(line for line in errors.splitlines(True) if "MIDR_EL1" not in line)
 
 
 def arm64(version: str) -> Machine:
-    """This emulator starts each child process in another, so the kernel needs no binfmt_misc."""
-    qemu = parts.conda("qemu", "qemu-execve-aarch64=10.2.2") / "bin/qemu-execve-aarch64"
-    root = parts.kept("debian-arm64", "bookworm", _extract_debian)
-    # The default processor has pointer authentication and SVE, which are very slow to emulate.
-    settings = [f"QEMU_EXECVE={qemu}", f"QEMU_LD_PREFIX={root}", "QEMU_CPU=neoverse-n1"]
-    # tensorflow-text has arm64 wheels from 2.22 on.
-    python = parts.python(version, "2.22", "aarch64")
-    java = root / "usr/lib/jvm/java-17-openjdk-arm64/bin/java"
-    return Machine(["env", *settings, qemu], python, java)
+    folder = emulator()
+    python = parts.python(version, "2.21", "aarch64")
+    return Machine([folder / "run"], python, folder / "java/bin/java")

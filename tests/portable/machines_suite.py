@@ -176,9 +176,8 @@ def test_a_tuned_model_gives_pythons_answer_from_java(guest: Guest, tmp_path: Pa
     want = json.loads(processes.python(code, models.model("tuning/ranker")).stdout)
     got = json.loads(guest.java("CallOnce", tuning.ranker(tmp_path / "tuned"), "text", "a", "b"))
     np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-6)
-    # A load that went on without the engine would have warned. oneDNN itself only misses a file
-    # that describes an Arm processor, which the emulator does not provide.
-    assert [line for line in guest.errors.splitlines() if "MIDR_EL1" not in line] == []
+    # A load that went on without the engine would have warned.
+    assert machines.without_emulators_log(guest.errors) == ""
 
 
 def test_the_arm64_wheel_of_python_3_11_runs_a_model(tmp_path: Path) -> None:

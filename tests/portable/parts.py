@@ -1,12 +1,11 @@
 """Builds the portable wheels, and installs what they are tried with into .tools/portable."""
 
 import functools
-import shutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
-from support.paths import ROOT, TOOLS, is_current, locked, mark_current
+from support import environments
+from support.paths import ROOT, TOOLS
 from support.processes import run
 
 FOLDER = TOOLS / "portable"
@@ -30,27 +29,6 @@ def wheel(processor: str, python: str, checkout: Path = ROOT) -> Path:
     return Path(run(build, processor, oldest, checkout / "dist", timeout=LONG).stdout.strip())
 
 
-def kept(name: str, recipe: object, fill: Callable[[Path], object]) -> Path:
-    """Returns a folder, which is filled again whenever its recipe has changed."""
-    folder = FOLDER / name
-    with locked(f"portable-{name}"):
-        if not is_current(folder, repr(recipe)):
-            shutil.rmtree(folder, ignore_errors=True)
-            FOLDER.mkdir(parents=True, exist_ok=True)
-            fill(folder)
-            mark_current(folder, repr(recipe))
-    return folder
-
-
-def _create(folder: Path, *arguments: str) -> None:
-    channel = ["--override-channels", "--channel=conda-forge"]
-    run("micromamba", "create", "--yes", *channel, "--prefix", folder, *arguments, timeout=LONG)
-
-
-def conda(name: str, *arguments: str) -> Path:
-    return kept(name, arguments, lambda folder: _create(folder, *arguments))
-
-
 def python(version: str, tensorflow: str, processor: str = "x86_64") -> Path:
     """Returns a conda-forge Python, such as "3.13.16", with TensorFlow and today's wheel."""
     release = version.rpartition(".")[0]
@@ -68,9 +46,10 @@ def python(version: str, tensorflow: str, processor: str = "x86_64") -> Path:
 
     def fill(folder: Path) -> None:
         platform = "linux-aarch64" if is_foreign else "linux-64"
-        _create(folder, f"--platform={platform}", f"python={version}", "pip")
+        environments.create_conda(folder, f"--platform={platform}", f"python={version}", "pip")
         install(folder, *wanted)
 
-    folder = kept(f"test-{release}{'-aarch64' * is_foreign}", (version, wanted), fill)
+    name = f"portable/test-{release}{'-aarch64' * is_foreign}"
+    folder = environments.downloaded(name, fill, (version, wanted))
     install(folder, "--no-deps", "--force-reinstall", wheel(processor, release))
     return folder / "bin/python"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.paths import TOOLS, locked
+from support.paths import TOOLS, is_current, locked, mark_current
 from support.processes import run
 
 SITE = Path(sysconfig.get_path("platlib"))
@@ -43,24 +43,28 @@ def install_files(site, name, files, version="1.0"):
     return site
 
 
-def downloaded(name, fetch):
-    """A folder in .tools, which `fetch(folder)` fills the first time."""
+def downloaded(name, fetch, recipe=None):
+    """A folder in .tools, which `fetch(folder)` fills at first and when the recipe changes."""
     folder = TOOLS / name
-    with locked(name):
-        if not (folder / ".complete").exists():
+    with locked(name.replace("/", "-")):
+        if not is_current(folder, repr(recipe)):
             shutil.rmtree(folder, ignore_errors=True)
-            TOOLS.mkdir(exist_ok=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
             fetch(folder)
-            (folder / ".complete").touch()
+            mark_current(folder, repr(recipe))
     return folder
 
 
-def conda(name, package):
-    """A prefix in .tools with a package from conda-forge. It skips the test without micromamba."""
+def create_conda(folder, *arguments):
     if not shutil.which("micromamba"):
         pytest.skip("micromamba is not installed")
-    create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
-    return downloaded(name, lambda folder: run(*create, "--prefix", folder, package))
+    channel = ["--override-channels", "--channel=conda-forge"]
+    run("micromamba", "create", "--yes", *channel, "--prefix", folder, *arguments, timeout=3600)
+
+
+def conda(name, *arguments):
+    """A prefix in .tools with packages from conda-forge. It skips the test without micromamba."""
+    return downloaded(name, lambda folder: create_conda(folder, *arguments), arguments)
 
 
 def text_for_tensorflow_2_18():

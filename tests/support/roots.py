@@ -17,7 +17,7 @@ C_RUNTIME = re.compile(r"ld-linux.*|lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+)\.
 
 
 @functools.cache
-def _bubblewrap():
+def bubblewrap():
     return shutil.which("bwrap") or environments.conda("bubblewrap", "bubblewrap") / "bin/bwrap"
 
 
@@ -61,7 +61,7 @@ def only_java(*arguments, read=(), env=None, jdk=None, modules="java.base", temp
     `read` maps a path in the root to one outside. Only /tmp can be written, if it is there.
     """
     home = jre(jdk, modules)
-    command = [_bubblewrap(), "--clearenv", "--unshare-net", "--die-with-parent", "--chdir", "/"]
+    command = [bubblewrap(), "--clearenv", "--unshare-net", "--die-with-parent", "--chdir", "/"]
     shown = {path: path for path in _system_files(home)} | {"/jre": home} | dict(read)
     become = []
     if os.geteuid() == 0:
@@ -101,7 +101,7 @@ def _become():
 
 def without_python(*kept):
     """The start of a command that sees this machine with no Python on it, but for these folders."""
-    command = [_bubblewrap(), "--dev-bind", "/", "/"]
+    command = [bubblewrap(), "--dev-bind", "/", "/"]
     for folder in {sys.prefix, sys.base_prefix} - {"/usr"} | set(glob.glob("/usr/lib/python*")):
         command += ["--tmpfs", folder]
     programs = (Path(x).glob("python*") for x in os.get_exec_path() if not x.startswith(sys.prefix))

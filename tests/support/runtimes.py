@@ -1,10 +1,14 @@
 """Runtime jars for the tests: a real one, and small ones for what only the cache has to do."""
 
 import functools
+import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
+from gateway import load
 from gateway._java import environment
 from gateway._pack.runtime.layer import Component, Layer
 from support import packs, tuning
@@ -33,6 +37,17 @@ def packed():
 
     model("text/tokenizer")
     return packs.cached("runtime", _sources(), make)
+
+
+def check_answers(done):
+    """Checks Deployed.java's two answers, the ranker's from the engine, and returns the rest."""
+    tokens, scores, *rest = done.stdout.splitlines()
+    with load(model("tuning/ranker")) as untuned:
+        expected = untuned(text=["a", "b", "c"])["y"]
+    assert (tokens, done.stderr) == (TOKENS, "")  # a model that loses its tuning warns
+    np.testing.assert_allclose(json.loads(scores), expected, rtol=1e-5, atol=1e-6)
+    assert any("cpu_plugin" in line for line in rest)
+    return rest
 
 
 def listing(jar, kind="base"):
