@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import environments, pages
+from support import environments, packs, pages
 from support.models import model
 from support.paths import ROOT
 from support.processes import jdks, run
@@ -14,6 +14,7 @@ from support.processes import jdks, run
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' examples are run by the tests of their subjects.
 RUN_HERE = ["../README.md", "api.md", "command-line.md", "hosts.md", "serving.md"]
+IN_THE_WHEEL = ["pyproject.toml", "gateway", "native", "java/core/src/main", "java/launcher"]
 AROUND = """
 import java.util.*;
 import savedmodel.gateway.*;
@@ -29,21 +30,33 @@ def examples(language):
     ]
 
 
-@pytest.fixture(scope="module")
-def shell(tmp_path_factory):
-    """Runs a command line in a folder with models, where the package came from a git URL."""
-    folder = tmp_path_factory.mktemp("user")
+def tracked(*paths):
+    options = "-z", "--cached", "--others", "--exclude-standard"
+    listed = run("git", "ls-files", *options, *paths, cwd=ROOT).stdout.split("\0")
+    return [name for name in listed if (ROOT / name).is_file()]
+
+
+def build_from_a_git_url(folder):
     source = folder / "source"
-    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in filter(lambda name: (ROOT / name).is_file(), listed.stdout.split("\0")):
+    for name in tracked():
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, source / name)
     for step in ["init"], ["add", "."], ["commit", "--message=all"]:
         run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *step, cwd=source)
-    python = environments.linked(folder / "env", without=environments.GATEWAY)
-    run(python, "-m", "pip", "install", f"git+{source.as_uri()}", cwd=folder, timeout=900)
-    (source / "examples").rename(folder / "examples")
+    pip = sys.executable, "-m", "pip", "wheel", "--no-deps"
+    run(*pip, f"git+{source.as_uri()}", cwd=folder, timeout=900)
     shutil.rmtree(source)
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    """Runs a command line in a folder with models, where the package came from a git URL."""
+    folder = tmp_path_factory.mktemp("user")
+    sources = [ROOT / name for name in tracked(*IN_THE_WHEEL)]
+    (wheel,) = packs.cached("wheel", sources, build_from_a_git_url).glob("*.whl")
+    python = environments.linked(folder / "env", without=environments.GATEWAY)
+    run(python, "-m", "pip", "install", wheel, cwd=folder)
+    shutil.copytree(ROOT / "examples/tokenizer", folder / "examples/tokenizer")
     for name in "tokenizer", "models/1", "models/2":
         shutil.copytree(model("text/tokenizer"), folder / name)
     shutil.copytree(model("formats/examples"), folder / "half_plus_two")

@@ -14,7 +14,15 @@ from gateway._java.environment import core_jar
 from support.paths import BUILD, TESTS, fingerprint, is_current, locked, mark_current
 
 TIMEOUT = 300
-_NOT_INHERITED = ("TF_", "GATEWAY_PYTHON", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_TOOL")
+_NOT_INHERITED = (
+    "TF_",
+    "GATEWAY_PYTHON",
+    "PYTHONPATH",
+    "PYTHONDONTWRITEBYTECODE",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "JAVA_TOOL",
+)
 
 
 def environment(**changes):
