@@ -111,8 +111,7 @@ def test_it_runs_on_glibc_2_28(shaded, models):
 def test_a_jar_for_both_platforms_runs_on_each(published, models, tmp_path):
     flags = "ARCH=aarch64", f"GRADLE_FLAGS={maven.FLAG}"
     run("make", "publish-runtime", *flags, cwd=ROOT, timeout=LONG)
-    runtime = Path(str(published).replace("x86_64", "aarch64"))
-    assert (runtime.stat().st_size < 200e6, runtimes.lines(runtime, "glibc")) == (True, ["2.28"])
+    test_the_runtime_is_small_and_portable(Path(str(published).replace("x86_64", "aarch64")))
     added = "".join(
         f"<dependency><groupId>savedmodel.gateway</groupId><artifactId>gateway-{name}</artifactId>"
         "<classifier>linux-aarch64</classifier></dependency>"
