@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from gateway import jvm
     from gateway import transform as transform
     from gateway._api.example import example
+    from gateway._api.loading import load, watch
     from gateway._api.metrics import Metrics
-    from gateway._api.model import Model, load, watch
+    from gateway._api.model import Model
     from gateway._api.signature import Result, Signature
+    from gateway._api.trace import Trace
     from gateway._api.values import Ragged, Sparse
     from gateway._errors import GatewayError, StatusCode
     from gateway._load.plan import TensorSpec
+    from gateway._load.watch.status import ModelStatus, RolloutEvent
     from gateway._ops.resolve import load_library
     from gateway._tf.runtime import Stats, stats
 
@@ -26,13 +29,16 @@ __all__ = [
     "GatewayError",
     "Metrics",
     "Model",
+    "ModelStatus",
     "Ragged",
     "Result",
+    "RolloutEvent",
     "Signature",
     "Sparse",
     "Stats",
     "StatusCode",
     "TensorSpec",
+    "Trace",
     "example",
     "jvm",
     "load",
@@ -46,18 +52,21 @@ _HOMES = {
     "GatewayError": "_errors",
     "Metrics": "_api.metrics",
     "Model": "_api.model",
+    "ModelStatus": "_load.watch.status",
     "Ragged": "_api.values",
     "Result": "_api.signature",
+    "RolloutEvent": "_load.watch.status",
     "Signature": "_api.signature",
     "Sparse": "_api.values",
     "Stats": "_tf.runtime",
     "StatusCode": "_errors",
     "TensorSpec": "_load.plan",
+    "Trace": "_api.trace",
     "example": "_api.example",
-    "load": "_api.model",
+    "load": "_api.loading",
     "load_library": "_ops.resolve",
     "stats": "_tf.runtime",
-    "watch": "_api.model",
+    "watch": "_api.loading",
     "_Fetched": "_api.model",
 }
 

@@ -1,7 +1,7 @@
 """Binds the native core. native/python/module.cc implements it, and any thread may call it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 def open_runtime(library: str, quiet: bool, /) -> None: ...
 def tensorflow_version() -> str: ...
@@ -37,6 +37,18 @@ def hold_version(hold: int, version: int, /) -> Hold:
 def retire(version: int, /) -> None:
     """Closes the hold on a version that `Versions.swap` has returned."""
 
+def close_within(hold: int, seconds: float, /) -> bool:
+    """Closes a hold, and says whether its calls ended, and its model was freed, in that time."""
+
+def cancel_runs(hold: int, /) -> None:
+    """Stops what can be stopped of a model's runs, and fails later ones, unless it is closed."""
+
+class Scratch:
+    """Shares a temporary folder with the models that were loaded from it. The last removes it."""
+
+    def __init__(self, folder: str, /) -> None: ...
+    def release(self) -> None: ...
+
 class Mailbox:
     """Queues the tickets of jobs that have ended."""
 
@@ -53,6 +65,9 @@ class Job:
         """Has the ticket posted when the call ends, or now if it has."""
 
     def cancel(self) -> None: ...
+    def wait(self) -> None:
+        """Waits for a job that has no outputs, and raises its error. A signal cancels it."""
+
     def collect(
         self, empty: Callable[..., Any], dtypes: dict[int, Any], /
     ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
@@ -68,7 +83,12 @@ class Versions:
     def swap(self, version: int, description: bytes, /) -> int:
         """Takes over a hold by its id, and returns the id to retire, or zero."""
 
+    def vacate(self, failure: str, /) -> int:
+        """Begins a gap, in which calls wait or else fail so. Returns the id to close, or zero."""
+
     def describe(self, description: bytes, /) -> None: ...
+    def post(self, status: bytes, events: list[bytes], /) -> None:
+        """Replaces the status that Java reads, and adds to its events."""
 
 class Hold:
     """Keeps a model loaded until it is closed or collected.
@@ -85,6 +105,7 @@ class Hold:
     def hand_over(self) -> int:
         """Returns the id, and leaves closing the hold to whoever is given that."""
 
+    def require_open(self) -> None: ...
     def close(self) -> None: ...
     def release(self) -> None:
         """Closes it without waiting."""
@@ -107,14 +128,21 @@ class Hold:
     def by_names(
         self, version: int, feeds: Sequence[str], fetches: Sequence[str], targets: Sequence[str], /
     ) -> int: ...
-    def metrics(self, version: int, signature: int, /) -> list[int]: ...
+    def metrics(self, key: str, /) -> list[int]: ...
     def warm(self, route: int, arguments: list[Any], /) -> None:
         """Runs a route without counting the call, and drops its outputs."""
 
     def vet(self, signature: int, requests: list[list[Any]], /) -> str:
         """Checks with these arguments that a signature can be batched. Returns why not, or ""."""
 
-    def begin(self, version: int, route: int, arguments: list[Any], timeout_ms: int, /) -> Job: ...
+    def sit_out_gap(
+        self, key: str | None, timeout_ms: int, waited_ns: int, is_async: bool, /
+    ) -> Job | None:
+        """Returns a job that raises SupersededError once a watched model has a version again."""
+
+    def begin(
+        self, version: int, route: int, arguments: list[Any], timeout_ms: int, waited_ns: int, /
+    ) -> Job: ...
     def answer(
         self,
         route: int,
@@ -131,8 +159,11 @@ class Hold:
         route: int,
         arguments: list[Any],
         timeout_ms: int,
+        waited_ns: int,
         interruptible: bool,
+        trace: dict[str, Any] | Literal[False],
         empty: Callable[..., Any],
         dtypes: dict[int, Any],
         /,
-    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]: ...
+    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
+        """Runs a route. A dict for `trace` is given the fields of native/core/engine/trace.h."""

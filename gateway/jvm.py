@@ -74,14 +74,20 @@ def export(model: "Model") -> Any:
     """
     import jpype
 
-    from gateway._java import describe
+    from gateway._java import describe, watches
+    from gateway._load.plan import Version
 
     start()
     bundle = jpype.JClass("savedmodel.gateway.SavedModelBundle").class_
     adopt = bundle.getDeclaredMethod("adopt", jpype.JArray(jpype.JByte))
     adopt.setAccessible(True)
     hold = model._versions.hold.another()
-    message = wire.encode(describe.of_model(hold.id, model._versions.source))
+    source = model._versions.source
+    message = wire.encode(
+        describe.of_model(hold.id, source)
+        if isinstance(source, Version)
+        else watches.share(hold.id, source)
+    )
     try:
         adopted = adopt.invoke(None, [jpype.JArray(jpype.JByte)(message)])
     except jpype.JClass("java.lang.reflect.InvocationTargetException") as error:

@@ -20,6 +20,7 @@ def test_calls_and_errors_count_for_their_signature_however_they_are_made():
                 pair(**inputs)
         readings = [pair.metrics(), pair.metrics().since(earlier), scalar.metrics()]
     assert [(each.calls, each.errors) for each in readings] == [(6, 3), (4, 3), (0, 0)]
+    assert readings[1].errors_by_code == {gateway.StatusCode.INVALID_ARGUMENT: 3}
     assert (readings[2].quantile(0.5), readings[2].total_seconds) == (0, 0)
 
 

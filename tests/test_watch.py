@@ -12,10 +12,8 @@ import gateway
 from gateway._load.watch.policy import next_version
 from support.models import model
 from support.processes import python
-from support.versions import add
+from support.versions import QUICK, add
 from support.waiting import until
-
-QUICK = 0.005
 
 
 @pytest.fixture(autouse=True)
@@ -171,17 +169,15 @@ def test_a_plain_load_names_its_version_if_it_has_one():
 
 
 @pytest.mark.parametrize(
-    ("now", "before", "failed", "chosen"),
+    ("present", "ready", "chosen"),
     [
-        ({2: "a", 3: "b", 4: "c"}, {2: "a", 3: "b", 4: "c"}, {}, 4),
-        ({2: "a", 3: "b"}, {2: "a"}, {}, None),  # only just seen
-        ({2: "a", 3: "b", 4: "cc"}, {2: "a", 3: "b", 4: "c"}, {}, 3),  # 4 is still growing
-        ({2: "a", 3: "b"}, {2: "a", 3: "b"}, {3: "b"}, None),
-        ({2: "a", 3: "bb"}, {2: "a", 3: "bb"}, {3: "b"}, 3),  # mended
-        ({1: "z", 2: "a"}, {1: "z", 2: "a"}, {}, None),
-        ({1: "z"}, {1: "z"}, {}, 1),
-        ({1: "z", 2: "aa"}, {1: "z", 2: "aa"}, {2: "aa"}, None),  # damaged on disk, good in memory
+        ([2, 3, 4], [3, 4], 4),
+        ([2, 3], [], None),
+        ([2, 3, 4], [3], 3),  # 4 is still growing
+        ([1, 2], [1], None),
+        ([1, 2], [1, 2], 2),  # it has changed
+        ([1], [1], 1),
     ],
 )
-def test_the_policy_while_version_2_is_served(now, before, failed, chosen):
-    assert next_version(now, before, failed, (2, "a")) == chosen
+def test_the_policy_while_version_2_is_served(present, ready, chosen):
+    assert next_version(present, ready, 2) == chosen

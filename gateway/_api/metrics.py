@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from gateway._errors import GatewayError
+from gateway._errors import GatewayError, StatusCode
 
-_IN_FLIGHT, _ERRORS, _TIME, _REFUSALS, _QUEUE_TIME, _BATCHES, _BATCH_ROWS, _BUCKETS = range(8)
+_IN_FLIGHT, _ERRORS, _TIME, _REFUSALS, _QUEUE_TIME, _BATCHES, _BATCH_ROWS, _BY_CODE = range(8)
+_BUCKETS = _BY_CODE + len(StatusCode)
 _BOUNDS, _COUNTS = slice(_BUCKETS, None, 2), slice(_BUCKETS + 1, None, 2)
 
 
@@ -24,7 +25,9 @@ class Metrics:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of the first release has only the errors and the time before its buckets."""
         errors, time, *buckets = words = state["_words"]
-        self._words = words if len(words) % 2 else [0, errors, time, 0, 0, 0, 0, *buckets]
+        sums = [0, errors, time] + [0] * (_BUCKETS - 3)
+        sums[_BY_CODE + StatusCode.UNKNOWN - 1] = errors
+        self._words = words if len(words) % 2 else [*sums, *buckets]
         self._version = state["_version"]
 
     @property
@@ -35,6 +38,12 @@ class Metrics:
     @property
     def errors(self) -> int:
         return self._words[_ERRORS]
+
+    @property
+    def errors_by_code(self) -> dict[StatusCode, int]:
+        """Counts the errors for each status code that has any."""
+        counts = zip(StatusCode, self._words[_BY_CODE:_BUCKETS], strict=True)
+        return {code: count for code, count in counts if count}
 
     @property
     def total_seconds(self) -> float:

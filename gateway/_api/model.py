@@ -1,21 +1,20 @@
-"""Defines the Python face of a loaded model, and `load` and `watch`, which make one."""
+"""Defines the Python face of a loaded model."""
 
+import operator
 import os
 from collections.abc import Coroutine, Iterable, Mapping
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self
 
 from gateway import _native
 from gateway._api.encode import encode
+from gateway._api.listeners import Listener
 from gateway._api.poller import Poller
 from gateway._api.signature import Result, Signature, Signatures, call, milliseconds
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
-from gateway._load import loader
-from gateway._load.options import Options, WarmUp
-from gateway._load.plan import Plan, RunOn, Version
-from gateway._load.read.saved_model import NO_TAGS
+from gateway._load.plan import Plan, Version
+from gateway._load.watch.status import ModelStatus, moment
 from gateway._load.watch.watcher import Watcher
-from gateway._tf.session_config import Config
 
 
 class _Fetched(list[Any]):
@@ -76,17 +75,54 @@ class Model:
         `targets` are nodes to run for their effect. `timeout` is in seconds.
         """
         given = feeds or {}
-        names = list(given), _listed(fetches), _listed(targets)
+        names = list(given), listed(fetches), listed(targets)
         hold = self._versions.hold
 
-        def attempt(version: Version) -> _Fetched:
+        limit = milliseconds(timeout)
+
+        def attempt(version: Version, waited: int) -> _Fetched:
             route = hold.by_names(version.id, *names)
-            arguments, limit = list(map(encode, given.values())), milliseconds(timeout)
-            result = _Fetched(call(hold, version.id, route, arguments, limit))
+            arguments = list(map(encode, given.values()))
+            result = _Fetched(call(hold, version.id, route, arguments, limit, waited))
             result.version = version.plan.version
             return result
 
-        return self._versions.run(attempt)
+        return self._versions.call("", limit, attempt)
+
+    def status(self) -> ModelStatus:
+        """Says what is served and since when, and for a watch what is loading or was rejected."""
+        self._versions.hold.require_open()
+        source = self._versions.source
+        if isinstance(source, Watcher):
+            return source.status()
+        return ModelStatus(version=source.plan.version, since=moment(source.since))
+
+    def add_listener(self, listener: Listener) -> None:
+        """Has a function told of each later swap and rejection, in order, on a daemon thread."""
+        self._versions.listeners.all.append(listener)
+        if isinstance(source := self._versions.source, Watcher):
+            source.tell(self._versions.listeners)
+
+    def _order(self, pinned: int | None) -> None:
+        self._versions.hold.require_open()
+        watcher = self._versions.watcher
+        watcher.wait(watcher.order(pinned))
+
+    def pin(self, version: int) -> None:
+        """Serves this version of a watched model, whichever others there are or come.
+
+        It returns once that is served. If it cannot be, it raises, and the earlier pin stays.
+        """
+        self._order(operator.index(version))
+
+    def roll_back(self) -> int:
+        """Pins the older version that was served last, else the newest older one. Returns it."""
+        self.pin(version := self._versions.watcher.previous())
+        return version
+
+    def unpin(self) -> None:
+        """Follows the folder again, and returns once the newest version that passes is served."""
+        self._order(None)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes a whole SavedModel, with the variables and mutable tables as they are now.
@@ -131,97 +167,5 @@ class Model:
         return f"<gateway.Model {name!r} with signatures {list(self._signatures)}>"
 
 
-def _listed(one_or_many: Any) -> list[Any]:
+def listed(one_or_many: Any) -> list[Any]:
     return [one_or_many] if isinstance(one_or_many, str | os.PathLike) else list(one_or_many)
-
-
-class _LoadOptions(TypedDict, total=False):
-    """Lists the keyword options that `load` and `watch` both take."""
-
-    libraries: Iterable[str | os.PathLike[str]]
-    allow_model_libraries: bool
-    op_packs: Iterable[str | os.PathLike[str]]
-    config: Config | None
-    run_on: RunOn
-    warm_up: WarmUp
-    max_pending: int | None
-    batching: bool
-    max_batch_size: int | None
-    batch_delay: float | None
-    batch_padding: bool | None
-
-
-def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
-    if unknown := given.keys() - _LoadOptions.__optional_keys__:
-        known = ", ".join(_LoadOptions.__annotations__)
-        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
-    return Options(
-        () if tags is None else _listed(tags) or NO_TAGS,
-        _listed(given.get("libraries", ())),
-        given.get("allow_model_libraries", False),
-        config=given.get("config") or b"",
-        op_packs=_listed(given.get("op_packs", ())),
-        run_on=given.get("run_on", "auto"),
-        warm_up=given.get("warm_up", True),
-        max_pending=given.get("max_pending"),
-        batching=given.get("batching", False),
-        max_batch_size=given.get("max_batch_size"),
-        batch_delay=given.get("batch_delay"),
-        batch_padding=given.get("batch_padding"),
-    )
-
-
-def load(
-    path: str | os.PathLike[str],
-    tags: str | Iterable[str] | None = None,
-    **options: Unpack[_LoadOptions],
-) -> Model:
-    """Loads a SavedModel, and the installed op libraries that it needs.
-
-    Args:
-        path: Its folder, the parent of its version folders, or a zip or tar archive of either.
-        tags: The meta graph's exact tags. By default the only meta graph, else "serve", else the
-            one that has no tags.
-        libraries: Op libraries to load first, for ops that no installed package provides.
-        allow_model_libraries: Whether op libraries inside the model's folder may be run.
-        op_packs: Jars that `gateway ops pack` wrote, for ops that no installed package provides.
-        config: A ConfigProto, its serialized bytes or a dict of its fields, to merge over the
-            defaults. Thread pools belong to the process: a size other than the first model's is
-            refused.
-        run_on: "caller" for the caller's thread, or "pool" for TensorFlow's. With "auto", the
-            default, each signature times its real calls on both and takes the quicker.
-        warm_up: False not to replay assets.extra/tf_serving_warmup_requests, or "read_only" to skip
-            the requests that would change the model's state.
-        max_pending: The most calls that may wait or run. One more fails with RESOURCE_EXHAUSTED.
-        batching: True to have calls that are waiting anyway answered by one run. It follows
-            assets.extra/batching_params.pbtxt, over which the next three win.
-        max_batch_size: The most rows in a batch, by default 32.
-        batch_delay: The seconds for which calls may wait for a batch to fill, by default none. A
-            lone caller never waits.
-        batch_padding: True to join calls whose rows differ in shape, by padding them with zeros or
-            empty strings. The model sees the padding, and the outputs keep it.
-    """
-    return Model(*loader.load(path, _options(tags, options)))
-
-
-def watch(
-    folder: str | os.PathLike[str],
-    tags: str | Iterable[str] | None = None,
-    *,
-    version: int | None = None,
-    interval: float = 1.0,
-    **options: Unpack[_LoadOptions],
-) -> Model:
-    """Serves the newest of a folder's numbered version folders, and follows as they come and go.
-
-    A new version is loaded and warmed while the old one serves. One that cannot be loaded is
-    logged, and tried again when it changes. It takes the options of `load`, and:
-
-    Args:
-        version: Serves only this version, whichever others there are.
-        interval: The seconds between looks at the folder.
-    """
-    if not interval > 0:
-        raise GatewayError("The interval must be longer than zero.")
-    watcher = Watcher(folder, _options(tags, options), None if version is None else int(version))
-    return Model(watcher.start(), watcher, Poller(watcher, interval))

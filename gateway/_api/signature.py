@@ -1,10 +1,14 @@
 """Calls one function of a model, in whichever version the model is serving."""
 
+import contextlib
+import copy
+import functools
 import math
 import threading
+import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,9 +17,13 @@ from gateway._api.decode import BUFFER_DTYPES, decode
 from gateway._api.encode import encode
 from gateway._api.metrics import Metrics
 from gateway._api.versions import Versions
-from gateway._errors import GatewayError, StatusCode
+from gateway._errors import GatewayError, StatusCode, SupersededError
 from gateway._load.arguments import Argument, routed
 from gateway._load.plan import TensorSpec, Version
+
+if TYPE_CHECKING:
+    from gateway._api import awaiting
+    from gateway._api.trace import Trace
 
 _LONGEST_TIMEOUT = 1e9  # seconds; TensorFlow counts in microseconds, and would overflow
 
@@ -29,10 +37,18 @@ def milliseconds(timeout: float | None) -> int:
 
 
 def call(
-    hold: _native.Hold, version: int, route: int, arguments: list[Argument], timeout_ms: int
+    hold: _native.Hold,
+    version: int,
+    route: int,
+    arguments: list[Argument],
+    timeout_ms: int,
+    waited_ns: int,
+    trace: dict[str, Any] | Literal[False] = False,
 ) -> list[Any]:
     gets_signals = threading.get_ident() == threading.main_thread().ident
-    return _decoded(hold.call, version, route, arguments, timeout_ms, gets_signals)
+    return _decoded(
+        hold.call, version, route, arguments, timeout_ms, waited_ns, gets_signals, trace
+    )
 
 
 def _decoded(fetch: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -62,20 +78,35 @@ class _Bound:
     def __init__(self, hold: _native.Hold, version: Version, key: str | None) -> None:
         keys = [signature.key for signature in version.plan.signatures]
         self.version = version
+        index = (
+            keys.index(key)
+            if key in keys
+            else -1
+            if key is not None
+            else version.plan.default_signature
+        )
         # The core words the error for a key that is not there, for both languages.
-        self.route = keys.index(key) if key in keys else hold.signature(version.id, key)
+        self.route = index if index >= 0 else hold.signature(version.id, key)
         plan = version.plan.signatures[self.route]
         self.key = plan.key
         self.inputs = {port.spec.name: port.spec for port in plan.inputs}
         self.outputs = {port.spec.name: port.spec for port in plan.outputs}
 
-    def routed(self, hold: _native.Hold, inputs: dict[str, Any]) -> tuple[int, list[Argument]]:
-        return routed(hold, self.version.id, self.route, self.inputs.keys(), inputs, encode)
+    def routed(
+        self,
+        hold: _native.Hold,
+        inputs: dict[str, Any],
+        encoder: Callable[[Any], Argument] = encode,
+    ) -> tuple[int, list[Argument]]:
+        return routed(hold, self.version.id, self.route, self.inputs.keys(), inputs, encoder)
 
     def result(self, outputs: list[Any]) -> Result:
         result = Result(zip(self.outputs, outputs, strict=True))
         result.version = self.version.plan.version
         return result
+
+    def collect(self, job: _native.Job) -> Result:
+        return self.result(_decoded(job.collect))
 
 
 class Signature:
@@ -115,17 +146,19 @@ class Signature:
 
     def metrics(self) -> Metrics:
         """Counts its calls so far, from both languages and over all versions."""
-
-        def read(version: Version) -> Metrics:
-            words = self._versions.hold.metrics(version.id, self._in(version).route)
-            return Metrics(words, version.plan.version)
-
-        return self._versions.run(read)
+        key = self.key if self._key is None else self._key  # the counters outlast its version
+        return Metrics(self._versions.hold.metrics(key), self._versions.current.plan.version)
 
     def __call__(self, /, *unnamed: Any, **inputs: Any) -> Result:
         if unnamed:
             raise self._unnamed_error()
-        return self._versions.run(self._call, inputs)
+        return self._versions.call(self._key, self._timeout_ms, self._call, inputs)
+
+    def trace(self, /, *unnamed: Any, **inputs: Any) -> "Trace":
+        """Makes one real call, unbatched, and times each of its stages and ops."""
+        if unnamed:
+            raise self._unnamed_error()
+        return self._versions.call(self._key, self._timeout_ms, self._trace, inputs)
 
     def call_async(self, /, *unnamed: Any, **inputs: Any) -> Coroutine[Any, Any, Result]:
         """Begins a call, and returns a coroutine for asyncio that gives its result or its error.
@@ -137,7 +170,7 @@ class Signature:
         try:
             if unnamed:
                 raise self._unnamed_error()
-            return awaiting.Call(*self._versions.run(self._begin, inputs))
+            return self._begin(inputs, encode, 0)
         except GatewayError as error:
             return awaiting.failed(error)
 
@@ -146,16 +179,46 @@ class Signature:
         return GatewayError(f'Signature "{self.key}" takes its inputs by name: ({names}).')
 
     def _begin(
-        self, version: Version, inputs: dict[str, Any]
-    ) -> tuple[_native.Job, Callable[[], Result]]:
-        hold, bound = self._versions.hold, self._in(version)
-        job = hold.begin(version.id, *bound.routed(hold, inputs), self._timeout_ms)
-        return job, lambda: bound.result(_decoded(job.collect))
+        self, inputs: dict[str, Any], encoder: Callable[[Any], Argument], waited: int
+    ) -> "awaiting.Call[Result]":
+        from gateway._api import awaiting
 
-    def _call(self, version: Version, inputs: dict[str, Any]) -> Result:
+        hold, gap = self._versions.hold, None
+        while gap is None:
+            try:
+                bound = self._in(version := self._versions.current)
+                route, arguments = bound.routed(hold, inputs, encoder)
+                job = hold.begin(version.id, route, arguments, self._timeout_ms, waited)
+            except SupersededError:
+                gap = hold.sit_out_gap(self._key, self._timeout_ms, waited, True)
+            else:
+                return awaiting.Call(job, functools.partial(bound.collect, job))
+        start = time.monotonic_ns()
+        kept = {name: copy.deepcopy(encoder(value)) for name, value in inputs.items()}
+
+        def resume() -> "awaiting.Call[Result]":
+            with contextlib.suppress(SupersededError):
+                gap.wait()
+            return self._begin(kept, tuple, waited + time.monotonic_ns() - start)
+
+        return awaiting.Call(gap, resume)
+
+    def _trace(self, version: Version, waited: int, inputs: dict[str, Any]) -> "Trace":
+        from gateway._api.trace import Trace
+        from gateway._trace.timeline import Taken
+
+        hold, bound, of_core = self._versions.hold, self._in(version), dict[str, Any]()
+        start = time.time_ns()
+        outputs = call(
+            hold, version.id, *bound.routed(hold, inputs), self._timeout_ms, waited, of_core
+        )
+        end, title = time.time_ns(), f'Signature "{bound.key}" of "{version.plan.name}"'
+        return Trace(bound.result(outputs), Taken(title, start, end, waited, **of_core))
+
+    def _call(self, version: Version, waited: int, inputs: dict[str, Any]) -> Result:
         hold, bound = self._versions.hold, self._in(version)
         route, arguments = bound.routed(hold, inputs)
-        return bound.result(call(hold, version.id, route, arguments, self._timeout_ms))
+        return bound.result(call(hold, version.id, route, arguments, self._timeout_ms, waited))
 
     def __repr__(self) -> str:
         inputs, outputs = (

@@ -1,10 +1,13 @@
 """Ties a hold to the version that it serves, and repeats a call that a swap has overtaken."""
 
+import contextlib
+import time
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
 from gateway import _native
-from gateway._errors import SupersededError
+from gateway._api.listeners import Listeners
+from gateway._errors import GatewayError, StatusCode, SupersededError
 from gateway._load.plan import Plan, Version
 from gateway._load.watch.watcher import Watcher
 
@@ -21,16 +24,42 @@ class Versions:
     def __init__(self, hold: _native.Hold, source: Plan | Watcher) -> None:
         self.hold = hold
         self.source = Version(0, source) if isinstance(source, Plan) else source
+        self.listeners = Listeners()
 
     @property
     def current(self) -> Version:
         source = self.source
         return source if isinstance(source, Version) else source.current
 
+    @property
+    def watcher(self) -> Watcher:
+        if isinstance(self.source, Version):
+            raise GatewayError(
+                "The model is not watched, so it has only one version. Watch the parent of its "
+                "version folders.",
+                StatusCode.FAILED_PRECONDITION,
+            )
+        return self.source
+
     def run(self, attempt: Callable[[Version, *_Arguments], _T], *arguments: *_Arguments) -> _T:
         """Gives the current version to `attempt`, and tries again if that is superseded first."""
+        return self.call("", 0, lambda version, _: attempt(version, *arguments))
+
+    def call(
+        self,
+        key: str | None,
+        timeout_ms: int,
+        attempt: Callable[[Version, int, *_Arguments], _T],
+        *arguments: *_Arguments,
+    ) -> _T:
+        """Does so for a call of a signature, which is also told the nanoseconds it has waited."""
+        waited = 0
         while True:
             try:
-                return attempt(self.current, *arguments)
+                return attempt(self.current, waited, *arguments)
             except SupersededError:
-                continue
+                start = time.monotonic_ns()
+            if gap := self.hold.sit_out_gap(key, timeout_ms, waited, False):
+                with contextlib.suppress(SupersededError):
+                    gap.wait()
+                waited += time.monotonic_ns() - start

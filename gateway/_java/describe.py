@@ -1,9 +1,7 @@
 """Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
-from gateway._java import wire
 from gateway._java.wire import Record
 from gateway._load.plan import Port, SignaturePlan, Version
-from gateway._load.watch.watcher import Watcher
 from gateway._tf import dtypes
 
 
@@ -27,12 +25,13 @@ def _signature(signature: SignaturePlan) -> Record:
     }
 
 
-def _version(version: Version) -> Record:
+def of_version(version: Version) -> Record:
     plan = version.plan
     return {
         "id": version.id,
         "name": plan.name,
         "number": plan.version,
+        "since": version.since,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
         "origin": {
@@ -44,13 +43,6 @@ def _version(version: Version) -> Record:
     }
 
 
-def of_model(hold: int, source: Version | Watcher) -> Record:
-    """Describes a model, of which Java is to take over the hold with that id.
-
-    A watched model's description has no version in it. Java reads each from the core instead, so
-    that a call which meets a swap does not need the GIL.
-    """
-    if isinstance(source, Version):
-        return {"hold": hold, "version": _version(source), "meta_graph": source.plan.meta_graph}
-    source.describe_with(lambda version: wire.encode(_version(version)))
-    return {"hold": hold}
+def of_model(hold: int, version: Version) -> Record:
+    """Describes a model that is not watched, of which Java is to take over that hold."""
+    return {"hold": hold, "version": of_version(version), "meta_graph": version.plan.meta_graph}

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gateway import _native
+from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import custom_ops, planner, scheduling, settings, warmup
 from gateway._load.options import Options
@@ -31,7 +31,8 @@ def _plan(
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
-    plan = replace(plan, load_options=options.run_options, meta_graph=meta_graph, checksum=checksum)
+    limited = options.limit.added_to(options.run_options) if options.limit else options.run_options
+    plan = replace(plan, load_options=limited, meta_graph=meta_graph, checksum=checksum)
     engine_threads = chosen.engine_threads if chosen.uses("engine") else 0
     threads = engine_threads or config.intra_op_parallelism_threads
     return scheduling.planned(plan, options, threads), chosen, model
@@ -58,7 +59,7 @@ def _perform_actions(hold: _native.Hold, plan: Plan) -> None:
 
 
 @contextlib.contextmanager
-def _closed_on_failure(hold: _native.Hold) -> Iterator[None]:
+def closed_on_failure(hold: _native.Hold) -> Iterator[None]:
     try:
         yield
     except BaseException:
@@ -66,7 +67,12 @@ def _closed_on_failure(hold: _native.Hold) -> Iterator[None]:
         raise
 
 
-def start(plan: Plan) -> _native.Hold:
+def _cover(hold: _native.Hold, options: Options | None) -> None:
+    if options and options.limit:
+        options.limit.cover(hold)
+
+
+def start(plan: Plan, options: Options | None = None) -> _native.Hold:
     """Opens the session, and has it restored and initialised."""
     pooled = sum(each.run_on == "pool" or each.loops for each in plan.signatures)
     with thread_pools.fixing(plan.config, pooled=pooled or int(plan.run_on == "pool")) as config:
@@ -74,7 +80,8 @@ def start(plan: Plan) -> _native.Hold:
             hold = _native.load(replace(plan, config=config))
         except GatewayError as error:
             raise _explained(error, plan.name) from None
-    with _closed_on_failure(hold):
+    with closed_on_failure(hold):
+        _cover(hold, options)
         _perform_actions(hold, plan)
     return hold
 
@@ -82,7 +89,7 @@ def start(plan: Plan) -> _native.Hold:
 def load_untuned(found: source.Source, options: Options) -> tuple[_native.Hold, Plan, SavedModel]:
     """Loads a model without its settings or its warm-up, and returns its parsed graph too."""
     plan, _, model = _plan(found, options, Settings())
-    return start(plan), plan, model
+    return start(plan, options), plan, model
 
 
 def _start_tuned(
@@ -93,7 +100,7 @@ def _start_tuned(
     plan, chosen, model = _plan(found, options, asked)
     if not chosen.rewritten:
         model = None  # which frees it before TensorFlow reads its own copy
-    hold = start(plan)
+    hold = start(plan, options)
     if chosen.checked is None:
         return hold, plan
     from gateway._load.tuned import checks, extending
@@ -105,7 +112,7 @@ def _start_tuned(
             if model:
                 extending.extend(extending.Loaded(hold, plan, model), chosen)
             if checks.repeat(hold, plan, chosen.checked, xla=chosen.xla):
-                hold = start(plan)  # the checks have changed its state
+                hold = start(plan, options)  # the checks have changed its state
                 opened.callback(hold.close)
                 if model:
                     extending.extend(extending.Loaded(hold, plan, model), chosen)
@@ -113,8 +120,36 @@ def _start_tuned(
         except GatewayError as error:
             if not options.falls_back:
                 raise
+            _cover(hold, options)  # a load that was given up says nothing of its tuning
             applying.warn_untuned(found.name, str(error) + applying.lasting(chosen))
         return load_untuned(found, options)[:2]
+
+
+def rehearse(found: source.Source, options: Options) -> Plan:
+    """Does all of a load that needs no session, without its warnings, and returns the plan."""
+    with _log.collected():
+        return _plan(found, options, settings.read(found.folder, found.name))[0]
+
+
+def load_from(found: source.Source, options: Options) -> tuple[_native.Hold, Plan]:
+    asked = settings.read(found.folder, found.name)
+    hold, plan = _start_tuned(found, options, asked)
+    plan = replace(plan, graph=b"")
+    with closed_on_failure(hold):
+        _cover(hold, options)
+        if asked.rewritten:  # its weights have passed through several buffers
+            gc.collect()
+            _native.trim_heap()
+        if options.warm_up and (found.folder / warmup.FILE).exists():
+            from gateway._load.warmup.replay import replay
+
+            replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
+        if plan.batching:
+            from gateway._load.scheduling.vetting import vet
+
+            vet(hold, plan, uses_warm_up=bool(options.warm_up))
+        _cover(hold, options)
+    return hold, plan
 
 
 def load(
@@ -125,21 +160,10 @@ def load(
     `label` is what messages call the model, if that is not its path.
     """
     _native.refuse_if_forked()
+    if options.load_timeout is not None and options.limit is None:
+        from gateway._load.limit import Limit, checked
+
+        limit = Limit(checked(options.load_timeout))
+        return limit.apply(lambda: load(path, replace(options, limit=limit), label))
     with source.opened(path, label) as found:
-        asked = settings.read(found.folder, found.name)
-        hold, plan = _start_tuned(found, options, asked)
-        plan = replace(plan, graph=b"")
-        if asked.rewritten:  # its weights have passed through several buffers
-            gc.collect()
-            _native.trim_heap()
-        if options.warm_up and (found.folder / warmup.FILE).exists():
-            from gateway._load.warmup.replay import replay
-
-            with _closed_on_failure(hold):
-                replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
-        if plan.batching:
-            from gateway._load.scheduling.vetting import vet
-
-            with _closed_on_failure(hold):
-                vet(hold, plan, uses_warm_up=bool(options.warm_up))
-        return hold, plan
+        return load_from(found, options)

@@ -9,6 +9,7 @@ from gateway._load.plan import RunOn
 from gateway._tf.session_config import Config
 
 if TYPE_CHECKING:
+    from gateway._load.limit import Limit
     from gateway._ops.packs.pack import Pack
 
 WarmUp: TypeAlias = bool | Literal["read_only"]
@@ -34,5 +35,8 @@ class Options:
     max_batch_size: int | None = None
     batch_delay: float | None = None
     batch_padding: bool | None = None
+    load_timeout: float | None = None
+    limit: "Limit | None" = None
+    """Through this, another thread may give the load up."""
     falls_back: bool = True
     """If this is false, a tuning that cannot be followed fails the load, as a trial must."""

@@ -3,7 +3,8 @@
 Every class here is immutable. native/python/plan.cc reads their fields by name.
 """
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["dense", "ragged", "sparse"]
@@ -53,10 +54,14 @@ class Port:
         return KINDS.index(self.spec.kind)
 
     @property
-    def demanded_shape(self) -> list[int] | None:
-        if not self.declared or self.spec.shape is None:
+    def stated_shape(self) -> list[int] | None:
+        if self.spec.shape is None:
             return None
         return [-1 if size is None else size for size in self.spec.shape]
+
+    @property
+    def demanded_shape(self) -> list[int] | None:
+        return self.stated_shape if self.declared else None
 
 
 @dataclass(frozen=True)
@@ -250,6 +255,7 @@ class Version:
     id: int
     """Calls name it to the core by this. It is zero unless the model is watched."""
     plan: Plan
+    since: float = field(default_factory=time.time)
 
 
 def default_index(keys: list[str]) -> int:

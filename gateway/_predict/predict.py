@@ -52,9 +52,11 @@ def _read(model: Model, source: IO[bytes], fallback_key: str | None) -> tuple[Si
     return choose(model, key or fallback_key), request
 
 
-def call_of(model: Model, source: IO[bytes]) -> tuple[Signature, dict[str, Any]]:
+def call_of(
+    model: Model, source: IO[bytes], fallback_key: str | None = None
+) -> tuple[Signature, dict[str, Any]]:
     """Returns the signature that a request names, and its inputs."""
-    signature, request = _read(model, source, None)
+    signature, request = _read(model, source, fallback_key)
     if "examples" in request:
         return signature, examples.to_inputs(signature, request)
     if "inputs" in request:

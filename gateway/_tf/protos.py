@@ -24,6 +24,7 @@ _FILES = {
     "OpDef": "framework/op_def",
     "OpList": "framework/op_def",
     "AssetFileDef": "protobuf/meta_graph",
+    "RunMetadata": "protobuf/config",
     "RunOptions": "protobuf/config",
     "SavedModel": "protobuf/saved_model",
     "TrackableObjectGraph": "protobuf/trackable_object_graph",

@@ -47,6 +47,16 @@ bool is_interrupted(JNIEnv* env, jclass native) {
   return env->ExceptionCheck() || answer;  // the call then ends with that exception
 }
 
+std::optional<std::string> read_key(JNIEnv* env, jbyteArray key) {
+  return key ? std::optional(read_bytes(env, key)) : std::nullopt;
+}
+
+CallOptions options_of(JNIEnv* env, jclass native, jlong timeout_ms, jlong waited_ns,
+                       jbyteArray options, jint manner) {
+  return {timeout_ms, static_cast<Manner>(manner), [=] { return is_interrupted(env, native); },
+          options ? read_bytes(env, options) : "", std::chrono::nanoseconds(waited_ns)};
+}
+
 jobjectArray deliver(JNIEnv* env, jclass native, std::vector<Output> outputs, jobjectArray into) {
   if (env->ExceptionCheck()) throw JavaException{};
   while (const auto warning = take_warning()) {
@@ -81,8 +91,7 @@ jobject connect_python(JNIEnv* env, jclass native, jbyteArray embed, jbyteArray 
 jlongArray signature(JNIEnv* env, jclass native, jlong hold, jlong version, jbyteArray key) {
   return guarded(env, native, [&] {
     const Lease model(as_id(hold), as_id(version));
-    return describe(env, model,
-                    model->signature(key ? std::optional(read_bytes(env, key)) : std::nullopt));
+    return describe(env, model, model->signature(read_key(env, key)));
   });
 }
 
@@ -106,20 +115,34 @@ jlongArray by_names(JNIEnv* env, jclass native, jlong hold, jlong version, jobje
 }
 
 jobject call(JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
-             jint length, jobjectArray data, jobjectArray into, jlong timeout_ms,
-             jbyteArray options, jint manner) {
+             jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jlong waited_ns,
+             jbyteArray options, jint manner, jobjectArray trace) {
   return guarded(env, native, [&]() -> jobject {
     const auto arguments = read_arguments(env, header, length, data);
-    const CallOptions how{timeout_ms, static_cast<Manner>(manner),
-                          [=] { return is_interrupted(env, native); },
-                          options ? read_bytes(env, options) : ""};
+    CallOptions how = options_of(env, native, timeout_ms, waited_ns, options, manner);
+    if (trace != nullptr) how.trace = std::make_shared<Trace>();
     Reply reply =
         Lease(as_id(hold), as_id(version)).call(static_cast<RouteId>(route), arguments, how);
+    if (how.trace && !env->ExceptionCheck()) {
+      env->SetObjectArrayElement(trace, 0, write_longs(env, how.trace->spans));
+      if (env->ExceptionCheck()) throw JavaException{};
+      env->SetObjectArrayElement(trace, 1, write_bytes(env, how.trace->metadata));
+    }
     if (!reply.job) return deliver(env, native, std::move(reply.outputs), into);
     jlongArray ticket = not_null(env->NewLongArray(1));  // first, so that no ticket is lost
     const auto number = static_cast<jlong>(tickets().issue(std::move(reply.job)));
     env->SetLongArrayRegion(ticket, 0, 1, &number);
     return ticket;
+  });
+}
+
+jlong sit_out_gap(JNIEnv* env, jclass native, jlong hold, jbyteArray key, jlong timeout_ms,
+                  jlong waited_ns, jbyteArray options, jint manner) {
+  return guarded(env, native, [&] {
+    auto job = versions_of(as_id(hold))
+                   ->sit_out_gap(read_key(env, key),
+                                 options_of(env, native, timeout_ms, waited_ns, options, manner));
+    return static_cast<jlong>(job ? tickets().issue(std::move(job)) : 0);
   });
 }
 
@@ -142,17 +165,34 @@ jobjectArray collect(JNIEnv* env, jclass native, jlong ticket, jobjectArray into
   });
 }
 
-jlongArray metrics(JNIEnv* env, jclass native, jlong hold, jlong version, jint signature) {
-  return guarded(env, native, [&] {
-    const Lease model(as_id(hold), as_id(version));
-    return write_longs(env, model->meter(static_cast<RouteId>(signature)).read());
-  });
+jlongArray metrics(JNIEnv* env, jclass native, jlong hold, jbyteArray key) {
+  return guarded(env, native,
+                 [&] { return write_longs(env, read_meter(as_id(hold), read_bytes(env, key))); });
 }
 
 jbyteArray newer_version(JNIEnv* env, jclass native, jlong hold, jlong known) {
   return guarded(env, native, [&] {
     const Versions::Version current = versions_of(as_id(hold))->current();
     return current.hold == as_id(known) ? nullptr : write_bytes(env, current.description);
+  });
+}
+
+jbyteArray status(JNIEnv* env, jclass native, jlong hold) {
+  return guarded(env, native, [&] {
+    const auto versions = versions_of(as_id(hold));
+    return write_bytes(env, versions ? versions->bulletin.status() : "");
+  });
+}
+
+jlong count_events(JNIEnv* env, jclass native, jlong hold) {
+  return guarded(env, native,
+                 [&] { return static_cast<jlong>(versions_of(as_id(hold))->bulletin.posted()); });
+}
+
+jbyteArray event(JNIEnv* env, jclass native, jlong hold, jlong number) {
+  return guarded(env, native, [&] {
+    return write_bytes(env,
+                       versions_of(as_id(hold))->bulletin.event(static_cast<uint64_t>(number)));
   });
 }
 
@@ -199,13 +239,20 @@ jint register_methods(JNIEnv* env) {
       method("signature", "(JJ[B)[J", signature),
       method("respell", "(JJI[[B)[J", respell),
       method("byNames", "(JJ[[B[[B[[B)[J", by_names),
-      method("call", "(JJI[JI[Ljava/lang/Object;[Ljava/lang/Object;J[BI)Ljava/lang/Object;", call),
+      method("call",
+             "(JJI[JI[Ljava/lang/Object;[Ljava/lang/Object;JJ[BI[Ljava/lang/Object;)Ljava/lang/"
+             "Object;",
+             call),
+      method("sitOutGap", "(J[BJJ[BI)J", sit_out_gap),
       method("announce", "(J)V", announce),
       method("nextEnded", "()J", next_ended),
       method("cancel", "(J)V", cancel),
       method("collect", "(J[Ljava/lang/Object;)[Ljava/lang/Object;", collect),
-      method("metrics", "(JJI)[J", metrics),
+      method("metrics", "(J[B)[J", metrics),
       method("newerVersion", "(JJ)[B", newer_version),
+      method("status", "(J)[B", status),
+      method("countEvents", "(J)J", count_events),
+      method("event", "(JJ)[B", event),
       method("close", "(J)V", close_hold),
       method("release", "(J)V", release_hold),
       method("stats", "()[J", read_stats),

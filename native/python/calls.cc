@@ -1,5 +1,10 @@
 #include "calls.h"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/serving/versions.h"
 #include "core/util/warnings.h"
 #include "gil.h"
 #include "values.h"
@@ -39,28 +44,53 @@ nb::list deliver(const std::vector<Output>& outputs, nb::handle empty, const nb:
   return write_outputs(outputs, empty, dtypes);
 }
 
+CallOptions options_of(int64_t timeout_ms, int64_t waited_ns, Manner manner) {
+  return {
+      .timeout_ms = timeout_ms, .manner = manner, .waited = std::chrono::nanoseconds(waited_ns)};
+}
+
 nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
-              int64_t timeout_ms, bool interruptible, nb::handle empty, const nb::dict& dtypes) {
+              int64_t timeout_ms, int64_t waited_ns, bool interruptible, nb::handle trace,
+              nb::handle empty, const nb::dict& dtypes) {
   const auto arguments = read_arguments(encoded);
+  CallOptions options = options_of(timeout_ms, waited_ns, Manner::kBlocking);
+  if (!trace.is(Py_False)) options.trace = std::make_shared<Trace>();
   Reply reply;
   {
     WithoutGil released;
-    CallOptions options{timeout_ms};
     if (interruptible) {
       options.manner = Manner::kInterruptible;
       options.interrupted = [&released] { return released.signal_raised(); };
     }
     reply = Lease(hold.id, version).call(route, arguments, options);
   }
-  return deliver(reply.outputs, empty, dtypes);
+  nb::list outputs = deliver(reply.outputs, empty, dtypes);
+  if (const auto& taken = options.trace) {
+    trace["spans"] = nb::cast(taken->spans);
+    trace["metadata"] = nb::bytes(taken->metadata.data(), taken->metadata.size());
+  }
+  return outputs;
 }
 
 PythonJob begin(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
-                int64_t timeout_ms) {
+                int64_t timeout_ms, int64_t waited_ns) {
   const auto arguments = read_arguments(encoded);
-  return PythonJob(unlocked([&] {
-    return Lease(hold.id, version).call(route, arguments, {timeout_ms, Manner::kAsync}).job;
-  }));
+  const CallOptions options = options_of(timeout_ms, waited_ns, Manner::kAsync);
+  return PythonJob(
+      unlocked([&] { return Lease(hold.id, version).call(route, arguments, options).job; }));
+}
+
+std::optional<PythonJob> sit_out_gap(const PythonHold& hold, const std::optional<std::string>& key,
+                                     int64_t timeout_ms, int64_t waited_ns, bool is_async) {
+  const auto options =
+      options_of(timeout_ms, waited_ns, is_async ? Manner::kAsync : Manner::kBlocking);
+  auto job = unlocked([&] { return versions_of(hold.id)->sit_out_gap(key, options); });
+  return job ? std::optional<PythonJob>(std::move(job)) : std::nullopt;
+}
+
+void wait(const PythonJob& self) {
+  WithoutGil released;
+  self.job->wait([&released] { return released.signal_raised(); });
 }
 
 std::vector<Output> run_own(const PythonHold& hold, RouteId route, const nb::list& encoded) {
@@ -85,10 +115,12 @@ void bind_calls(nb::module_& module, nb::class_<PythonHold>& holds) {
       .def("announce", [](const PythonJob& self, const PythonMailbox& to,
                           Ticket ticket) { self.job->announce(to.mailbox, ticket); })
       .def("cancel", [](const PythonJob& self) { self.job->cancel(); })
+      .def("wait", wait)
       .def("collect", [](const PythonJob& self, nb::handle empty, const nb::dict& dtypes) {
         return deliver(self.job->wait(), empty, dtypes);
       });
   holds.def("call", call)
+      .def("sit_out_gap", sit_out_gap, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("begin", begin)
       .def("answer",
            [](const PythonHold& self, RouteId route, const nb::list& encoded, nb::handle empty,

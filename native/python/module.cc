@@ -11,43 +11,17 @@
 #include "core/parts/openvino.h"
 #include "core/parts/part_op.h"
 #include "core/serving/holds.h"
-#include "core/serving/versions.h"
 #include "core/tf/runtime.h"
 #include "gil.h"
 #include "hold.h"
 #include "plan.h"
 #include "values.h"
+#include "watch.h"
 
 namespace nb = nanobind;
 
 namespace gateway::python {
 namespace {
-
-// This is gateway._native.Versions, through which a watcher swaps versions in. It has no hold, so
-// the model goes when its users have closed theirs.
-class PythonVersions {
- public:
-  PythonHold open() {
-    auto versions = std::make_shared<Versions>();
-    versions_ = versions;
-    return PythonHold(hold_watched(std::move(versions)));
-  }
-
-  bool is_held() const { return !versions_.expired(); }
-
-  // Returns the hold to retire, which is the new version's own if the model has gone.
-  HoldId swap(Versions::Version next) const {
-    const auto versions = versions_.lock();
-    return versions ? versions->swap(std::move(next)) : next.hold;
-  }
-
-  void describe(std::string description) const {
-    if (const auto versions = versions_.lock()) versions->describe(std::move(description));
-  }
-
- private:
-  std::weak_ptr<Versions> versions_;
-};
 
 nb::bytes to_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
@@ -135,6 +109,7 @@ void bind_models(nb::module_& module) {
   holds.def_ro("id", &PythonHold::id)
       .def("another", [](const PythonHold& self) { return PythonHold(another(self.id)); })
       .def("hand_over", &PythonHold::hand_over)
+      .def("require_open", [](const PythonHold& self) { unlocked([&] { versions_of(self.id); }); })
       .def("close", close_hold)
       .def("release", [](const PythonHold& self) { unlocked([&] { release(self.id); }); })
       .def(
@@ -175,26 +150,12 @@ void bind_models(nb::module_& module) {
               const Names& targets) {
              return Lease(self.id, version)->by_names(feeds, fetches, targets);
            })
-      .def("metrics", [](const PythonHold& self, HoldId version, RouteId signature) {
-        return Lease(self.id, version)->meter(signature).read();
-      });
+      .def("metrics",
+           [](const PythonHold& self, const std::string& key) { return read_meter(self.id, key); });
   bind_calls(module, holds);
-  nb::class_<PythonVersions>(module, "Versions")
-      .def(nb::init<>())
-      .def("open", &PythonVersions::open)
-      .def("is_held", &PythonVersions::is_held)
-      .def("swap",
-           [](const PythonVersions& self, HoldId version, nb::handle description) {
-             return unlocked(
-                 [&, text = read_text(description)] { return self.swap({version, text}); });
-           })
-      .def("describe", [](const PythonVersions& self, nb::handle description) {
-        unlocked([&, text = read_text(description)] { self.describe(text); });
-      });
   module.def("hold_version", [](HoldId hold, HoldId version) {
     return PythonHold(unlocked([&] { return Lease(hold, version).hold_version(); }));
   });
-  module.def("retire", [](HoldId version) { unlocked([&] { retire(version); }); });
 }
 
 }  // namespace
@@ -208,4 +169,5 @@ NB_MODULE(_native, module) {
   gateway::python::bind_runtime(module);
   gateway::python::bind_engine(module);
   gateway::python::bind_models(module);
+  gateway::python::bind_watch(module);
 }

@@ -132,6 +132,36 @@ TEST(close_of_each_old_version_races_with_calls) {
   close(hold);
 }
 
+TEST(gaps_between_versions_race_with_calls_deadlines_and_close) {
+  auto versions = std::make_shared<Versions>();
+  const HoldId hold = hold_watched(versions);
+  versions->swap({load(plan_for("half_plus_two")), ""});
+  std::atomic<int> calls{0};
+  const auto keep_calling = [&](int64_t timeout_ms) {
+    for (;;) {
+      try {
+        const auto gap = versions_of(hold)->sit_out_gap("", {timeout_ms});
+        if (gap) gap->wait();
+        CHECK(first(half_plus_two(hold, 6, versions_of(hold)->current().hold)) == 5);
+        ++calls;
+      } catch (const Error& error) {
+        if (error.code() == Code::kFailedPrecondition) return;
+        CHECK(error.code() == Code::kSuperseded ||
+              (error.code() == Code::kDeadlineExceeded && timeout_ms > 0));
+      }
+    }
+  };
+  const std::jthread patient(keep_calling, 0), hasty(keep_calling, 1);
+  for (int round = 0; round < 10; ++round) {
+    for (const int before = calls; calls < before + 20;) std::this_thread::yield();
+    close(versions->vacate(""));
+    CHECK(versions->swap({load(plan_for("half_plus_two")), ""}) == 0);
+  }
+  close(versions->vacate(""));
+  versions.reset();
+  close(hold);
+}
+
 TEST(aligned_numbers_are_read_in_place_only_if_the_route_cannot_keep_them) {
   struct InPlace : Vector<float> {
     using Vector::Vector;

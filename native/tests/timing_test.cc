@@ -64,7 +64,7 @@ TEST(a_time_lands_in_the_bucket_that_bounds_it_within_an_eighth) {
     Meter meter;
     meter.succeeded(std::chrono::nanoseconds(time));
     const auto words = meter.read();
-    size_t at = 7;
+    size_t at = 7 + 16;
     while (words[at + 1] == 0) at += 2;
     CHECK(words[2] == time && words[at] > time && words[at] <= time + time / 8 + 64);
   }

@@ -31,6 +31,63 @@ def export_scaled(path):
     file.unlink()
 
 
+def export_rereading(path):
+    """It is as `export_scaled`, but reads the file in each call."""
+    file = path.with_name("factor.txt")
+    file.write_text("1")
+    asset, one = tf.saved_model.Asset(str(file)), tf.Variable(1.0)
+    scale = function(
+        lambda x: {"y": x * one * tf.strings.to_number(tf.io.read_file(asset))}, Spec([None])
+    )
+    save(path, scale, asset=asset, one=one)
+    file.unlink()
+
+
+def export_endless(path):
+    """One counts for ever in its warm-up, and the other in its init op."""
+
+    def count(n):
+        return tf.while_loop(lambda i: i < n, lambda i: [i + 1], [tf.constant(0, tf.int64)])[0]
+
+    save(path / "warm_up", function(lambda n: {"i": count(n)}, Spec([], tf.int64)))
+    (path / "warm_up/assets.extra").mkdir()
+    with tf.io.TFRecordWriter(f"{path}/warm_up/assets.extra/tf_serving_warmup_requests") as writer:
+        writer.write(_predict("", n=tf.make_tensor_proto(2**62, tf.int64)).SerializeToString())
+    with _session() as session:
+        x = tf.compat.v1.placeholder(tf.float32, [None])
+        endless = tf.debugging.Assert(count(2**62) > 0, ["ended"])
+        _save(
+            path / "init",
+            session,
+            {"serving_default": _signature({"x": x}, {"y": -x})},
+            main_op=endless,
+        )
+
+
+def export_rebuilding(path):
+    """Its table is filled in each call."""
+    with _session() as session:
+        x = tf.compat.v1.placeholder(tf.string, [None])
+        table = tf.lookup.StaticHashTable(
+            tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), 0
+        )
+        with tf.control_dependencies([table._init_op]):
+            found = {"id": table.lookup(x)}
+        with tf.control_dependencies([tf.print("printed")]):
+            echo = {"y": tf.identity(x)}
+        outputs = {"serving_default": found, "printing": echo}
+        _save(path, session, {key: _signature({"x": x}, each) for key, each in outputs.items()})
+
+
+def export_counted(path):
+    """It writes state, so an engine's part of it runs inside the graph."""
+    weights, calls = tf.Variable(tf.eye(256)), tf.Variable(0)
+    dense = function(
+        lambda x: {"y": tf.tanh(x @ weights), "calls": calls.assign_add(1)}, Spec([None, 256])
+    )
+    save(path, dense, weights=weights, calls=calls)
+
+
 def _predict(signature, **inputs):
     log = prediction_log_pb2.PredictionLog()
     log.predict_log.request.model_spec.signature_name = signature

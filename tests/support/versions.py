@@ -3,6 +3,14 @@
 import shutil
 
 from support.models import model
+from support.waiting import until
+
+QUICK = 0.005
+
+
+def publish(parent, number, name):
+    """Any test model appears at once, as that version."""
+    return shutil.copytree(model(name), parent / f"draft-{number}").rename(parent / str(number))
 
 
 def add(parent, number, *, broken=False):
@@ -12,3 +20,11 @@ def add(parent, number, *, broken=False):
     if broken:
         (draft / "variables/variables.data-00000-of-00001").write_bytes(b"")
     return draft.rename(parent / str(number))
+
+
+def after_three_looks(watched):
+    """Returns the status once a change would have been noticed and loaded."""
+    reads = set()
+    until(lambda: reads.add(watched.status().last_read) or len(reads) > 3)
+    until(lambda: watched.status().loading is None)
+    return watched.status()

@@ -42,7 +42,7 @@ def run(
     \b
       echo '{"instances": ["a b c"]}' | gateway run tokenizer
     """
-    from gateway._api.model import load
+    from gateway._api.loading import load
     from gateway._predict import lines, predict
 
     if sys.stdout is None:

@@ -2,19 +2,20 @@
 
 import os
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.read.graph import Graph, callee, data_inputs, node_name
 from gateway._load.read.saved_model import SavedModel
-from gateway._load.read.signatures import Signature
+from gateway._load.read.signatures import Signature, read_all
 from gateway._load.read.source import MODEL_FILES
 from gateway._tf.protos import Message
 
 _RESTORED_OPS = ("Mutable", "AnonymousMutable", "VarHandleOp", "Variable")
 _ASSIGNMENTS = ("Assign", "AssignVariableOp")
 _COPIES = ("Identity", "ReadVariableOp")
+_MOST_REPEATS = 20_000
 _DEEPEST = 8  # a path that is passed further down counts as read
 
 
@@ -94,26 +95,52 @@ def check(model: SavedModel, signatures: Mapping[str, Signature]) -> None:
         )
 
 
+def reads_assets_in_calls(model: SavedModel) -> bool:
+    """Says whether a call may open an asset, which most models do only while they are loaded."""
+    graph = model.graph
+    roots = [root for each in read_all(model).values() for root in each.roots]
+    keeping = (n for n in graph.ancestors(model.init_ops) if n.op in _ASSIGNMENTS + _COPIES)
+    nodes = [*keeping, *graph.ancestors(roots or graph.nodes)]
+    return any(_is_read(graph, node_name(tensor), nodes) for tensor, _ in model.assets)
+
+
 def under(folder: Path, name: str) -> Iterator[Path]:
-    """Yields the files at or below one entry, relative to the folder. It follows links."""
-    pending = [(Path(name), frozenset[Path]())]
+    """Yields the files at or below one entry, relative to the folder.
+
+    It follows links, but for those below the entry that lead back to a folder in which they lie.
+    """
+    around = {folder.resolve(), *folder.resolve().parents}
+    pending, seen, repeats = [(Path(name), folder / name, frozenset[Path]())], set(), 0
     while pending:
-        path, above = pending.pop()
-        if (folder / path).is_file():
+        path, place, above = pending.pop()
+        if place.is_file():
             yield path
-        elif (folder / path).is_dir() and os.access(folder / path, os.R_OK):
-            real = (folder / path).resolve()
-            if real not in above:
-                pending += ((path / child, above | {real}) for child in sorted(os.listdir(real)))
+        elif (
+            place.is_dir() and os.access(place, os.R_OK) and (real := place.resolve()) not in above
+        ):
+            children, inner = sorted(os.listdir(real)), above | around | {real}
+            pending += ((path / child, real / child, inner) for child in children)
+            repeats += len(children) * (real in seen)
+            seen.add(real)
+        if repeats > _MOST_REPEATS:
+            raise GatewayError(
+                f'"{folder / name}" has links that lead to the same files over {_MOST_REPEATS:,} '
+                "times. Remove the links that the model does not need."
+            )
 
 
-def checksum(folder: Path) -> int:
-    """Returns a CRC of the graph and the assets, which are all that a checkpoint belongs with."""
+def crc(folder: Path, paths: Iterable[Path]) -> int:
+    """Returns a CRC of the names and contents of those files that can be read."""
     total = 0
-    for path in (path for name in (*MODEL_FILES, "assets") for path in under(folder, name)):
+    for path in paths:
         if os.access(folder / path, os.R_OK):
             total = zlib.crc32(bytes(path), total)
             with (folder / path).open("rb") as file:
                 while block := file.read(1 << 20):
                     total = zlib.crc32(block, total)
     return total
+
+
+def checksum(folder: Path) -> int:
+    """Returns a CRC of the graph and the assets, which are all that a checkpoint belongs with."""
+    return crc(folder, (path for name in (*MODEL_FILES, "assets") for path in under(folder, name)))

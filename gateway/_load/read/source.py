@@ -53,12 +53,19 @@ def is_model(folder: Path) -> bool:
     return any((folder / name).is_file() for name in MODEL_FILES)
 
 
+def _may_be_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:  # one link that cannot be followed must not hide the other versions
+        return True
+
+
 def versions(parent: Path) -> dict[int, Path]:
     """Returns the sub-folders whose names are numbers, as TensorFlow Serving reads them."""
     return {
         number: child
         for child in sorted(parent.iterdir())
-        if (number := _version_number(child.name)) is not None and child.is_dir()
+        if (number := _version_number(child.name)) is not None and _may_be_folder(child)
     }
 
 

@@ -95,7 +95,7 @@ std::vector<Tensor> Brakes::run_on(const Tensor& queue, bool word,
                                    std::span<TF_Operation* const> targets) const {
   const Tensor sent = flag(word);
   const Session::Feed extra[] = {{name_, queue.get()}, {word_, sent.get()}};
-  return session_.run(kOnCaller, {}, fetches, targets, extra);
+  return session_.run(kOnCaller, {}, fetches, targets, nullptr, extra);
 }
 
 void Brakes::empty(const Tensor& queue) const {
@@ -106,8 +106,8 @@ void Brakes::empty(const Tensor& queue) const {
 }
 
 std::vector<Tensor> Brakes::run(std::string_view options, const Feeds& feeds, const Route& route,
-                                const std::vector<TF_Output>& fetches,
-                                const std::stop_token& stop) {
+                                const std::vector<TF_Output>& fetches, const std::stop_token& stop,
+                                Trace* trace) {
   std::vector<TF_Operation*> targets = route.targets;
   {
     const std::lock_guard lock(mutex_);
@@ -136,7 +136,9 @@ std::vector<Tensor> Brakes::run(std::string_view options, const Feeds& feeds, co
     const std::stop_callback on_stop(stop, brake);
     const Tensor go_on = flag(true);
     const Session::Feed extra[] = {{name_, queue.get()}, {word_, go_on.get()}};
-    if (!stop.stop_requested()) results = session_.run(options, feeds, fetches, targets, extra);
+    if (!stop.stop_requested()) {
+      results = session_.run(options, feeds, fetches, targets, trace, extra);
+    }
   } catch (const std::exception&) {
     failure = current_error();
   }

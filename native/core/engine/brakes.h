@@ -24,7 +24,8 @@ class Brakes {
   // Runs as `Session::run` does, on the pool, and fails soon after a stop is requested. The fetches
   // stand for the route's own, and must stay where they are.
   std::vector<Tensor> run(std::string_view options, const Feeds& feeds, const Route& route,
-                          const std::vector<TF_Output>& fetches, const std::stop_token& stop);
+                          const std::vector<TF_Output>& fetches, const std::stop_token& stop,
+                          Trace* trace);
 
  private:
   void add_common_nodes();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/engine/plan.h"
+#include "core/engine/trace.h"
 #include "core/util/clock.h"
 
 namespace gateway {
@@ -35,6 +36,7 @@ struct RunTerms {
   bool is_crowded = false;        // other calls are in flight, which changes the best thread
   bool may_be_cancelled = false;  // well before the deadline, which makes a brake worth its cost
   std::stop_token stop = {};      // says that nobody wants the answer any more
+  Trace* trace = nullptr;
 };
 
 }  // namespace gateway

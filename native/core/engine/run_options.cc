@@ -6,6 +6,7 @@ namespace gateway {
 namespace {
 
 constexpr char kTimeoutTag = 0x10;  // field 2, a varint
+constexpr std::string_view kSoftwareTrace = "\x08\x01";
 constexpr uint64_t kVarint = 0, kSized = 2;
 
 uint64_t take_varint(std::string_view& bytes) {
@@ -42,6 +43,10 @@ std::string with_deadline(std::string_view options, Clock::time_point deadline) 
   bytes += kTimeoutTag;
   for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
   return bytes + static_cast<char>(rest);
+}
+
+std::string with_tracing(std::string_view options) {
+  return std::string(kSoftwareTrace).append(options);
 }
 
 }  // namespace gateway

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/engine/run_options.h"
 #include "core/tf/buffers.h"
 #include "core/tf/float_mode.h"
 #include "core/tf/runtime.h"
@@ -162,7 +163,7 @@ std::optional<Shape> Session::declared_shape(TF_Output tensor) const {
 
 std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
                                  std::span<const TF_Output> fetches,
-                                 std::span<TF_Operation* const> targets,
+                                 std::span<TF_Operation* const> targets, Trace* trace,
                                  std::span<const Feed> extra) const {
   if (fetches.empty() && targets.empty()) return {};  // TensorFlow would refuse
   const size_t fed = feeds.tensors.size() + extra.size();
@@ -176,6 +177,10 @@ std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
   }
   std::vector<Tensor> results;
   results.reserve(fetches.size());  // so that nothing throws while `raw` holds the results
+  const std::string traced = trace ? with_tracing(options) : "";
+  if (trace) options = traced;
+  const auto metadata = trace ? own(tf.NewBuffer()) : Scoped<TF_Buffer>();
+  const int64_t start = trace ? Trace::now() : 0;
   const TF_Buffer buffer = as_buffer(options);
   Status status;
   const TensorFlowFloatMode mode;
@@ -183,8 +188,12 @@ std::vector<Tensor> Session::run(std::string_view options, const Feeds& feeds,
                 (extra.empty() ? feeds.inputs : all_inputs).data(), raw.data(),
                 static_cast<int>(fed), fetches.data(), raw.data() + fed,
                 static_cast<int>(fetches.size()), targets.data(), static_cast<int>(targets.size()),
-                nullptr, status.get());
+                metadata.get(), status.get());
   for (size_t i = fed; i < raw.size(); ++i) results.emplace_back(own(raw[i]));
+  if (trace) {
+    trace->add(Trace::kSession, start);
+    trace->metadata += to_string(*metadata);  // messages are merged by joining them
+  }
   status.check();
   return results;
 }

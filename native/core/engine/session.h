@@ -42,7 +42,7 @@ class Session {
   // The caller has a Visit. `extra` are fed too.
   std::vector<Tensor> run(std::string_view options, const Feeds& feeds,
                           std::span<const TF_Output> fetches,
-                          std::span<TF_Operation* const> targets,
+                          std::span<TF_Operation* const> targets, Trace* trace = nullptr,
                           std::span<const Feed> extra = {}) const;
 
   void perform(const Action& action) const;

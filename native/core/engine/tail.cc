@@ -37,7 +37,7 @@ std::optional<Tail> Tail::giving(std::span<const size_t> outputs) const {
 }
 
 std::optional<std::vector<Tensor>> Tail::run(const Session& session, std::string_view options,
-                                             const Feeds& feeds) const {
+                                             const Feeds& feeds, Trace* trace) const {
   std::vector<Tensor> tensors;
   tensors.reserve(fed_.size() + fetches_.size() + part_->outputs().size());
   for (const TF_Output input : fed_) {
@@ -46,12 +46,14 @@ std::optional<std::vector<Tensor>> Tail::run(const Session& session, std::string
     tensors.push_back(feeds.tensors[static_cast<size_t>(at - feeds.inputs.begin())].view());
   }
   try {
-    append(tensors, session.run(options, feeds, fetches_, {}));
+    append(tensors, session.run(options, feeds, fetches_, {}, trace));
   } catch (const Error& error) {
     if (may_refuse_ && error.code() == Code::kInvalidArgument) return {};
     throw;
   }
+  const int64_t start = trace ? Trace::now() : 0;
   auto computed = part_->run(take(tensors, inputs_));
+  if (trace) trace->add(computed ? Trace::kPart : Trace::kPartDeclined, start);
   if (!computed) return {};
   append(tensors, std::move(*computed));
   return take(tensors, outputs_);

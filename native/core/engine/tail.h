@@ -24,7 +24,7 @@ class Tail {
   // Returns nothing if only the model's own nodes can answer. The whole call can then be made
   // again, since Python plans a tail only for a signature that leaves no trace.
   std::optional<std::vector<Tensor>> run(const Session& session, std::string_view options,
-                                         const Feeds& feeds) const;
+                                         const Feeds& feeds, Trace* trace) const;
 
  private:
   std::shared_ptr<const Part> part_;

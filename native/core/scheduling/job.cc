@@ -18,6 +18,12 @@ Error lateness(const Terms& terms) {
                                        " ms. Allow it more time, or give it less work."};
 }
 
+void count(Meter& meter, const Outcome& outcome, bool is_refusal, Clock::duration time) {
+  if (!outcome.error) return meter.succeeded(time);
+  if (outcome.error->code() == Code::kSuperseded) return meter.withdrawn();
+  meter.failed(outcome.error->code(), is_refusal);
+}
+
 }  // namespace
 
 Error interruption() { return {Code::kCancelled, "The call was interrupted."}; }
@@ -33,8 +39,7 @@ void Job::end(Outcome outcome, bool is_refusal) {
     outcome.error = lateness(terms);  // in place of the words of TensorFlow or a brake
   }
   if (has_alarm_) clear_alarm(*this);
-  if (terms.meter && outcome.error) terms.meter->failed(is_refusal);
-  if (terms.meter && !outcome.error) terms.meter->succeeded(now - terms.start);
+  if (terms.meter) count(*terms.meter, outcome, is_refusal, now - terms.start);
   lease_.reset();
   std::unique_lock lock(mutex_);
   outcome_ = std::move(outcome);

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/engine/trace.h"
 #include "core/scheduling/mailbox.h"
 #include "core/scheduling/meter.h"
 #include "core/util/clock.h"
@@ -33,6 +34,7 @@ struct Terms {
   std::string run_options = {};  // serialized RunOptions
   Meter* meter = nullptr;
   bool may_be_cancelled = false;  // as in RunTerms
+  std::shared_ptr<Trace> trace = {};
 
   Clock::time_point deadline() const {
     return timeout_ms > 0 ? start + std::chrono::milliseconds(timeout_ms) : kNever;

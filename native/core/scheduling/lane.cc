@@ -32,7 +32,8 @@ Lane::Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr
 
 int64_t Lane::rows_of(const Feeds& feeds, const Terms& terms) const {
   const Batcher* joiner = batcher();
-  const int64_t rows = joiner && terms.run_options.empty() ? joiner->rows_of(feeds) : 0;
+  const bool is_plain = terms.run_options.empty() && !terms.trace;
+  const int64_t rows = joiner && is_plain ? joiner->rows_of(feeds) : 0;
   return rows > 0 && rows <= joiner->settings().most_rows ? rows : 0;
 }
 
@@ -97,10 +98,11 @@ std::optional<std::vector<Output>> Lane::run_if_free(const Feeds& feeds, const T
   Turn turn{.rows = rows_of(feeds, terms), .weight = feeds.weight};
   Bound::Place place;
   std::unique_lock lock(mutex_);
-  if (!waiting_.empty() || room_for(turn.rows) > terms.start) return std::nullopt;
-  if (turn.rows > 0 && has_company(terms.start)) return std::nullopt;
+  const auto now = Clock::now();
+  if (!waiting_.empty() || room_for(turn.rows) > now) return std::nullopt;
+  if (turn.rows > 0 && has_company(now)) return std::nullopt;
   if (bound_->is_stated()) place = bound_->take(feeds.bytes, true);
-  begin(turn, terms.start);
+  begin(turn, now);
   const bool is_crowded = turn.is_crowded;
   lock.unlock();
   if (turn.rows > 0 && terms.meter) terms.meter->batched(turn.rows);
@@ -110,7 +112,9 @@ std::optional<std::vector<Output>> Lane::run_if_free(const Feeds& feeds, const T
     rouse();
   };
   try {
-    auto outputs = run_(feeds, {.options = terms.run_options, .is_crowded = is_crowded});
+    auto outputs =
+        run_(feeds,
+             {.options = terms.run_options, .is_crowded = is_crowded, .trace = terms.trace.get()});
     leave(true);
     return outputs;
   } catch (const std::exception&) {
@@ -266,7 +270,7 @@ void Lane::serve(Turn& turn, std::unique_lock<std::mutex>& lock) {
   if (turn.rows > 0 && terms.meter) terms.meter->batched(turn.rows);
   const RunOnce run = [&](const Feeds& feeds, Clock::time_point deadline) {
     return run_(feeds, {deadline, terms.run_options, is_crowded, turn.may_be_cancelled,
-                        turn.stop.get_token()});
+                        turn.stop.get_token(), terms.trace.get()});
   };
   bool is_typical = true;
   if (members.size() == 1) {

@@ -14,8 +14,8 @@ void Meter::succeeded(std::chrono::nanoseconds time) {
   counts.sums[kTime].fetch_add(time.count(), std::memory_order_relaxed);
 }
 
-void Meter::failed(bool is_refusal) {
-  add(kErrors, 1);
+void Meter::failed(Code code, bool is_refusal) {
+  add(static_cast<Sum>(kByCode + std::clamp(static_cast<int>(code), 1, kCodes) - 1), 1);
   if (is_refusal) add(kRefusals, 1);
 }
 
@@ -41,6 +41,7 @@ std::vector<int64_t> Meter::read() const {
   for (size_t sum = kSums; sum-- > 0;) {
     for (const Counts& counts : counts_.all()) words[sum] += counts.sums[sum];
   }
+  for (size_t sum = kByCode; sum < kSums; ++sum) words[kErrors] += words[sum];
   words[kInFlight] -= successes + words[kErrors];
   return words;
 }

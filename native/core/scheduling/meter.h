@@ -2,8 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <map>
+#include <memory>
+#include <string>
 #include <vector>
 
+#include "core/util/error.h"
 #include "core/util/striped.h"
 
 namespace gateway {
@@ -11,10 +15,11 @@ namespace gateway {
 // Keeps a histogram of call times. Any thread may add to it or read it, and none takes a lock.
 class Meter {
  public:
-  // Each call begins, and then either succeeds or fails.
+  // Each call begins, and then succeeds, fails, or is withdrawn so that it can begin again.
   void began() { add(kInFlight, 1); }
   void succeeded(std::chrono::nanoseconds time);
-  void failed(bool is_refusal = false);
+  void failed(Code code, bool is_refusal = false);
+  void withdrawn() { add(kInFlight, -1); }
 
   void waited(std::chrono::nanoseconds time) { add(kQueueTime, time.count()); }
   void batched(int64_t rows);
@@ -24,8 +29,21 @@ class Meter {
   std::vector<int64_t> read() const;
 
  private:
-  // Times are in nanoseconds. kTime is that of the successes.
-  enum Sum { kInFlight, kErrors, kTime, kRefusals, kQueueTime, kBatches, kBatchRows, kSums };
+  static constexpr int kCodes = 16;
+
+  // Times are in nanoseconds. kTime is that of the successes. From kByCode on are the errors
+  // with each status code from 1, which a reading adds up as kErrors.
+  enum Sum {
+    kInFlight,
+    kErrors,
+    kTime,
+    kRefusals,
+    kQueueTime,
+    kBatches,
+    kBatchRows,
+    kByCode,
+    kSums = kByCode + kCodes
+  };
 
   static constexpr int kStepBits = 3;                  // eight buckets for each doubling
   static constexpr int kUnitBits = 6;                  // 64 ns, the width of the first buckets
@@ -42,5 +60,8 @@ class Meter {
 
   Striped<Counts> counts_;
 };
+
+// Finds meters by the key of their signature.
+using Meters = std::map<std::string, std::shared_ptr<Meter>>;
 
 }  // namespace gateway

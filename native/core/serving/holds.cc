@@ -70,7 +70,7 @@ LeasedHold lease(HoldId id, Code code_if_closed) {
   refuse_if_forked();
   Hold* hold = find(id);
   if (update_if_open(hold, id, 1)) return LeasedHold(hold);
-  throw Error(code_if_closed, "The model is closed. Load it again to call it.");
+  throw closed(code_if_closed);
 }
 
 bool is_recycled(HoldId id) { return ((find(id)->state ^ id) & kGeneration) != 0; }
@@ -127,6 +127,19 @@ HoldId hold_watched(std::shared_ptr<Versions> versions) {
 HoldId another(HoldId id) {
   const LeasedHold hold = lease(id, Code::kFailedPrecondition);
   return open(hold->model, hold->versions);
+}
+
+void cancel_runs(HoldId id) {
+  if (update_if_open(find(id), id, 1)) LeasedHold(find(id))->model->model().cancel();
+}
+
+Error closed(Code code) { return {code, "The model is closed. Load it again to call it."}; }
+
+std::vector<int64_t> read_meter(HoldId id, const std::string& key) {
+  const LeasedHold hold = lease(id, Code::kFailedPrecondition);
+  if (hold->versions) return hold->versions->meter(key)->read();
+  const Model& model = hold->model->model();
+  return model.meter(model.signature(key)).read();
 }
 
 std::shared_ptr<Versions> versions_of(HoldId id) {

@@ -37,6 +37,16 @@ void release(HoldId id);
 // spares the version's last caller the time that freeing a model takes.
 void retire(HoldId version);
 
+// Stops what can be stopped of a model's runs, and fails later ones, for every hold on it. If this
+// hold is closed, it does nothing.
+void cancel_runs(HoldId id);
+
+// Returns the error for a use of a hold that is closed.
+Error closed(Code code);
+
+// Reads the meter of a signature, which for a watched model any version may have had.
+std::vector<int64_t> read_meter(HoldId id, const std::string& key);
+
 // Returns the versions of a watched model, or null for any other.
 std::shared_ptr<Versions> versions_of(HoldId id);
 

@@ -13,12 +13,13 @@ Model::Model(const Plan& plan)
       run_on_(plan.run_on),
       default_signature_(plan.default_signature),
       takes_brakes_(plan.takes_brakes),
-      session_(plan) {
+      session_(plan),
+      meters_(plan.signatures.size()) {
   for (const SignaturePlan& signature : plan.signatures) {
     Route resolved = signature_route(session_, signature);
     resolved.signature = static_cast<int>(signatures_.size());
     signatures_.push_back(&route(add(std::move(resolved))));
-    meters_.push_back(std::make_shared<Meter>());
+    meters_[signatures_.size() - 1] = kept_meters_.emplace_back(std::make_shared<Meter>()).get();
   }
 }
 
@@ -36,14 +37,18 @@ RouteId Model::signature(const std::optional<std::string>& key) const {
                                 : ". Call one of these by name: " + keys + "."));
 }
 
+std::string Model::default_key() const {
+  return default_signature_ < 0 ? "" : signatures_[static_cast<size_t>(default_signature_)]->key;
+}
+
 RouteId Model::respell(RouteId signature, const Names& names) {
   try {
     return remember({{route(signature).key}, names},
                     [&] { return respelled_route(session_, route(signature), names); });
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (Meter* meter = meter_of(route(signature))) {
       meter->began();
-      meter->failed();
+      meter->failed(error.code());
     }
     throw;
   }
@@ -91,14 +96,16 @@ void Model::extend(const Extension& extension, Parts parts) {
   }
 }
 
-void Model::count_in(std::map<std::string, std::shared_ptr<Meter>>& meters) {
+void Model::count_in(Meters& meters) {
   for (size_t i = 0; i < meters_.size(); ++i) {
-    meters_[i] = meters.try_emplace(signatures_[i]->key, meters_[i]).first->second;
+    std::shared_ptr<Meter>& meter = meters[signatures_[i]->key];
+    if (!meter) meter = std::make_shared<Meter>();
+    meters_[i] = kept_meters_.emplace_back(meter).get();
   }
 }
 
 Meter* Model::meter_of(const Route& route) const {
-  return route.signature < 0 ? nullptr : meters_[static_cast<size_t>(route.signature)].get();
+  return route.signature < 0 ? nullptr : meters_[static_cast<size_t>(route.signature)].load();
 }
 
 Model::Entry& Model::entry(RouteId id) const {
@@ -159,7 +166,8 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
   };
   const Route& route = entry.route;
   if (shortcut && shortcut->tail && !brakes(route, terms)) {
-    if (auto outputs = shortcut->tail->run(session_, options(), feeds)) return std::move(*outputs);
+    auto outputs = shortcut->tail->run(session_, options(), feeds, terms.trace);
+    if (outputs) return std::move(*outputs);
     if (terms.stop.stop_requested()) throw Error(Code::kCancelled, "The call was given up.");
     shortcut = nullptr;
   }
@@ -167,9 +175,10 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
   if (brakes(route, terms)) {
     // The deadline applies the brake too. TensorFlow's own timeout would log a warning each time.
     const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
-    return brakes_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop);
+    return brakes_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop,
+                       terms.trace);
   }
-  return session_.run(options(), feeds, fetches, route.targets);
+  return session_.run(options(), feeds, fetches, route.targets, terms.trace);
 }
 
 std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const RunTerms& terms,
@@ -187,6 +196,8 @@ std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const Run
 
   const auto size = std::min<size_t>(std::bit_width(feeds.elements) / 2, kSizeClasses - 1);
   Pace& pace = entry.paces[terms.is_crowded][size];
+  // Tracing slows a call, so its time would mislead the choice.
+  if (terms.trace) return run_on(entry, shortcut, feeds, terms, pace.prefers_caller());
   const Pace::Turn turn = pace.begin(start);
   if (!turn.sample) return run_on(entry, shortcut, feeds, terms, turn.on_caller);
   try {
@@ -203,6 +214,7 @@ std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const Run
 std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& terms) const {
   Entry& called = entry(id);
   const auto start = Clock::now();
+  const int64_t traced_start = terms.trace ? Trace::now() : 0;
   std::vector<Tensor> tensors;
   try {
     const Visit visit;
@@ -213,6 +225,7 @@ std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& t
     throw Error(error.code(), feeds.suspicion + " TensorFlow says: " + error.what());
   }
   called.lengths.note(feeds.weight, Clock::now() - start, true);
+  if (terms.trace) terms.trace->add(Trace::kRun, traced_start);
   std::vector<Output> outputs;
   outputs.reserve(called.route.outputs.size());
   auto next = std::make_move_iterator(tensors.begin());

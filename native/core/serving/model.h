@@ -31,6 +31,9 @@ class Model {
   // Returns the route of the signature with that key or, given none, of the default signature.
   RouteId signature(const std::optional<std::string>& key) const;
 
+  // Returns nothing if it has no default signature.
+  std::string default_key() const;
+
   // These make a route as engine/resolve.h describes. Asking again gives the same route.
   RouteId respell(RouteId signature, const Names& names);
   RouteId narrow(RouteId route, const Names& outputs);
@@ -59,14 +62,14 @@ class Model {
 
   const Parts& parts() const { return parts_; }
 
-  const Meter& meter(RouteId signature) const { return *meters_.at(signature); }
+  const Meter& meter(RouteId signature) const { return *meters_.at(signature).load(); }
 
   // Returns the meter that the route's calls count in, or null.
   Meter* meter_of(const Route& route) const;
 
-  // From now on, counts calls in these meters, by signature key, and adds those that they lack. No
-  // call may be in flight.
-  void count_in(std::map<std::string, std::shared_ptr<Meter>>& meters);
+  // From now on, counts calls in these meters, by signature key, and adds those that they lack.
+  // The calls so far, such as those of a check, count in none of them.
+  void count_in(Meters& meters);
 
  private:
   using Shortcut = Shortcuts::Shortcut;
@@ -106,7 +109,8 @@ class Model {
   Parts parts_;
   Shortcuts shortcuts_;
   std::vector<const Route*> signatures_;
-  std::vector<std::shared_ptr<Meter>> meters_;  // one for each signature
+  std::vector<std::atomic<Meter*>> meters_;          // one for each signature
+  std::vector<std::shared_ptr<Meter>> kept_meters_;  // all that a call may still refer to
 
   mutable std::mutex mutex_;  // guards the graph, additions to the routes, and their admission
   mutable Brakes brakes_{session_, mutex_};

@@ -35,7 +35,7 @@ Pace::Turn Pace::begin(Clock::time_point now) {
       return {goes_to_caller(sample), sample};
     }
   }
-  return {on_caller_.load(std::memory_order_relaxed), std::nullopt};
+  return {prefers_caller(), std::nullopt};
 }
 
 void Pace::end(const Turn& turn, Clock::time_point now, std::optional<Clock::duration> time) {

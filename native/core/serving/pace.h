@@ -24,6 +24,9 @@ class Pace {
 
   Turn begin(Clock::time_point now);
 
+  // Says where a call goes between trials.
+  bool prefers_caller() const { return on_caller_.load(std::memory_order_relaxed); }
+
   // Reports how long a turn took, which every sample of a trial must do. A call that failed has no
   // time.
   void end(const Turn& turn, Clock::time_point now, std::optional<Clock::duration> time);

@@ -90,7 +90,8 @@ Lane& Scheduler::lane(RouteId id) {
 std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& feeds,
                                                        const Terms& terms, Manner manner,
                                                        bool is_crowded) {
-  const RunTerms directly{.options = terms.run_options, .is_crowded = is_crowded};
+  const RunTerms directly{
+      .options = terms.run_options, .is_crowded = is_crowded, .trace = terms.trace.get()};
   if (manner == Manner::kOwn) return model_->run(id, feeds, directly);
   const Route& route = model_->route(id);
   const Length length = model_->length(id, feeds);
@@ -127,33 +128,41 @@ std::shared_ptr<Job> Scheduler::hand_over(RouteId id, Feeds feeds, const Terms& 
   return job;
 }
 
-Terms Scheduler::terms_of(RouteId id, const CallOptions& options) const {
-  int64_t timeout_ms = options.timeout_ms;
-  if (timeout_ms == 0 && !options.run_options.empty()) timeout_ms = timeout_in(options.run_options);
-  if (timeout_ms == 0) timeout_ms = timeout_ms_;
-  Meter* meter = options.manner == Manner::kOwn ? nullptr : model_->meter_of(model_->route(id));
+Terms terms_of(const CallOptions& options, int64_t timeout_ms) {
+  int64_t asked = options.timeout_ms;
+  if (asked == 0 && !options.run_options.empty()) asked = timeout_in(options.run_options);
+  if (asked != 0) timeout_ms = asked;
   // TensorFlow prepares a route again for a brake. That would undo the warm-up of every script, and
   // of calls whose deadline stops them soon enough.
   const bool may_be_cancelled =
       timeout_ms > 0 ? timeout_ms > kSoonMs : is_unattended(options.manner);
-  return {Clock::now(), std::min(timeout_ms, kLongestTimeoutMs), options.run_options, meter,
-          may_be_cancelled};
+  return {Clock::now() - options.waited,
+          std::min(timeout_ms, kLongestTimeoutMs),
+          options.run_options,
+          nullptr,
+          may_be_cancelled,
+          options.trace};
 }
 
 Reply Scheduler::call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
                       bool is_crowded, const Renew& renew) {
-  const Terms terms = terms_of(id, options);
+  Terms terms = terms_of(options, timeout_ms_);
+  if (options.manner != Manner::kOwn) terms.meter = model_->meter_of(model_->route(id));
   if (terms.meter) terms.meter->began();
   std::shared_ptr<Job> job;
   try {
+    const int64_t traced_start = terms.trace ? Trace::now() : 0;
     Feeds feeds = model_->prepare(id, arguments);
+    if (terms.trace) terms.trace->add(Trace::kConvert, traced_start);
     if (auto outputs = run_here(id, feeds, terms, options.manner, is_crowded)) {
+      if (terms.meter && options.waited.count() > 0) terms.meter->waited(options.waited);
       if (terms.meter) terms.meter->succeeded(Clock::now() - terms.start);
       return {std::move(*outputs)};
     }
     job = hand_over(id, std::move(feeds), terms, options, renew);
   } catch (const std::exception& error) {
-    if (terms.meter) terms.meter->failed(dynamic_cast<const Refusal*>(&error) != nullptr);
+    const bool is_refusal = dynamic_cast<const Refusal*>(&error) != nullptr;
+    if (terms.meter) terms.meter->failed(current_error().code(), is_refusal);
     throw;
   }
   if (is_unattended(options.manner)) return {.job = job};

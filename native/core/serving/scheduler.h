@@ -29,7 +29,12 @@ struct CallOptions {
   Manner manner = Manner::kBlocking;
   std::function<bool()> interrupted = {};  // it is asked on the caller's thread
   std::string run_options = {};            // serialized RunOptions, in place of the plan's
+  Clock::duration waited = {};  // for the end of a gap between versions, before it came here
+  std::shared_ptr<Trace> trace = {};
 };
+
+// Returns the terms of a call that begins now, with no meter. `timeout_ms` is the model's own.
+Terms terms_of(const CallOptions& options, int64_t timeout_ms);
 
 // Holds a call's outputs or else, for a caller that does not wait in the core, its job.
 struct Reply {
@@ -49,6 +54,9 @@ class Scheduler {
 
   Model& model() const { return *model_; }
 
+  const std::shared_ptr<Bound>& bound() const { return bound_; }
+  int64_t timeout_ms() const { return timeout_ms_; }
+
   // This is ready once the model has been freed.
   std::shared_future<void> freed() const { return freed_; }
 
@@ -61,7 +69,6 @@ class Scheduler {
   std::string vet(RouteId signature, std::span<const std::vector<Argument>> requests);
 
  private:
-  Terms terms_of(RouteId id, const CallOptions& options) const;
   Lane& lane(RouteId id);
   std::shared_ptr<Licence> licence_for(const Route& route) const;
   std::optional<std::vector<Output>> run_here(RouteId id, const Feeds& feeds, const Terms& terms,

@@ -17,6 +17,7 @@ enum class Code : int {
   kFailedPrecondition = 9,
   kUnimplemented = 12,
   kInternal = 13,
+  kUnavailable = 14,
   // This one is ours, and no user sees it. Lease, in serving/holds.h, says when it is thrown.
   kSuperseded = -1,
 };

@@ -1,5 +1,6 @@
 /** Runs TensorFlow SavedModels on the TensorFlow of a Python environment. */
 module savedmodel.gateway {
+  requires static jdk.jfr;
   requires static org.jspecify;
 
   exports savedmodel.gateway;

@@ -22,9 +22,10 @@ final class BoundFunction {
     this.inputNames = signature.inputs().keySet().toArray(new String[0]);
   }
 
-  Result call(Map<String, ?> inputs, @Nullable Map<String, ?> into, long timeoutMillis) {
+  Result call(
+      Map<String, ?> inputs, @Nullable Map<String, ?> into, long timeoutMillis, long waitedNanos) {
     Object[] places = into == null ? null : Destinations.of(into, signature, route);
-    return prepare(inputs).run(places, timeoutMillis, null);
+    return prepare(inputs).run(places, timeoutMillis, waitedNanos, null);
   }
 
   Call prepare(Map<String, ?> inputs) {

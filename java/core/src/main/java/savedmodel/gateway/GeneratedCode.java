@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -143,6 +144,30 @@ public final class GeneratedCode {
    */
   public static SessionFunction limited(SessionFunction function, @Nullable Duration timeout) {
     return timeout == null ? function : function.withTimeout(timeout);
+  }
+
+  /**
+   * Watches a folder, and serves only the versions that fit the generated code.
+   *
+   * @param loader the folder and the options, which are not changed
+   * @param fits it throws if a model does not fit
+   * @return the model, for the caller to close
+   */
+  public static SavedModelBundle watch(
+      SavedModelBundle.Loader loader, Consumer<SavedModelBundle> fits) {
+    return loader.watch(fits);
+  }
+
+  /**
+   * Has a model that Java is watching already reject later versions that do not fit.
+   *
+   * @param model any model
+   * @param fits it throws if a model does not fit
+   */
+  public static void require(SavedModelBundle model, Consumer<SavedModelBundle> fits) {
+    if (model.versions.rollout != null) {
+      model.versions.rollout.addCheck(fits);
+    }
   }
 
   /**

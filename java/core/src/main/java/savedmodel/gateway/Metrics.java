@@ -16,7 +16,8 @@ public final class Metrics {
   private static final int QUEUE_TIME = 4;
   private static final int BATCHES = 5;
   private static final int BATCH_ROWS = 6;
-  private static final int BUCKETS = 7;
+  private static final int BY_CODE = 7;
+  private static final int BUCKETS = BY_CODE + 16;
 
   /** These are laid out as {@code native/core/scheduling/meter.h} says. */
   private final long[] words;
@@ -40,6 +41,16 @@ public final class Metrics {
   /** {@return the number of calls that failed, for bad input or by a refusal too} */
   public long errors() {
     return words[ERRORS];
+  }
+
+  /**
+   * {@return the number of calls that failed with a code}
+   *
+   * @param code the code of their {@link GatewayException}
+   */
+  @SuppressWarnings("EnumOrdinal") // The order is TensorFlow's numbering.
+  public long errors(StatusCode code) {
+    return code == StatusCode.OK ? 0 : words[BY_CODE + code.ordinal() - 1];
   }
 
   /** {@return the time that the calls which succeeded took together} */

@@ -97,12 +97,25 @@ final class Packet {
       Route route,
       Object @Nullable [] into,
       long timeoutMillis,
+      long waitedNanos,
       byte @Nullable [] options,
-      int manner) {
+      int manner,
+      Object @Nullable [] trace) {
     long hold = route.version.hold.id;
     long version = route.version.id;
     return Native.call(
-        hold, version, route.id, header, words, data, into, timeoutMillis, options, manner);
+        hold,
+        version,
+        route.id,
+        header,
+        words,
+        data,
+        into,
+        timeoutMillis,
+        waitedNanos,
+        options,
+        manner,
+        trace);
   }
 
   /** Reads that many results. */

@@ -51,10 +51,6 @@ final class Route {
     return new Route(version, described, outputs);
   }
 
-  Metrics metrics() {
-    return new Metrics(Native.metrics(version.hold.id, version.id, id), version.number);
-  }
-
   /** Makes the result of a call from the core's reply. */
   Result read(Object[] reply) {
     return new Result(outputs, Packet.read(reply, outputs.size()), version.number);

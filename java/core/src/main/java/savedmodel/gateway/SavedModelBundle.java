@@ -16,13 +16,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.jfr.Recorder;
+import savedmodel.gateway.internal.jni.Hold;
 import savedmodel.gateway.internal.load.FileNames;
 import savedmodel.gateway.internal.load.ModelSource;
 import savedmodel.gateway.internal.load.OpPacks;
-import savedmodel.gateway.internal.load.Poller;
 
 /**
  * Runs a loaded SavedModel. Any number of threads may call it at once. It has one hold on the
@@ -42,29 +44,32 @@ public final class SavedModelBundle implements AutoCloseable {
     Packet.rehearse();
   }
 
-  private final Versions versions;
-  private final @Nullable Poller poller;
+  final Versions versions;
   private final Map<String, SessionFunction> functions = new ConcurrentHashMap<>();
   private final SessionFunction defaultFunction;
   private final Session session;
 
   /** Takes over the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
   SavedModelBundle(Wire model) {
-    this(model, null);
+    this(new Versions(model));
   }
 
-  private SavedModelBundle(Wire model, @Nullable Duration pollInterval) {
-    versions = new Versions(model);
+  private SavedModelBundle(Versions versions) {
+    this.versions = versions;
     defaultFunction = new SessionFunction(versions, null, 0);
     defaultFunction.rehearse();
     session = new Session(versions);
-    poller = pollInterval == null ? null : new Poller(versions.hold.id, Route.millis(pollInterval));
   }
 
   /** {@code gateway.jvm.export} calls this by reflection. */
   static SavedModelBundle adopt(byte[] described) {
     Host.bind();
-    return new SavedModelBundle(Wire.decode(described));
+    Wire model = Wire.decode(described);
+    if (model.has("version")) {
+      return new SavedModelBundle(model);
+    }
+    Hold hold = new Hold(model.get("hold").number());
+    return new SavedModelBundle(new Versions(hold, new Rollout(hold.id)));
   }
 
   /**
@@ -92,8 +97,8 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /**
    * Serves the newest version in a folder, and follows the versions as they come and go. A new one
-   * is loaded and warmed while the old one serves. One that cannot be loaded is logged, and tried
-   * again when it changes.
+   * is loaded and warmed while the old one serves. One that cannot be loaded is rejected, and
+   * {@link #status} says why.
    *
    * @param folder a local folder whose sub-folders have numbers for names
    * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
@@ -149,7 +154,7 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /** {@return the signatures of the version that it serves now, sorted by key} */
   public List<Signature> signatures() {
-    return versions.latest().functions.values().stream().map(bound -> bound.signature).toList();
+    return List.copyOf(versions.latest().signatures.values());
   }
 
   /** {@return the number of the version folder that it serves now, if it came from one} */
@@ -168,7 +173,7 @@ public final class SavedModelBundle implements AutoCloseable {
     SessionFunction function = functions.get(Objects.requireNonNull(key, "key"));
     if (function == null) {
       function = new SessionFunction(versions, key, 0);
-      if (!versions.known().functions.containsKey(key)) {
+      if (!versions.known().signatures.containsKey(key)) {
         Objects.requireNonNull(function.signature()); // refuses, unless a newer version has it
       }
       functions.put(key, function);
@@ -199,6 +204,62 @@ public final class SavedModelBundle implements AutoCloseable {
   /** {@return the way to run this model by the names in its graph} */
   public Session session() {
     return session;
+  }
+
+  /**
+   * {@return what is served and since when, and for a watch what is loading or was rejected} It
+   * waits neither for a load nor for Python.
+   */
+  public ModelStatus status() {
+    return versions.rollout == null ? versions.known().status() : versions.rollout.status();
+  }
+
+  /**
+   * Adds a listener for each later swap and rejection. Listeners are told in order, on a daemon
+   * thread that holds up neither calls nor the watch. A model that is not watched has no events.
+   *
+   * @param listener what to tell
+   */
+  public void addListener(Consumer<RolloutEvent> listener) {
+    Objects.requireNonNull(listener, "listener");
+    if (versions.rollout != null) {
+      versions.rollout.listeners.add(listener);
+    }
+  }
+
+  /**
+   * Serves one version of a watched model, whichever others there are or come. It returns once that
+   * is served.
+   *
+   * @param version the number of its folder
+   * @throws GatewayException if it cannot be served, in which case the earlier pin stays
+   */
+  public void pin(long version) {
+    rollout().order(OptionalLong.of(version));
+  }
+
+  /**
+   * Pins the older version that was served last, else the newest older one, as {@link #pin} does.
+   *
+   * @return that version
+   */
+  public long rollBack() {
+    return rollout().rollBack();
+  }
+
+  /** Follows the folder again, and returns once the newest version that passes is served. */
+  public void unpin() {
+    rollout().order(OptionalLong.empty());
+  }
+
+  private Rollout rollout() {
+    if (versions.rollout == null) {
+      throw new GatewayException(
+          StatusCode.FAILED_PRECONDITION,
+          "The model is not watched, so it has only one version. Watch the parent of its version"
+              + " folders.");
+    }
+    return versions.rollout;
   }
 
   /**
@@ -235,16 +296,20 @@ public final class SavedModelBundle implements AutoCloseable {
    */
   @Override
   public void close() {
+    Rollout rollout = versions.rollout;
+    if (rollout != null) {
+      rollout.listeners.fetch();
+    }
     versions.hold.close();
-    if (poller != null) {
-      poller.stop();
+    if (rollout != null) {
+      rollout.stop();
     }
   }
 
   @Override
   public String toString() {
     Version known = versions.known();
-    return "SavedModelBundle(" + known.name + ", signatures " + known.functions.keySet() + ")";
+    return "SavedModelBundle(" + known.name + ", signatures " + known.signatures.keySet() + ")";
   }
 
   /** Collects the options of a load, on one thread. It may load any number of models. */
@@ -260,9 +325,12 @@ public final class SavedModelBundle implements AutoCloseable {
     private boolean warmUp = true;
     private boolean readOnlyWarmUp;
     private Duration pollInterval = Duration.ofSeconds(1);
+    private final List<Consumer<SavedModelBundle>> checks = new ArrayList<>();
+    private boolean requiresCompatible;
+    private boolean unloadsFirst;
 
     /** These options are sent only if they were set, and Python checks them. */
-    private final Map<String, Object> scheduling = new HashMap<>();
+    private final Map<String, Object> ifSet = new HashMap<>();
 
     private Loader(Supplier<ModelSource.Local> source) {
       this.source = source;
@@ -377,7 +445,7 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return this loader
      */
     public Loader withMaxPending(int calls) {
-      scheduling.put("max_pending", Integer.toString(calls));
+      ifSet.put("max_pending", Integer.toString(calls));
       return this;
     }
 
@@ -389,7 +457,7 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return this loader
      */
     public Loader withBatching() {
-      scheduling.put("batching", true);
+      ifSet.put("batching", true);
       return this;
     }
 
@@ -400,7 +468,7 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return this loader
      */
     public Loader withBatching(int maxSize) {
-      scheduling.put("max_batch_size", Integer.toString(maxSize));
+      ifSet.put("max_batch_size", Integer.toString(maxSize));
       return withBatching();
     }
 
@@ -412,8 +480,7 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return this loader
      */
     public Loader withBatching(int maxSize, Duration delay) {
-      scheduling.put(
-          "batch_delay", Double.toString((double) delay.getSeconds() + delay.getNano() / 1e9));
+      ifSet.put("batch_delay", seconds(delay));
       return withBatching(maxSize);
     }
 
@@ -424,7 +491,7 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return this loader
      */
     public Loader withBatchPadding() {
-      scheduling.put("batch_padding", true);
+      ifSet.put("batch_padding", true);
       return withBatching();
     }
 
@@ -442,9 +509,59 @@ public final class SavedModelBundle implements AutoCloseable {
       return this;
     }
 
-    /** Makes the fields of a request to load. {@code gateway/_java/host.py} reads them. */
+    /**
+     * Adds a check, which is lent each loaded, warmed model before that is served or returned. A
+     * watch runs it on a daemon thread, and interrupts it at the time limit of the load.
+     *
+     * @param check it rejects the model by throwing, and need not close it
+     * @return this loader
+     */
+    public Loader withCheck(Consumer<SavedModelBundle> check) {
+      checks.add(Objects.requireNonNull(check, "check"));
+      return this;
+    }
+
+    /**
+     * Has a watch reject a version on which calls that work now may fail: one that drops a
+     * signature, an input or an output, adds a required input, or changes a type or a shape.
+     * Otherwise such a swap logs a warning.
+     *
+     * @return this loader
+     */
+    public Loader requireCompatible() {
+      requiresCompatible = true;
+      return this;
+    }
+
+    /**
+     * Has a watch free the old version before it loads the next. Calls wait meanwhile, up to their
+     * deadline. If the next is rejected, the old one is loaded again, from a temporary copy.
+     *
+     * @return this loader
+     */
+    public Loader unloadFirst() {
+      unloadsFirst = true;
+      return this;
+    }
+
+    /**
+     * Limits the time of a load, with its warm-up. In a watch it covers the checks too.
+     *
+     * @param timeout longer than zero; by default five minutes in a watch, and else none
+     * @return this loader
+     */
+    public Loader withLoadTimeout(Duration timeout) {
+      ifSet.put("load_timeout", seconds(timeout));
+      return this;
+    }
+
+    private static String seconds(Duration time) {
+      return Double.toString((double) time.getSeconds() + time.getNano() / 1e9);
+    }
+
+    /** Makes the fields of a request to load. {@code gateway/_java/options.py} reads them. */
     private Map<String, Object> request(ModelSource.Local local) {
-      Map<String, Object> options = new HashMap<>(scheduling);
+      Map<String, Object> options = new HashMap<>(ifSet);
       options.put("tags", tags);
       options.put("libraries", libraries);
       options.put("allow_model_libraries", allowModelLibraries);
@@ -463,13 +580,39 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return the model, for the caller to close
      */
     public SavedModelBundle load() {
-      try (ModelSource.Local local = source.get()) {
-        Wire loaded = OpPacks.request("load", request(local));
-        SavedModelBundle model = new SavedModelBundle(loaded);
-        if (metaGraphReader != null) {
-          metaGraphReader.accept(loaded.get("meta_graph").bytes());
+      Wire loaded = requestLoad();
+      SavedModelBundle model = new SavedModelBundle(loaded);
+      try {
+        if (loaded.has("candidate")) {
+          Rollout.check(loaded.get("candidate"), checks);
         }
-        return model;
+      } catch (Throwable e) {
+        model.close();
+        throw new GatewayException(
+            StatusCode.FAILED_PRECONDITION, "The model failed its check: " + e, e);
+      }
+      if (metaGraphReader != null) {
+        metaGraphReader.accept(loaded.get("meta_graph").bytes());
+      }
+      return model;
+    }
+
+    private Wire requestLoad() {
+      Recorder.Timing timing = Recorder.beginLoad();
+      try (ModelSource.Local local = source.get()) {
+        Map<String, Object> request = request(local);
+        request.put("is_checked", !checks.isEmpty());
+        Wire loaded = OpPacks.request("load", request);
+        if (timing != null) {
+          Wire version = loaded.get("version");
+          timing.finish(version.get("name").text(), version.optionalNumber("number"), null, null);
+        }
+        return loaded;
+      } catch (GatewayException e) {
+        if (timing != null) {
+          timing.finish("", OptionalLong.empty(), null, e.getMessage());
+        }
+        throw e;
       }
     }
 
@@ -480,27 +623,43 @@ public final class SavedModelBundle implements AutoCloseable {
      * @return the model, for the caller to close
      */
     public SavedModelBundle watch() {
-      return watch(OptionalLong.empty());
+      return watch(OptionalLong.empty(), checks);
     }
 
     /**
-     * Watches one version of the folder, whichever others there are.
+     * Watches the folder, and begins with a version {@linkplain SavedModelBundle#pin pinned}.
      *
      * @param pinnedVersion the number of that version's folder
      * @return the model, for the caller to close
      */
     public SavedModelBundle watch(long pinnedVersion) {
-      return watch(OptionalLong.of(pinnedVersion));
+      return watch(OptionalLong.of(pinnedVersion), checks);
     }
 
-    private SavedModelBundle watch(OptionalLong pinned) {
+    /** Watches with one more check, and leaves this loader as it is. */
+    SavedModelBundle watch(Consumer<SavedModelBundle> first) {
+      return watch(OptionalLong.empty(), Stream.concat(Stream.of(first), checks.stream()).toList());
+    }
+
+    private SavedModelBundle watch(OptionalLong pinned, List<Consumer<SavedModelBundle>> gate) {
       if (metaGraphReader != null) {
         throw GatewayException.invalid("A watched model has no one MetaGraphDef. Use load().");
       }
       try (ModelSource.Local local = source.get()) {
         Map<String, Object> request = request(local);
-        pinned.ifPresent(number -> request.put("pinned", number));
-        return new SavedModelBundle(OpPacks.request("watch", request), pollInterval);
+        request.put("interval", seconds(pollInterval));
+        request.put("requires_compatible", requiresCompatible);
+        request.put("unloads_first", unloadsFirst);
+        Hold hold = new Hold(OpPacks.request("watch", request).get("hold").number());
+        Rollout rollout = new Rollout(hold.id, gate);
+        try {
+          rollout.order(pinned);
+        } catch (RuntimeException | Error e) {
+          hold.close();
+          rollout.stop();
+          throw e;
+        }
+        return new SavedModelBundle(new Versions(hold, rollout));
       }
     }
   }

@@ -128,7 +128,7 @@ public final class Session {
      * @return the type of each feed, in the order fed
      */
     public List<DataType> resolve() {
-      return versions.runOnLatest(version -> version.byNames(feeds, fetches, targets).inputTypes());
+      return versions.run(version -> version.byNames(feeds, fetches, targets).inputTypes());
     }
 
     /**
@@ -137,10 +137,32 @@ public final class Session {
      * @return the fetches, in the order asked
      */
     public Result run() {
-      return versions.run(
-          version ->
-              new Call(version.byNames(feeds, fetches, targets), values.toArray())
-                  .run(null, timeoutMillis, options));
+      return versions.call(
+          Versions.BY_NAMES,
+          timeoutMillis,
+          options,
+          (version, waited) -> prepare(version).run(null, timeoutMillis, waited, options));
+    }
+
+    /**
+     * Runs as {@link #run} does, and times each stage and op. That slows it down.
+     *
+     * @return the trace, which has the fetches too
+     */
+    public Trace trace() {
+      return versions.call(
+          Versions.BY_NAMES,
+          timeoutMillis,
+          options,
+          (version, waited) ->
+              new Trace(
+                  "A run of \"" + version.name + "\"",
+                  waited,
+                  trace -> prepare(version).trace(timeoutMillis, waited, options, trace)));
+    }
+
+    private Call prepare(Version version) {
+      return new Call(version.byNames(feeds, fetches, targets), values.toArray());
     }
   }
 }

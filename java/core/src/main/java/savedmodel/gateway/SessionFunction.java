@@ -1,20 +1,24 @@
 package savedmodel.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jfr.Recorder;
+import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Calls one signature of a model. Any number of threads may use it at once. It keeps its model
  * loaded until the model is closed, and that of a watched model follows it from version to version.
  */
 public final class SessionFunction {
-  private final Versions versions;
-  private final @Nullable String key;
-  private final long timeoutMillis;
+  final Versions versions;
+  final @Nullable String key;
+  final long timeoutMillis;
   private volatile @Nullable BoundFunction bound;
 
   /** Stands for the signature with that key or, if the key is null, for the default one. */
@@ -24,7 +28,7 @@ public final class SessionFunction {
     this.timeoutMillis = timeoutMillis;
   }
 
-  private BoundFunction in(Version version) {
+  BoundFunction in(Version version) {
     BoundFunction function = bound;
     if (function == null || function.route.version != version) {
       function = version.function(key);
@@ -35,7 +39,7 @@ public final class SessionFunction {
 
   /** {@return what it takes and gives, in the version that is served now} */
   public Signature signature() {
-    return versions.runOnLatest(version -> in(version).signature);
+    return versions.run(version -> version.signature(key));
   }
 
   /**
@@ -59,7 +63,7 @@ public final class SessionFunction {
    * @throws GatewayException if an input does not fit, the graph fails or the model is closed
    */
   public Result call(Map<String, ?> inputs) {
-    return versions.run(attempt(inputs, null));
+    return versions.call(key, timeoutMillis, null, attempt(inputs, null));
   }
 
   /**
@@ -72,7 +76,8 @@ public final class SessionFunction {
    * @return all the outputs
    */
   public Result call(Map<String, ?> inputs, Map<String, ?> into) {
-    return versions.run(attempt(inputs, Objects.requireNonNull(into, "into")));
+    return versions.call(
+        key, timeoutMillis, null, attempt(inputs, Objects.requireNonNull(into, "into")));
   }
 
   /**
@@ -88,25 +93,53 @@ public final class SessionFunction {
   }
 
   <T> CompletableFuture<T> callAsync(Map<String, ?> inputs, Function<Result, T> make) {
+    Pending<T> future = new Pending<>(this, make);
     try {
-      return versions.run(version -> in(version).prepare(inputs).begin(timeoutMillis, make));
+      future.begin(inputs, 0);
     } catch (GatewayException e) {
-      return CompletableFuture.failedFuture(e);
+      future.fail(e);
     }
+    return future;
   }
 
-  private Function<Version, Result> attempt(Map<String, ?> inputs, @Nullable Map<String, ?> into) {
-    return version -> in(version).call(inputs, into, timeoutMillis);
+  /**
+   * Makes one real call, unbatched, and times each of its stages and ops. That slows it down.
+   *
+   * @param inputs the values by name, as {@link #call(Map)} takes them
+   * @return the trace, which has the outputs too
+   */
+  public Trace trace(Map<String, ?> inputs) {
+    return versions.call(
+        key,
+        timeoutMillis,
+        null,
+        (version, waited) -> {
+          BoundFunction function = in(version);
+          String title =
+              "Signature \"" + function.signature.key() + "\" of \"" + version.name + "\"";
+          return new Trace(
+              title,
+              waited,
+              trace -> function.prepare(inputs).trace(timeoutMillis, waited, null, trace));
+        });
+  }
+
+  private Versions.Attempt<Result> attempt(Map<String, ?> inputs, @Nullable Map<String, ?> into) {
+    return (version, waited) -> in(version).call(inputs, into, timeoutMillis, waited);
   }
 
   /** Has the JVM link the lambda of a call now, which would otherwise slow the first call. */
   void rehearse() {
     Objects.requireNonNull(attempt(Map.of(), null));
+    Recorder.beginCall();
   }
 
   /** {@return a reading of its calls so far, from both languages and over all versions} */
   public Metrics metrics() {
-    return versions.runOnLatest(version -> in(version).route.metrics());
+    Version latest = versions.latest();
+    // The counters outlast a version that has the signature.
+    String found = key != null ? key : signature().key();
+    return new Metrics(Native.metrics(versions.hold.id, found.getBytes(UTF_8)), latest.number);
   }
 
   @Override

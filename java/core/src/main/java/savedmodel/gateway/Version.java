@@ -2,7 +2,7 @@ package savedmodel.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,40 +29,42 @@ final class Version {
   final String name;
   final OptionalLong number;
 
+  /** This is its name without its number. */
+  final String model;
+
   /** These are sorted by key. */
-  final Map<String, BoundFunction> functions = new LinkedHashMap<>();
+  final Map<String, Signature> signatures = new LinkedHashMap<>();
 
-  /** Python needs this back to save the version. */
-  private final Wire origin;
+  final @Nullable String defaultKey;
 
-  private final @Nullable BoundFunction defaultFunction;
+  private final Wire described;
+  private final Map<String, BoundFunction> functions = new ConcurrentHashMap<>();
   private final Map<List<List<String>>, Route> named = new ConcurrentHashMap<>();
 
-  /** Reads what {@code _version} in {@code gateway/_java/describe.py} wrote. */
+  /** Reads what {@code of_version} in {@code gateway/_java/describe.py} wrote. */
   Version(Hold hold, Wire described) {
     this.hold = hold;
+    this.described = described;
     id = described.get("id").number();
     name = described.get("name").text();
-    origin = described.get("origin");
-    number =
-        described.has("number")
-            ? OptionalLong.of(described.get("number").number())
-            : OptionalLong.empty();
-    List<BoundFunction> inOrder = new ArrayList<>();
+    number = described.optionalNumber("number");
+    String suffix = " version " + number.orElse(-1);
+    model = name.endsWith(suffix) ? name.substring(0, name.length() - suffix.length()) : name;
     for (Wire item : described.get("signatures").items()) {
       Signature signature = new Signature(item);
-      long[] resolved = Native.signature(hold.id, id, signature.key().getBytes(UTF_8));
-      Route route = new Route(this, resolved, List.copyOf(signature.outputs().keySet()));
-      inOrder.add(new BoundFunction(signature, route));
-      functions.put(signature.key(), inOrder.get(inOrder.size() - 1));
+      signatures.put(signature.key(), signature);
     }
     int index = (int) described.get("default_signature").number();
-    defaultFunction = index < 0 ? null : inOrder.get(index);
+    defaultKey = index < 0 ? null : List.copyOf(signatures.keySet()).get(index);
+    // A watched model's version may be gone already, and must still be able to describe itself.
+    if (id == 0 && defaultKey != null) {
+      function(defaultKey);
+    }
   }
 
-  /** Returns the signature with that key or, if the key is null, the default one. */
-  BoundFunction function(@Nullable String key) {
-    BoundFunction found = key == null ? defaultFunction : functions.get(key);
+  /** Describes the signature with that key or, if the key is null, the default one. */
+  Signature signature(@Nullable String key) {
+    Signature found = signatures.get(key == null ? defaultKey : key);
     if (found == null) {
       // The core words the error, for both languages.
       Native.signature(hold.id, id, key == null ? null : key.getBytes(UTF_8));
@@ -71,13 +73,41 @@ final class Version {
     return found;
   }
 
+  BoundFunction function(@Nullable String key) {
+    Signature signature = signature(key);
+    BoundFunction function = functions.get(signature.key());
+    if (function == null) {
+      long[] resolved = Native.signature(hold.id, id, signature.key().getBytes(UTF_8));
+      Route route = new Route(this, resolved, List.copyOf(signature.outputs().keySet()));
+      function = new BoundFunction(signature, route);
+      functions.put(signature.key(), function);
+    }
+    return function;
+  }
+
+  /** Returns the status of a model that is not watched. */
+  ModelStatus status() {
+    Native.status(hold.id); // refuses if the model is closed
+    Map<String, Object> fields = new HashMap<>(Map.of("since", described.get("since")));
+    number.ifPresent(version -> fields.put("version", version));
+    return new ModelStatus(Wire.decode(Wire.encode(fields)));
+  }
+
   Wire save(byte[] folder) {
     String holdId = Long.toUnsignedString(hold.id);
     String versionId = Long.toUnsignedString(id);
     Wire reply =
         Host.request(
             "save",
-            Map.of("hold", holdId, "version", versionId, "origin", origin, "folder", folder));
+            Map.of(
+                "hold",
+                holdId,
+                "version",
+                versionId,
+                "origin",
+                described.get("origin"),
+                "folder",
+                folder));
     if (reply.has("superseded")) {
       throw new Superseded();
     }

@@ -1,10 +1,14 @@
 package savedmodel.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.lang.ref.Reference;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.jfr.Recorder;
+import savedmodel.gateway.internal.jni.Handovers;
 import savedmodel.gateway.internal.jni.Hold;
 import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.jni.Superseded;
@@ -17,48 +21,116 @@ import savedmodel.gateway.internal.jni.Superseded;
  * any of them.
  */
 final class Versions {
+  /** This is the key of a run that is no signature's call. */
+  static final String BY_NAMES = "";
+
+  /** Makes one try at a call, which throws {@link Superseded} if nothing has run. */
+  interface Attempt<T> {
+    T run(Version version, long waitedNanos);
+  }
+
   final Hold hold;
-  private final boolean watched;
+
+  /** This is null unless the model is watched. */
+  final @Nullable Rollout rollout;
 
   /** This may have been superseded. It is null only while a watched model is being constructed. */
   private volatile @Nullable Version known;
 
-  /** Takes over the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
+  /** Stands for the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
   Versions(Wire model) {
     hold = new Hold(model.get("hold").number());
-    watched = !model.has("version");
-    known = watched ? latest() : new Version(hold, model.get("version"));
+    rollout = null;
+    known = new Version(hold, model.get("version"));
+  }
+
+  /** Stands for a watched model that has had a version. */
+  Versions(Hold hold, Rollout rollout) {
+    this.hold = hold;
+    this.rollout = rollout;
+    known = latest();
   }
 
   /** Returns the version that was last seen, without asking the core. */
   Version known() {
-    return run(Function.identity());
+    return Objects.requireNonNull(known);
   }
 
+  /** Returns the version that is served or, in a gap between two, the one that was. */
   Version latest() {
-    return runOnLatest(Function.identity());
+    return rollout == null ? known() : refresh();
   }
 
-  /** Runs an attempt that goes to the core, and so finds out by itself if it is out of date. */
+  /** Runs what is no call on the latest version, until one lasts. */
   <T> T run(Function<Version, T> attempt) {
-    return retry(known, attempt);
+    return retry(latest(), BY_NAMES, 0, null, (version, waited) -> attempt.apply(version));
   }
 
-  /** Runs an attempt that might not go to the core, after asking the core for the version. */
-  <T> T runOnLatest(Function<Version, T> attempt) {
-    return retry(watched ? null : known, attempt);
+  /** Makes a blocking call, which goes to the core, and so finds out if it is out of date. */
+  <T> T call(
+      @Nullable String key, long timeoutMillis, byte @Nullable [] options, Attempt<T> attempt) {
+    Recorder.Timing timing = Recorder.beginCall();
+    try {
+      T result = retry(known(), key, timeoutMillis, options, attempt);
+      record(timing, key, null);
+      return result;
+    } catch (GatewayException e) {
+      record(timing, key, e);
+      throw e;
+    }
   }
 
-  /** Tries {@code first}, if there is one, and then each latest version until one lasts. */
-  private <T> T retry(@Nullable Version first, Function<Version, T> attempt) {
-    for (Version version = first; ; version = null) {
+  private <T> T retry(
+      Version first,
+      @Nullable String key,
+      long timeoutMillis,
+      byte @Nullable [] options,
+      Attempt<T> attempt) {
+    long waited = 0;
+    for (Version version = first; ; version = latest()) {
       try {
-        return attempt.apply(version != null ? version : refresh());
+        return attempt.run(version, waited);
       } catch (Superseded swapped) {
-        Thread.onSpinWait();
+        long start = System.nanoTime();
+        long gap = sitOut(key, timeoutMillis, waited, options, Native.PARKING);
+        if (gap != 0) {
+          Handovers.park(gap);
+          endOf(gap);
+          waited += System.nanoTime() - start;
+        }
       } finally {
         Reference.reachabilityFence(hold); // or the collector could end it during the attempt
       }
+    }
+  }
+
+  /** Returns the ticket of a call's wait for the end of a gap, or zero if there is no gap. */
+  long sitOut(
+      @Nullable String key,
+      long timeoutMillis,
+      long waitedNanos,
+      byte @Nullable [] options,
+      int manner) {
+    byte[] name = key == null ? null : key.getBytes(UTF_8);
+    return Native.sitOutGap(hold.id, name, timeoutMillis, waitedNanos, options, manner);
+  }
+
+  /** Throws the error of a wait that has ended, unless a version has come. */
+  static void endOf(long gap) {
+    try {
+      Native.collect(gap, null);
+    } catch (Superseded over) {
+      // This is how such a wait succeeds.
+    }
+  }
+
+  /** Ends a call's event for the flight recorder, if it has one. */
+  void record(Recorder.@Nullable Timing timing, @Nullable String key, @Nullable Throwable failure) {
+    if (timing != null) {
+      Version version = known();
+      String said =
+          failure instanceof GatewayException e ? e.code().name() : Objects.toString(failure, null);
+      timing.finish(version.model, version.number, key == null ? version.defaultKey : key, said);
     }
   }
 

@@ -4,83 +4,22 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.function.BooleanSupplier;
-import java.util.logging.Logger;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.io.TempDir;
 
 /** The twin of tests/test_watch.py, which also covers the policy. */
-@Timeout(180)
-final class WatchTest {
-  private final Logger logger = Logger.getLogger("savedmodel.gateway");
-  private final List<String> log = new CopyOnWriteArrayList<>();
+final class WatchTest extends Watching {
   private final Set<Long> seen = ConcurrentHashMap.newKeySet();
   private volatile boolean done;
-
-  @TempDir Path folder;
-
-  @BeforeEach
-  void keepTheLog() {
-    logger.setFilter(line -> !log.add(line.getLevel() + " " + line.getMessage()));
-  }
-
-  @AfterEach
-  void nothingIsLeft() throws InterruptedException {
-    logger.setFilter(null);
-    assertEquals(new Gateway.Stats(0, 0, 0), Gateway.stats());
-    until(
-        () ->
-            Thread.getAllStackTraces().keySet().stream()
-                .noneMatch(thread -> thread.getName().equals("gateway-watch")));
-  }
-
-  private static void until(BooleanSupplier condition) throws InterruptedException {
-    while (!condition.getAsBoolean()) {
-      Thread.sleep(2);
-    }
-  }
-
-  private Path draft(String model) throws IOException {
-    Path draft = folder.resolve("draft");
-    try (Stream<Path> files = Files.walk(Models.path(model))) {
-      for (Path file : files.toList()) {
-        Files.copy(file, draft.resolve(Models.path(model).relativize(file)));
-      }
-    }
-    return draft;
-  }
-
-  /** It multiplies by its number. */
-  private void add(long number, boolean broken) throws IOException {
-    Path draft = draft("serving/scaled");
-    Files.writeString(draft.resolve("assets/factor.txt"), number + "\n");
-    if (broken) {
-      Files.writeString(draft.resolve("saved_model.pb"), "half");
-    }
-    Files.move(draft, folder.resolve(Long.toString(number)));
-  }
-
-  private SavedModelBundle.Loader quick() {
-    return SavedModelBundle.loader(folder).withPollInterval(Duration.ofMillis(5));
-  }
 
   private long callWithoutPause(SavedModelBundle model, boolean byName) {
     float[] x = {3};

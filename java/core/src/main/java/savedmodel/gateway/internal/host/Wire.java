@@ -8,6 +8,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
@@ -113,6 +115,14 @@ public final class Wire {
   /** Reads a decimal number. The id of a hold may use all 64 bits. */
   public long number() {
     return bytes()[0] == '-' ? Long.parseLong(text()) : Long.parseUnsignedLong(text());
+  }
+
+  public OptionalLong optionalNumber(String field) {
+    return has(field) ? OptionalLong.of(get(field).number()) : OptionalLong.empty();
+  }
+
+  public Optional<String> optionalText(String field) {
+    return has(field) ? Optional.of(get(field).text()) : Optional.empty();
   }
 
   public boolean flag() {

@@ -43,7 +43,8 @@ public final class Native {
   /**
    * Runs a route. The arguments are laid out as {@code Packet} describes, {@code into} comes from
    * {@code Destinations}, and the options are serialized RunOptions. It returns the results, laid
-   * out likewise in an {@code Object[]}, or else a ticket in a {@code long[]}.
+   * out likewise in an {@code Object[]}, or else a ticket in a {@code long[]}. A blocking call
+   * fills {@code trace} with the two fields of {@code native/core/engine/trace.h}.
    */
   public static native Object call(
       long hold,
@@ -54,6 +55,20 @@ public final class Native {
       Object[] data,
       Object @Nullable [] into,
       long timeoutMillis,
+      long waitedNanos,
+      byte @Nullable [] options,
+      int manner,
+      Object @Nullable [] trace);
+
+  /**
+   * Returns zero unless a watched model is between versions. Else it returns the ticket of a call's
+   * wait, which ends by throwing {@link Superseded} once there is a version.
+   */
+  public static native long sitOutGap(
+      long hold,
+      byte @Nullable [] key,
+      long timeoutMillis,
+      long waitedNanos,
       byte @Nullable [] options,
       int manner);
 
@@ -70,10 +85,19 @@ public final class Native {
   public static native Object[] collect(long ticket, Object @Nullable [] into);
 
   /** Reads a signature's counters, as {@code native/core/scheduling/meter.h} lays them out. */
-  public static native long[] metrics(long hold, long version, int signature);
+  public static native long[] metrics(long hold, byte[] key);
 
   /** Describes a watched model's version, or returns null if it is still the known one. */
   public static native byte @Nullable [] newerVersion(long hold, long known);
+
+  // These three read a watch's bulletin, as native/core/serving/bulletin.h describes.
+
+  /** Returns nothing for a model that is not watched. */
+  public static native byte[] status(long hold);
+
+  public static native long countEvents(long hold);
+
+  public static native byte[] event(long hold, long number);
 
   /** Ends a hold, and waits for the calls in flight. */
   static native void close(long hold);

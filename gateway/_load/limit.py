@@ -1,0 +1,87 @@
+"""Limits the time of a load, which another thread may then give up."""
+
+import contextvars
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from gateway import _native
+from gateway._errors import GatewayError, StatusCode
+from gateway._tf import protos
+
+_T = TypeVar("_T")
+_LONGEST = 1e9  # seconds; TensorFlow counts in microseconds, and would overflow
+
+
+class Limit:
+    """Stands for the time that one load may take, from now. Any thread may use it.
+
+    Giving a load up stops its loops and waits. It cannot stop an ordinary op or the reading of a
+    file, so the load runs on a thread that nobody has to wait for.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = min(seconds, _LONGEST)
+        self._end = time.monotonic() + self._seconds
+        self._holds: list[int] = []
+        self.is_given_up = False
+
+    @property
+    def left(self) -> float:
+        return max(self._end - time.monotonic(), 0)
+
+    def error(self) -> GatewayError:
+        return GatewayError(
+            f"The load was given up at its time limit of {self._seconds:g} s. Look for a warm-up "
+            "request or a check that never ends, or allow more time, with withLoadTimeout in Java "
+            "or load_timeout in Python.",
+            StatusCode.DEADLINE_EXCEEDED,
+        )
+
+    def check(self) -> None:
+        if self.is_given_up or not self.left:
+            raise self.error()
+
+    def cover(self, hold: _native.Hold) -> None:
+        """Has this model's runs stopped if the load is given up."""
+        self._holds.append(hold.id)
+        self.check()
+
+    def give_up(self) -> None:
+        self.is_given_up = True
+        for hold in self._holds:
+            _native.cancel_runs(hold)
+
+    def added_to(self, run_options: bytes) -> bytes:
+        """Limits the runs of TensorFlow's own loader, whose session cannot be reached meanwhile."""
+        ours = protos.message("RunOptions")(timeout_in_ms=int(self.left * 1000) + 1000)
+        return bytes(ours.SerializeToString()) + run_options  # the later of two values wins
+
+    def apply(self, work: Callable[[], _T]) -> _T:
+        """Does the work on a thread of its own, and waits for it for as long as this allows."""
+        from concurrent.futures import Future, wait
+
+        outcome = Future[_T]()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        begin = contextvars.copy_context().run
+        threading.Thread(target=begin, args=(run,), name="gateway-load", daemon=True).start()
+        try:
+            if not wait([outcome], self.left).done:
+                raise self.error()
+        except BaseException:
+            self.give_up()
+            raise
+        return outcome.result()
+
+
+def checked(seconds: float) -> float:
+    if not seconds > 0:
+        raise GatewayError("A load's time limit must be longer than zero.")
+    return seconds

@@ -1,0 +1,55 @@
+"""Reads the watched folder once."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gateway._errors import GatewayError, StatusCode
+from gateway._load.read import source
+from gateway._load.watch import stamps
+from gateway._load.watch.stamps import Stamp
+
+
+@dataclass(frozen=True)
+class Look:
+    """Holds what was in the folder."""
+
+    shown: str
+    """Messages call the folder this."""
+    at: float
+    """It ended then, by the monotonic clock, so slow looks leave a whole interval between them."""
+    folders: Mapping[int, Path] = field(default_factory=dict)
+    stamps: Mapping[int, Stamp] = field(default_factory=dict)
+    failure: str = ""
+    """This says why it could not be read."""
+
+    def problem(self, pinned: int | None) -> GatewayError | None:
+        """Says why there is no version to serve, if there is none."""
+        if self.failure:
+            text = (
+                f"cannot be watched: {self.failure}. Give a local folder that holds version "
+                "folders, such as 1/ and 2/."
+            )
+        elif not self.folders:
+            text = (
+                "has no version folder. Put each version in one whose name is a number, such as 1/."
+            )
+        elif pinned is not None and pinned not in self.folders:
+            numbers = ", ".join(map(str, sorted(self.folders)))
+            text = f"has no version {pinned}. Pin one of these: {numbers}."
+        else:
+            return None
+        return GatewayError(f"{self.shown} {text}", StatusCode.NOT_FOUND)
+
+
+def take(folder: Path, shown: str, served: int, others: Collection[int | None]) -> Look:
+    """Stamps the versions that the policy may choose, and those others."""
+    try:
+        found = source.versions(folder)
+    except OSError as error:
+        return Look(shown, time.monotonic(), failure=str(error.strerror))
+    oldest = served if served in found else 0
+    wanted = (number for number in found if number >= oldest or number in others)
+    stamped = {number: stamps.of(found[number]) for number in wanted}
+    return Look(shown, time.monotonic(), found, stamped)

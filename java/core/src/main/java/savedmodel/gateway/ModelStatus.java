@@ -1,0 +1,103 @@
+package savedmodel.gateway;
+
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import savedmodel.gateway.internal.host.Wire;
+
+/**
+ * Says what a model serves, and what its watch is doing. It does not change afterwards, and prints
+ * as a few lines for an operator.
+ */
+public final class ModelStatus {
+  /** These are named as in {@code gateway/_load/watch/status.py}. Only "since" is always there. */
+  private final Wire fields;
+
+  ModelStatus(Wire fields) {
+    this.fields = fields;
+  }
+
+  /** {@return false only between versions, under {@link SavedModelBundle.Loader#unloadFirst}} */
+  public boolean isServing() {
+    return !fields.has("is_serving") || fields.get("is_serving").flag();
+  }
+
+  /** {@return the number of the version folder that is served, if there is one} */
+  public OptionalLong version() {
+    return fields.optionalNumber("version");
+  }
+
+  /** {@return since when it has served that version, or none} */
+  public Instant since() {
+    return instant(fields.get("since").text());
+  }
+
+  /** {@return the version that is pinned, if any} */
+  public OptionalLong pinned() {
+    return fields.optionalNumber("pinned");
+  }
+
+  /** {@return the version that is being loaded, warmed or checked, if any} */
+  public OptionalLong loading() {
+    return fields.optionalNumber("loading");
+  }
+
+  /** {@return the reason for each version that is still as it was when it was rejected} */
+  public SortedMap<Long, String> rejected() {
+    SortedMap<Long, String> reasons = new TreeMap<>();
+    for (Wire each : fields.has("rejected") ? fields.get("rejected").items() : List.<Wire>of()) {
+      reasons.put(each.get("version").number(), each.get("reason").text());
+    }
+    return Collections.unmodifiableSortedMap(reasons);
+  }
+
+  /** {@return when the folder was last read, if the model is watched} */
+  public Optional<Instant> lastRead() {
+    return fields.optionalText("last_read").map(ModelStatus::instant);
+  }
+
+  /** {@return what keeps the watch from following its folder, if anything does} */
+  public Optional<String> problem() {
+    return fields.optionalText("problem");
+  }
+
+  /** {@return the number of swaps so far} */
+  public long swaps() {
+    return fields.optionalNumber("swaps").orElse(0);
+  }
+
+  /** {@return the number of rejections so far} A try that fails as the last did adds none. */
+  public long rejections() {
+    return fields.optionalNumber("rejections").orElse(0);
+  }
+
+  private static Instant instant(String seconds) {
+    return Instant.EPOCH.plusNanos(Math.round(Double.parseDouble(seconds) * 1e6) * 1000);
+  }
+
+  private static String shown(Instant time) {
+    return DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss 'UTC'", Locale.ROOT)
+        .format(time.atOffset(ZoneOffset.UTC));
+  }
+
+  @Override
+  public String toString() {
+    String served = version().isPresent() ? "version " + version().getAsLong() : "the model";
+    List<String> lines = new ArrayList<>();
+    lines.add("Serving " + (isServing() ? served : "nothing") + " since " + shown(since()));
+    pinned().ifPresent(number -> lines.add("Pinned to version " + number));
+    loading().ifPresent(number -> lines.add("Loading version " + number));
+    rejected().forEach((number, reason) -> lines.add("Rejected version " + number + ": " + reason));
+    problem().ifPresent(problem -> lines.add("Problem: " + problem));
+    lastRead().ifPresent(time -> lines.add("The folder was last read at " + shown(time)));
+    return String.join("\n", lines);
+  }
+}

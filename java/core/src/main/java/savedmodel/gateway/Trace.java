@@ -1,0 +1,96 @@
+package savedmodel.gateway;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.function.Function;
+import savedmodel.gateway.internal.host.Host;
+
+/**
+ * Says where the time of one call went. It prints as a table, is immutable, and outlives its model.
+ * {@code gateway/_trace} does the reading, for both languages.
+ */
+public final class Trace {
+  private final String title;
+  private final long waitedNanos;
+  private final long start;
+  private final long end;
+  private final Result result;
+
+  /** The core puts its spans here, and then TensorFlow's {@code RunMetadata}. */
+  private final Object[] ofCore = new Object[2];
+
+  /** Makes the call, which is to have the core fill the array that it is given. */
+  Trace(String title, long waitedNanos, Function<Object[], Result> call) {
+    this.title = title;
+    this.waitedNanos = waitedNanos;
+    start = now();
+    result = call.apply(ofCore);
+    end = now();
+  }
+
+  private static long now() {
+    return ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now());
+  }
+
+  /** {@return the call's outputs} */
+  public Result result() {
+    return result;
+  }
+
+  /** {@return TensorFlow's own record of the call, as a serialized {@code RunMetadata}} */
+  public byte[] runMetadata() {
+    return ((byte[]) ofCore[1]).clone();
+  }
+
+  /** {@return it in the Trace Event Format, which Perfetto opens} */
+  public String toJson() {
+    return text(true);
+  }
+
+  /**
+   * Writes that JSON to a file.
+   *
+   * @param file the file, which is replaced if it exists
+   */
+  public void save(Path file) {
+    try {
+      Files.writeString(file, toJson());
+    } catch (IOException e) {
+      throw new GatewayException(
+          StatusCode.UNAVAILABLE,
+          "The trace cannot be written to \"" + file + "\": " + e + ". Name another file.",
+          e);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return text(false);
+  }
+
+  private String text(boolean asJson) {
+    Object spans = Arrays.stream((long[]) ofCore[0]).boxed().toList();
+    Map<String, Object> fields =
+        Map.of(
+            "title",
+            title,
+            "start",
+            start,
+            "end",
+            end,
+            "waited",
+            waitedNanos,
+            "spans",
+            spans,
+            "metadata",
+            ofCore[1],
+            "json",
+            asJson);
+    return Host.request("trace", fields).get("text").text();
+  }
+}
