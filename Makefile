@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load soak differential test-matrix test-deploy test-portable test-spark clean
+.PHONY: install demo test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load soak rollouts differential test-matrix test-deploy test-portable test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -97,6 +97,9 @@ bench-load: install
 
 soak: install
 	PYTHONPATH=tests .venv/bin/python -m soak $(ARGS)
+
+rollouts: install
+	PYTHONPATH=tests .venv/bin/python -m rollouts $(ARGS)
 
 differential: install
 	PYTHONPATH=tests .venv/bin/python -m differential $(ARGS)

@@ -99,6 +99,21 @@ def _become():
     )
 
 
+def ordinary_user(*needed):
+    """The start of a command that is not root's, and sees these folders wherever they lie."""
+    if os.geteuid() != 0:
+        return []
+    needed = [Path(path).resolve() for path in (*needed, _become().parent)]
+    closed = {up for path in needed for up in path.parents if not up.stat().st_mode & 0o001}
+    command = [bubblewrap(), "--dev-bind", "/", "/", "--die-with-parent"]
+    for folder in sorted(closed):
+        command += ["--tmpfs", folder]
+    for path in sorted(path for path in needed if closed.intersection(path.parents)):
+        command += [word for up in reversed(path.parents[:-1]) for word in ("--dir", up)]
+        command += ["--bind", path, path]
+    return [*command, _become(), USER]
+
+
 def without_python(*kept):
     """The start of a command that sees this machine with no Python on it, but for these folders."""
     command = [bubblewrap(), "--dev-bind", "/", "/"]
