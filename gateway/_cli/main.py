@@ -7,7 +7,18 @@ from typing import Any
 
 import click
 
-from gateway._cli.commands import classpath, codegen, doctor, inspect, ops, run, runtime, sign, tune
+from gateway._cli.commands import (
+    classpath,
+    codegen,
+    doctor,
+    inspect,
+    ops,
+    profile,
+    run,
+    runtime,
+    sign,
+    tune,
+)
 from gateway._errors import GatewayError
 
 _WRITE_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.ENOSPC)
@@ -44,6 +55,7 @@ class _Commands(click.Group):
         doctor.doctor,
         inspect.inspect,
         ops.ops,
+        profile.profile,
         run.run,
         runtime.runtime,
         sign.sign,

@@ -1,0 +1,136 @@
+"""Times and traces one request, and says what to try next, for `gateway profile`."""
+
+import statistics
+import textwrap
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TypeVar
+
+from gateway._api.model import Model
+from gateway._api.trace import Trace
+from gateway._load import settings
+from gateway._predict import predict
+from gateway._trace import timeline, totals
+from gateway._trace.totals import shown
+
+_T = TypeVar("_T")
+_SECONDS = 1.0  # for each of warming, timing and tracing
+_LARGE_SHARE = 0.3
+_SMALL_OP = 2_000  # nanoseconds, about what TensorFlow needs to run any
+_DENSE = ("MatMul", "Conv", "Einsum")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Holds what was measured. Times are in nanoseconds."""
+
+    first: int | None
+    usual: list[int]
+    """These are the times of warm calls, untraced."""
+    trace: Trace
+    """This is the one of median length."""
+    is_tuned: bool
+
+
+def _timed(call: Callable[[], _T], most: int) -> list[tuple[int, _T]]:
+    """Repeats a call for a while, and at least once."""
+    found, end = list[tuple[int, _T]](), time.monotonic() + _SECONDS
+    while len(found) < most and (not found or time.monotonic() < end):
+        start = time.perf_counter_ns()
+        outcome = call()
+        found.append((time.perf_counter_ns() - start, outcome))
+    return found
+
+
+def measure(model: Model, request: IO[bytes], key: str | None) -> Profile:
+    signature, inputs = predict.call_of(model, request, key)
+    plan = model._plan
+    is_tuned = signature.key in settings.read(Path(plan.directory), plan.name).rewritten
+    if any(each.reaches_out or each.waits for each in plan.signatures if each.key == signature.key):
+        return Profile(None, [], signature.trace(**inputs), is_tuned)
+
+    def call() -> None:
+        signature(**inputs)
+
+    ((first, _),) = _timed(call, 1)
+    _timed(call, 100)
+    usual = [taken for taken, _ in _timed(call, 1000)]
+    traces = sorted(_timed(lambda: signature.trace(**inputs), 15), key=lambda each: each[0])
+    return Profile(first, usual, traces[(len(traces) - 1) // 2][1], is_tuned)
+
+
+def _about_ops(profile: Profile, rows: list[totals.Row]) -> Iterator[str]:
+    whole = max(sum(row.time for row in rows), 1)
+
+    def share(counts: Callable[[totals.Row], bool]) -> float:
+        return sum(row.time for row in rows if counts(row)) / whole
+
+    marks = {row.mark for row in rows}
+    if timeline.TABLE in marks:
+        yield (
+            "A table is filled again on every call. Build it outside the function, or export with "
+            "gateway.export.save, which moves it out."
+        )
+    if timeline.DECLINED in marks:
+        yield (
+            "An engine declined these inputs, so TensorFlow ran its part instead. Look for values "
+            "that are not finite or are very large, or tune again with requests like this one."
+        )
+    dense = share(lambda row: any(word in row.op for word in _DENSE))
+    if dense >= _LARGE_SHARE and not profile.is_tuned:
+        yield (
+            f"Dense layers take {dense:.0%} of the ops' time. Try `gateway tune`, with the extra "
+            "[fast]."
+        )
+    elif share(lambda row: row.mark == timeline.PART) >= 0.5:
+        yield (
+            "Most of the ops' time is in an engine already. For more calls a second, try batching "
+            "and `gateway tune --goal throughput`."
+        )
+    elif rows and not rows[0].mark and rows[0].time >= _LARGE_SHARE * whole and rows[0].time > 1e5:
+        yield (
+            f"{rows[0].op} takes {rows[0].time / whole:.0%} of the ops' time. Give it less to do, "
+            "or move that work out of the call."
+        )
+
+
+def _advice(profile: Profile) -> Iterator[str]:
+    read = profile.trace._timeline
+    stages = totals.by_stage(read)
+    usual = statistics.median(profile.usual) if profile.usual else read.time
+    yield from _about_ops(profile, totals.by_type(read))
+    if stages["converting inputs"] + stages["converting outputs"] > max(
+        _LARGE_SHARE * read.time, 1e5
+    ):
+        yield (
+            "Much of the time goes into converting values. Give arrays of the input's own type, "
+            "not lists, and from Java use direct buffers for large tensors."
+        )
+    if stages["ops"] < max(usual / 2, _SMALL_OP * len(read.ops)):
+        cure = "" if profile.is_tuned else ", or try `gateway tune`"
+        yield (
+            "The ops are small beside the cost of running them. Send more rows in a call, or use "
+            f"batching{cure}."
+        )
+    if profile.first and profile.first > 10 * usual + 1e7:
+        yield (
+            f"The first call took {shown(profile.first)}. To pay for that at load, export with "
+            "examples, which are replayed as a warm-up."
+        )
+
+
+def describe(profile: Profile) -> Iterator[str]:
+    if count := len(profile.usual):
+        median = shown(statistics.median(profile.usual))
+        yield f"A call takes {median}: the median of {count:,}, warm and untraced, from Python.\n"
+    else:
+        yield "The signature prints, writes a file or waits, so it was called only once, cold.\n"
+    yield str(profile.trace)
+    yield "\nTry next"
+    nothing = (
+        "No one thing stands out. Try `gateway tune`, which also times the settings of threads."
+    )
+    for advice in list(_advice(profile)) or [nothing]:
+        yield from textwrap.wrap(advice, 100, initial_indent="  - ", subsequent_indent="    ")
