@@ -2,15 +2,11 @@ package savedmodel.gateway.micrometer;
 
 import io.micrometer.core.instrument.Clock;
 import java.time.Duration;
-import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Metrics;
 import savedmodel.gateway.SessionFunction;
 
-/**
- * Reads one signature's counters as a registry needs them: without ever failing, and with a window
- * of recent calls. Any thread may call it.
- */
-final class Readings {
+/** Keeps one signature's last reading, and a window of its recent calls. It is thread-safe. */
+final class Window {
   private static final long WINDOW_NANOS = Duration.ofMinutes(1).toNanos();
 
   private final SessionFunction function;
@@ -20,7 +16,7 @@ final class Readings {
   private Metrics nextWindowStart;
   private long turned;
 
-  Readings(SessionFunction function, Clock clock) {
+  Window(SessionFunction function, Clock clock) {
     this.function = function;
     this.clock = clock;
     latest = function.metrics();
@@ -29,27 +25,22 @@ final class Readings {
     turned = clock.monotonicTime();
   }
 
+  /** Takes a reading, or throws once the model is closed. */
+  synchronized Window update() {
+    latest = function.metrics();
+    return this;
+  }
+
   synchronized Metrics total() {
-    try {
-      latest = function.metrics();
-    } catch (GatewayException gone) {
-      // The model is closed, or its version lacks this signature. The last reading stands.
-    }
     return latest;
   }
 
-  long successes() {
-    Metrics now = total();
-    return now.calls() - now.errors();
-  }
-
   synchronized Metrics recent() {
-    Metrics now = total();
     if (clock.monotonicTime() - turned >= WINDOW_NANOS) {
       windowStart = nextWindowStart;
-      nextWindowStart = now;
+      nextWindowStart = latest;
       turned = clock.monotonicTime();
     }
-    return now.since(windowStart);
+    return latest.since(windowStart);
   }
 }
