@@ -13,6 +13,7 @@ from gateway._java.environment import core_jar
 from support import packs, pages
 from support.models import model
 from support.processes import gateway, java, run
+from support.versions import publish
 
 PROGRAM = """
 import com.example.*;
@@ -85,6 +86,20 @@ MODEL_STEPS = """
         }
       });
     }
+    var watched = java.nio.file.Path.of(args[1]);
+    var loader = SavedModelBundle.loader(watched).withPollInterval(java.time.Duration.ofMillis(5));
+    try (Original first = Original.watch(watched);
+        Original second = Original.watch(loader);
+        Original third = Original.of(loader.watch(1))) {
+      show("watching", () -> first.version() + " " + first.bundle().status().rejected().keySet());
+      show("pinned", () -> { third.bundle().pin(2); return "served"; });
+      java.nio.file.Files.move(watched.resolve("next"), watched.resolve("3"));
+      while (second.version().getAsLong() != 3) {
+        Thread.sleep(5);
+      }
+      var zeros = new Original.ServingDefaultInputs(new float[1][3]);
+      show("followed", () -> second.servingDefault(zeros).y());
+    }
     show("left open", () -> Gateway.stats().models());
 """.replace("WIDE", "".join(f"in.f{i}({i});" for i in range(260)))
 
@@ -143,7 +158,11 @@ def model_sources(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def from_models(model_sources):
-    return outcomes(model_sources, MODEL_STEPS, model("packed/typed").parent)
+    for number, name in {1: "original", 2: "reshaped", "next": "grown"}.items():
+        publish(model_sources / "watched", number, f"packed/revisions/{name}")
+    return outcomes(
+        model_sources, MODEL_STEPS, model("packed/typed").parent, model_sources / "watched"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -188,6 +207,12 @@ def test_calls_may_be_async_have_a_deadline_and_be_cancelled(from_models):
     assert (from_models["async"], from_models["wide async"]) == (from_models["plain"], "[260]")
     assert from_models["late"].startswith("DEADLINE_EXCEEDED")
     assert from_models["cancelled"] == "true"  # or else closing would have waited for ever
+
+
+def test_a_class_watches_only_the_versions_that_it_fits(from_models):
+    assert from_models["watching"] == "OptionalLong[1] [2]"
+    assert "not the one that this class was generated from" in from_models["pinned"]
+    assert from_models["followed"] == "[[0.0, 0.0, 0.0]]"
 
 
 def test_a_model_that_has_only_grown_still_loads(from_models):

@@ -109,7 +109,27 @@ class _Function:
         return [*methods, *self._types(records.port_list(self.inputs), private)]
 
 
-def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
+def _watching(name: str, tags: Sequence[str]) -> list[list[str]]:
+    about = "Watches a folder of versions, and rejects each that this class does not fit."
+    chosen = f"SavedModelBundle.loader(folder).withTags({', '.join(map(literal, tags))})"
+    by_path = (
+        block(
+            [*javadoc(about), f"public static {name} watch({kind} folder)"],
+            [f"return watch({chosen});"],
+        )
+        for kind in ("String", "Path")
+    )
+    by_loader = block(
+        [
+            *javadoc("Watches so, with a loader's options and tags."),
+            f"public static {name} watch(SavedModelBundle.Loader loader)",
+        ],
+        [f"return new {name}(GeneratedCode.watch(loader, next -> new {name}(next, null)), null);"],
+    )
+    return [*by_path, by_loader]
+
+
+def _lifecycle(name: str, tags: Sequence[str], version: str) -> list[list[str]]:
     arguments = ", ".join(["path", *map(literal, tags)])
     loaders = [
         block(
@@ -126,10 +146,12 @@ def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
         "@throws savedmodel.gateway.GatewayException if a signature has changed since this class "
         "was generated",
     )
-    attempt = ["try {", f"  return new {name}(bundle, null);", "} catch (RuntimeException e) {"]
+    attempt = ["try {", f"  GeneratedCode.require(bundle, next -> new {name}(next, null));"]
+    attempt += [f"  return new {name}(bundle, null);", "} catch (RuntimeException e) {"]
     attempt += ["  bundle.close();", "  throw e;", "}"]
     return [
         *loaders,
+        *_watching(name, tags),
         block([*checked, f"public static {name} of(SavedModelBundle bundle)"], attempt),
         block(
             [
@@ -139,6 +161,13 @@ def _lifecycle(name: str, tags: Sequence[str]) -> list[list[str]]:
                 f"public {name} withTimeout(java.time.Duration timeout)",
             ],
             [f"return new {name}(bundle, timeout);"],
+        ),
+        block(
+            [
+                *javadoc("Returns the number of the version folder that it serves now, if any."),
+                f"public java.util.OptionalLong {version}()",
+            ],
+            ["return bundle.version();"],
         ),
         block(["public SavedModelBundle bundle()"], ["return bundle;"]),
         block(["@Override", "public void close()"], ["bundle.close();"]),
@@ -189,6 +218,7 @@ def generate(model: SavedModel, package: str, name: str) -> str:
         finders = [f"find_{function.name}" for function in functions]
         members = [member for function in functions for member in function.members()]
         members += [function.finder() for function in functions]
+    version = "version_" if any(each.name == "version" for each in functions) else "version"
     about = prose(f'The model "{model.source.name}". Any number of threads may call it at once.')
     lines = block(
         [*javadoc(about), f"public final class {name} implements AutoCloseable"],
@@ -206,7 +236,7 @@ def generate(model: SavedModel, package: str, name: str) -> str:
                 ),
             ],
         ),
-        *_lifecycle(name, model.tags or NO_TAGS),
+        *_lifecycle(name, model.tags or NO_TAGS, version),
         *members,
     )
     return java.source_file(package, lines)
