@@ -182,6 +182,27 @@ final class ModelCases {
                   .map(key -> result.get(key).map(Parity::show))
                   .toList());
       Parity.gives("result metadata", result::getMetadata);
+      Parity.gives(
+          "metadata without a trace level", () -> runner.runAndFetchMetadata().getMetadata());
+      Parity.gives(
+          "traced ops",
+          () -> {
+            RunOptions traced =
+                RunOptions.newBuilder().setTraceLevel(RunOptions.TraceLevel.FULL_TRACE).build();
+            Result timed =
+                model
+                    .session()
+                    .runner()
+                    .feed("x", runner.run().get(0))
+                    .fetch("y")
+                    .setOptions(traced)
+                    .runAndFetchMetadata();
+            return List.of(
+                Parity.show(timed.get(0)),
+                timed.getMetadata().orElseThrow().getStepStats().getDevStatsList().stream()
+                    .flatMap(device -> device.getNodeStatsList().stream())
+                    .anyMatch(node -> node.getNodeName().equals("mul")));
+          });
       Parity.fails("result index", () -> result.get(2));
       Parity.fails("wrong cast", () -> (TInt32) result.get(0));
       result.close();

@@ -17,9 +17,11 @@ import org.tensorflow.proto.RunMetadata;
 public final class Result implements AutoCloseable, Iterable<Map.Entry<String, Tensor>> {
   private final List<String> names;
   private final List<Tensor> tensors;
+  private final Optional<RunMetadata> metadata;
   private boolean closed;
 
-  Result(List<String> names, List<Tensor> tensors) {
+  Result(List<String> names, List<Tensor> tensors, Optional<RunMetadata> metadata) {
+    this.metadata = metadata;
     this.names = names;
     this.tensors = tensors;
   }
@@ -77,9 +79,9 @@ public final class Result implements AutoCloseable, Iterable<Map.Entry<String, T
     return byName().entrySet().iterator();
   }
 
-  /** {@return nothing, since only {@code runAndFetchMetadata}, which is left out, collects any} */
+  /** {@return what {@link Session.Runner#runAndFetchMetadata} collected, and else nothing} */
   public Optional<RunMetadata> getMetadata() {
-    return Optional.empty();
+    return metadata;
   }
 
   /** Closes its tensors. That is optional: the garbage collector frees their memory. */

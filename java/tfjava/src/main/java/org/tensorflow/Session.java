@@ -1,15 +1,20 @@
 package org.tensorflow;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.tensorflow.exceptions.TFInvalidArgumentException;
+import org.tensorflow.exceptions.TensorFlowException;
+import org.tensorflow.proto.RunMetadata;
 import org.tensorflow.proto.RunOptions;
 import savedmodel.gateway.DataType;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.Trace;
 
 /**
  * Runs a loaded model by the names in its graph. Any number of threads may use it at once.
@@ -125,6 +130,7 @@ public final class Session implements AutoCloseable {
     private final List<RawTensor> values = new ArrayList<>();
     private final List<String> fetches = new ArrayList<>();
     private boolean hasTarget;
+    private boolean asksForTimes;
 
     private Runner() {}
 
@@ -204,6 +210,7 @@ public final class Session implements AutoCloseable {
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Runner setOptions(@Nullable RunOptions options) {
       core.withRunOptions(serialized(options));
+      asksForTimes = options != null && options.getTraceLevel() != RunOptions.TraceLevel.NO_TRACE;
       return this;
     }
 
@@ -220,30 +227,55 @@ public final class Session implements AutoCloseable {
      * @throws IllegalStateException if the model or a fed tensor is closed
      */
     public Result run() {
+      return runAs(distinctFetches(), false);
+    }
+
+    /**
+     * Runs as {@link #run} does, and gives the result TensorFlow's record of the run. That has the
+     * time of each op if the options have a trace level. It lacks a tuned model's last engine part,
+     * which runs outside TensorFlow.
+     *
+     * @return the fetches, with {@link Result#getMetadata}
+     */
+    public Result runAndFetchMetadata() {
+      return runAs(distinctFetches(), true);
+    }
+
+    private List<String> distinctFetches() {
       if (fetches.size() > 1 && Set.copyOf(fetches).size() < fetches.size()) {
         throw new IllegalArgumentException(
             "A Result holds each name once, but the fetches are "
                 + fetches
                 + ". Drop the repeats.");
       }
-      return runAs(List.copyOf(fetches));
+      return List.copyOf(fetches);
     }
 
     /** Runs the graph, and names the fetches in the result by {@code keys}. */
-    Result runAs(List<String> keys) {
+    Result runAs(List<String> keys, boolean wantsMetadata) {
       try {
         for (int i = 0; i < feeds.size(); i++) {
           core.feed(fed.get(i).name(), checkedFeed(i));
         }
-        savedmodel.gateway.Result outputs = core.run();
+        Trace trace = wantsMetadata ? core.trace() : null;
+        savedmodel.gateway.Result outputs = trace == null ? core.run() : trace.result();
         List<Tensor> tensors = new ArrayList<>(keys.size());
         for (int i = 0; i < keys.size(); i++) {
           tensors.add(RawTensor.fromCore(outputs.get(i)));
         }
-        return new Result(keys, tensors);
+        return new Result(keys, tensors, Optional.ofNullable(trace).map(this::metadata));
       } catch (GatewayException e) {
         requireOpen();
         throw Failures.translate(e);
+      }
+    }
+
+    private RunMetadata metadata(Trace trace) {
+      try {
+        RunMetadata all = RunMetadata.parseFrom(trace.runMetadata());
+        return asksForTimes ? all : all.toBuilder().clearStepStats().build();
+      } catch (InvalidProtocolBufferException e) {
+        throw new TensorFlowException("TensorFlow's record of the run cannot be read.", e);
       }
     }
 

@@ -61,7 +61,7 @@ public class SessionFunction implements TensorFunction {
         .getInputs()
         .forEach((key, input) -> runner.feed(graphName(key, input), argument(arguments, key)));
     signature.getOutputs().forEach((key, output) -> runner.fetch(graphName(key, output)));
-    return runner.runAs(outputKeys);
+    return runner.runAs(outputKeys, false);
   }
 
   private Tensor argument(Map<String, Tensor> arguments, String key) {
