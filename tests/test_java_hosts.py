@@ -14,6 +14,8 @@ from support import environments, exits, maven, packs
 from support.models import model
 from support.paths import ROOT, TESTS
 from support.processes import java, jdks
+from support.versions import publish
+from support.waiting import until
 
 TOKENS = "[[[a], [b], [[UNK]]]]\n"
 
@@ -138,5 +140,22 @@ def test_a_spring_boot_jar_serves_the_tokenizer_that_it_holds(spring_jar, tmp_pa
 
 def test_it_answers_a_missed_deadline_with_503_and_overload_with_429(spring_jar, tmp_path):
     with serving(spring_jar, tmp_path, "--max-pending=1", "--timeout=50ms") as ask:
-        assert ask("/tokenize", ["a b c d " * 100] * 4000)[0] == 503
-        assert ask("/tokenize", ["a"])[0] == 429  # the first call's work goes on
+        # The first call's work goes on, unless its deadline came before it could begin.
+        texts = ["a b c d " * 100] * 4000, ["a"]
+        until(lambda: [ask("/tokenize", each)[0] for each in texts] == [503, 429])
+
+
+def test_its_health_shows_a_rejected_version_and_a_watch_that_cannot_follow(spring_jar, tmp_path):
+    def health():
+        return json.loads(ask("/actuator/health")[1])["components"]["model"]
+
+    publish(models := tmp_path / "models", 1, "text/tokenizer")
+    (models / "2").mkdir()
+    (scratch := tmp_path / "scratch").mkdir()
+    with serving(spring_jar, scratch, f"--model={models}", "--watch=true") as ask:
+        assert (health()["status"], health()["details"]["version"]) == ("UP", 1)
+        assert "holds no saved_model.pb" in health()["details"]["rejected"]["2"]
+        models.rename(tmp_path / "away")
+        until(lambda: health()["status"] == "UNKNOWN")
+        assert "cannot be watched" in health()["details"]["problem"]
+        assert (ask("/actuator/health")[0], ask("/tokenize", ["a"])[0]) == (200, 200)
