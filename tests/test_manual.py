@@ -14,6 +14,7 @@ from support.processes import jdks, run
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' examples are run by the tests of their subjects.
 RUN_HERE = ["../README.md", "api.md", "command-line.md", "hosts.md", "serving.md"]
+RUN_HERE += ["profiling.md", "rollouts.md"]
 IN_THE_WHEEL = ["pyproject.toml", "gateway", "native", "java/core/src/main", "java/launcher"]
 AROUND = """
 import java.util.*;
