@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from gateway._java.environment import core_jar, version
+from gateway._load import settings
 from portable import machines
 from support import environments, gradle, maven, pages, roots, runtimes, tuning
 from support.models import model
@@ -125,7 +126,10 @@ def test_a_jar_for_both_platforms_runs_on_each(published, models, tmp_path):
     system, cache = machines.emulator(), tmp_path / "cache"
     command = system / "run", system / "java/bin/java", "-cp", jar, "Deployed"
     calls = [models.get(word, word) for word in CALLS]
-    done = run(*command, *calls, env={"GATEWAY_CACHE_DIR": cache}, timeout=LONG)
+    # The ranker was checked under this machine's default for oneDNN, and the tokenizer loads first.
+    onednn = int(bool(settings.read(models["/ranker"], "ranker").onednn))
+    env = {"GATEWAY_CACHE_DIR": cache, "TF_ENABLE_ONEDNN_OPTS": onednn}
+    done = run(*command, *calls, env=env, timeout=LONG)
     done.stderr = machines.without_emulators_log(done.stderr)
     mapped = [Path(line) for line in check_answers(done) if line.startswith("/")]
     outside = {x.name for x in mapped if not x.is_relative_to(cache) and "/jvm/" not in str(x)}
