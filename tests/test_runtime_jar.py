@@ -54,6 +54,7 @@ def application(jar, tmp_path_factory):
         "/models/ranker": jar.with_name("ranker"),
         "/models/add_one": model("packed/add_one"),
         "/models/loop": model("basic/loop"),
+        "/models/versions": model("basic/versions"),
     }
     path.unlink()
 
@@ -82,6 +83,13 @@ def test_it_runs_from_an_images_cache_with_nothing_to_write_to(application, cach
     calls = [*CALLS, "/models/add_one", "x", "1"]
     rest = check_isolated(run(*in_image(application, cache, "-jar", "/app.jar", *calls)), "/cache")
     assert (rest[0], rest[2]) == ("[2]", "children false")
+
+
+def test_it_watches_and_traces_there(application, cache):
+    arguments = "-cp", "/app.jar", "Operates", "/models/versions", "/models/tokenizer"
+    read, env = application | {"/cache": cache}, {"GATEWAY_CACHE_DIR": "/cache"}
+    done = run(*roots.only_java(*arguments, read=read, env=env))
+    assert done.stdout == "OptionalLong[10] true\n"
 
 
 @pytest.mark.parametrize("how", exits.JAVA)

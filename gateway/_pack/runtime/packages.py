@@ -27,7 +27,7 @@ FACTS = [
 ]
 
 _LIBRARIES = ("jpype1", "protobuf", "google-crc32c", "pyelftools")
-_OWN_SOURCE = re.compile(r"_(_init__|errors|log)\.py|_(files|java|load|ops|save|tf)/")
+_OWN_SOURCE = re.compile(r"_(_init__|errors|log)\.py|_(files|java|load|ops|save|tf|trace)/")
 _NOT_NEEDED = re.compile(r"\.\./|.*\.dist-info/|.*(\.pyc|\.pyi|\.c|/py\.typed)$")
 # The engine opens these by name. Its other plugins and front ends are for devices and formats.
 _ENGINE = re.compile(
