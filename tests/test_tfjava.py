@@ -107,6 +107,7 @@ def test_they_differ_as_the_migration_page_says(parity):
             "threw java.lang.UnsupportedOperationException",
         ),
         "a key of an input and an output": ("threw java.lang.IllegalArgumentException", "gave 1"),
+        "empty metadata": (f"{EXCEPTIONS}.TensorFlowException", "gave 0"),
         "bytes to spare": ("gave 20", "gave 8"),
         "the size of a closed tensor": ("threw java.lang.IllegalStateException", "gave 4"),
         "a variable that nothing reads": (

@@ -182,8 +182,9 @@ final class ModelCases {
                   .map(key -> result.get(key).map(Parity::show))
                   .toList());
       Parity.gives("result metadata", result::getMetadata);
-      Parity.gives(
-          "metadata without a trace level", () -> runner.runAndFetchMetadata().getMetadata());
+      Parity.fails(
+          "differs: empty metadata",
+          () -> runner.runAndFetchMetadata().getMetadata().orElseThrow().getSerializedSize());
       Parity.gives(
           "traced ops",
           () -> {
