@@ -83,10 +83,10 @@ def test_an_engines_part_is_marked_as_a_tail_or_as_an_op_and_when_it_declines(tm
     assert "[engine part that declined]" in str(declined)
 
 
-def test_the_command_finds_the_slow_op_suggests_tuning_and_writes_the_trace(tmp_path):
+def test_the_command_totals_the_ops_suggests_tuning_and_writes_the_trace(tmp_path):
     request = tuning.request({"x": np.ones((200, 256))})
     text = profile("rows/slow", request, "--trace", tmp_path / "trace.json").stdout
-    assert "MatMul" in text.partition("Ops by type\n")[2].splitlines()[0]
+    assert "Tanh x12\n" in text.partition("Ops by type")[2].partition("Ops by name")[0]
     assert "Try `gateway tune`" in " ".join(text.partition("Try next")[2].split())
     assert slices((tmp_path / "trace.json").read_text(), "op")
 

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 _SECONDS = 1.0  # for each of warming, timing and tracing
 _LARGE_SHARE = 0.3
 _SMALL_OP = 2_000  # nanoseconds, about what TensorFlow needs to run any
-_DENSE = ("MatMul", "Conv", "Einsum")
+_DENSE = ("MatMul", "Conv", "Einsum", "BiasAdd", "Relu", "Tanh", "Sigmoid", "Softmax", "Erf")
 
 
 @dataclass(frozen=True)
