@@ -85,7 +85,7 @@ def test_a_python_of_the_same_version_and_an_older_interface_is_told_apart(tmp_p
     )
     bare = environments.linked(tmp_path / "venv", without=environments.GATEWAY)
     message = attempt(env={"PYTHONPATH": tmp_path, "GATEWAY_PYTHON": bare})
-    assert f"{version()}, but the gateway-core jar is {version()} (interface 5). Use" in message
+    assert f"{version()}, but the gateway-core jar is {version()} (interface 6). Use" in message
 
 
 def test_a_python_that_fails_inside_the_jvm_is_one_exception(tmp_path):
