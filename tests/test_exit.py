@@ -89,8 +89,9 @@ def test_ctrl_c_interrupts_a_long_call_and_closing_ends_its_work(jvm):
     process.send_signal(signal.SIGINT)
     output, errors = exits.finish(process)
     assert (output, process.returncode) == ("interrupted, and then 5\n", 0)
-    # TensorFlow's own warning, as closing cancels what was left of the call.
-    assert all("CANCELLED" in line or "[[" in line for line in errors.splitlines() if line)
+    # TensorFlow warns as closing cancels what was left of the call, from 2.22 with its own sources.
+    own = "CANCELLED", "[[", "Source Location Trace", "tensorflow/core/"
+    assert [x for x in errors.splitlines() if x and not any(word in x for word in own)] == []
 
 
 def test_sigterm_still_ends_a_python_that_started_a_jvm():
