@@ -185,6 +185,8 @@ def test_loading_a_folder_needs_no_compression_library():
     assert "libtensorflow_cc" in mapped
     assert "lzma" not in mapped
     assert "bz2" not in mapped
+    code = "import sys, gateway; gateway.load(sys.argv[1]); print('lzma' in sys.modules)"
+    assert python(code, model("basic/half_plus_two")).stdout == "False\n"
     code = """
         import sys
         sys.modules["_lzma"] = None

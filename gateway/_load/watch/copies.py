@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from google.protobuf.message import DecodeError
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import scratch
 from gateway._load.read import files, saved_model
 from gateway._load.read.source import MODEL_FILES, Source
 
@@ -50,6 +48,10 @@ def reads_assets_in_calls(found: Source, tags: Sequence[str]) -> bool:
 
 def make(found: Source, copied: Collection[str]) -> Copy:
     """Makes a folder that has copies of these entries, and links to the others."""
+    import shutil  # these bring compression libraries, which a plain load must not wait for
+
+    from gateway._files import scratch
+
     try:
         with scratch.held() as held:
             (folder := held / "files" / found.folder.name).mkdir(parents=True)
