@@ -78,13 +78,9 @@ class _Bound:
     def __init__(self, hold: _native.Hold, version: Version, key: str | None) -> None:
         keys = [signature.key for signature in version.plan.signatures]
         self.version = version
-        index = (
-            keys.index(key)
-            if key in keys
-            else -1
-            if key is not None
-            else version.plan.default_signature
-        )
+        index = version.plan.default_signature if key is None else -1
+        if key in keys:
+            index = keys.index(key)
         # The core words the error for a key that is not there, for both languages.
         self.route = index if index >= 0 else hold.signature(version.id, key)
         plan = version.plan.signatures[self.route]
@@ -165,13 +161,13 @@ class Signature:
 
         The inputs may be reused at once. Cancelling the task that awaits it gives the call up.
         """
-        from gateway._api import awaiting  # asyncio is slow to import
-
         try:
             if unnamed:
                 raise self._unnamed_error()
             return self._begin(inputs, encode, 0)
         except GatewayError as error:
+            from gateway._api import awaiting
+
             return awaiting.failed(error)
 
     def _unnamed_error(self) -> GatewayError:
@@ -181,7 +177,7 @@ class Signature:
     def _begin(
         self, inputs: dict[str, Any], encoder: Callable[[Any], Argument], waited: int
     ) -> "awaiting.Call[Result]":
-        from gateway._api import awaiting
+        from gateway._api import awaiting  # asyncio is slow to import
 
         hold, gap = self._versions.hold, None
         while gap is None:

@@ -11,7 +11,7 @@ def _port(port: Port) -> Record:
         "name": spec.name,
         "kind": port.kind_code,
         "dtype": dtypes.BY_NAME[spec.dtype].code,
-        "shape": spec.shape and [-1 if size is None else size for size in spec.shape],
+        "shape": port.stated_shape,
         "tensors": spec.tensors,
         "optional": spec.optional,
     }

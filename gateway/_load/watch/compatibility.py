@@ -26,9 +26,8 @@ def _holds(new: str, old: str) -> bool:
 
 def _takes(new: Port, old: Port) -> bool:
     """Says whether an input takes all that it took."""
-    wanted, given = new.demanded_shape, old.demanded_shape
+    wanted, given = new.demanded_shape, old.stated_shape
     if wanted is not None:
-        given = given if given is not None else old.stated_shape
         if given is None or len(given) != len(wanted):
             return False
         if any(size not in (-1, was) for size, was in zip(wanted, given, strict=True)):
