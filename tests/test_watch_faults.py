@@ -46,7 +46,7 @@ def test_no_error_in_a_look_or_in_the_log_ends_pythons_watch(tmp_path, monkeypat
     with gateway.watch(tmp_path, interval=QUICK) as watched:
         monkeypatch.setattr(logging.getLogger("gateway"), "filters", [fail])
         with monkeypatch.context() as patch:
-            patch.setattr(look, "take", fail)
+            patch.setattr(look.Lookout, "take", fail)
             until(lambda: "MemoryError" in str(watched.status().problem))
         add(tmp_path, 3, broken=True)
         add(tmp_path, 2)

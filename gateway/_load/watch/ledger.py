@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from gateway._errors import GatewayError
 from gateway._load.watch import policy
-from gateway._load.watch.look import Look
+from gateway._load.watch.look import Look, Served
 from gateway._load.watch.stamps import Stamp
 
 
@@ -26,15 +26,6 @@ class Order:
     def end(self, error: GatewayError | None) -> None:
         self.error = error
         self.done.set()
-
-
-@dataclass(frozen=True)
-class Served:
-    """Describes the files that the served version came from."""
-
-    number: int = -1
-    stamp: Stamp = field(default_factory=Stamp)
-    digest: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
-"""Reads the watched folder once."""
+"""Reads the watched folder."""
 
+import contextlib
+import os
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +11,15 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load.read import source
 from gateway._load.watch import stamps
 from gateway._load.watch.stamps import Stamp
+
+
+@dataclass(frozen=True)
+class Served:
+    """Describes the files that the served version came from."""
+
+    number: int = -1
+    stamp: Stamp = field(default_factory=Stamp)
+    digest: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,31 @@ class Look:
         return GatewayError(f"{self.shown} {text}", StatusCode.NOT_FOUND)
 
 
-def take(folder: Path, shown: str, served: int, others: Collection[int | None]) -> Look:
-    """Stamps the versions that the policy may choose, and those others."""
-    try:
-        found = source.versions(folder)
-    except OSError as error:
-        return Look(shown, time.monotonic(), failure=str(error.strerror))
-    oldest = served if served in found else 0
-    wanted = (number for number in found if number >= oldest or number in others)
-    stamped = {number: stamps.of(found[number]) for number in wanted}
-    return Look(shown, time.monotonic(), found, stamped)
+class Lookout:
+    """Takes the looks of one watch, on one thread. No lock is held, since a read may hang."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.shown, self.folder = f'"{os.fspath(folder)}"', Path(folder).absolute()
+        self._compared: tuple[Served, Stamp] | None = None
+
+    def take(self, served: int, others: Collection[int | None]) -> Look:
+        """Stamps the versions that the policy may choose, and those others."""
+        try:
+            found = source.versions(self.folder)
+        except OSError as error:
+            return Look(self.shown, time.monotonic(), failure=str(error.strerror))
+        oldest = served if served in found else 0
+        wanted = (number for number in found if number >= oldest or number in others)
+        stamped = {number: stamps.of(found[number]) for number in wanted}
+        return Look(self.shown, time.monotonic(), found, stamped)
+
+    def restamp(self, served: Served, seen: Look) -> Stamp:
+        """Returns the version's new stamp if its contents are the same, and else its old one."""
+        stamp = seen.stamps.get(served.number, served.stamp)
+        is_news = stamp != served.stamp and (served, stamp) != self._compared
+        if is_news and stamp.looks_like(served.stamp):
+            with contextlib.suppress(OSError):
+                if stamps.digest(seen.folders[served.number], stamp) == served.digest:
+                    return stamp
+                self._compared = served, stamp
+        return served.stamp

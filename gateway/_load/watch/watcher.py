@@ -7,19 +7,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import limit
 from gateway._load.options import Options
 from gateway._load.plan import Plan, Version
-from gateway._load.watch import compatibility, look, policy, stamps
+from gateway._load.watch import compatibility, policy
 from gateway._load.watch.attempt import Attempt
-from gateway._load.watch.copies import Copy
 from gateway._load.watch.failures import Refused, as_failure, closed
-from gateway._load.watch.ledger import Ledger, Order, Served
+from gateway._load.watch.ledger import Ledger, Order
+from gateway._load.watch.look import Look, Lookout, Served
 from gateway._load.watch.reporter import Encode, Reporter
+from gateway._load.watch.slot import Slot
+from gateway._load.watch.stamps import Stamp
 from gateway._load.watch.status import ModelStatus, RolloutEvent, moment
 
 _PATIENCE = 5.0  # seconds, for a load that has been given up to end
@@ -43,37 +44,35 @@ class Watcher:
     on the model, which is freed when its users have closed theirs.
     """
 
-    current: Version
-
     def __init__(self, folder: str | os.PathLike[str], options: Options, rules: Rules) -> None:
-        self._shown, self._folder = f'"{os.fspath(folder)}"', Path(folder).absolute()
-        self.name = self._folder.name
+        self._lookout, self._slot = Lookout(folder), Slot()
+        self.name, self._shown = self._lookout.folder.name, self._lookout.shown
         self._options, self._rules = options, rules
         given = options.load_timeout
         self._timeout = _LOAD_TIMEOUT if given is None else limit.checked(given)
-        self._in_core = _native.Versions()
-        self.reporter = Reporter(self._shown, self._in_core)
+        self.reporter = Reporter(self._shown, self._slot.in_core)
         self.wake: Callable[[], None] = lambda: None
         """This asks for a turn, where Python gives them. Java knows when to."""
 
-        self._lock = threading.RLock()  # it guards what follows
-        self._ledger = Ledger(look.Look(self._shown, 0), rules.interval)
+        self._lock = threading.RLock()  # it guards the slot, the reporter and what follows
+        self._ledger = Ledger(Look(self._shown, 0), rules.interval)
         self._attempt: Attempt | None = None
         self._ending: list[Attempt] = []
-        self._copy: Copy | None = None
-        self._compared: stamps.Stamp | None = None
-        self._since = self._last_read = time.time()
-        self._restore_at: float | None = None  # set while no version is loaded
-        self._outage = self._mishap = ""
+        self._last_read = time.time()
+        self._mishap = ""
         self._is_over = False
 
+    @property
+    def current(self) -> Version:
+        return self._slot.current
+
     def _status(self) -> ModelStatus:
-        ledger, is_serving = self._ledger, self._restore_at is None
-        problem = self._outage or self._mishap or ledger.look.problem(ledger.pinned)
+        ledger, is_serving = self._ledger, not self._slot.is_gap
+        problem = self._slot.outage or self._mishap or ledger.look.problem(ledger.pinned)
         return ModelStatus(
             is_serving=is_serving,
             version=ledger.served.number if is_serving else None,
-            since=moment(self._since),
+            since=moment(self._slot.since),
             pinned=ledger.pinned,
             loading=self._attempt.number if self._attempt else None,
             rejected={n: str(failure.error) for n, failure in sorted(ledger.failures.items())},
@@ -102,14 +101,14 @@ class Watcher:
     def open(self) -> _native.Hold:
         """Returns the first hold on the model, which has a version once an order has been met."""
         _native.refuse_if_forked()
-        return self._in_core.open()
+        return self._slot.in_core.open()
 
     def describe_with(self, encode: Encode) -> None:
         """Keeps each version, status and event in the core from now on, for another binding."""
         with self._changing() as ledger:
             self.reporter.encode = encode
             if ledger.has_begun:
-                self._in_core.describe(encode(self.current))
+                self._slot.in_core.describe(encode(self.current))
 
     def tell(self, listener: Callable[[RolloutEvent], None]) -> None:
         """Has it called with each event, under the lock, for as long as somebody else keeps it."""
@@ -117,7 +116,7 @@ class Watcher:
             self.reporter.audience.add(listener)
 
     def is_on(self) -> bool:
-        return not self._is_over and self._in_core.is_held()
+        return not self._is_over and self._slot.in_core.is_held()
 
     def order(self, pinned: int | None) -> Order:
         """Asks for that version, or else for the newest. An order that is still open fails."""
@@ -153,20 +152,15 @@ class Watcher:
 
     def _look(self) -> None:
         with self._lock:
-            order, served, copy = self._ledger.order, self._ledger.served, self._copy
+            order, served, copy = self._ledger.order, self._ledger.served, self._slot.copy
             others = {*self._ledger.failures, self._ledger.wanted}
             others |= {self._attempt.number} if self._attempt else set()
-        seen = look.take(self._folder, self._shown, served.number, others)
-        stamp, is_same = seen.stamps.get(served.number, served.stamp), False
-        if stamp not in (served.stamp, self._compared) and stamp.looks_like(served.stamp):
-            with contextlib.suppress(OSError):
-                is_same = stamps.digest(seen.folders[served.number], stamp) == served.digest
-                self._compared = stamp
-        is_lost = copy is not None and not copy.is_whole()
+        seen = self._lookout.take(served.number, others)
+        # With an empty stamp, a version whose copy is lost is loaded again from its folder.
+        stamp = Stamp() if copy and not copy.is_whole() else self._lookout.restamp(served, seen)
         with self._lock:
-            if (is_same or is_lost) and self._ledger.served is served:
-                # With no stamp, it is loaded again from its folder.
-                self._ledger.served = replace(served, stamp=stamps.Stamp() if is_lost else stamp)
+            if self._ledger.served is served:
+                self._ledger.served = replace(served, stamp=stamp)
             self._ledger.note(seen)
             self._last_read = self._last_read if seen.failure else time.time()
             if order:
@@ -190,16 +184,11 @@ class Watcher:
         if ledger.order and not ledger.order.has_looked:
             return None
         number = ledger.due({attempt.number for attempt in self._ending})
-        may_restore = self._restore_at is not None and time.monotonic() >= self._restore_at
-        if self._copy and may_restore and (number is None or not ledger.is_urgent):
-            served = ledger.served
-            return Attempt(
-                served.number, self._copy.source, served.stamp, limit.Limit(self._timeout)
-            )
+        copy, served, outage = self._slot.to_restore(), ledger.served, self._slot.outage
+        if copy and (number is None or not ledger.is_urgent):
+            return Attempt(served.number, copy, served.stamp, limit.Limit(self._timeout))
         if number is None:
-            ledger.settle(
-                GatewayError(self._outage, StatusCode.UNAVAILABLE) if self._outage else None
-            )
+            ledger.settle(GatewayError(outage, StatusCode.UNAVAILABLE) if outage else None)
             return None
         if ledger.order:
             ledger.order.tried[number] = None
@@ -252,11 +241,9 @@ class Watcher:
 
     def _unload(self, attempt: Attempt) -> None:
         """Frees the served version, and what earlier attempts have left."""
-        old = 0
         with self._changing() as ledger:
             attempt.limit.check()
-            if ledger.has_begun and self._restore_at is None:
-                old, self._restore_at, self._since = self._in_core.vacate(""), 0, time.time()
+            old = self._slot.vacate() if ledger.has_begun else 0
         if old:
             _native.close_within(old, attempt.limit.left)
         self._discard(_PATIENCE)
@@ -284,16 +271,12 @@ class Watcher:
         self._end(attempt)
         ledger, took = self._ledger, time.monotonic() - attempt.began
         if attempt.restores:
-            self._outage = (
-                f"No version is served, since version {attempt.number} could not be brought back. "
-                f"{error}"
-            )
-            self._restore_at = time.monotonic() + policy.pause(3, self._rules.interval, took)
-            self._in_core.vacate(self._outage)
+            pause = policy.pause(3, self._rules.interval, took)
+            self._slot.fail_calls(attempt.number, error, pause)
             return
         may_pass = not isinstance(error, Refused) and policy.may_pass(error.code)
         # A try that gets as far as a gap makes every caller wait.
-        most = 1 if not may_pass else math.inf if self._restore_at is None else 2
+        most = 1 if not may_pass else 2 if self._slot.is_gap else math.inf
         if ledger.fail(attempt.number, attempt.stamp, error, most_tries=most, took=took):
             previous = ledger.served.number if ledger.has_begun else None
             self.reporter.rejected(attempt.number, previous, str(error), may_pass=may_pass)
@@ -308,12 +291,9 @@ class Watcher:
                 breaks = compatibility.breaks(self.current.plan, attempt.plan)
                 swap = self.reporter.swapped(attempt.number, ledger.served.number, breaks)
             ledger.serve(Served(attempt.number, attempt.stamp, attempt.digest))
-            self._compared = None
             # The old copy is left with the attempt, to be discarded.
-            self._copy, attempt.copy = attempt.copy, self._copy
-        old = self._in_core.swap(hold.hand_over(), description)
-        self.current, attempt.hold = version, None
-        self._since, self._restore_at, self._outage = time.time(), None, ""
+            self._slot.copy, attempt.copy = attempt.copy, self._slot.copy
+        old, attempt.hold = self._slot.fill(hold, version, description), None
         self._end(attempt)
         return old, swap
 
@@ -348,7 +328,7 @@ class Watcher:
             if self._ledger.order:
                 self._ledger.order.end(closed())
                 self._ledger.order = None
-            if self._copy:
-                self._copy.kept.release()
+            if self._slot.copy:
+                self._slot.copy.kept.release()
         self.wake()
         self._discard(patience)
