@@ -46,6 +46,7 @@ final class Pending<T> extends CompletableFuture<T> {
 
   private boolean sitsOut(Map<String, ?> inputs, long waitedNanos) {
     long start = System.nanoTime();
+    // The copy comes first, though most swaps have no gap: if it threw later, a ticket would leak.
     Map<String, ?> kept = waitedNanos > 0 ? inputs : Snapshot.of(inputs);
     long gap =
         function.versions.sitOut(

@@ -2,6 +2,7 @@ package savedmodel.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -127,7 +128,7 @@ public final class SavedModelBundle implements AutoCloseable {
    */
   public static Loader loader(String path) {
     Objects.requireNonNull(path, "path");
-    return new Loader(() -> ModelSource.open(path));
+    return new Loader(path, () -> ModelSource.open(path));
   }
 
   /**
@@ -138,7 +139,7 @@ public final class SavedModelBundle implements AutoCloseable {
    */
   public static Loader loader(Path path) {
     Objects.requireNonNull(path, "path");
-    return new Loader(() -> ModelSource.open(path));
+    return new Loader(path.toString(), () -> ModelSource.open(path));
   }
 
   /**
@@ -314,6 +315,7 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /** Collects the options of a load, on one thread. It may load any number of models. */
   public static final class Loader {
+    private final String given;
     private final Supplier<ModelSource.Local> source;
     private final List<String> libraries = new ArrayList<>();
     private List<String> tags = List.of();
@@ -332,7 +334,8 @@ public final class SavedModelBundle implements AutoCloseable {
     /** These options are sent only if they were set, and Python checks them. */
     private final Map<String, Object> ifSet = new HashMap<>();
 
-    private Loader(Supplier<ModelSource.Local> source) {
+    private Loader(String given, Supplier<ModelSource.Local> source) {
+      this.given = given;
       this.source = source;
     }
 
@@ -610,7 +613,7 @@ public final class SavedModelBundle implements AutoCloseable {
         return loaded;
       } catch (GatewayException e) {
         if (timing != null) {
-          timing.finish("", OptionalLong.empty(), null, e.getMessage());
+          timing.finish(new File(given).getName(), OptionalLong.empty(), null, e.getMessage());
         }
         throw e;
       }

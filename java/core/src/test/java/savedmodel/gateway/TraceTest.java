@@ -80,4 +80,21 @@ final class TraceTest extends Watching {
     events.forEach(
         event -> assertEquals(folder.getFileName().toString(), event.getString("model")));
   }
+
+  @Test
+  void aLoadThatFailsIsRecordedUnderTheModelsName() throws Exception {
+    GatewayException failure;
+    try (Recording recording = new Recording()) {
+      recording.start();
+      failure =
+          assertThrows(GatewayException.class, () -> SavedModelBundle.load(folder + "/ranker/"));
+      recording.dump(folder.resolve("events.jfr"));
+    }
+    assertEquals(
+        List.of(List.of("ranker", failure.getMessage())),
+        RecordingFile.readAllEvents(folder.resolve("events.jfr")).stream()
+            .filter(event -> event.getEventType().getName().equals("savedmodel.Load"))
+            .map(event -> List.of(event.getString("model"), event.getString("failure")))
+            .toList());
+  }
 }
