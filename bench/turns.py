@@ -96,9 +96,9 @@ def calls(quick: bool, models: tuple[str, ...] = tuple(BATCHES)) -> dict[str, An
 
 
 def paired(sides: list[list[object]], model: str, count: int) -> list[list[float]]:
-    """Returns the median times of two JVMs' calls, in each of many rounds of short turns.
+    """Returns the median times of two processes' calls, in each of many rounds of short turns.
 
-    The JIT compiler treats each JVM differently, so each side has `count`, and leads in half.
+    No two processes run at quite the same speed, so each side has `count`, and leads in half.
     """
     work, pairs = processes.MODELS / f"{model}-1", []
     for number in range(count):
