@@ -76,18 +76,16 @@ class Model:
         """
         given = feeds or {}
         names = list(given), listed(fetches), listed(targets)
-        hold = self._versions.hold
+        hold, limit = self._versions.hold, milliseconds(timeout)
 
-        limit = milliseconds(timeout)
-
-        def attempt(version: Version, waited: int) -> _Fetched:
+        def attempt(version: Version, waited: int, values: Iterable[Any]) -> _Fetched:
             route = hold.by_names(version.id, *names)
-            arguments = list(map(encode, given.values()))
+            arguments = list(map(encode, values))
             result = _Fetched(call(hold, version.id, route, arguments, limit, waited))
             result.version = version.plan.version
             return result
 
-        return self._versions.call("", limit, attempt)
+        return self._versions.call("", limit, attempt, given.values())
 
     def status(self) -> ModelStatus:
         """Says what is served and since when, and for a watch what is loading or was rejected."""

@@ -46,17 +46,27 @@ def call(
     trace: dict[str, Any] | Literal[False] = False,
 ) -> list[Any]:
     gets_signals = threading.get_ident() == threading.main_thread().ident
-    return _decoded(
-        hold.call, version, route, arguments, timeout_ms, waited_ns, gets_signals, trace
-    )
-
-
-def _decoded(fetch: Callable[..., Any], *arguments: Any) -> list[Any]:
     try:
-        return list(map(decode, fetch(*arguments, np.empty, BUFFER_DTYPES)))
+        outputs = hold.call(
+            version,
+            route,
+            arguments,
+            timeout_ms,
+            waited_ns,
+            gets_signals,
+            trace,
+            np.empty,
+            BUFFER_DTYPES,
+        )
+        return list(map(decode, outputs))
     except ValueError as error:
-        if "dimension" not in str(error):  # a signal handler may raise anything
-            raise
+        _explain(error)
+        raise
+
+
+def _explain(error: ValueError) -> None:
+    """Raises a clearer error for numpy's refusal of a shape. A signal handler may raise others."""
+    if "dimension" in str(error):
         raise GatewayError(
             f"An output has a shape that numpy cannot hold: {error}. Reshape it in the model, or "
             "call from Java.",
@@ -102,7 +112,11 @@ class _Bound:
         return result
 
     def collect(self, job: _native.Job) -> Result:
-        return self.result(_decoded(job.collect))
+        try:
+            return self.result(list(map(decode, job.collect(np.empty, BUFFER_DTYPES))))
+        except ValueError as error:
+            _explain(error)
+            raise
 
 
 class Signature:

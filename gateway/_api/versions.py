@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
+from typing import TypeVar
 
 from gateway import _native
 from gateway._api.listeners import Listeners
@@ -12,7 +12,7 @@ from gateway._load.plan import Plan, Version
 from gateway._load.watch.watcher import Watcher
 
 _T = TypeVar("_T")
-_Arguments = TypeVarTuple("_Arguments")
+_Inputs = TypeVar("_Inputs")
 
 
 class Versions:
@@ -41,22 +41,22 @@ class Versions:
             )
         return self.source
 
-    def run(self, attempt: Callable[[Version, *_Arguments], _T], *arguments: *_Arguments) -> _T:
+    def run(self, attempt: Callable[[Version], _T]) -> _T:
         """Gives the current version to `attempt`, and tries again if that is superseded first."""
-        return self.call("", 0, lambda version, _: attempt(version, *arguments))
+        return self.call("", 0, lambda version, *_: attempt(version), None)
 
     def call(
         self,
         key: str | None,
         timeout_ms: int,
-        attempt: Callable[[Version, int, *_Arguments], _T],
-        *arguments: *_Arguments,
+        attempt: Callable[[Version, int, _Inputs], _T],
+        inputs: _Inputs,
     ) -> _T:
         """Does so for a call of a signature, which is also told the nanoseconds it has waited."""
         waited = 0
         while True:
             try:
-                return attempt(self.current, waited, *arguments)
+                return attempt(self.current, waited, inputs)
             except SupersededError:
                 start = time.monotonic_ns()
             if gap := self.hold.sit_out_gap(key, timeout_ms, waited, False):
