@@ -13,8 +13,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.ToDoubleFunction;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.ModelStatus;
@@ -32,10 +34,16 @@ final class NamedModels {
   private final Sources<ModelStatus> statuses = new Sources<>(List.of(SWAPS, REJECTIONS));
   private final Map<String, SignatureMeters> signatures = new ConcurrentHashMap<>();
 
+  /** Micrometer warns of a meter that is registered twice, so this has the groups that are done. */
+  private final Set<Tags> registered = ConcurrentHashMap.newKeySet();
+
+  private final AtomicBoolean mayHaveLostMeters = new AtomicBoolean();
+
   NamedModels(String name, MeterRegistry registry) {
     this.name = name;
     this.registry = new WeakReference<>(registry);
     this.clock = registry.config().clock();
+    registry.config().onMeterRemoved(meter -> mayHaveLostMeters.set(true));
   }
 
   void add(SavedModelBundle model) {
@@ -52,6 +60,9 @@ final class NamedModels {
                     + " Unless one is replacing the other, give each a name of its own.");
       }
     }
+    if (mayHaveLostMeters.getAndSet(false)) {
+      registered.clear();
+    }
     register(model);
   }
 
@@ -63,19 +74,23 @@ final class NamedModels {
     }
   }
 
-  /** Registering a meter again does nothing. */
   private void register(SavedModelBundle model) {
     MeterRegistry into = registry.get();
     if (into == null) {
       return;
     }
     Tags tags = Tags.of("model", name);
-    registerRollouts(into, tags);
+    if (registered.add(tags)) {
+      registerRollouts(into, tags);
+    }
     for (Signature signature : model.signatures()) {
       SignatureMeters meters =
           signatures.computeIfAbsent(signature.key(), key -> new SignatureMeters(clock));
       meters.add(model, signature.key());
-      meters.register(into, tags.and("signature", signature.key()));
+      Tags own = tags.and("signature", signature.key());
+      if (registered.add(own)) {
+        meters.register(into, own);
+      }
     }
   }
 

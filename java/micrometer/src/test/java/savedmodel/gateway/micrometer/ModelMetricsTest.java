@@ -20,6 +20,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -90,6 +93,44 @@ final class ModelMetricsTest {
       assertTrue(log.get(0).startsWith("Two open models have the name \"m\""), log.toString());
     } finally {
       logger.setFilter(null);
+    }
+  }
+
+  @Test
+  @Timeout(120)
+  void neitherASwapNorAReplacementMakesMicrometerWarn() throws Exception {
+    List<String> log = new CopyOnWriteArrayList<>();
+    Logger logger = Logger.getLogger(MeterRegistry.class.getName());
+    logger.setLevel(Level.ALL);
+    logger.setFilter(line -> !log.add(line.getMessage()));
+    try {
+      for (int i = 0; i < 2; i++) {
+        try (SavedModelBundle model = SavedModelBundle.watch(path("basic/versions"))) {
+          new ModelMetrics("m", model).bindTo(registry);
+          CountDownLatch told = new CountDownLatch(1);
+          model.addListener(event -> told.countDown());
+          model.rollBack();
+          told.await();
+        }
+      }
+      assertEquals(List.of(), log);
+      registry.gauge("savedmodel.version", Tags.of("model", "m"), 1);
+      assertEquals(1, log.size(), "This is the log in which Micrometer warns.");
+    } finally {
+      logger.setFilter(null);
+      logger.setLevel(null);
+    }
+  }
+
+  @Test
+  void bindingAgainBringsBackMetersThatWereRemoved() {
+    try (SavedModelBundle model = SavedModelBundle.load(path("basic/versions"))) {
+      new ModelMetrics("m", model).bindTo(registry);
+      registry.clear();
+      new ModelMetrics("m", model).bindTo(registry);
+      model.call(Map.of());
+      assertEquals(List.of(1.0, 0.0, 1.0), counts());
+      assertEquals(10, registry.get("savedmodel.version").gauge().value());
     }
   }
 
