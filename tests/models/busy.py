@@ -15,9 +15,9 @@ MATRIX = Spec([None, None])
 def export_chain(path):
     """Takes a second or two at n=512, in 600 short ops that TensorFlow cannot stop between.
 
-    `late_sum` reads x only after that. `entered` says how many calls of `counted` have begun.
+    `late_sum` reads x only after that. `gated` first writes two files in turn, which as pipes
+    show that a call has begun, and keep it from ending.
     """
-    entered = tf.Variable(0)
 
     def chain(n):
         x = tf.fill([n, n], 0.01)
@@ -29,16 +29,17 @@ def export_chain(path):
         with tf.control_dependencies([chain(n)["y"]]):
             return {"sum": tf.reduce_sum(tf.identity(x))}
 
-    def counted(n):
-        return chain(n + entered.assign_add(1) * 0)
+    def gated(first, second):
+        with tf.control_dependencies([tf.io.write_file(first, "x")]):
+            tf.io.write_file(second, "x")
+        return chain(128)
 
     signatures = {
         "serving_default": function(chain, Spec([], tf.int32)),
         "late_sum": function(late_sum, Spec([], tf.int32), Spec([None])),
-        "counted": function(counted, Spec([], tf.int32)),
-        "entered": function(lambda: {"calls": entered.read_value()}),
+        "gated": function(gated, Spec([], tf.string), Spec([], tf.string)),
     }
-    save(path, signatures, entered=entered)
+    save(path, signatures)
 
 
 def export_deep_stack(path):

@@ -5,6 +5,7 @@ import multiprocessing
 import statistics
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 from support import exits, tuning
@@ -49,8 +50,8 @@ def _fails(check, how, arguments):
     with tempfile.TemporaryDirectory() as folder:
         try:
             check(how, Path(folder), *arguments)
-        except Exception as error:
-            print(f"  {error!r:.2000}", flush=True)
+        except Exception:
+            print(traceback.format_exc(), flush=True)
             return True
     return False
 

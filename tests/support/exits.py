@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -105,17 +106,11 @@ sys.exit(3)
 
 
 _INTERRUPTED = """
-import signal, sys, threading, time, gateway
-
-def announce():
-    while model.signatures["entered"]()["calls"] == 0:
-        time.sleep(0.005)
-    print("running", flush=True)
+import signal, sys, gateway
 
 model = gateway.load(sys.argv[1])
-signal.signal(signal.SIGTERM, lambda *_: (model.close(), print("closed")))
-threading.Thread(target=announce).start()
-print(model.signatures["counted"](n=256)["y"] > 0, gateway.stats().models)
+signal.signal(signal.SIGTERM, lambda *_: (model.close(), print("closed", flush=True)))
+print(model.signatures["gated"](first="begun", second="go")["y"] > 0)
 """
 
 _DAEMONS = """
@@ -145,7 +140,8 @@ def _ctrl_c(folder):
     until(lambda: any("gateway-worker" in name for name in _thread_names(process)))
     time.sleep(random.random() * 0.6)  # so that it meets the first run at different stages
     process.send_signal(signal.SIGINT)
-    assert (finish(process), process.returncode) == (("", "\nAborted!\n"), 1)
+    ending = finish(process), process.returncode
+    assert ending == (("", "\nAborted!\n"), 1), ending
 
 
 def _thread_names(process):
@@ -154,11 +150,26 @@ def _thread_names(process):
 
 
 def _close_in_a_handler(folder):
+    for pipe in "begun", "go":
+        os.mkfifo(folder / pipe)
     process = start([sys.executable, "-c", _INTERRUPTED, model("busy/chain")], cwd=folder)
-    assert process.stdout.readline() == "running\n"
-    process.terminate()
-    output, errors = finish(process)
-    assert (output.split()[:2], errors, process.returncode) == (["closed", "True"], "", 0)
+    watchdog = threading.Timer(TIMEOUT, process.kill)  # a handler that waits would never print
+    watchdog.start()
+    try:
+        _read_pipe(folder / "begun")
+        process.terminate()
+        assert process.stdout.readline() == "closed\n", finish(process)
+        _read_pipe(folder / "go")
+        ending = finish(process), process.returncode
+    finally:
+        watchdog.cancel()
+        process.kill()
+    assert ending == (("True\n", ""), 0), ending
+
+
+def _read_pipe(path):
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
+        until(lambda: pipe.read(1))
 
 
 def _daemons(size, folder):
@@ -178,7 +189,7 @@ def _while_python_starts(folder):
     time.sleep(random.random() * 0.5)
     process.terminate()
     output, errors = finish(process)
-    assert (errors, list(folder.iterdir())) == ("", [])
+    assert (errors, list(folder.iterdir())) == ("", []), errors
     assert process.returncode == 143 or (process.returncode, output) == (0, "[[[a]]]\n")
 
 
