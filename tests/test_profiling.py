@@ -1,6 +1,8 @@
 """Traces, and `gateway profile`. TraceTest.java is the twin, and covers the flight recorder."""
 
 import collections
+import dataclasses
+import io
 import itertools
 import json
 
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 import gateway
+from gateway._inspect import profiling
 from support import processes, tuning
 from support.models import model
 
@@ -91,6 +94,24 @@ def test_the_command_totals_the_ops_suggests_tuning_and_writes_the_trace(tmp_pat
     assert slices((tmp_path / "trace.json").read_text(), "op")
 
 
+def test_the_command_traces_arrays_and_tells_of_lists_only_where_they_cost_more(monkeypatch):
+    given, trace = [], gateway.Signature.trace
+    monkeypatch.setattr(gateway.Signature, "trace", lambda s, x: given.append(x) or trace(s, x=x))
+    with gateway.load(model("basic/half_plus_two")) as loaded:
+        measured = profiling.measure(loaded, io.BytesIO(b'{"instances": [1, 2.5]}'), None)
+    assert {(x.dtype.name, *x.tolist()) for x in given} == {("float32", 1, 2.5)}
+
+    def advice(first, with_lists):
+        timed = dataclasses.replace(measured, first=first, with_lists=with_lists, usual=[10**6])
+        return " ".join(profiling.describe(timed))
+
+    slow_lists, slow_start = advice(9e7, 8e7), advice(9e7, 1.1e6)
+    assert "With lists for inputs, a call takes 80.00 ms" in slow_lists
+    assert "The first call took" not in slow_lists
+    assert "With lists" not in slow_start
+    assert "The first call took 90.00 ms" in slow_start
+
+
 def test_the_command_marks_a_table_that_is_rebuilt_on_each_call():
     text = profile("serving/rebuilding", '{"instances": ["b"]}').stdout
     assert text.count("[table rebuilt on each call]") == 2
@@ -100,6 +121,12 @@ def test_the_command_marks_a_table_that_is_rebuilt_on_each_call():
 def test_the_command_calls_a_signature_that_prints_only_once():
     done = profile("serving/rebuilding", '{"instances": ["b"]}', "--signature", "printing")
     assert (done.stderr.count("printed"), "called only once" in done.stdout) == (1, True)
+
+
+def test_the_command_refuses_a_value_that_numpy_would_convert():
+    done = profile("basic/half_plus_two", '{"instances": ["3"]}', check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith('Error: Input "x"')
 
 
 def test_the_command_words_a_bad_request():

@@ -6,17 +6,18 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from gateway._api.model import Model
 from gateway._api.trace import Trace
 from gateway._load import settings
 from gateway._predict import predict
+from gateway._predict.inputs import as_arrays
 from gateway._trace import timeline, totals
 from gateway._trace.totals import shown
 
 _T = TypeVar("_T")
-_SECONDS = 1.0  # for each of warming, timing and tracing
+_SECONDS = 1.0  # for each kind of call that is repeated
 _LARGE_SHARE = 0.3
 _SMALL_OP = 2_000  # nanoseconds, about what TensorFlow needs to run any
 _DENSE = ("MatMul", "Conv", "Einsum", "BiasAdd", "Relu", "Tanh", "Sigmoid", "Softmax", "Erf")
@@ -27,8 +28,10 @@ class Profile:
     """Holds what was measured. Times are in nanoseconds."""
 
     first: int | None
+    with_lists: float | None
+    """This is the time of a warm call whose inputs are lists, as the first one's are."""
     usual: list[int]
-    """These are the times of warm calls, untraced."""
+    """These are the times of warm calls with arrays, untraced."""
     trace: Trace
     """This is the one of median length."""
     is_tuned: bool
@@ -49,16 +52,20 @@ def measure(model: Model, request: IO[bytes], key: str | None) -> Profile:
     plan = model._plan
     is_tuned = signature.key in settings.read(Path(plan.directory), plan.name).rewritten
     if any(each.reaches_out or each.waits for each in plan.signatures if each.key == signature.key):
-        return Profile(None, [], signature.trace(**inputs), is_tuned)
+        return Profile(None, None, [], signature.trace(**inputs), is_tuned)
 
-    def call() -> None:
-        signature(**inputs)
+    def times(given: dict[str, Any], most: int) -> list[int]:
+        def call() -> None:
+            signature(**given)
 
-    ((first, _),) = _timed(call, 1)
-    _timed(call, 100)
-    usual = [taken for taken, _ in _timed(call, 1000)]
-    traces = sorted(_timed(lambda: signature.trace(**inputs), 15), key=lambda each: each[0])
-    return Profile(first, usual, traces[(len(traces) - 1) // 2][1], is_tuned)
+        return [taken for taken, _ in _timed(call, most)]
+
+    (first,) = times(inputs, 1)
+    arrays = as_arrays(signature, inputs)
+    times(arrays, 100)
+    usual, with_lists = times(arrays, 1000), statistics.median(times(inputs, 100))
+    traces = sorted(_timed(lambda: signature.trace(**arrays), 15), key=lambda each: each[0])
+    return Profile(first, with_lists, usual, traces[(len(traces) - 1) // 2][1], is_tuned)
 
 
 def _about_ops(profile: Profile, rows: list[totals.Row]) -> Iterator[str]:
@@ -105,8 +112,14 @@ def _advice(profile: Profile) -> Iterator[str]:
         _LARGE_SHARE * read.time, 1e5
     ):
         yield (
-            "Much of the time goes into converting values. Give arrays of the input's own type, "
-            "not lists, and from Java use direct buffers for large tensors."
+            "Much of the time goes into converting values. Send or fetch fewer, and from Java use "
+            "direct buffers for large tensors."
+        )
+    with_lists = profile.with_lists or usual
+    if with_lists - usual > max(_LARGE_SHARE * with_lists, 1e5):
+        yield (
+            f"With lists for inputs, a call takes {shown(with_lists)}. Give arrays of each input's "
+            "own type, as the calls above do."
         )
     if stages["ops"] < max(usual / 2, _SMALL_OP * len(read.ops)):
         cure = "" if profile.is_tuned else ", or try `gateway tune`"
@@ -114,7 +127,7 @@ def _advice(profile: Profile) -> Iterator[str]:
             "The ops are small beside the cost of running them. Send more rows in a call, or use "
             f"batching{cure}."
         )
-    if profile.first and profile.first > 10 * usual + 1e7:
+    if profile.first and profile.first > 10 * with_lists + 1e7:
         yield (
             f"The first call took {shown(profile.first)}. To pay for that at load, export with "
             "examples, which are replayed as a warm-up."

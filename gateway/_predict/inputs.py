@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from gateway._api.signature import Signature
 from gateway._api.values import Sparse
 from gateway._errors import GatewayError
@@ -63,3 +65,16 @@ def from_columns(signature: Signature, given: Any) -> dict[str, Any]:
         read = values.sparse if values.is_sparse(value) else values.dense
         inputs[name] = read(f'Input "{name}"', value, name in float32)
     return inputs
+
+
+def as_arrays(signature: Signature, inputs: dict[str, Any]) -> dict[str, Any]:
+    """Makes arrays of the dense inputs, so that timing a call does not time the reading of lists.
+
+    A call must have found them valid, since numpy would round what the core refuses.
+    """
+    arrays = dict(inputs)
+    for name, spec in signature.inputs.items():
+        if spec.kind == "dense" and np.size(np.array(inputs.get(name, ()), object)):
+            dtype = {"string": "object", "bfloat16": "float32"}.get(spec.dtype, spec.dtype)
+            arrays[name] = np.array(inputs[name], dtype)
+    return arrays

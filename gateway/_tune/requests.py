@@ -20,6 +20,7 @@ from gateway._load.tuned.calls import Call
 from gateway._load.warmup import records
 from gateway._load.warmup.requests import of_record
 from gateway._predict import predict
+from gateway._predict.inputs import as_arrays
 from gateway._tf import dtypes
 
 _MOST_TIMED = 8
@@ -56,14 +57,9 @@ def as_array(part: Part) -> Array:
 
 
 def _of_file(model: Model, file: IO[bytes], label: str) -> Request:
-    """Makes arrays of the inputs, so that a trial times the model and not the reading of lists."""
     signature, inputs = predict.call_of(model, file)
-    signature(**inputs)  # the core has now found them valid
-    for name, spec in signature.inputs.items():
-        if spec.kind == "dense" and np.size(np.array(inputs.get(name, ()), object)):
-            dtype = {"string": "object", "bfloat16": "float32"}.get(spec.dtype, spec.dtype)
-            inputs[name] = np.array(inputs[name], dtype)
-    return Request(label, signature.key, inputs)
+    signature(**inputs)
+    return Request(label, signature.key, as_arrays(signature, inputs))
 
 
 def _of_warm_up(model: Model, file: Path) -> Iterator[Request]:
