@@ -28,9 +28,9 @@ def code_of(call, **inputs):
 
 
 @contextlib.contextmanager
-def looping(loaded, count):
-    """Has that many endless calls pending, of which as many run as can."""
-    calls = [loaded.call_async(n=ENDLESS) for _ in range(count)]
+def pending(loaded, count, n=ENDLESS):
+    """Has that many calls pending, of which as many run as can."""
+    calls = [loaded.call_async(n=n) for _ in range(count)]
     try:
         yield
     finally:
@@ -58,7 +58,7 @@ def test_a_deadline_ends_the_call_while_ops_that_cannot_be_stopped_go_on(source)
 def test_a_call_that_expires_or_is_cancelled_in_the_queue_never_begins():
     with gateway.load(model("basic/loop")) as loaded:
         entered = loaded.signatures["entered"]
-        with looping(loaded, WIDTH + 3):
+        with pending(loaded, WIDTH + 3):
             until(lambda: entered()["calls"] == WIDTH)
             limited = loaded.signatures["serving_default"].with_timeout(0.02)
             assert code_of(limited, n=1) == StatusCode.DEADLINE_EXCEEDED
@@ -73,7 +73,7 @@ def test_a_call_that_expires_or_is_cancelled_in_the_queue_never_begins():
 def test_past_a_stated_bound_every_kind_of_call_is_refused_and_counted():
     with gateway.load(model("basic/loop"), max_pending=5) as loaded:
         loop = loaded.signatures["serving_default"]
-        with looping(loaded, 5), concurrent.futures.ThreadPoolExecutor() as pool:
+        with pending(loaded, 5), concurrent.futures.ThreadPoolExecutor() as pool:
             codes = [
                 code_of(loop, n=1),
                 code_of(loop.with_timeout(60), n=1),
@@ -99,7 +99,7 @@ def test_with_no_stated_bound_async_calls_have_one_and_blocking_calls_wait():
         gateway.load(model("basic/loop")) as loaded,
         concurrent.futures.ThreadPoolExecutor() as pool,
     ):
-        with looping(loaded, 16_384):
+        with pending(loaded, 16_384):
             assert outcomes([loaded.call_async(n=1)])[0].code == StatusCode.RESOURCE_EXHAUSTED
             patient = pool.submit(loaded, n=3)
         assert patient.result()["i"] == 3
@@ -108,18 +108,19 @@ def test_with_no_stated_bound_async_calls_have_one_and_blocking_calls_wait():
 def test_a_busy_model_refuses_what_it_could_not_answer_in_time_and_recovers():
     with gateway.load(model("busy/chain")) as loaded:
         chain = loaded.signatures["serving_default"]
-        loaded(n=100)
+        patient = chain.with_timeout(60)  # a brief call with no deadline would pass the queue by
+        patient(n=100)
         before = chain.metrics()
         for _ in range(4):
-            loaded(n=100)
+            patient(n=100)
         usual = chain.metrics().since(before).quantile(0.25)
-        backlog = [chain.call_async(n=100) for _ in range(500 * WIDTH)]
-        with pytest.raises(GatewayError, match="too busy to answer within its deadline") as caught:
+        with (
+            pending(loaded, 500 * WIDTH, n=100),
+            pytest.raises(GatewayError, match="too busy to answer within its deadline") as caught,
+        ):
             chain.with_timeout(20 * usual)(n=100)
         assert (caught.value.code, chain.metrics().refusals) == (StatusCode.DEADLINE_EXCEEDED, 1)
-        for call in backlog:
-            call.close()
-        assert code_of(chain.with_timeout(60), n=100) is None
+        assert code_of(patient, n=100) is None
 
 
 def test_endless_loops_on_every_processor_do_not_stall_another_model():

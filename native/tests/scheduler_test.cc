@@ -135,6 +135,7 @@ struct Gated {
       for (int64_t most = most_rows; rows > most && !most_rows.compare_exchange_weak(most, rows);) {
       }
       const std::shared_lock passing(gate);
+      std::this_thread::sleep_for(pause.load());
       return model.run(0, feeds, terms);
     };
     auto batcher = batching ? std::make_unique<Batcher>(model.route(0), *batching,
@@ -144,11 +145,21 @@ struct Gated {
   }
   ~Gated() { lane->shut(); }
 
-  void add(int calls) {
+  void add(int calls, int64_t timeout_ms = 0) {
     const Argument input = argument(Form::kRows, longs({2}));
     for (int i = 0; i < calls; ++i) {
-      jobs.push_back(std::make_shared<Job>(Terms{Clock::now()}, lane, nullptr));
-      lane->add(jobs.back(), model.prepare(0, {&input, 1}), true, true);
+      auto job = std::make_shared<Job>(Terms{Clock::now(), timeout_ms}, lane, nullptr);
+      lane->add(job, model.prepare(0, {&input, 1}), true, true);
+      jobs.push_back(std::move(job));
+    }
+  }
+
+  bool admits(int64_t timeout_ms) {
+    try {
+      add(1, timeout_ms);
+      return true;
+    } catch (const Refusal&) {
+      return false;
     }
   }
 
@@ -171,6 +182,7 @@ struct Gated {
 
   Model model{batched_half_plus_two()};
   std::shared_mutex gate;
+  std::atomic<Clock::duration> pause{};  // in each run
   std::atomic<int> begun{0};
   std::atomic<int64_t> most_rows{0};
   std::shared_ptr<Lane> lane;
@@ -208,6 +220,21 @@ TEST(a_lane_is_wider_only_while_its_runs_are_brief) {
   closed.unlock();
   gated.finish();
   CHECK(gated.crowd() == 2);
+}
+
+TEST(a_burst_that_came_before_any_time_was_known_counts_until_it_is_withdrawn) {
+  Gated gated({2, 2}, std::nullopt);
+  gated.pause = 20ms;
+  std::unique_lock closed(gated.gate);
+  gated.add(10'000);  // which is work for 100 s
+  closed.unlock();
+  while (gated.begun < 8) std::this_thread::yield();
+  CHECK(!gated.admits(60'000));
+  for (auto& job : std::span(gated.jobs).subspan(500)) job->cancel();
+  gated.jobs.resize(500);
+  CHECK(gated.admits(60'000));
+  gated.pause = 0ms;
+  gated.finish();
 }
 
 TEST(a_forecast_passes_over_one_slow_run_and_forgets_a_slow_spell) {

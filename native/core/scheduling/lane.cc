@@ -74,8 +74,15 @@ bool Lane::has_company(Clock::time_point now) const {
   return !running_.empty() || !waiting_.empty() || now < batch_ended_ + batcher_->delay();
 }
 
+// A burst may come before any time is known. Its calls are taken to weigh the same.
+Clock::duration Lane::cost_of_queue(Clock::time_point now) const {
+  if (unpriced_ == 0) return waiting_cost_;
+  const Clock::duration each = forecast_.expected(unpriced_weight_ / unpriced_, now);
+  return waiting_cost_ + each * static_cast<int64_t>(unpriced_);
+}
+
 Clock::duration Lane::time_to_answer(const Entry& entry, Clock::time_point now) const {
-  Clock::duration own = entry.cost, ahead = waiting_cost_;
+  Clock::duration own = entry.cost, ahead = cost_of_queue(now);
   size_t runs = running_.size() + waiting_.size();
   int64_t rows = 0;
   if (entry.rows > 0) {
@@ -149,6 +156,10 @@ void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient, bool may_
   waiting_rows_ += rows;
   waiting_weight_ += entry.feeds.weight;
   waiting_cost_ += entry.cost;
+  if (entry.cost == Clock::duration::zero()) {
+    ++unpriced_;
+    unpriced_weight_ += entry.feeds.weight;
+  }
   // A call that must not wait as long as those before it brings them forward.
   for (auto before = waiting_.rbegin(); before != waiting_.rend() && before->due > entry.due;
        ++before) {
@@ -162,6 +173,10 @@ void Lane::take(Entries::iterator entry, Entries& into) {
   waiting_rows_ -= entry->rows;
   waiting_weight_ -= entry->feeds.weight;
   waiting_cost_ -= entry->cost;
+  if (entry->cost == Clock::duration::zero()) {
+    --unpriced_;
+    unpriced_weight_ -= entry->feeds.weight;
+  }
   into.splice(into.end(), waiting_, entry);
 }
 

@@ -57,7 +57,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
     Feeds feeds;
     int64_t rows = 0;            // zero if it cannot be joined to another
     Clock::time_point due = {};  // until then it may wait for others to join
-    Clock::duration cost = {};   // the time that it was expected to take
+    Clock::duration cost = {};   // the time that it was expected to take, or zero if unknown
     Turn* turn = nullptr;        // once it has begun
   };
   using Entries = std::list<Entry>;
@@ -81,6 +81,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   Clock::time_point room_for(int64_t rows) const;
   Clock::time_point next_start() const;
   bool has_company(Clock::time_point now) const;
+  Clock::duration cost_of_queue(Clock::time_point now) const;
   Clock::duration time_to_answer(const Entry& entry, Clock::time_point now) const;
   void take(Entries::iterator entry, Entries& into);
   void shed(Entries& hopeless, Clock::time_point now);
@@ -106,6 +107,8 @@ class Lane : public std::enable_shared_from_this<Lane> {
   int64_t waiting_rows_ = 0;
   uint64_t waiting_weight_ = 0;
   Clock::duration waiting_cost_{};
+  uint64_t unpriced_ = 0;  // the waiting calls that have no cost
+  uint64_t unpriced_weight_ = 0;
   std::vector<Turn*> running_;
   Forecast forecast_;
   bool is_cold_ = true;  // until a run has ended, which may have had to prepare the route
