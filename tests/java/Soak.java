@@ -39,9 +39,12 @@ public final class Soak {
   }
 
   private static void report(int done) throws IOException {
-    long pages = Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ", -1)[1]);
+    String[] pages = Files.readString(Path.of("/proc/self/statm")).split(" ", -1);
+    long resident = Long.parseLong(pages[1]) * 4096;
+    long anonymous = resident - Long.parseLong(pages[2]) * 4096;
     double seconds = (System.nanoTime() - START) / 1e9;
-    System.out.println(done + " " + seconds + " " + pages * 4096 + " " + Gateway.stats().handles());
+    System.out.println(
+        done + " " + seconds + " " + resident + " " + anonymous + " " + Gateway.stats().handles());
   }
 
   public static void main(String[] arguments) throws IOException {

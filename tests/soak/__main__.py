@@ -21,7 +21,7 @@ LIMITS = {"cycles": 5000, "failures": 5000, "calls": 1}  # bytes of growth each
 
 
 def _samples(language, work, count):
-    """Each is (done, seconds, resident bytes, live handles)."""
+    """Each is (done, seconds, resident bytes, the anonymous ones among them, live handles)."""
     arguments = [work, model(MODELS[work]), count, SAMPLES]
     env = {"TF_CPP_MIN_LOG_LEVEL": 2, "PYTHONPATH": TESTS}  # each failing load logs a warning
     if language == "Python":
@@ -35,11 +35,13 @@ def _samples(language, work, count):
 
 def _memory(language, work, count):
     *samples, last = _samples(language, work, count)
-    print(f"\n{language}: {count:,} {work}\n{'done':>12}{'seconds':>10}{'MB':>10}")
-    for done, seconds, resident, _ in samples:
-        print(f"{done:12,.0f}{seconds:10.1f}{resident / 1e6:10.1f}")
-    done, _, resident, _ = zip(*samples[WARM_UP:], strict=True)
-    growth, handles = statistics.linear_regression(done, resident).slope, int(last[3])
+    print(f"\n{language}: {count:,} {work}\n{'done':>12}{'seconds':>10}{'MB':>10}{'anonymous':>12}")
+    for done, seconds, resident, anonymous, _ in samples:
+        print(f"{done:12,.0f}{seconds:10.1f}{resident / 1e6:10.1f}{anonymous / 1e6:12.1f}")
+    done, _, *sizes, _ = zip(*samples[WARM_UP:], strict=True)
+    # The kernel may drop the libraries' pages at any time, which would hide a leak in the total.
+    growth = max(statistics.linear_regression(done, size).slope for size in sizes)
+    handles = int(last[-1])
     passed = growth < LIMITS[work] and handles == 0
     verdict = "ok" if passed else "FAILED"
     print(f"{verdict}: {growth:.2f} bytes each (limit {LIMITS[work]}), {handles} handles left")

@@ -31,10 +31,9 @@ def calls(number):
 
 
 def report(done):
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    print(
-        done, time.monotonic() - start, pages * os.sysconf("SC_PAGE_SIZE"), gateway.stats().handles
-    )
+    pages = Path("/proc/self/statm").read_text().split()[1:3]
+    resident, shared = (int(each) * os.sysconf("SC_PAGE_SIZE") for each in pages)
+    print(done, time.monotonic() - start, resident, resident - shared, gateway.stats().handles)
 
 
 for number in range(1, count + 1):
