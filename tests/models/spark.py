@@ -55,6 +55,7 @@ def export_columns(path):
         "any_length": function(measured, Spec([None, None])),
         "any_matrix": function(measured, Spec([None, None, None])),
         "any_rank": function(measured, Spec(None)),
+        "texts": function(lambda x: {"batch": _each_row(x, tf.size(x))}, Spec([None], tf.string)),
         "one_row": function(measured, Spec([1, 2])),
         "four_rows": echo(Spec([4])),
         "scalar": echo(Spec([])),

@@ -184,6 +184,14 @@ def test_a_batch_ends_at_its_size_and_where_the_shape_changes():
     assert column(result) == [[2 * x for x in row] for row in values]
 
 
+def test_by_default_a_batch_starts_small_and_has_fewer_rows_beside_a_long_one(spark):
+    texts = ["long " * 200 if number == 3000 else "short" for number in range(4000)]
+    data = spark.createDataFrame([(text,) for text in texts], "x string").coalesce(1)
+    sizes = column(apply(stage("texts"), data), "batch")
+    assert (sizes[0], max(sizes) > 64, sizes[3000] <= 1024 >> 6) == (8, True, True)
+    assert set(column(apply(stage("texts").setBatchSize(1000), data), "batch")) == {1000}
+
+
 def test_a_batch_ends_at_16_mib(spark):
     data = spark.range(0, 5, 1, 1).select(sql.array_repeat(sql.col("id"), 1 << 20).alias("x"))
     result = apply(stage("any_length").setOutputCol("batch", "batch"), data)

@@ -34,6 +34,9 @@ final class Batches implements Iterator<InternalRow> {
   private final int maxRows;
   private final Feed[] feeds;
 
+  /** This is null if the user has chosen the size of a batch. */
+  private final @Nullable RowLimit limit;
+
   /** These are the batch's rows, of which {@link #returned} have been returned. */
   private final List<InternalRow> rows = new ArrayList<>();
 
@@ -47,11 +50,21 @@ final class Batches implements Iterator<InternalRow> {
   private final JoinedRow joined = new JoinedRow();
   private int returned;
   private int returnedFed;
+  private long longestBytes;
 
-  /** This row has been read, but its shape differs, so it has to begin the next batch. */
+  /**
+   * This row has been read, but its shape differs or it is too long, so it has to begin the next
+   * batch.
+   */
   private @Nullable InternalRow pending;
 
-  Batches(Iterator<InternalRow> source, SessionFunction function, Binding binding, int batchSize) {
+  Batches(
+      Iterator<InternalRow> source,
+      SessionFunction function,
+      Binding binding,
+      int batchSize,
+      boolean limitsWork) {
+    limit = limitsWork ? new RowLimit() : null;
     this.source = source;
     this.function = function;
     this.binding = binding;
@@ -94,22 +107,35 @@ final class Batches implements Iterator<InternalRow> {
     return joined.apply(rows.get(returned++), appended);
   }
 
+  private long bytes() {
+    long bytes = 0;
+    for (Feed feed : feeds) {
+      bytes += feed.bytes();
+    }
+    return bytes;
+  }
+
   private void gather() {
     long bytes = 0;
+    int fed = 0;
+    longestBytes = 0;
     while (rows.size() < maxRows
         && bytes < MAX_INPUT_BYTES
         && (pending != null || source.hasNext())) {
       InternalRow row = pending != null ? pending : source.next();
       pending = null;
       Feed.Fit fit = offer(row);
-      bytes = 0;
+      long withRow = bytes();
+      long longest = Math.max(longestBytes, withRow - bytes);
+      if (fit == Feed.Fit.FITS && limit != null && fed >= limit.rows(longest)) {
+        fit = Feed.Fit.NEXT_BATCH;
+      }
       for (Feed feed : feeds) {
         if (fit == Feed.Fit.FITS) {
           feed.commit();
         } else {
           feed.rollBack();
         }
-        bytes += feed.bytes();
       }
       if (fit == Feed.Fit.NEXT_BATCH) {
         pending = row;
@@ -117,6 +143,9 @@ final class Batches implements Iterator<InternalRow> {
       }
       if (fit == Feed.Fit.FITS) {
         rows.add(row);
+        fed++;
+        bytes = withRow;
+        longestBytes = longest;
       } else if (binding.nulls() == Binding.Nulls.KEEP) {
         unfed.set(rows.size());
         rows.add(row);
@@ -141,7 +170,11 @@ final class Batches implements Iterator<InternalRow> {
   }
 
   private void score(int fed) {
+    long start = System.nanoTime();
     Result result = call();
+    if (limit != null) {
+      limit.note(fed, longestBytes, System.nanoTime() - start);
+    }
     for (int i = 0; i < outputs.length; i++) {
       OutputColumn output = binding.outputs().get(i);
       outputs[i] = output.split(result.get(output.output()), fed);

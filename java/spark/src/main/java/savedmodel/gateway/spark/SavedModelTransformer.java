@@ -229,7 +229,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * Limits the rows in one call to the model. A batch ends sooner once its inputs reach 16 MiB, or
    * where the rows' shape changes.
    *
-   * @param rows at least 1, and by default 1024
+   * @param rows at least 1; by default a batch has up to 1024, and fewer where they cause much work
    * @return this stage
    */
   public SavedModelTransformer setBatchSize(int rows) {
@@ -277,7 +277,8 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
             List.of(getOrDefault(tags)),
             PythonSetting.forExecutors(),
             binding,
-            (Integer) getOrDefault(batchSize));
+            (Integer) getOrDefault(batchSize),
+            !isSet(batchSize));
     return RowStep.add(dataset, scorer, binding.schema());
   }
 

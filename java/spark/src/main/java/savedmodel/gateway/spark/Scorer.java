@@ -10,7 +10,13 @@ import savedmodel.gateway.SavedModelBundle;
  * Runs the model over one partition. Spark sends it with each task, so it carries all that a task
  * needs to know.
  */
-record Scorer(String url, List<String> tags, PythonSetting python, Binding binding, int batchSize)
+record Scorer(
+    String url,
+    List<String> tags,
+    PythonSetting python,
+    Binding binding,
+    int batchSize,
+    boolean limitsWork)
     implements RowStep.Mapper {
 
   @Override
@@ -19,6 +25,6 @@ record Scorer(String url, List<String> tags, PythonSetting python, Binding bindi
       return Collections.emptyIterator();
     }
     SavedModelBundle model = LoadedModels.forTask(url, tags, python);
-    return new Batches(rows, model.function(binding.signature()), binding, batchSize);
+    return new Batches(rows, model.function(binding.signature()), binding, batchSize, limitsWork);
   }
 }
