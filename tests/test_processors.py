@@ -43,6 +43,21 @@ def test_the_least_quota_of_a_group_and_those_above_it_counts(
     assert processors.count() == want
 
 
+def test_odd_characters_in_a_mount_neither_hide_the_quota_nor_fail(tmp_path, monkeypatch):
+    (place := tmp_path / "a b\rc").mkdir()
+    pose(place, SECOND, {"pod/app/cpu.max": "300000 100000"})
+    mount = str(place / "fs").replace(" ", r"\040")
+    lines = [
+        "21 1 0:5 / /mnt/a\rb\x1cc rw - tmpfs  rw",
+        r"22 1 0:6 / /mnt/c rw - 9p C:\134Program\040Files rw,aname=drvfs;path=C:\Program Files",
+        f"30 20 0:26 {SECOND[1].format(mount)}",
+    ]
+    (place / "mountinfo").write_bytes("\n".join(lines).encode() + b"\n")
+    monkeypatch.setattr(processors, "_OWN", place)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    assert processors.count() == 3
+
+
 def test_tensorflows_pools_and_openvinos_follow_the_quota(tmp_path):
     code = """
         import os, pathlib, sys, gateway

@@ -3,20 +3,31 @@
 import contextlib
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 _OWN = Path("/proc/self")
 
 
+def _lines(name: str) -> list[str]:
+    """Only a line feed ends a line. A path may hold a carriage return."""
+    return list(filter(None, os.fsdecode((_OWN / name).read_bytes()).split("\n")))
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda found: chr(int(found[1], 8)), field)
+
+
 def _groups() -> Iterator[Path]:
     """Yields the folders of this process's control groups for CPU time, and of those above them."""
-    lines = (
-        line.split(":", 2) for line in os.fsdecode((_OWN / "cgroup").read_bytes()).splitlines()
-    )
+    lines = (line.split(":", 2) for line in _lines("cgroup"))
     own = {controller: path for _, listed, path in lines for controller in listed.split(",")}
-    for line in os.fsdecode((_OWN / "mountinfo").read_bytes()).splitlines():
-        _, _, _, root, mount, *_, kind, _, options = line.split(" ")
+    for line in _lines("mountinfo"):
+        # Some file systems, such as 9p under WSL, leave the spaces in their options unescaped.
+        place, _, system = line.partition(" - ")
+        root, mount = map(_unescaped, place.split(" ")[3:5])
+        kind, options = system.partition(" ")[0], system.rpartition(" ")[2]
         is_first_kind = kind == "cgroup" and "cpu" in options.split(",")
         if is_first_kind or kind == "cgroup2":
             path = PurePosixPath(own.get("cpu" if is_first_kind else "", root))
