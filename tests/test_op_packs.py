@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from string import Template
@@ -204,16 +205,29 @@ def test_a_packed_library_that_crashes_does_so_in_another_process(add_one, tmp_p
 
 
 def test_the_first_pack_with_an_op_serves_it_for_the_life_of_the_process(add_one, add_two):
-    first, later = attempts([add_two, add_one], [add_one])
-    assert first == later
+    first, same, other = attempts([add_two, add_one], [add_two], [add_one])
+    assert first == same
+    assert re.match(r"ALREADY_EXISTS .* differ: lib/add_one.so .*/add_two.so", other[0])
     assert first[0] == [3]
     assert [os.path.basename(path) for path in first[1]] == ["add_two.so"]
 
 
-def test_an_installed_wheel_is_chosen_over_a_pack_and_the_list_says_so(add_two, tmp_path):
+def test_a_pack_and_a_wheel_that_differ_are_refused_and_both_named(add_two, tmp_path):
     environments.install_files(tmp_path, "adder", {"adder/op.so": op_library("add_one")})
     env = {"PYTHONPATH": tmp_path}
-    assert attempts([add_two], env=env) == [[[2], []]]
+    code = """
+        import sys, gateway
+        for packs in [sys.argv[2]], [], [sys.argv[2]]:
+            try:
+                print(gateway.load(sys.argv[1], op_packs=packs)(x=[1])["y"])
+            except gateway.GatewayError as error:
+                print(error.code.name, error)
+    """
+    first, alone, again = python(
+        code, model("packed/add_one"), add_two, env=env
+    ).stdout.splitlines()
+    assert (alone, again) == ("[2]", first)
+    assert re.match(f'ALREADY_EXISTS .*add_two.so of .*"{add_two}", and .*adder/op.so', first)
 
     listed = gateway("ops", "list", "--op-pack", add_two, env=env).stdout.splitlines()
     wheel, pack = (line for line in listed if line.startswith("AddOne "))
@@ -221,6 +235,19 @@ def test_an_installed_wheel_is_chosen_over_a_pack_and_the_list_says_so(add_two, 
     assert pack.split()[1] == "lib/add_two.so"
     assert pack.endswith(f'in "{add_two}" (not used: the one above comes first)')
     assert any("CaseFoldUTF8" in x and "_normalize_ops.so" in x for x in listed)
+
+
+def test_what_a_killed_pack_command_leaves_is_removed_by_the_next(tmp_path):
+    code = """
+        import os, pathlib
+        from gateway._files import output
+        with output.replacing(pathlib.Path("ops.jar")) as file:
+            os.kill(os.getpid(), 9)
+    """
+    python(code, cwd=tmp_path, check=False)
+    assert len(list(tmp_path.iterdir())) == 1
+    gateway("ops", "pack", "--library", op_library("add_one"), "-o", tmp_path / "ops.jar")
+    assert [path.name for path in tmp_path.iterdir()] == ["ops.jar"]
 
 
 def test_importing_the_wheel_after_a_load_that_named_its_pack_does_no_harm():

@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -151,12 +151,35 @@ def choose(missing: set[str], needs: Needs) -> dict[str, Library]:
     return chosen
 
 
+def _refuse_rivals(ops: set[str], chosen: Mapping[str, Library], needs: Needs) -> None:
+    """Raises if an op of a pack comes, or is to come, from another library with other contents."""
+    from gateway._ops.packs import offers
+
+    named = providers(ops, (each for each in _loaded if not (each.distribution or each.pack)))
+    for op, (pack, packed) in offers.first_offers(ops - named.keys(), needs.packs).items():
+        rival = chosen.get(op) or providers([op], _loaded).get(op)
+        # The user did not choose the packs that a runtime jar brings along.
+        if pack.manifest.proven_with or (rival and rival.pack == str(pack)):
+            continue
+        if not offers.has_copy(pack, packed, [rival.path] if rival else mapped_files()):
+            rival = rival or providers([op], index.installed()).get(op)
+            raise GatewayError(
+                f"{needs.title} needs the op {op}, of which there are two builds that differ: "
+                f"{packed.file} of the {pack}, and {rival or 'a library that is already loaded'}. "
+                "A process can hold only one. Uninstall the package or leave out the pack, or use "
+                "separate processes.",
+                StatusCode.ALREADY_EXISTS,
+            )
+
+
 def provide(ops: Iterable[str], needs: Needs) -> None:
     """Registers the ops. If one has no library, it raises and has loaded none."""
     with runtime().lock:
-        missing = {op for op in ops if not runtime().has_op(op)}
-        if not missing:
-            return
-        for op, library in choose(missing, needs).items():
+        wanted = set(ops)
+        missing = {op for op in wanted if not runtime().has_op(op)}
+        chosen = choose(missing, needs) if missing else {}
+        if needs.packs:
+            _refuse_rivals(wanted, chosen, needs)
+        for op, library in chosen.items():
             if not runtime().has_op(op):
                 _load(library)

@@ -1,5 +1,8 @@
 """Offers the libraries in op packs to the resolver, unpacking those that it needs."""
 
+import contextlib
+import functools
+import hashlib
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -59,6 +62,36 @@ def _sound(pack: Pack, wanted: Sequence[PackedLibrary], found: list[Library]) ->
                 StatusCode.FAILED_PRECONDITION,
             )
     return [replace(library, pack=str(pack)) for library in found]
+
+
+def first_offers(
+    ops: Collection[str], packs: Iterable[Pack]
+) -> dict[str, tuple[Pack, PackedLibrary]]:
+    """Maps each op to the first pack that has it, and that fits this TensorFlow."""
+    found: dict[str, tuple[Pack, PackedLibrary]] = {}
+    for pack in packs:
+        with contextlib.suppress(GatewayError):
+            offered = {op: each for each in pack.manifest.libraries for op in each.ops if op in ops}
+            if offered:
+                pack.check_fit()
+                found = {op: (pack, each) for op, each in offered.items()} | found
+    return found
+
+
+@functools.cache
+def _sha256(path: str, modified: int) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def has_copy(pack: Pack, packed: PackedLibrary, paths: Iterable[str]) -> bool:
+    wanted = pack.manifest.files[packed.file]
+    for path in paths:
+        with contextlib.suppress(OSError):
+            found = os.stat(path)
+            if found.st_size == wanted.size and _sha256(path, found.st_mtime_ns) == wanted.sha256:
+                return True
+    return False
 
 
 def libraries_for(
