@@ -76,13 +76,14 @@ final class Listeners {
       }
       boolean isOpen = listeners.fetch();
       for (Delivery each; (each = listeners.waiting.poll()) != null; ) {
-        for (Consumer<RolloutEvent> listener : each.listeners()) {
-          tell(listener, each.event());
+        // An iterator could not be made on a full heap, and the event would be lost.
+        for (int i = 0; i < each.listeners().size(); i++) {
+          tell(each.listeners().get(i), each.event());
         }
       }
       return isOpen;
     } catch (Throwable e) {
-      return true; // the heap is full, or the log has failed
+      return true; // the heap is full
     }
   }
 
@@ -90,7 +91,11 @@ final class Listeners {
     try {
       listener.accept(event);
     } catch (Throwable e) {
-      Log.log(Level.WARNING, "A listener failed on " + event + ": " + e);
+      try {
+        Log.log(Level.WARNING, "A listener failed on " + event + ": " + e);
+      } catch (Throwable unlogged) {
+        // The other listeners are still told.
+      }
     }
   }
 }

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jni.Handovers;
 import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.jni.Threads;
 import savedmodel.gateway.internal.values.Flaw;
@@ -84,6 +85,8 @@ final class Packet {
   /** Packs values and reads one back, so that the first call has no classes left to load. */
   static void rehearse() {
     Threads.isVirtual();
+    Handovers.prepare();
+    StatusCode.values(); // a class that is initialised on a full heap stays broken
     Packet packet = new Packet(3);
     for (Object value : List.of(List.of(List.of("")), new float[1][1], Tensor.of(new long[1]))) {
       Flattener.write(packet, value, DataType.FLOAT32);

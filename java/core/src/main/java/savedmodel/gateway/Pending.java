@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jfr.Recorder;
 import savedmodel.gateway.internal.jni.Handovers;
@@ -20,6 +21,7 @@ final class Pending<T> extends CompletableFuture<T> {
   private final Recorder.@Nullable Timing timing = Recorder.beginCall();
   private volatile long ticket;
   private volatile boolean isGivenUp;
+  private volatile @Nullable Throwable failure;
 
   Pending(SessionFunction function, Function<Result, T> make) {
     this.function = function;
@@ -32,9 +34,9 @@ final class Pending<T> extends CompletableFuture<T> {
     for (Version version = versions.known(); ; version = versions.latest()) {
       try {
         Call call = function.in(version).prepare(inputs);
-        long begun = call.begin(function.timeoutMillis, waitedNanos);
         Route route = call.route;
-        follow(begun, () -> deliver(make.apply(route.read(Native.collect(begun, null)))));
+        LongConsumer atItsEnd = job -> deliver(make.apply(route.read(Native.collect(job, null))));
+        follow(call.begin(function.timeoutMillis, waitedNanos), atItsEnd);
         return;
       } catch (Superseded swapped) {
         if (sitsOut(inputs, waitedNanos)) {
@@ -48,36 +50,47 @@ final class Pending<T> extends CompletableFuture<T> {
     long start = System.nanoTime();
     // The copy comes first, though most swaps have no gap: if it threw later, a ticket would leak.
     Map<String, ?> kept = waitedNanos > 0 ? inputs : Snapshot.of(inputs);
+    LongConsumer atItsEnd =
+        job -> {
+          Versions.endOf(job);
+          if (!isGivenUp) {
+            begin(kept, waitedNanos + System.nanoTime() - start);
+          }
+        };
     long gap =
         function.versions.sitOut(
             function.key, function.timeoutMillis, waitedNanos, null, Native.ASYNC);
     if (gap != 0) {
-      follow(
-          gap,
-          () -> {
-            Versions.endOf(gap);
-            if (!isGivenUp) {
-              begin(kept, waitedNanos + System.nanoTime() - start);
-            }
-          });
+      follow(gap, atItsEnd);
     }
     return gap != 0;
   }
 
-  private void follow(long job, Runnable atItsEnd) {
+  private void follow(long job, LongConsumer atItsEnd) {
     ticket = job;
     if (isGivenUp) {
       Native.cancel(job);
     }
-    Handovers.whenEnded(
-        job,
-        () -> {
-          try {
-            atItsEnd.run();
-          } catch (RuntimeException | Error e) {
-            fail(e);
-          }
-        });
+    try {
+      Handovers.whenEnded(job, () -> end(job, atItsEnd));
+    } catch (OutOfMemoryError e) {
+      Handovers.discard(job);
+      throw e;
+    }
+  }
+
+  /** This is called again if it runs out of memory, and then only reports the first failure. */
+  private void end(long job, LongConsumer atItsEnd) {
+    Throwable known = failure;
+    if (known == null) {
+      try {
+        atItsEnd.accept(job);
+        return;
+      } catch (RuntimeException | Error e) {
+        failure = known = e;
+      }
+    }
+    fail(known);
   }
 
   private void deliver(T value) {
@@ -87,10 +100,10 @@ final class Pending<T> extends CompletableFuture<T> {
     }
   }
 
-  void fail(Throwable failure) {
-    function.versions.record(timing, function.key, failure);
+  void fail(Throwable cause) {
+    function.versions.record(timing, function.key, cause);
     if (!isGivenUp) {
-      super.completeExceptionally(failure);
+      super.completeExceptionally(cause);
     }
   }
 
@@ -113,9 +126,9 @@ final class Pending<T> extends CompletableFuture<T> {
   }
 
   @Override
-  public boolean completeExceptionally(Throwable failure) {
-    Objects.requireNonNull(failure, "failure");
+  public boolean completeExceptionally(Throwable cause) {
+    Objects.requireNonNull(cause, "failure");
     giveUp();
-    return super.completeExceptionally(failure);
+    return super.completeExceptionally(cause);
   }
 }

@@ -3,10 +3,7 @@ package savedmodel.gateway.internal.host;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
@@ -20,9 +17,6 @@ import savedmodel.gateway.internal.runtime.RuntimeJar;
  * new thread while the sender waits.
  */
 public final class Host {
-  /** Deep recursion kills Python 3.12 on the usual 1 MB. */
-  private static final long STACK_BYTES = 16 << 20;
-
   private static volatile @Nullable Installation bound;
   private static volatile @Nullable Function<byte[], byte[]> function;
 
@@ -39,7 +33,7 @@ public final class Host {
       return found;
     }
     RuntimeJar jar = new RuntimeJar(Thread.currentThread().getContextClassLoader());
-    return onOwnThread(() -> installation(jar, care));
+    return OwnThread.get(() -> installation(jar, care));
   }
 
   /** Binds with that much care for the cache, and describes the runtime jar, if one is used. */
@@ -54,7 +48,7 @@ public final class Host {
   public static Wire request(String name, Map<String, ?> fields) {
     Installation installation = bind(Care.USUAL);
     byte[] message = encode(name, fields);
-    return outcome(onOwnThread(() -> function(installation).apply(message)));
+    return outcome(OwnThread.get(() -> function(installation).apply(message)));
   }
 
   private static byte[] encode(String name, Map<String, ?> fields) {
@@ -118,29 +112,5 @@ public final class Host {
     fields.put("temporary", System.getProperty("java.io.tmpdir", ""));
     installation.runtime().ifPresent(runtime -> fields.put("runtime", runtime));
     return fields;
-  }
-
-  /**
-   * Does the work on a new thread, since the caller's may be virtual, interrupted or short of
-   * stack. The wait cannot be interrupted, since a model would then be loaded for nobody.
-   */
-  private static <T> T onOwnThread(Supplier<T> work) {
-    try {
-      return CompletableFuture.supplyAsync(work, Host::startThread).join();
-    } catch (CompletionException e) {
-      if (e.getCause() instanceof GatewayException failure) {
-        failure.fillInStackTrace();
-        throw failure;
-      }
-      throw new GatewayException(
-          StatusCode.INTERNAL, "The gateway failed: " + e.getCause(), e.getCause());
-    }
-  }
-
-  private static void startThread(Runnable work) {
-    Thread thread = new Thread(null, work, "gateway-host", STACK_BYTES, false);
-    thread.setDaemon(true);
-    thread.setContextClassLoader(null);
-    thread.start();
   }
 }

@@ -2,14 +2,12 @@ package savedmodel.gateway.internal.host;
 
 import java.lang.System.Logger.Level;
 
-/** Writes our log lines. Finding a logger is slow, so this class is loaded only for the first. */
+/** Writes our log lines. Finding a logger is slow, so that waits for the first. */
 public final class Log {
-  private static final System.Logger LOGGER = System.getLogger("savedmodel.gateway");
-
   private Log() {}
 
   public static void log(Level level, String message) {
-    LOGGER.log(level, message);
+    System.getLogger("savedmodel.gateway").log(level, message);
   }
 
   /** Logs a line that came with a reply from Python. */

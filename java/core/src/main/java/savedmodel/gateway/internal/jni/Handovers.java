@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Waits for the calls that were handed to the core's workers, which it knows by their tickets. Any
@@ -11,10 +12,12 @@ import java.util.concurrent.TimeUnit;
  *
  * <p>One of its threads leads: it waits in the core for the next call to end. It passes the lead on
  * before it runs a user's callbacks, so those can block neither a worker nor another result. The
- * threads are daemons, and each ends when it has been idle for a second.
+ * threads are daemons, and each ends when it has been idle for a second. None ends on a full heap:
+ * it waits for room, so that no result is lost.
  */
 public final class Handovers {
   private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long FULL_HEAP_MILLIS = 10;
 
   /** This is also the lock on the two fields below. */
   private static final Map<Long, Runnable> WAITING = new HashMap<>();
@@ -24,7 +27,13 @@ public final class Handovers {
 
   private Handovers() {}
 
-  /** Has the action run once the call has ended. */
+  /** Initialises this class, which would fail for good if the heap were full at its first use. */
+  public static void prepare() {}
+
+  /**
+   * Has the action run once the call has ended, and again for as long as it runs out of memory. If
+   * this throws, the caller must {@link #discard} the call.
+   */
   public static void whenEnded(long ticket, Runnable action) {
     try {
       synchronized (WAITING) {
@@ -36,8 +45,27 @@ public final class Handovers {
     }
   }
 
+  /** Ends a call that nobody will wait for, and frees its results. */
+  public static void discard(long ticket) {
+    Native.cancel(ticket);
+    try {
+      Native.collect(ticket, null);
+    } catch (RuntimeException | OutOfMemoryError unwanted) {
+      // The core lets go of the call before it makes its results or its error.
+    }
+  }
+
   /** Parks until the call has ended. An interrupt cancels it, and stays set. */
   public static void park(long ticket) {
+    try {
+      await(ticket);
+    } catch (OutOfMemoryError e) {
+      discard(ticket);
+      throw e;
+    }
+  }
+
+  private static void await(long ticket) {
     CountDownLatch ended = new CountDownLatch(1);
     whenEnded(ticket, ended::countDown);
     try {
@@ -71,7 +99,7 @@ public final class Handovers {
       while ((hasLeader || WAITING.isEmpty()) && end - System.nanoTime() > 0) {
         try {
           TimeUnit.NANOSECONDS.timedWait(WAITING, end - System.nanoTime());
-        } catch (InterruptedException e) {
+        } catch (InterruptedException | OutOfMemoryError e) {
           end = System.nanoTime();
         }
       }
@@ -84,26 +112,52 @@ public final class Handovers {
     }
   }
 
+  /**
+   * Returns the ticket's action, and has another thread lead. If it throws, nothing has changed.
+   */
+  private static @Nullable Runnable passLead(long ticket) {
+    synchronized (WAITING) {
+      Runnable action = WAITING.remove(ticket);
+      hasLeader = false;
+      try {
+        rouse();
+      } catch (OutOfMemoryError noThread) {
+        // This thread takes the lead again once it has delivered its result.
+      }
+      return action;
+    }
+  }
+
   private static void deliver() {
     while (takeLead()) {
       long ticket = Native.nextEnded();
-      Runnable action;
-      synchronized (WAITING) {
-        action = WAITING.remove(ticket);
-        hasLeader = false;
+      Runnable action = null;
+      for (boolean leads = true; leads || action != null; ) {
         try {
-          rouse();
-        } catch (OutOfMemoryError noThread) {
-          // This thread takes the lead again once it has delivered its result.
+          if (leads) {
+            action = passLead(ticket);
+            leads = false;
+          }
+          if (action != null) {
+            action.run();
+            action = null;
+          }
+        } catch (OutOfMemoryError full) {
+          waitForRoom();
         }
-      }
-      if (action != null) {
-        action.run();
       }
       Thread.interrupted(); // a callback's interrupt is not for the next one
       synchronized (WAITING) {
         idle++;
       }
+    }
+  }
+
+  private static void waitForRoom() {
+    try {
+      Thread.sleep(FULL_HEAP_MILLIS);
+    } catch (InterruptedException | OutOfMemoryError e) {
+      // The next try only comes sooner.
     }
   }
 }

@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a virtual thread from a platform thread, in a jar that is built for Java 17. */
+/** Waits for threads, and tells a virtual one from a platform one in a jar built for Java 17. */
 public final class Threads {
   private static final @Nullable MethodHandle IS_VIRTUAL =
       Runtime.version().feature() < 21 ? null : findIsVirtual();
@@ -18,6 +18,24 @@ public final class Threads {
           .findVirtual(Thread.class, "isVirtual", MethodType.methodType(boolean.class));
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("This JDK lacks Thread.isVirtual", e);
+    }
+  }
+
+  /**
+   * Waits until the thread has ended, and keeps an interrupt for later. A future would not do: it
+   * allocates to complete, so it never does if the heap is full just then.
+   */
+  public static void join(Thread thread) {
+    boolean isInterrupted = false;
+    while (thread.isAlive()) {
+      try {
+        thread.join();
+      } catch (InterruptedException e) {
+        isInterrupted = true;
+      }
+    }
+    if (isInterrupted) {
+      Thread.currentThread().interrupt();
     }
   }
 

@@ -15,13 +15,12 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.zip.CRC32;
 import java.util.zip.GZIPInputStream;
-import savedmodel.gateway.GatewayException;
+import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.files.Folders;
+import savedmodel.gateway.internal.jni.Threads;
 import savedmodel.gateway.internal.runtime.Layer.Entry;
 
 /** Writes a layer's files, and compares files with their checksums, on two threads. */
@@ -38,6 +37,7 @@ final class Contents {
     Queue<Entry> left =
         new ConcurrentLinkedQueue<>(
             files.stream().sorted(Comparator.comparingLong(Entry::size).reversed()).toList());
+    @Nullable Throwable[] failure = {null};
     Runnable drain =
         () -> {
           try {
@@ -45,29 +45,27 @@ final class Contents {
             for (Entry file = left.poll(); file != null; file = left.poll()) {
               work.on(file, buffer);
             }
-          } catch (IOException e) {
-            throw new UncheckedIOException(e);
-          } finally {
-            left.clear();
+          } catch (IOException | RuntimeException | Error e) {
+            failure[0] = e;
+            while (left.poll() != null) {
+              // The other thread then stops too.
+            }
           }
         };
-    try {
-      CompletableFuture.allOf(
-              CompletableFuture.runAsync(drain, Contents::startThread),
-              CompletableFuture.runAsync(drain, Runnable::run))
-          .join();
-    } catch (CompletionException e) {
-      if (e.getCause() instanceof UncheckedIOException failure) {
-        throw failure.getCause();
-      }
-      throw e.getCause() instanceof GatewayException failure ? failure : e;
-    }
-  }
-
-  private static void startThread(Runnable work) {
-    Thread thread = new Thread(work, "gateway-unpack");
+    Thread thread = new Thread(drain, "gateway-unpack");
     thread.setDaemon(true);
     thread.start();
+    drain.run();
+    Threads.join(thread);
+    if (failure[0] instanceof IOException e) {
+      throw e;
+    } else if (failure[0] instanceof UncheckedIOException e) {
+      throw e.getCause();
+    } else if (failure[0] instanceof RuntimeException e) {
+      throw e;
+    } else if (failure[0] instanceof Error e) {
+      throw e;
+    }
   }
 
   static List<Entry> damaged(List<Entry> files, Path folder) throws IOException {
