@@ -31,6 +31,9 @@ class Parts:
 
     def clear(self) -> None: ...
 
+def writes(hold: int, /) -> dict[str, int]:
+    """Maps each of the plan's `writers` that calls have run to the number of those calls."""
+
 def hold_version(hold: int, version: int, /) -> Hold:
     """Returns a hold on that version of a model, which no swap affects."""
 

@@ -36,7 +36,7 @@ def _refuse_tables_built_in_calls(folder: Path) -> None:
 def _load(folder: Path, name: str) -> Model:
     # TensorFlow's Python has started the log, which would report each step of this load.
     with runtime().keeping_log_level(at_least=1):
-        model = Model(*loader.load(folder, Options(), name))
+        model = Model(*loader.load(folder, Options(warm_up="all"), name))
     for signature in model._plan.signatures:
         if signature.refusal:
             model.close()
@@ -63,7 +63,7 @@ def save(
         input_signature: A spec, or a nest of specs, for each positional argument, unless the model
             states its inputs itself. For a dict of models, a dict of those by the same names.
         examples: Dicts of inputs by name. The export must answer each as the original does.
-        warm_up: Whether to write the examples as requests that every load replays.
+        warm_up: Whether to write the examples as warm-up requests.
     """
     if not tf.executing_eagerly():
         raise GatewayError(

@@ -90,7 +90,7 @@ MODEL_STEPS = """
     var loader = SavedModelBundle.loader(watched).withPollInterval(java.time.Duration.ofMillis(5));
     try (Original first = Original.watch(watched);
         Original second = Original.watch(loader);
-        Original third = Original.of(loader.watch(1))) {
+        Original third = Original.of(loader.requireCompatible(false).watch(1))) {
       show("watching", () -> first.version() + " " + first.bundle().status().rejected().keySet());
       show("pinned", () -> { third.bundle().pin(2); return "served"; });
       java.nio.file.Files.move(watched.resolve("next"), watched.resolve("3"));

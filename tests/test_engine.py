@@ -10,7 +10,7 @@ import pytest
 
 import gateway
 from gateway._load import settings
-from gateway._load.tuned import checks, parts
+from gateway._load.tuned import parts
 from gateway._load.warmup import records
 from gateway._tf import protos
 from gateway._tune.splitting import cuts
@@ -186,7 +186,7 @@ def test_it_is_the_original_model_for_tensorflows_python(ranker):
 
     tuned, original = files(ranker), files(model("tuning/ranker"))
     assert {name: tuned.pop(name) for name in original} == original
-    assert set(map(str, tuned)) == {settings.FILE, checks.FILE}
+    assert set(map(str, tuned)) == {settings.FILE, settings.CHECKS_FILE}
 
 
 def test_java_runs_it_and_ends_silently(ranker, untuned_y, tmp_path):
@@ -242,8 +242,10 @@ def other_graph(folder):
 
 
 def other_output(folder):
-    stored = [each.replace(b"score", b"spore") for each in records.read(folder / checks.FILE)]
-    records.write(folder / checks.FILE, stored)
+    stored = [
+        each.replace(b"score", b"spore") for each in records.read(folder / settings.CHECKS_FILE)
+    ]
+    records.write(folder / settings.CHECKS_FILE, stored)
 
 
 def other_cut(folder):
@@ -257,7 +259,10 @@ def other_cut(folder):
         (other_output, 'Output "score" of signature "rank" differs'),
         (other_graph, "Its graph or its assets have changed"),
         (other_cut, "Its settings do not fit its graph"),
-        (lambda folder: (folder / checks.FILE).unlink(), "gateway_checks is missing or damaged"),
+        (
+            lambda folder: (folder / settings.CHECKS_FILE).unlink(),
+            "gateway_checks is missing or damaged",
+        ),
     ],
 )
 def test_a_tuning_that_no_longer_holds_is_dropped_with_one_warning(
@@ -273,17 +278,17 @@ def test_a_tuning_that_no_longer_holds_is_dropped_with_one_warning(
 
 def test_onednn_is_recorded_and_frozen_variables_are_not_used_under_the_other_setting(tmp_path):
     folder = tuning.force("tuning/ranker", tmp_path, [tuning.request({"text": TEXT})], "frozen")
-    recorded = settings.read(folder, "ranker").onednn
+    recorded = settings.read(folder, "ranker").checked.versions["onednn"] == "on"
     code = """
         import sys, gateway
         from gateway._tf.runtime import runtime
         model = gateway.load(sys.argv[1])
         try:
-            print(runtime().uses_onednn(), model.run("gateway/frozen/Variable_1")[0].shape)
+            print(runtime().uses_onednn, model.run("gateway/frozen/Variable_1")[0].shape)
         except gateway.GatewayError:
-            print(runtime().uses_onednn(), "not frozen")
+            print(runtime().uses_onednn, "not frozen")
     """
     assert processes.python(code, folder).stdout == f"{recorded} (12, 16)\n"
     done = processes.python(code, folder, env={"TF_ENABLE_ONEDNN_OPTS": int(not recorded)})
     assert done.stdout == f"{not recorded} not frozen\n"
-    assert "is already fixed otherwise" in done.stderr
+    assert "runs without its frozen variables" in done.stderr

@@ -32,6 +32,11 @@ def test_python_is_silent(name, inputs):
     assert is_silent(python(CALL, model(name), inputs, env={"MALLOC_PERTURB_": 165}))
 
 
+def test_onednn_is_silent_about_a_dtype_that_it_lacks():
+    env = {"TF_ENABLE_ONEDNN_OPTS": 1}
+    assert is_silent(python(CALL, model("traffic/counts"), "{'x': [[1, 2], [3, 4]]}", env=env))
+
+
 def test_java_is_silent_even_while_it_builds_the_index(tmp_path):
     done = java(
         "CallOnce", model("text/tokenizer"), "text", "a", env={"GATEWAY_CACHE_DIR": tmp_path}

@@ -1,6 +1,7 @@
 """A Python program that was written for a release still works."""
 
 import enum
+import re
 from typing import Literal, TypedDict, Unpack
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import gateway
 from released import RELEASES, assert_kept, python_api, python_stubs
 from support import processes
-from support.paths import TESTS
+from support.paths import ROOT, TESTS
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,10 @@ def test_the_python_api_of_a_release_is_kept(release, current):
     for old in stubs:
         new = current / old.name
         found += python_api.breaks(old.stem, old.read_text(), new.read_text())
-    assert_kept(release, found)
+    # A default may change, if the changelog says how to get the old one back.
+    steps = re.findall(r"`(\w+)=(\w+)`", (ROOT / "CHANGELOG.md").read_text())
+    allowed = [f"({name}): Parameter default was changed from {old} to" for name, old in steps]
+    assert_kept(release, [line for line in found if not any(each in line for each in allowed)])
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ def test_a_check_sees_each_warmed_candidate_and_its_calls_are_not_counted(tmp_pa
     seen = []
     for number in (1, 2):
         publish(tmp_path, number, "serving/warm/default")
-    with gateway.watch(tmp_path, interval=QUICK, check=check) as watched:
+    with gateway.watch(tmp_path, interval=QUICK, check=check, warm_up="all") as watched:
         publish(tmp_path, 3, "serving/warm/default")
         until(lambda: 3 in watched.status().rejected)
         status = watched.status()
@@ -132,7 +132,7 @@ def test_an_incompatible_version_is_rejected_and_one_that_has_grown_is_served(
 
 def test_without_that_gate_such_a_swap_is_warned_of(tmp_path, caplog):
     publish(tmp_path, 1, "packed/revisions/grown")
-    with gateway.watch(tmp_path, interval=QUICK) as watched:
+    with gateway.watch(tmp_path, interval=QUICK, require_compatible=False) as watched:
         publish(tmp_path, 2, "packed/revisions/original")
         until(lambda: watched.version == 2)
     assert [record.levelname for record in caplog.records] == ["WARNING"]

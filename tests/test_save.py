@@ -1,16 +1,19 @@
 """`model.save`. The table of cases has what each kind of model keeps, from both languages."""
 
+import os
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import gateway
 from gateway import GatewayError, StatusCode
-from gateway._load.warmup import FILE, records
+from gateway._load.warmup import FILE
 from support.models import model
 from support.processes import python
+from support.waiting import until
 
 ONE = [[1.0]]
 
@@ -65,44 +68,106 @@ def test_it_can_replace_its_own_folder_again_and_again(trainable):
     assert list(trainable.parent.iterdir()) == [trainable]
 
 
-def test_only_the_warm_up_records_that_write_nothing_are_kept(tmp_path):
-    original = model("objects/keras3_training/warm")
-    with gateway.load(original) as loaded:
+@pytest.mark.parametrize("name", ["objects/keras3_training/warm", "serving/warm/compressed"])
+def test_the_warm_up_file_is_copied_as_it_is_even_if_it_cannot_be_read(tmp_path, name):
+    with gateway.load(model(name), warm_up=False) as loaded:
         loaded.save(tmp_path)
-    _, serving = records.read(original / FILE)
-    assert list(records.read(tmp_path / FILE)) == [serving]
-    assert weight(tmp_path) == 2
+    assert (tmp_path / FILE).read_bytes() == (model(name) / FILE).read_bytes()
 
 
-def test_a_damaged_warm_up_file_does_not_cost_the_state(tmp_path, caplog):
-    with gateway.load(model("serving/warm/compressed"), warm_up=False) as loaded:
-        loaded(x=[4.0])
-        loaded.save(tmp_path)
-    assert "is saved without assets.extra" in caplog.text
-    with gateway.load(tmp_path) as copy:
-        assert copy(x=[0])["total"] == 4
+def extremes(folder):
+    with gateway.load(folder) as copy:
+        return {value.item() for value in copy.signatures["read"]().values()}
 
 
-def test_state_that_no_checkpoint_holds_is_named(tmp_path, caplog):
-    with gateway.load(model("objects/no_saver")) as loaded:
+def test_each_save_under_training_is_one_snapshot(tmp_path):
+    stop = threading.Event()
+    with gateway.load(model("state/pair")) as loaded, ThreadPoolExecutor() as pool:
+
+        def train():
+            while not stop.is_set():
+                loaded.signatures["train"](x=1)
+
+        trainers = [pool.submit(train) for _ in range(2)]
+        for number in range(15):
+            loaded.save(tmp_path / str(number))
+        stop.set()
+        assert [trainer.result() for trainer in trainers] == [None, None]
+    saved = [extremes(tmp_path / str(number)) for number in range(15)]
+    assert (set(map(len, saved)), saved[0] != saved[-1]) == ({1}, True)
+
+
+def test_a_save_waits_for_a_writer_and_holds_back_other_writers_but_no_reader(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with gateway.load(model("state/pair")) as loaded, ThreadPoolExecutor() as pool:
+        read, train = loaded.signatures["read"], loaded.signatures["train"].with_timeout(0.2)
+        held = pool.submit(loaded.signatures["hold"], pipe=str(pipe))
+        until(lambda: read()["most"] == 1)
+        saving = pool.submit(loaded.save, tmp_path / "copy")
+
+        def is_held_back():
+            try:
+                return not train(x=0)
+            except GatewayError as error:
+                return error.code == StatusCode.DEADLINE_EXCEEDED
+
+        try:
+            until(is_held_back)
+            assert (read(), saving.done()) == ({"least": 0, "most": 1}, False)
+        finally:
+            pipe.read_text()
+        assert (bool(held.result()), saving.result()) == (True, None)
+    assert extremes(tmp_path / "copy") == {1}
+
+
+@pytest.mark.parametrize(
+    ("key", "state"),
+    [
+        ("local", "local"),
+        ("loop", "local"),
+        ("queue", "queue"),
+        ("iterator", "OneShotIterator"),
+        ("staging", "staging"),
+        ("accumulator", "sums"),
+        ("reader", "reader"),
+    ],
+)
+def test_written_state_that_no_checkpoint_holds_stops_a_save_unless_partial(tmp_path, key, state):
+    def saved():
+        with gateway.load(tmp_path) as copy:
+            return copy.signatures["reads"](x=0)["saved"]
+
+    with gateway.load(model("state/kinds")) as loaded:
+        loaded.signatures["saved"](x=1)
+        loaded.signatures["reads"](x=1)
         loaded.save(tmp_path)
-    assert caplog.messages == []
-    with gateway.load(model("leftovers/local_variable")) as loaded:
-        loaded.save(tmp_path)
-    assert "is saved without the state of offset, which each load" in caplog.text
+        loaded.signatures["saved"](x=1)
+        loaded.signatures[key](x=1)
+        with pytest.raises(GatewayError, match=f"have written to {state}. Each") as caught:
+            loaded.save(tmp_path)
+        assert (caught.value.code, saved()) == (StatusCode.FAILED_PRECONDITION, 2)
+        loaded.save(tmp_path, partial=True)
+    assert saved() == 4
+
+
+def test_a_table_that_the_init_op_fills_stops_a_save_once_it_is_written(tmp_path):
     with gateway.load(model("leftovers/seeded_table")) as loaded:
         loaded.save(tmp_path)
-    assert "is saved without the state of seeded, which each load" in caplog.text
+        loaded(x=["a"])
+        with pytest.raises(GatewayError, match=r"have written to seeded\. Each"):
+            loaded.save(tmp_path)
 
 
-def test_a_table_that_tensorflow_1s_saver_passed_over_is_named(tmp_path, caplog):
+def test_a_table_that_tensorflow_1s_saver_passes_over_is_named(tmp_path):
     with gateway.load(model("leftovers/tables_of_one_name")) as loaded:
         loaded(x=["a"])
-        loaded.save(tmp_path)
+        with pytest.raises(GatewayError) as caught:
+            loaded.save(tmp_path)
+        loaded.save(tmp_path, partial=True)
     with gateway.load(tmp_path) as copy:
         names = {int(size): name for name, size in copy(x=["b"]).items()}
     assert names.keys() == {1, 2}
-    assert f"is saved without the state of {names[1]}, which each load" in caplog.text
+    assert f"have written to {names[1]}. Each" in str(caught.value)
 
 
 @pytest.mark.parametrize("changed", ["saved_model.pb", "assets/words.txt", ""])

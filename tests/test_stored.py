@@ -1,12 +1,13 @@
 """Tuned models, op packs and generated Java that a release wrote still work as they did.
 
-tests/stored/README.md says what wrote each. Every load is in a process of its own, since tuned
-settings and ops last as long as the process.
+tests/stored/README.md says what wrote each. Every load is in a process of its own, since ops
+last as long as the process.
 """
 
 import json
 import sys
 
+import numpy as np
 import pytest
 
 from support import processes
@@ -47,7 +48,6 @@ def frozen():
             seen["refusal"] = str(error)
         print(json.dumps(seen))
     """
-    # Without the model's setting the pool would have three threads, on any machine.
     return printed(code, STORED / "tuned-frozen", env={"TF_NUM_INTRAOP_THREADS": 3})
 
 
@@ -62,11 +62,11 @@ def test_a_frozen_model_keeps_its_table_and_the_variable_that_it_writes(frozen):
     assert frozen["counts"] == [10 + 5, 10 + 5 + 5]
 
 
-def test_a_model_tuned_for_one_thread_gets_one(frozen):
-    assert "fixed that pool at 1 " in frozen.get("refusal", "")
+def test_a_model_tuned_for_one_thread_leaves_the_process_its_own(frozen):
+    assert "refusal" not in frozen
 
 
-def test_a_model_tuned_for_xla_is_compiled(tmp_path):
+def test_a_model_tuned_for_xla_answers_without_it(tmp_path):
     code = """
         import json, sys, gateway
         with gateway.load(sys.argv[1]) as model:
@@ -75,7 +75,27 @@ def test_a_model_tuned_for_xla_is_compiled(tmp_path):
     got = printed(code, STORED / "tuned-xla", env={"XLA_FLAGS": f"--xla_dump_to={tmp_path}"})
     # The model adds each number below 2 ** 18, and keeps the largest result.
     assert got == [stepped(x + 2**18 - 1) for x in (1, 2)]
-    assert list(tmp_path.glob("*cluster*"))
+    assert not list(tmp_path.glob("*cluster*"))
+
+
+@pytest.mark.parametrize("onednn", [0, 1])
+def test_format_2_keeps_its_plan_and_fails_where_tensorflow_does(onednn):
+    code = """
+        import json, sys, gateway
+        from support import tuning
+        rows, xla = (gateway.load(f"{sys.argv[1]}/tuned-{name}") for name in ("rows", "xla"))
+        x = [[1, 2, 3, 4]]
+        seen = [rows(x=x)["y"].tolist(), int(tuning.answered(rows, rows, x=x))]
+        seen += [[xla(x=x, count=[5])["y"].tolist() for _ in range(4)][-1]]
+        print(json.dumps([*seen, tuning.outcome(xla, {"x": x, "count": [0]}).name]))
+    """
+    env = {"PYTHONPATH": TESTS, "TF_ENABLE_ONEDNN_OPTS": onednn, "TF_CPP_MIN_LOG_LEVEL": 2}
+    flipped, runs, y, failure = printed(code, TESTS / "stored/0.1.0-f642f14", env=env)
+    assert (flipped, runs, failure) == ([[4 + 5, 3 + 5, 2 + 5, 1 + 5]], 1, "INVALID_ARGUMENT")
+    want = np.array([[1.0, 2, 3, 4]]) + 10 // 5
+    for step in range(200):
+        want += 0.1 * (np.sin if step % 2 else np.cos)(want)
+    assert np.allclose(y, want, atol=1e-4)
 
 
 def test_a_pack_serves_a_model_in_python_from_an_empty_cache(tmp_path):

@@ -91,9 +91,9 @@ def test_only_a_signature_that_writes_state_may_keep_its_inputs():
     assert planned("basic/mutable_table", "keeps_inputs") == {"put": True, "serving_default": False}
 
 
-def test_only_a_signature_that_leaves_no_trace_is_repeated_in_warm_up():
+def test_only_a_signature_without_side_effects_is_repeated_in_warm_up():
     assert planned("basic/training", "repeatable") == {"predict": True, "train": False}
-    assert planned("serving/random", "repeatable") == {"serving_default": False}
+    assert planned("serving/random", "repeatable") == {"serving_default": True}
     assert planned("serving/random", "keeps_inputs") == {"serving_default": False}
 
 

@@ -1,21 +1,25 @@
 """`gateway tune`, and the settings that it leaves for `load`."""
 
+import base64
 import json
 import re
+import resource
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import gateway
 from gateway._load import settings, warmup
-from gateway._load.settings import Settings, Step
+from gateway._load.options import Options
+from gateway._load.settings import Step
+from gateway._load.tuned import checks
 from gateway._load.warmup import messages, records, tensors
 from gateway._tune import search
-from gateway._tune.requests import Request
-from gateway._tune.search import Candidate, Offer
+from gateway._tune.requests import Request, as_array
+from gateway._tune.search import Candidate
 from gateway._tune.trials.timing import Timing
+from gateway._tune.trials.trial import Trial
 from support import processes, tuning
 from support.models import model
 
@@ -40,7 +44,8 @@ def test_it_compares_plans_and_writes_a_model_with_the_same_answers(tmp_path):
     requests = [{"instances": X}, {"inputs": 1, "signature_name": "set_bias"}]
     done = tune(tmp_path, folder, requests, "--goal", "throughput")
     assert (done.returncode, done.stdout.count("chosen")) == (0, 2), done.stderr
-    assert all(word in done.stdout for word in ("defaults", "frozen", "XLA", "oneDNN", "a second"))
+    assert all(word in done.stdout for word in ("defaults", "frozen", "a second"))
+    assert not re.search("XLA|oneDNN|intra-op", done.stdout + done.stderr)
     assert "OpenVINO" in done.stdout
     assert re.search(r"not trusted with it: AssignAddVariableOp,\s", done.stdout)
     assert all(re.match(r" *\d+ s  \w", line) for line in done.stderr.splitlines())
@@ -63,22 +68,65 @@ def test_it_takes_the_warm_up_and_names_the_signatures_that_it_cannot_check(tmp_
     done = tune(tmp_path, folder, [])
     assert 'warm-up record 1, for "serving_default"' in done.stdout, done.stderr
     assert "stay as they are: rank, twin." in done.stdout
-    assert "Trying XLA" not in done.stderr
 
 
-def test_a_plan_that_answers_where_tensorflow_fails_is_found_by_a_probe(tmp_path):
+def test_a_plan_that_answers_where_tensorflow_fails_is_found_by_a_probe():
     """XLA clamps an index that is out of range."""
+    xla = {"graph_options": {"optimizer_options": {"global_jit_level": 1, "cpu_global_jit": True}}}
     with tuning.surveyed("tuning/clamped", [tuning.request({"x": [1, 2]})]) as survey:
-        labels = [probe.label for probe in survey.checker.probes]
-        assert {"request 0 with size 0 on axis 0", 'request 0 with 1099511627777 in "x"'} < {
-            *labels
-        }
-        with tuning.trial(survey, tmp_path, Settings(xla=True)) as trial:
-            assert survey.checker.check_requests(trial, xla=True) < 1e-4
-            with pytest.raises(
-                gateway.GatewayError, match=r"an answer in place of INVALID_ARG.* -1"
-            ):
-                survey.checker.check_probes(trial, xla=True)
+        labels = {probe.label for probe in survey.checker.probes}
+        assert {"request 0 with size 0 on axis 0", 'request 0 with 1099511627777 in "x"'} < labels
+        with Trial(model("tuning/clamped"), Options(config=xla), None) as trial:
+            for _ in range(3):  # XLA compiles for the third call
+                assert survey.checker.check_requests(trial) < 1e-4
+            with pytest.raises(gateway.GatewayError, match="an answer in place of INVALID_ARG"):
+                survey.checker.check_probes(trial)
+
+
+def test_the_stored_calls_hold_none_of_a_requests_data(tmp_path):
+    photo = (model("traffic/personal") / "photo.jpg").read_bytes()
+    example = gateway.example({"account": 77_123})
+    inputs = {
+        "text": ["overdue since March"],
+        "example": [{"b64": base64.b64encode(example).decode()}],
+        "ids": [81_234],
+        "amount": [1234.5],
+        "photo": {"b64": base64.b64encode(photo).decode()},
+        "tags": [[91_234, 92_345]],
+        "visits": {"indices": [[0, 93_456]], "values": [6.5], "dense_shape": [1, 100_000]},
+    }
+    folder = tuning.force("traffic/personal", tmp_path, [json.dumps({"inputs": inputs})], "frozen")
+    ((call, _),) = checks.read(folder)
+    stored = [as_array(part) for _, parts in call.inputs.values() for part in parts]
+    values = {value for array in stored for value in array.ravel().tolist()}
+    given = {b"overdue since March", example, photo, 81_234, 1234.5, 91_234, 92_345, 93_456, 6.5}
+    assert (call.inputs.keys(), values & given) == (inputs.keys(), set())
+    tuning.load(folder).close()
+
+
+def test_a_tuning_with_no_stored_call_holds_only_for_the_versions_that_checked_it(tmp_path, caplog):
+    request = tuning.request({"date": ["1987-06-05"]})
+    folder = tuning.force("traffic/dates", tmp_path, [request], "rows")
+    assert list(checks.read(folder)) == []
+    with gateway.load(folder) as loaded:
+        assert (tuning.answered(loaded, loaded, date=["2001-02-03"]), caplog.text) == (1, "")
+    content = json.loads((folder / settings.FILE).read_text())
+    content["checked"]["versions"]["tensorflow"] = "2.0"
+    (folder / settings.FILE).write_text(json.dumps(content))
+    with gateway.load(folder) as loaded:
+        assert tuning.part_counts(loaded) == []
+    assert "holds only for tensorflow 2.0" in caplog.text
+
+
+def test_a_full_disk_is_blamed_on_the_output_and_leaves_nothing(tmp_path):
+    def limit():  # it stops a write as a full disk does
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    (tmp_path / "r.json").write_text(tuning.request({"x": np.ones((1, 64))}))
+    arguments = model("traffic/ranker"), "r.json", "-o", "out", "--seconds", "0.01"
+    done = processes.gateway("tune", *arguments, cwd=tmp_path, check=False, preexec_fn=limit)
+    assert re.search(r'Error: "out" cannot be written: .* Make room', done.stderr), done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["r.json"]
 
 
 def test_a_probe_that_would_exhaust_memory_is_left_out():
@@ -103,15 +151,12 @@ def test_a_load_never_calls_a_signature_that_prints(tmp_path, capfd):
 
 
 SMALL, LARGE = (Request("", "f", {"x": np.zeros(size)}) for size in (1, 100))
-OFFER = Offer(
-    {"engine", "frozen"}, [{"engine_threads": 1}], [{"xla": True}, {"intra_op_threads": 1}]
-)
 
 
-def searched(speeds, offer=OFFER):
+def searched(speeds, ways=("engine", "frozen")):
     """`speeds` has each plan's speeds on both requests by its name, or None if it is rejected."""
     tried = [Candidate()]
-    while plan := search.next_to_try(tried, offer, [SMALL, LARGE]):
+    while plan := search.next_to_try(tried, ways, [SMALL, LARGE]):
         tried.append(plan)
         if found := speeds.get(plan.name, (0.5, 0.5)):
             plan.timings = {SMALL: Timing(1, found[0]), LARGE: Timing(1, found[1])}
@@ -123,17 +168,17 @@ def searched(speeds, offer=OFFER):
 def test_once_the_engine_is_far_ahead_nothing_else_is_tried():
     tried, choice = searched({"OpenVINO": (2.5, 3), "OpenVINO, one thread a call": (2.5, 3.05)})
     assert tried == ["OpenVINO", "OpenVINO, one thread a call"]
-    assert (choice.settings, choice.steps("f")) == (Settings(), (Step(0, "engine"),))
+    assert (choice.engine_threads, choice.steps("f")) == (0, (Step(0, "engine"),))
 
 
 def test_each_size_gets_its_quickest_way():
     tried, choice = searched({"OpenVINO": (0.9, 1.5), "frozen": (1.2, 0.9)})
-    assert tried[2:] == ["frozen", "frozen, XLA", "frozen, one intra-op thread"]
+    assert tried[2:] == ["frozen"]
     assert choice.steps("f") == (Step(0, "frozen"), Step(11, "engine"))
 
 
 def test_the_row_engine_takes_the_small_size_and_is_not_varied():
-    offer = replace(OFFER, ways={*OFFER.ways, "rows"})
+    offer = "rows", "engine", "frozen"
     tried, choice = searched({"row by row": (2.5, 0.4), "OpenVINO": (0.5, 1.5)}, offer)
     assert [name for name in tried if "row" in name] == ["row by row"]
     assert choice.steps("f") == (Step(0, "rows"), Step(5, "engine"))
@@ -141,23 +186,14 @@ def test_the_row_engine_takes_the_small_size_and_is_not_varied():
     assert choice.steps("f") == (Step(0, "rows"), Step(401, "tensorflow"))
 
 
-def test_the_row_engine_keeps_its_size_beside_a_setting_of_the_process_but_for_xla():
-    offer = replace(OFFER, ways={"rows"})
-    _, choice = searched({"row by row": (1.5, 0.4), "one intra-op thread": (1, 2)}, offer)
-    assert choice.settings == Settings(intra_op_threads=1)
-    assert choice.steps("f") == (Step(0, "rows"), Step(5, "tensorflow"))
-    _, choice = searched({"row by row": (1.5, 0.4), "XLA": (1, 2)}, offer)
-    assert (choice.settings, choice.steps("f")) == (Settings(xla=True), (Step(0, "tensorflow"),))
-
-
-def test_a_setting_of_the_process_that_slows_one_size_loses_however_much_it_gains_on_another():
-    _, choice = searched({"XLA": (5, 0.9), "one intra-op thread": (1.2, 0.99)})
-    assert choice.settings == Settings(intra_op_threads=1)
+def test_openvino_has_one_number_of_threads_for_all_sizes():
+    _, choice = searched({"OpenVINO": (1.1, 1.6), "OpenVINO, one thread a call": (1.9, 1.4)})
+    assert (choice.engine_threads, len(choice.used)) == (1, 1)
 
 
 def test_a_rejected_plan_and_a_gain_within_noise_are_not_chosen():
     tried, choice = searched({"OpenVINO": None, "frozen": (1.02, 1.02)})
-    assert tried == ["OpenVINO", "frozen", "XLA", "one intra-op thread"]
+    assert tried == ["OpenVINO", "frozen"]
     assert choice.used == []
 
 
@@ -183,31 +219,21 @@ def with_settings(folder, text):
     return folder
 
 
-VERSION_1 = '{"format_version": 1, "xla": true, "onednn": %s, "intra_op_threads": %d}'
-
-
-@pytest.mark.parametrize("first", ["true", "false"])
-def test_format_1_is_followed_and_what_comes_too_late_is_reported(tmp_path, first):
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("onednn", [True, False])
+def test_recorded_settings_of_the_process_are_not_followed(tmp_path, version, onednn):
     code = """
         import os, sys, gateway
-        from gateway._tf import protos, runtime
+        from gateway._tf import protos
         model = gateway.load(sys.argv[1])
         config = protos.message("ConfigProto").FromString(model._plan.config)
         xla = config.graph_options.optimizer_options.cpu_global_jit
-        print(config.intra_op_parallelism_threads, xla)
-        print(str(runtime.runtime().uses_onednn()).lower(), gateway.load(sys.argv[2])(x=[2])["y"])
+        print(config.intra_op_parallelism_threads, xla, os.environ.get("TF_ENABLE_ONEDNN_OPTS"))
+        print(model(x=[2])["y"])
     """
-    other, word = ("false", "off") if first == "true" else ("true", "on")
-    folders = [
-        with_settings(tmp_path / "a", VERSION_1 % (first, 3)),
-        with_settings(tmp_path / "b", VERSION_1 % (other, 5)),
-    ]
-    done = processes.python(code, *folders)
-    assert done.stdout == f"3 True\n{first} [3.]\n"
-    assert [line.split(",")[0] for line in done.stderr.splitlines()] == [
-        f'Model "b" is tuned for oneDNN {word}',
-        'Model "b" is tuned for intra_op_threads 5',
-    ]
+    content = {"format_version": version, "xla": True, "onednn": onednn, "intra_op_threads": 3}
+    done = processes.python(code, with_settings(tmp_path / "model", json.dumps(content)))
+    assert (done.stdout, done.stderr) == ("0 False None\n[3.]\n", "")
 
 
 @pytest.mark.parametrize(
@@ -215,11 +241,10 @@ def test_format_1_is_followed_and_what_comes_too_late_is_reported(tmp_path, firs
     [
         ('{"format_version": 3}', "this release reads 1 to 2. Upgrade"),
         ('{"format_version": 2, "signatures": {"a": {"ways": [{"way": "gpu"}]}}}', 'sets "ways"'),
-        ('{"format_version": 1, "xla": "yes"}', 'sets "xla" to "yes"'),
-        ('{"format_version": 1, "XLA": true}', "xla is true or false, onednn"),
+        ('{"format_version": 1, "XLA": true}', 'sets "XLA" to true'),
         ('{"format_version": "1"}', "this release reads 1 to 2. Correct it"),
         ('{"format_version": 1,}', "is not JSON"),
-        ('{"format_version": 1, "intra_op_threads": -1}', 'sets "intra_op_threads" to -1'),
+        ('{"format_version": 2, "engine_threads": -1}', 'sets "engine_threads" to -1'),
     ],
 )
 def test_settings_that_cannot_be_followed_are_refused(tmp_path, text, message):

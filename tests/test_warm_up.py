@@ -25,7 +25,7 @@ DTYPE_COUNT = 16
     ],
 )
 def test_each_record_runs_once_and_is_not_counted(name, total):
-    with gateway.load(model(f"serving/warm/{name}")) as loaded:
+    with gateway.load(model(f"serving/warm/{name}"), warm_up="all") as loaded:
         assert sum(signature.metrics().calls for signature in loaded.signatures.values()) == 0
         assert loaded(x=[0])["total"] == total
 
@@ -51,14 +51,11 @@ def test_a_record_that_fails_fails_the_load_unless_warm_up_is_off(name, message)
         assert loaded(x=[0])["total"] == 0
 
 
-def test_a_replay_that_writes_state_warns_and_a_read_only_one_skips_it(caplog):
+def test_a_request_that_writes_state_is_replayed_only_if_all_are_asked_for(caplog):
     path = model("objects/keras3_training/warm")
-    with gateway.load(path, warm_up="read_only") as loaded:
-        assert (loaded(x=[[1]])["y"].item(), caplog.messages) == (1, [])
-    with gateway.load(path) as loaded:
-        assert loaded(x=[[1]])["y"].item() == 2
-    (warning,) = caplog.messages
-    assert "signatures that write state: train. It may" in warning
+    for warm_up, want in (True, 1), ("all", 2):
+        with gateway.load(path, warm_up=warm_up) as loaded:
+            assert (loaded(x=[[1]])["y"].item(), caplog.messages) == (want, [])
 
 
 @pytest.mark.parametrize(
@@ -102,12 +99,10 @@ def test_a_file_that_is_cut_or_changed_anywhere_is_refused(tmp_path):
 
 
 def test_the_command_can_switch_it_off():
-    path, request = model("serving/warm/default"), '{"inputs": [1]}'
-    replies = [
-        processes.gateway("run", *flags, path, input=request).stdout
+    path, request = model("serving/warm/wrong_input"), '{"inputs": [1]}'
+    warm, cold = (
+        processes.gateway("run", *flags, path, input=request, check=False)
         for flags in ([], ["--no-warm-up"])
-    ]
-    assert [reply.replace(" ", "") for reply in replies] == [
-        '{"outputs":6.0}\n',
-        '{"outputs":1.0}\n',
-    ]
+    )
+    assert "failed its warm-up" in warm.stderr
+    assert cold.stdout.replace(" ", "") == '{"outputs":1.0}\n'

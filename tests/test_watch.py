@@ -81,7 +81,7 @@ def test_a_version_whose_warm_up_fails_never_serves(tmp_path, caplog):
     with gateway.watch(tmp_path, interval=QUICK) as watched:
         shutil.copytree(model("serving/warm/wrong_input"), tmp_path / "next").rename(tmp_path / "2")
         until(lambda: "failed its warm-up" in caplog.text)
-        assert (watched.version, watched(x=[0])["total"]) == (1, 5)
+        assert (watched.version, watched(x=[0])["total"]) == (1, 0)
 
 
 def test_the_last_good_version_stays_when_every_folder_has_gone(tmp_path, caplog):
@@ -111,7 +111,7 @@ def test_a_watch_starts_with_the_newest_that_loads_or_the_pinned_one(tmp_path, c
 
 def test_a_new_version_may_have_other_signatures(tmp_path):
     add(tmp_path, 1)
-    with gateway.watch(tmp_path, interval=QUICK) as watched:
+    with gateway.watch(tmp_path, interval=QUICK, require_compatible=False) as watched:
         signature = watched.signatures["serving_default"]
         shutil.copytree(model("basic/counter"), tmp_path / "next").rename(tmp_path / "2")
         until(lambda: watched.version == 2)

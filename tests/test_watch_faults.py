@@ -11,7 +11,8 @@ import pytest
 
 import gateway
 from gateway import GatewayError, StatusCode
-from gateway._load.watch import look, policy, stamps
+from gateway._load.watch import ledger, look, policy, stamps
+from support import full_heap
 from support.models import model
 from support.processes import java, python
 from support.versions import QUICK, add, after_three_looks, publish
@@ -28,14 +29,9 @@ def blocked(parent, number):
     return draft.rename(parent / str(number)) / "assets/factor.txt"
 
 
-def test_a_full_heap_does_not_end_javas_watch_or_its_listeners(tmp_path):
-    add(tmp_path, 1)
-    add(tmp_path, 2).rename(tmp_path / "next")
-    done = java(
-        "Watches", "full heap", tmp_path, flags=["-Xmx16m", "-XX:+UseSerialGC"], timeout=120
-    )
-    assert done.stdout == "2\n"
-    assert "gateway" not in done.stderr  # a thread of JPype's may end, which nothing needs
+@pytest.mark.parametrize("check", full_heap.CHECKS)
+def test_a_full_heap_ends_no_thread_and_loses_no_call(tmp_path, check):
+    full_heap.check_full_heap(check, tmp_path)
 
 
 def test_no_error_in_a_look_or_in_the_log_ends_pythons_watch(tmp_path, monkeypatch):
@@ -59,7 +55,11 @@ def test_no_error_in_a_look_or_in_the_log_ends_pythons_watch(tmp_path, monkeypat
 def test_a_load_that_never_ends_is_given_up_at_its_limit(tmp_path, name, unload_first):
     add(tmp_path, 1)
     with gateway.watch(
-        tmp_path, interval=QUICK, load_timeout=1.5, unload_first=unload_first
+        tmp_path,
+        interval=QUICK,
+        load_timeout=1.5,
+        unload_first=unload_first,
+        require_compatible=False,
     ) as watched:
         models = gateway.stats().models
         publish(tmp_path, 2, f"serving/endless/{name}")
@@ -133,7 +133,7 @@ def test_such_a_load_does_not_hold_up_the_exit(tmp_path, language, kind):
         tmp_path, "next", "serving/endless/warm_up"
     )
     if language == "Java":
-        done = java("Watches", "exit", tmp_path, timeout=60)
+        done = java("Watches", tmp_path, timeout=60)
     else:
         done = python(code, tmp_path, timeout=60)
     assert (done.stdout, done.stderr) == ("1\n", "")
@@ -176,7 +176,10 @@ def test_links_that_multiply_and_a_huge_folder_are_rejected_with_the_cause(tmp_p
 
 
 @pytest.mark.parametrize("how", ["in place", "by a link"])
-def test_a_file_that_is_replaced_by_one_of_the_same_size_and_time_is_seen(tmp_path, how):
+def test_a_file_that_is_replaced_by_one_of_the_same_size_and_time_is_seen(
+    tmp_path, monkeypatch, how
+):
+    monkeypatch.setattr(ledger, "_LONG_QUIET", 0)
     file = add(tmp_path, 1) / "assets/factor.txt"
     for factor in (1, 7):
         (tmp_path / f"..{factor}").mkdir()
@@ -243,26 +246,12 @@ def test_a_version_that_reads_an_asset_in_its_calls_outlasts_its_folder(
     assert (tmp_path / "saved/assets/words.txt").read_text() == "zero\none\ntwo\n"
 
 
-def test_its_copy_is_kept_young_and_made_again_if_a_cleaner_removes_it(tmp_path, monkeypatch):
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    publish(tmp_path, 1, "basic/asset")
-    with gateway.watch(tmp_path, interval=QUICK) as watched:
-        (file,) = scratch.glob("*/files/1/assets/words.txt")
-        os.utime(file, (0, 0))
-        until(lambda: file.stat().st_mtime > 0)
-        file.unlink()
-        until(lambda: watched.status().swaps == 1)
-        assert watched(word=["one"])["file"] == b"zero\none\ntwo\n"
-
-
-def test_only_such_a_version_needs_a_temporary_folder_and_it_serves_without(
-    tmp_path, monkeypatch, caplog
-):
+def test_only_such_a_version_needs_a_temporary_folder_and_waits_for_one(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     add(tmp_path, 1)
-    with gateway.watch(tmp_path, interval=QUICK) as watched:
-        assert caplog.text == ""
+    with gateway.watch(tmp_path, interval=QUICK, require_compatible=False) as watched:
         publish(tmp_path, 2, "basic/asset")
+        until(lambda: 2 in watched.status().rejected)
+        assert "cannot be copied to a temporary folder" in watched.status().rejected[2]
+        (tmp_path / "absent").mkdir()
         until(lambda: watched.version == 2)
-    assert "Its calls read its assets, so keep its folder as it is." in caplog.text

@@ -39,7 +39,7 @@ def test_a_descriptor_that_cannot_be_read_is_named(tmp_path, monkeypatch, source
 
 @pytest.mark.parametrize("setting", [0, 1])
 def test_the_mangled_function_says_whether_onednn_is_on(setting):
-    code = "from gateway._tf.runtime import runtime; print(int(runtime().uses_onednn()))"
+    code = "from gateway._tf.runtime import runtime; print(int(runtime().uses_onednn))"
     assert python(code, env={"TF_ENABLE_ONEDNN_OPTS": setting}).stdout == f"{setting}\n"
 
 

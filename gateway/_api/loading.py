@@ -1,5 +1,6 @@
 """Defines `load` and `watch`, which make a model."""
 
+import contextlib
 import inspect
 import os
 from collections.abc import Callable, Iterable
@@ -13,10 +14,11 @@ from gateway._api.poller import Gate, Poller
 from gateway._errors import GatewayError
 from gateway._load import loader
 from gateway._load.options import Options, WarmUp
-from gateway._load.plan import Plan, RunOn
+from gateway._load.plan import Origin, Plan, RunOn
 from gateway._load.read.saved_model import NO_TAGS
 from gateway._load.watch.failures import Refused
 from gateway._load.watch.watcher import Rules, Watcher
+from gateway._save import save_before_unloading
 from gateway._tf.session_config import Config
 
 
@@ -100,8 +102,8 @@ def load(
             refused.
         run_on: "caller" for the caller's thread, or "pool" for TensorFlow's. With "auto", the
             default, each signature times its real calls on both and takes the quicker.
-        warm_up: False not to replay assets.extra/tf_serving_warmup_requests, or "read_only" to skip
-            the requests that would change the model's state.
+        warm_up: False not to replay assets.extra/tf_serving_warmup_requests. By default, as with
+            "read_only", requests that may write state are skipped. "all" replays those too.
         max_pending: The most calls that may wait or run. One more fails with RESOURCE_EXHAUSTED.
         batching: True to have calls that are waiting anyway answered by one run. It follows
             assets.extra/batching_params.pbtxt, over which the next three win.
@@ -113,13 +115,18 @@ def load(
         load_timeout: The seconds that the load may take, with its warm-up. By default it has no
             limit, but in a watch 300, which covers the check too.
         check: A function that is lent the loaded, warmed model, and rejects it by raising or by
-            returning False.
+            returning False. If it writes state, the model is loaded again.
     """
     gate = _gate(options.get("check"))
-    hold, plan = loader.load(path, _options(tags, options))
-    with loader.closed_on_failure(hold):
-        if gate:
+    chosen = _options(tags, options)
+    hold, plan = loader.load(path, chosen)
+    if gate:
+        with loader.closed_on_failure(hold):
+            writes = _native.writes(hold.id)
             gate(hold.another(), plan)
+            if _native.writes(hold.id) != writes:
+                with contextlib.closing(hold):
+                    return Model(*loader.load_again(Origin.of(plan), chosen))
     return Model(hold, plan)
 
 
@@ -129,7 +136,7 @@ def watch(
     *,
     version: int | None = None,
     interval: float = 1.0,
-    require_compatible: bool = False,
+    require_compatible: bool = True,
     unload_first: bool = False,
     **options: Unpack[_LoadOptions],
 ) -> Model:
@@ -141,13 +148,13 @@ def watch(
     Args:
         version: Begins with this version pinned.
         interval: The seconds between looks at the folder.
-        require_compatible: True to reject a version on which calls that work now may fail.
+        require_compatible: False to serve even a version on which calls that work now may fail.
         unload_first: True to free the old version before the next is loaded. Calls wait meanwhile.
     """
     if not interval > 0:
         raise GatewayError("The interval must be longer than zero.")
     gate, rules = _gate(options.get("check")), Rules(interval, require_compatible, unload_first)
-    watcher = Watcher(folder, _options(tags, options), rules)
+    watcher = Watcher(folder, _options(tags, options), rules, save_before_unloading)
     hold = watcher.open()
     first = watcher.order(None if version is None else int(version))
     model = Model(hold, watcher, Poller(watcher, gate))

@@ -12,7 +12,7 @@ from gateway._api.poller import Poller
 from gateway._api.signature import Result, Signature, Signatures, call, milliseconds
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
-from gateway._load.plan import Plan, Version
+from gateway._load.plan import Origin, Plan, Version
 from gateway._load.watch.status import ModelStatus, moment
 from gateway._load.watch.watcher import Watcher
 
@@ -122,17 +122,24 @@ class Model:
         """Follows the folder again, and returns once the newest version that passes is served."""
         self._order(None)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Writes a whole SavedModel, with the variables and mutable tables as they are now.
 
         The folder appears, or replaces an earlier model, in one step. The graph and the assets are
-        copied from where the model was loaded, so they must still be there. Calls may go on, but
-        one that writes state meanwhile may be saved in part.
+        copied from where the model was loaded, so they must still be there. Calls that write state
+        wait while it is written, and other calls go on.
+
+        If calls have written state that a SavedModel cannot keep, such as a local variable or a
+        queue, it raises and writes nothing. With `partial`, the copy starts that state afresh.
         """
         from gateway._save import saving
 
+        hold, source = self._versions.hold, self._versions.source
+        watcher = source if isinstance(source, Watcher) else None
+
         def attempt(version: Version) -> None:
-            saving.save(self._versions.hold.id, version.id, saving.Origin.of(version.plan), folder)
+            origin = Origin.of(version.plan)
+            saving.save(hold.id, version.id, origin, folder, watcher, partial=partial)
 
         self._versions.run(attempt)
 

@@ -60,7 +60,7 @@ class Poller:
     def _try(self, attempt: Attempt) -> None:
         failure = None
         try:
-            if not self._watcher.prepare(attempt) and self._gate and not attempt.restores:
+            if not self._watcher.prepare(attempt) and self._gate and attempt.needs_check:
                 self._gate(attempt.lend(), attempt.plan)
         except BaseException as error:
             failure = as_failure(error)

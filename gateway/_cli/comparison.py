@@ -26,8 +26,6 @@ def _table(outcome: Outcome, request: Request, goal: str) -> Table:
             seconds = timing.seconds
             figure = f"{seconds * 1000:.3f}" if goal == "latency" else f"{1 / seconds:,.1f}"
             figures = [figure, f"{timing.speed:.2f}x", f"{plan.difference:.1e}"]
-        elif plan.features:
-            note = "dropped: slower on another request"
         table.add_row(
             plan.name, *figures, Text((plan.rejection and f"rejected: {plan.rejection}") or note)
         )
@@ -45,10 +43,7 @@ def _advice(outcome: Outcome) -> Iterator[str]:
             f"{engine.INSTALL}"
         )
     if unchecked := outcome.survey.unchecked:
-        yield (
-            f"\nThese signatures have no request, and stay as they are: {', '.join(unchecked)}. "
-            "Give one for each, and XLA and oneDNN, which change them all, are tried too."
-        )
+        yield f"\nThese signatures have no request, and stay as they are: {', '.join(unchecked)}."
 
 
 def show(outcome: Outcome, goal: str, out: Path) -> None:

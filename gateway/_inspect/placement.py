@@ -50,16 +50,10 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
 
 
 def describe(settings: Settings) -> Iterator[str]:
-    named = {
-        "XLA": settings.xla,
-        f"oneDNN {'on' if settings.onednn else 'off'}": settings.onednn is not None,
-        f"intra-op threads: {settings.intra_op_threads}": settings.intra_op_threads,
-        f"OpenVINO's threads to a call: {settings.engine_threads}": settings.engine_threads,
-    }
-    if chosen := [name for name, is_chosen in named.items() if is_chosen]:
-        yield f"\nTuned with {', '.join(chosen)}"
+    if settings.engine_threads:
+        yield f"\nTuned with OpenVINO's threads to a call: {settings.engine_threads}"
     if checked := settings.checked:
-        versions = " and ".join(map(" ".join, checked.versions.items()))
+        versions = ", ".join(map(" ".join, checked.versions.items()))
         yield f"Checked on {versions}. Calls that each load checks again: {checked.calls}"
     for key, tuned in settings.signatures.items():
         yield from _signature(key, tuned)

@@ -1,7 +1,7 @@
 """Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
 from gateway._java.wire import Record
-from gateway._load.plan import Port, SignaturePlan, Version
+from gateway._load.plan import Origin, Port, SignaturePlan, Version
 from gateway._tf import dtypes
 
 
@@ -34,12 +34,7 @@ def of_version(version: Version) -> Record:
         "since": version.since,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
-        "origin": {
-            "name": plan.name,
-            "directory": plan.directory,
-            "tags": plan.tags,
-            "checksum": plan.checksum,
-        },
+        "origin": vars(Origin.of(plan)),
     }
 
 

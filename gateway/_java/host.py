@@ -14,7 +14,7 @@ from gateway._java.options import Classpath
 from gateway._java.wire import Record
 from gateway._load import loader
 from gateway._load.options import Options
-from gateway._load.plan import Plan, Version
+from gateway._load.plan import Origin, Plan, Version
 from gateway._ops import index, resolve
 from gateway._tf import protos
 from gateway._tf.runtime import runtime
@@ -24,11 +24,32 @@ def _handed_over(hold: _native.Hold, plan: Plan) -> Record:
     return describe.of_model(hold.hand_over(), Version(0, plan))
 
 
+def _count_writes(hold: int) -> int:
+    return sum(_native.writes(hold).values())
+
+
 def _load(request: Record) -> Record:
     chosen = options.read(request["options"], Classpath(request["packs"]))
     hold, plan = loader.load(request["path"], chosen, request["label"] or None)
-    candidate = _handed_over(hold.another(), plan) if wire.as_flag(request["is_checked"]) else None
-    return _handed_over(hold, plan) | {"candidate": candidate}
+    if not wire.as_flag(request["is_checked"]):
+        return _handed_over(hold, plan)
+    # Java gives this back once its checks have run.
+    before = {"hold": hold.id, "writes": _count_writes(hold.id), **vars(Origin.of(plan))}
+    candidate = _handed_over(hold.another(), plan)
+    return _handed_over(hold, plan) | {"candidate": candidate, "before_check": before}
+
+
+def _origin(given: Record) -> Origin:
+    names = given["name"], given["directory"], given["scratch"]
+    return Origin(*names, given["tags"], int(given["checksum"]))
+
+
+def _undo_check(request: Record) -> Record:
+    before = request["before"]
+    if _count_writes(int(before["hold"])) == int(before["writes"]):
+        return {}
+    chosen = options.read(request["options"], Classpath(request["packs"]))
+    return _handed_over(*loader.load_again(_origin(before), chosen))
 
 
 def _load_op(request: Record) -> Record:
@@ -40,12 +61,19 @@ def _load_op(request: Record) -> Record:
 
 
 def _save(request: Record) -> Record:
+    from gateway._java import watches
     from gateway._save import saving
 
-    given = request["origin"]
-    origin = saving.Origin(given["name"], given["directory"], given["tags"], int(given["checksum"]))
+    hold, version = int(request["hold"]), int(request["version"])
     try:
-        saving.save(int(request["hold"]), int(request["version"]), origin, request["folder"])
+        saving.save(
+            hold,
+            version,
+            _origin(request["origin"]),
+            request["folder"],
+            watches.watcher_of(hold),
+            partial="partial" in request,
+        )
     except SupersededError:
         return {"superseded": True}
     return {}
@@ -98,6 +126,7 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "survey": _survey,
     "tensorflow_version": _tensorflow_version,
     "trace": _trace,
+    "undo_check": _undo_check,
 }
 
 

@@ -37,7 +37,7 @@ def read(given: Record, classpath: Classpath) -> Options:
         wants_meta_graph=wire.as_flag(given["wants_meta_graph"]),
         find_packs=classpath.packs,
         run_on=given["run_on"],
-        warm_up=wire.as_flag(given["warm_up"]) and ("read_only" if is_read_only else True),
+        warm_up=wire.as_flag(given["warm_up"]) and ("read_only" if is_read_only else "all"),
         max_pending=int(given["max_pending"]) if "max_pending" in given else None,
         batching="batching" in given,
         max_batch_size=int(given["max_batch_size"]) if "max_batch_size" in given else None,

@@ -17,6 +17,7 @@ from gateway._load.watch.failures import Refused, as_failure, closed
 from gateway._load.watch.ledger import Order
 from gateway._load.watch.status import ModelStatus, RolloutEvent
 from gateway._load.watch.watcher import Rules, Watcher
+from gateway._save import save_before_unloading
 
 
 @dataclass
@@ -56,6 +57,10 @@ def share(hold: int, watcher: Watcher) -> Record:
     return {"hold": hold}
 
 
+def watcher_of(hold: int) -> Watcher | None:
+    return _all.get(hold)
+
+
 def _watch(request: Record) -> Record:
     classpath = Classpath(request["packs"])
     rules = Rules(
@@ -64,7 +69,7 @@ def _watch(request: Record) -> Record:
         wire.as_flag(request["unloads_first"]),
     )
     chosen = options.read(request["options"], classpath)
-    watcher = Watcher(request["label"] or request["path"], chosen, rules)
+    watcher = Watcher(request["label"] or request["path"], chosen, rules, save_before_unloading)
     hold = watcher.open().hand_over()
     _driven[hold] = _Driven(watcher, classpath)
     return share(hold, watcher)
@@ -96,7 +101,7 @@ def _prepare(request: Record) -> Record:
     watch.classpath.entries = request["packs"]
     failure = watch.watcher.prepare(attempt)
     reply = {"name": watch.watcher.name, "version": attempt.number}
-    if failure or attempt.restores:
+    if failure or not attempt.needs_check:
         return reply | {"failure": failure and str(failure)}
     # The attempt keeps the hold too, in case Java never gets this.
     return reply | {"candidate": describe.of_model(attempt.lend().id, Version(0, attempt.plan))}
@@ -115,7 +120,7 @@ def _conclude(request: Record) -> Record:
 
 
 def _order(request: Record) -> Record:
-    if not (watcher := _all.get(int(request["hold"]))):
+    if not (watcher := watcher_of(int(request["hold"]))):
         raise closed()
     pinned = int(request["pinned"]) if "pinned" in request else None
     order = watcher.order(watcher.previous() if "rolls_back" in request else pinned)

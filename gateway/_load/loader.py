@@ -3,14 +3,15 @@
 import contextlib
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import custom_ops, planner, scheduling, settings, warmup
 from gateway._load.options import Options
-from gateway._load.plan import Plan
+from gateway._load.plan import Origin, Plan
 from gateway._load.read import files, saved_model, source
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.settings import Settings
@@ -27,7 +28,6 @@ def _plan(
     config = session_config.parse(options.config)
     checksum = files.checksum(found.folder)
     chosen = applying.possible(asked, model, checksum)
-    applying.configure(chosen, config, found.name)
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
@@ -96,32 +96,29 @@ def _start_tuned(
     found: source.Source, options: Options, asked: Settings
 ) -> tuple[_native.Hold, Plan]:
     """Follows the model's settings if its stored answers bear them out, and else starts afresh."""
-    model: SavedModel | None
     plan, chosen, model = _plan(found, options, asked)
     if not chosen.rewritten:
-        model = None  # which frees it before TensorFlow reads its own copy
+        del model  # which frees it before TensorFlow reads its own copy
+        return start(plan, options), plan
     hold = start(plan, options)
-    if chosen.checked is None:
-        return hold, plan
     from gateway._load.tuned import checks, extending
 
     # A hold is closed only once the next is open, since the last takes an unpacked folder with it.
     with contextlib.ExitStack() as opened:
         opened.callback(hold.close)
         try:
-            if model:
-                extending.extend(extending.Loaded(hold, plan, model), chosen)
-            if checks.repeat(hold, plan, chosen.checked, xla=chosen.xla):
+            extending.extend(extending.Loaded(hold, plan, model), chosen)
+            checks.repeat(hold, plan, chosen)
+            if _native.writes(hold.id):
                 hold = start(plan, options)  # the checks have changed its state
                 opened.callback(hold.close)
-                if model:
-                    extending.extend(extending.Loaded(hold, plan, model), chosen)
+                extending.extend(extending.Loaded(hold, plan, model), chosen)
             return hold.another(), plan
         except GatewayError as error:
             if not options.falls_back:
                 raise
             _cover(hold, options)  # a load that was given up says nothing of its tuning
-            applying.warn_untuned(found.name, str(error) + applying.lasting(chosen))
+            applying.warn_untuned(found.name, str(error))
         return load_untuned(found, options)[:2]
 
 
@@ -132,6 +129,10 @@ def rehearse(found: source.Source, options: Options) -> Plan:
 
 
 def load_from(found: source.Source, options: Options) -> tuple[_native.Hold, Plan]:
+    if isinstance(options.warm_up, str) and options.warm_up not in ("read_only", "all"):
+        raise GatewayError(
+            f'warm_up is True, False, "read_only" or "all", not {options.warm_up!r}.'
+        )
     asked = settings.read(found.folder, found.name)
     hold, plan = _start_tuned(found, options, asked)
     plan = replace(plan, graph=b"")
@@ -143,13 +144,25 @@ def load_from(found: source.Source, options: Options) -> tuple[_native.Hold, Pla
         if options.warm_up and (found.folder / warmup.FILE).exists():
             from gateway._load.warmup.replay import replay
 
-            replay(hold, found.folder / warmup.FILE, plan, options.warm_up == "read_only")
+            replay(hold, found.folder / warmup.FILE, plan, options.warm_up != "all")
         if plan.batching:
             from gateway._load.scheduling.vetting import vet
 
             vet(hold, plan, uses_warm_up=bool(options.warm_up))
         _cover(hold, options)
     return hold, plan
+
+
+def _within_limit(
+    options: Options, work: Callable[[Options], tuple[_native.Hold, Plan]]
+) -> tuple[_native.Hold, Plan]:
+    _native.refuse_if_forked()
+    if options.load_timeout is None or options.limit is not None:
+        return work(options)
+    from gateway._load.limit import Limit, checked
+
+    limit = Limit(checked(options.load_timeout))
+    return limit.apply(lambda: work(replace(options, limit=limit)))
 
 
 def load(
@@ -159,11 +172,21 @@ def load(
 
     `label` is what messages call the model, if that is not its path.
     """
-    _native.refuse_if_forked()
-    if options.load_timeout is not None and options.limit is None:
-        from gateway._load.limit import Limit, checked
 
-        limit = Limit(checked(options.load_timeout))
-        return limit.apply(lambda: load(path, replace(options, limit=limit), label))
-    with source.opened(path, label) as found:
-        return load_from(found, options)
+    def work(limited: Options) -> tuple[_native.Hold, Plan]:
+        with source.opened(path, label) as found:
+            return load_from(found, limited)
+
+    return _within_limit(options, work)
+
+
+def load_again(origin: Origin, options: Options) -> tuple[_native.Hold, Plan]:
+    """Loads a running model afresh. Close that one afterwards: it keeps an unpacked folder."""
+    scratch = Path(origin.scratch) if origin.scratch else None
+    found = source.Source(origin.name, Path(origin.directory), scratch)
+    if files.checksum(found.folder) != origin.checksum:
+        raise GatewayError(
+            f'Model "{origin.name}" was changed or removed while it was checked. Load it again.',
+            StatusCode.UNAVAILABLE,
+        )
+    return _within_limit(options, lambda limited: load_from(found, limited))

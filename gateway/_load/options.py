@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from gateway._load.limit import Limit
     from gateway._ops.packs.pack import Pack
 
-WarmUp: TypeAlias = bool | Literal["read_only"]
+WarmUp: TypeAlias = bool | Literal["read_only", "all"]
+"""True stands for "read_only", which skips the requests that write state."""
 
 
 @dataclass(frozen=True)

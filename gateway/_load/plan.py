@@ -4,8 +4,9 @@ Every class here is immutable. native/python/plan.cc reads their fields by name.
 """
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 Kind: TypeAlias = Literal["dense", "ragged", "sparse"]
 KINDS: tuple[Kind, ...] = ("dense", "ragged", "sparse")  # numbered as in the core
@@ -78,12 +79,10 @@ class SignaturePlan:
     run_on: RunOn
     keeps_inputs: bool
     """This says that the graph may keep an input after the call, so it must be fed a copy."""
-    repeatable: bool
-    """This says that a call leaves no trace, so warm-up may repeat it."""
     reaches_out: bool
     """This says that a call prints or writes a file, so only the user may ask for one."""
     writes_state: bool
-    """This says that a call is known to change what later ones answer."""
+    """This says that a call may change what later ones answer."""
     refusal: str
     """This says why it cannot run, if it cannot."""
     loops: bool = False
@@ -92,6 +91,11 @@ class SignaturePlan:
     """This says that it may wait for another call."""
     batches: bool = False
     """This says that its calls may be joined."""
+
+    @property
+    def repeatable(self) -> bool:
+        """This says that a call has no side effects, so it may be made again."""
+        return not self.writes_state and not self.reaches_out
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,16 @@ class Plan:
     """This is for calls that have none of their own, or else zero."""
     takes_brakes: bool
     """This says that the core may add the nodes with which it stops a cancelled loop."""
+    writers: tuple[str, ...]
+    """Running one of these top-level nodes may write state."""
+    savers: tuple[str, ...]
+    """These write or restore a checkpoint, while no other writer runs."""
+    compilers: tuple[str, ...]
+    """Running one of these may have XLA compile."""
+    free_code: Action
+    """This frees all that XLA has compiled, if there are any compilers."""
+    primitives: int
+    """Each thread may cache so many more of oneDNN's primitives while this model is loaded."""
     max_pending: int = 0
     """This is zero unless the user has stated a bound."""
     batching: Batching | None = None
@@ -163,6 +177,21 @@ class Plan:
     @property
     def default_signature(self) -> int:
         return default_index([signature.key for signature in self.signatures])
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Says where a running model came from. A model keeps no copy of its graph or its assets."""
+
+    name: str
+    directory: str
+    scratch: str
+    tags: Sequence[str]
+    checksum: int
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        return cls(plan.name, plan.directory, plan.scratch, plan.tags, plan.checksum)
 
 
 @dataclass(frozen=True)

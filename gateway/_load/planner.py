@@ -1,11 +1,16 @@
 """Makes the load plan for a parsed model whose ops are registered."""
 
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import repairs, runnable, traits
+from gateway._load import effects, marks, repairs, runnable, traits
+from gateway._load.effects import Effect
 from gateway._load.plan import Plan, RunOn, SignaturePlan, default_index
 from gateway._load.read import files, functions, signatures
 from gateway._load.read.saved_model import SavedModel
@@ -14,6 +19,8 @@ from gateway._load.read.uses import Use, Uses
 from gateway._tf import processors, session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
+
+_ONEDNN_OPS = re.compile(r".*(MatMul|Conv|Einsum|Pool|Softmax|BatchNorm|Relu|Elu|Tanh|Concat).*")
 
 
 def _run_on(asked: RunOn, config: Message) -> RunOn:
@@ -31,7 +38,7 @@ def _signature(
     model: SavedModel, key: str, read: Signature, uses: set[Use], runtime: Runtime, run_on: RunOn
 ) -> SignaturePlan:
     obstacle = runnable.obstacle(uses, runtime)
-    stateful = traits.stateful_ops(uses, runtime)
+    does = effects.of_call(uses)
     return SignaturePlan(
         key=key,
         inputs=read.inputs,
@@ -39,10 +46,9 @@ def _signature(
         targets=read.targets,
         spellings=read.spellings,
         run_on="pool" if run_on == "auto" and traits.needs_pool(uses) else run_on,
-        keeps_inputs=traits.keeps_inputs(stateful),
-        repeatable=traits.is_repeatable(stateful),
-        reaches_out=traits.reaches_out(stateful),
-        writes_state=traits.writes_state(uses),
+        keeps_inputs=bool(does),
+        reaches_out=Effect.OUTPUT in does,
+        writes_state=Effect.WRITE in does,
         loops=traits.has_pool_op(use.op for use in uses),
         waits=traits.waits(uses),
         refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
@@ -75,11 +81,18 @@ def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
         raise GatewayError(needed[0].refusal, StatusCode.UNIMPLEMENTED)
 
 
-def _repaired(model: SavedModel) -> repairs.Repaired:
+def _primitives(model: SavedModel, read: Iterable[Signature]) -> int:
+    """Says how many of oneDNN's primitives a thread needs: enough for each op at a few shapes."""
+    graph = model.graph
+    roots = [root for each in read for root in each.roots]
+    ops = Counter(node.op for node in graph.all_under(roots or graph.nodes))
+    return 1 + 3 * sum(count for op, count in ops.items() if _ONEDNN_OPS.fullmatch(op))
+
+
+@contextlib.contextmanager
+def _reporting_damage(model: SavedModel) -> Iterator[None]:
     try:
-        read = signatures.read_all(model)
-        files.check(model, read)
-        return repairs.apply(model, read)
+        yield
     except (DecodeError, LookupError) as error:
         raise GatewayError(
             f"{model.title} has a damaged graph, whose parts do not fit together ({error!r}). Copy "
@@ -95,16 +108,21 @@ def make_plan(
     config = session_config.parse(asked)
     run_on = _run_on(run_on, config)
     _refuse_without_signature(model)
-    repaired = _repaired(model)
-    uses = Uses(model.graph)
-    planned = tuple(
-        _signature(model, key, each, uses.of(each.roots, each.feeds), runtime, run_on)
-        for key, each in repaired.signatures.items()
-    )
-    _refuse_if_unusable(planned)
-    if repaired.inlines_functions:
+    with _reporting_damage(model):
+        read = signatures.read_all(model)
+        files.check(model, read)
+        draft = repairs.apply(model, read)
+        uses = Uses(model.graph)
+        planned = tuple(
+            _signature(model, key, each, uses.of(each.roots, each.feeds), runtime, run_on)
+            for key, each in draft.signatures.items()
+        )
+        _refuse_if_unusable(planned)
+        marked = marks.find(model, uses)
+        repaired = repairs.finish(draft, compiles=bool(marked.compilers))
+    if draft.inlines_functions:
         config.graph_options.optimizer_options.do_function_inlining = True
-    needs_pool = traits.any_needs_pool(model.graph.ops) or any(s.run_on == "pool" for s in planned)
+    needs_pool = traits.has_pool_op(model.graph.ops) or marked.compilers
     variables = model.checkpoint.parent.glob("variables.data-*")
     return Plan(
         name=model.source.name,
@@ -122,4 +140,9 @@ def make_plan(
         width=max(processors.count(), 2),  # so that one endless call does not stop the rest
         takes_brakes=not config.experimental.optimize_for_static_graph,
         timeout_ms=max(config.operation_timeout_in_ms, 0),
+        writers=marked.writers,
+        savers=marked.savers,
+        compilers=marked.compilers,
+        free_code=repaired.free_code,
+        primitives=_primitives(model, draft.signatures.values()) if runtime.uses_onednn else 0,
     )

@@ -19,9 +19,9 @@ def _serves(kernel: Message, types: dict[str, int], runtime: Runtime) -> bool:
     )
 
 
-def _has_kernel(op: str, types: dict[str, int], runtime: Runtime) -> bool:
+def has_kernel(op: str, types: dict[str, int], runtime: Runtime) -> bool:
     # A library may have added kernels since they were last listed.
-    return any(
+    return op in _NEED_NO_KERNEL or any(
         _serves(kernel, types, runtime)
         for fresh in (False, True)
         for kernel in runtime.kernels(op, fresh=fresh)
@@ -35,9 +35,18 @@ def obstacle(uses: set[Use], runtime: Runtime) -> str:
             "calls tf.py_function or tf.numpy_function, whose Python code is not saved with a "
             "model. Rewrite that step with TensorFlow ops, and export again."
         )
+    here = {"CPU", "CUDA"} if runtime.has_gpu else {"CPU"}
+    for use in uses:
+        is_module = use.op == "XlaCallModule" and use.certain
+        if is_module and use.platforms and here.isdisjoint(map(str.upper, use.platforms)):
+            return (
+                f"holds a function that JAX compiled for {' and '.join(use.platforms)} alone, "
+                'which this machine lacks. Export it again with "cpu" among its platforms: '
+                "native_serialization_platforms in jax2tf."
+            )
     # Keras keeps cuDNN ops in a branch that TensorFlow drops where there is no GPU.
     for op, types in sorted({(u.op, u.types) for u in uses if u.certain and not u.compiled}):
-        if op not in _NEED_NO_KERNEL and not _has_kernel(op, dict(types), runtime):
+        if not has_kernel(op, dict(types), runtime):
             shown = ", ".join(f"{key}={dtypes.name_of(code)}" for key, code in types)
             return (
                 f"runs the op {op}{f' ({shown})' if shown else ''}, which has no kernel for this "

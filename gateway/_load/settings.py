@@ -1,14 +1,14 @@
 """Reads and writes the settings file that `gateway tune` puts into a model.
 
-Users store tuned models, so every format of it must stay readable. Format 1 has only the first
-three fields of `Settings`.
+Users store tuned models, so every format of it must stay readable. Format 1 has only the keys
+in `_PROCESS_KEYS`.
 """
 
 import json
 import types
 import typing
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -16,13 +16,14 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._tf.session_config import MOST_THREADS
 
 FILE = "assets.extra/gateway_settings.json"
+CHECKS_FILE = "assets.extra/gateway_checks"
+TUNING_FILES = (FILE, CHECKS_FILE)
 FORMAT_VERSION = 2
 
 _MAX_BYTES = 1 << 24
-_FORM = (
-    "xla is true or false, onednn true, false or null, and intra_op_threads and engine_threads "
-    f"whole numbers from 0 to {MOST_THREADS}; `gateway tune` writes the rest"
-)
+_FORM = f"engine_threads is a whole number from 0 to {MOST_THREADS}; `gateway tune` writes the rest"
+_PROCESS_KEYS = {"xla": False, "onednn": None, "intra_op_threads": 0}
+"""Both formats have these, and no load follows them: a model must not change its process."""
 
 Way: TypeAlias = Literal["tensorflow", "frozen", "engine", "rows"]
 """With "engine" OpenVINO runs the parts, and with "rows" the core's row engine does."""
@@ -94,18 +95,13 @@ class Checked:
     """So many calls are stored with their answers."""
     tolerance: float
     versions: Mapping[str, str]
-    """These are of TensorFlow and the engine. Others are checked at load, not refused."""
+    """These are of TensorFlow and the engine, and say under "onednn" whether that was on."""
 
 
 @dataclass(frozen=True)
 class Settings:
     """Holds the choices that `gateway tune` found to be quickest."""
 
-    xla: bool = False
-    onednn: bool | None = None
-    """None leaves it to TensorFlow, which decides by the processor."""
-    intra_op_threads: int = 0
-    """0 leaves it to TensorFlow."""
     engine_threads: int = 0
     """One call has so many threads in the engine. 0 gives it as many as TensorFlow has."""
     signatures: Mapping[str, Tuned] = field(default_factory=dict)
@@ -123,7 +119,7 @@ class Settings:
 
 def write(settings: Settings, folder: Path) -> None:
     (folder / FILE).parent.mkdir(exist_ok=True)
-    content = {"format_version": FORMAT_VERSION, **asdict(settings)}
+    content = {"format_version": FORMAT_VERSION, **_PROCESS_KEYS, **asdict(settings)}
     (folder / FILE).write_text(json.dumps(content, indent=2) + "\n")
 
 
@@ -177,6 +173,8 @@ def read(folder: Path, name: str) -> Settings:
             f"{FORMAT_VERSION}. "
             + ("Upgrade savedmodel-gateway" if type(version) is int else "Correct it")
         )
+    onednn = content.get("onednn")
+    content = {key: value for key, value in content.items() if key not in _PROCESS_KEYS}
     try:
         settings: Settings = _typed(content, Settings, "")
     except _WrongValueError as error:
@@ -184,4 +182,7 @@ def read(folder: Path, name: str) -> Settings:
         raise refuse(f'sets "{key}" to {json.dumps(value)[:200]}. Correct it ({_FORM})') from None
     if settings.rewritten and not settings.checked:
         raise refuse('has "signatures" without "checked". Tune the model again')
+    if settings.checked and isinstance(onednn, bool):  # the checks were made under that setting
+        versions = {**settings.checked.versions, "onednn": "on" if onednn else "off"}
+        return replace(settings, checked=replace(settings.checked, versions=versions))
     return settings

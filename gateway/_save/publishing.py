@@ -5,12 +5,13 @@ import ctypes
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
-from gateway._load.read import files
+from gateway._load import settings
+from gateway._load.read import files, sizes
 from gateway._load.read.source import MODEL_FILES, is_model
 
 EXTRA_ASSETS = "assets.extra"
@@ -18,6 +19,7 @@ _MODEL_ENTRIES = frozenset(
     {
         *MODEL_FILES,
         EXTRA_ASSETS,
+        sizes.FILE,
         "assets",
         "debug",
         "fingerprint.pb",
@@ -80,9 +82,13 @@ def _exchange(staged: Path, target: Path) -> None:
 
 
 def copy_extra_assets(source: Path, folder: Path) -> None:
-    """Carries over assets.extra, where users put warm-up requests and the like by hand."""
+    """Carries over assets.extra, where users put warm-up requests and the like by hand.
+
+    A tuning is left behind, since it belongs to the old graph.
+    """
     if (source / EXTRA_ASSETS).is_dir():
-        shutil.copytree(source / EXTRA_ASSETS, folder / EXTRA_ASSETS)
+        stale = shutil.ignore_patterns(*(Path(name).name for name in settings.TUNING_FILES))
+        shutil.copytree(source / EXTRA_ASSETS, folder / EXTRA_ASSETS, ignore=stale)
 
 
 def unwritable(target: object, error: Exception, code: StatusCode) -> GatewayError:
@@ -95,18 +101,35 @@ def unwritable(target: object, error: Exception, code: StatusCode) -> GatewayErr
 
 
 @contextlib.contextmanager
-def staged(path: str | os.PathLike[str], copied: Collection[Path] | None = None) -> Iterator[Path]:
+def writing(target: object, source: Path | None = None) -> Iterator[None]:
+    """Blames the target for an OSError, unless a file of `source` could not be opened."""
+    try:
+        yield
+    except OSError as error:
+        code = _CODES.get(error.errno, StatusCode.UNAVAILABLE)
+        is_source = source and error.filename and Path(error.filename).is_relative_to(source)
+        if is_source and code != StatusCode.RESOURCE_EXHAUSTED:
+            raise
+        raise unwritable(target, error, code) from error
+
+
+@contextlib.contextmanager
+def staged(
+    path: str | os.PathLike[str],
+    copied: Collection[Path] | None = None,
+    announce: Callable[[Path], None] | None = None,
+) -> Iterator[Path]:
     """Yields where to write. That folder becomes `path` if the block ends without an error.
 
     `copied` lists the files, relative to it, that are written beyond a SavedModel's own.
+    `announce` is given the finished folder, just before it is moved into place.
     """
     if "://" in os.fspath(path) or not os.fspath(path):
         raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
     if "\0" in os.fspath(path):
         raise GatewayError(f"{os.fspath(path)!r} has a NUL character, which no folder's name can.")
-    target = Path(path)
-    try:
-        target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(path))
+    with writing(target):
         _check_replaceable(target, copied)
         target.parent.mkdir(parents=True, exist_ok=True)
         # It is written beside the target, since a rename cannot leave its file system.
@@ -114,12 +137,13 @@ def staged(path: str | os.PathLike[str], copied: Collection[Path] | None = None)
             folder = workspace / "model"
             yield folder
             _check_replaceable(target, copied)
+            sizes.record(folder)
             _flush(*folder.rglob("*"), folder)
+            if announce:
+                announce(folder)
             if is_model(target):
                 shutil.copymode(target, folder)
                 _exchange(folder, target)
             else:
                 folder.rename(target)
             _flush(target.parent)
-    except OSError as error:
-        raise unwritable(target, error, _CODES.get(error.errno, StatusCode.UNAVAILABLE)) from error

@@ -40,8 +40,8 @@ class Builder:
                 node.attr[key].type = value
         return node
 
-    def string(self, value: bytes) -> str:
-        node = self.add("Const", dtype=_STRING)
+    def string(self, value: bytes, *controls: str) -> str:
+        node = self.add("Const", *controls, dtype=_STRING)
         node.attr["value"].tensor.dtype = _STRING
         node.attr["value"].tensor.string_val.append(value)
         return str(node.name)

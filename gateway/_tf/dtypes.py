@@ -41,7 +41,7 @@ ALL = (
     DType("uint64", 23, "uint64_val", "Q"),
     DType("complex64", 8, "scomplex_val", "f"),
     DType("complex128", 18, "dcomplex_val", "d"),
-    DType("bool", 10, "bool_val", "B", ("boolean",)),
+    BOOL := DType("bool", 10, "bool_val", "B", ("boolean",)),
     STRING := DType("string", 7, "string_val", "", ("String", "byte[]")),
 )
 OTHER = DType("other", 0, "", "")

@@ -27,6 +27,7 @@ _FILES = {
     "RunMetadata": "protobuf/config",
     "RunOptions": "protobuf/config",
     "SavedModel": "protobuf/saved_model",
+    "TensorProto": "framework/tensor",
     "TrackableObjectGraph": "protobuf/trackable_object_graph",
     "VariableDef": "framework/variable",
 }

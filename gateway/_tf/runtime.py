@@ -30,7 +30,7 @@ def stats() -> Stats:
 
 def mapped_files() -> set[str]:
     """Returns the real paths of the files that are mapped into this process."""
-    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).split("\n")
     return {line[line.index("/") :] for line in lines if "/" in line}
 
 
@@ -57,36 +57,35 @@ class Runtime:
         self.wheel = wheel
         self.lock = threading.RLock()
         """A thread holds this from deciding that a library is needed until it is loaded."""
-        self._registered: set[str] = set()
-        self._stateful: dict[str, bool] = {}
+        self._definitions: dict[str, protos.Message] = {}
         self._kernels: dict[str, protos.Message] = {}
         _refuse_another_tensorflow(wheel)
         # Level 1 hides INFO and keeps warnings. A level that the user has set stands.
         quiet = os.environ.setdefault(symbols.LOG_LEVEL_VARIABLE, "1") != "0"
         # Older releases keep the stream that `stderr` points to, and close it at exit.
         _native.open_runtime(str(wheel.library), quiet and wheel.release >= "2.21")
+        self.uses_onednn = symbols.uses_onednn(wheel)
+        # oneDNN reads this at its first op, in TensorFlow and in OpenVINO. Its default of 1,024
+        # primitives takes 50 MB or more. native/core/tf/onednn.h bounds TensorFlow's own caches.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+        if self.uses_onednn:
+            symbols.spend_dtype_warning(wheel)
 
     @functools.cached_property
     def has_gpu(self) -> bool:
         return any(os.path.exists(device) for device in ("/dev/nvidiactl", "/dev/dxg"))
 
     def has_op(self, op: str) -> bool:
-        # Only a yes is remembered: `import tensorflow_text` registers ops behind our back.
-        if op not in self._registered and _native.op_definition(op) is not None:
-            self._registered.add(op)
-        return op in self._registered
+        return bool(self.definition(op).name)
 
     def definition(self, op: str) -> protos.Message:
-        """Returns the OpDef of an op, which is empty if the op is not registered."""
-        return protos.message("OpDef").FromString(_native.op_definition(op) or b"")
-
-    def is_stateful(self, op: str) -> bool:
-        if op not in self._stateful:
-            self._stateful[op] = self.definition(op).is_stateful
-        return self._stateful[op]
-
-    def uses_onednn(self) -> bool:
-        return symbols.uses_onednn(self.wheel)
+        """Returns the OpDef of an op, which is empty if the op is not registered. It is shared."""
+        found = self._definitions.get(op)
+        # An absence is not remembered: `import tensorflow_text` registers ops behind our back.
+        if found is None or not found.name:
+            found = protos.message("OpDef").FromString(_native.op_definition(op) or b"")
+            self._definitions[op] = found
+        return found
 
     def kernels(self, op: str, *, fresh: bool = False) -> protos.Message:
         """Returns the op's KernelDefs. They are kept, as a look-up scans the whole registry."""

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from gateway._tf import dtypes
 from gateway._tf.wheel import Wheel
 
 LOG_LEVEL_VARIABLE = "TF_CPP_MIN_LOG_LEVEL"
@@ -42,11 +43,22 @@ def _absl_namespace(wheel: Wheel) -> str:
         return found[0].decode() if found else "_ZN4absl"
 
 
+def spend_dtype_warning(wheel: Wheel) -> None:
+    """Has TensorFlow log, unseen, its one error that oneDNN lacks a dtype and Eigen is used.
+
+    It comes for any int64 op of some kinds, on a good run, and a user can do nothing about it.
+    """
+    warn = _function(wheel, "_ZN10tensorflow26DataTypeUnsupportedWarningERKNS_8DataTypeE")
+    with keeping_log_level(wheel, at_least=3):
+        warn(ctypes.byref(ctypes.c_int(dtypes.INT64.code)))
+
+
 @contextlib.contextmanager
 def keeping_log_level(wheel: Wheel, at_least: int = 0) -> Iterator[None]:
     """Restores the whole process's log level after the block.
 
-    During it, `at_least` hides INFO lines (1) or warnings too (2), unless the user wants all lines.
+    During it, `at_least` hides INFO lines (1), warnings (2) and errors (3), unless the user wants
+    all lines.
     """
     absl = _absl_namespace(wheel)
     level = _function(wheel, f"{absl}11MinLogLevelEv")()

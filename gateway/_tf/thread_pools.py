@@ -62,11 +62,6 @@ def _fixed_by_python() -> dict[str, int]:
     return {field: size for field, size in found.items() if field not in _ours}
 
 
-def intra_op_size() -> int | None:
-    """Returns the size of the intra-op pool once it is fixed, which is negative if unknown."""
-    return (_ours | _fixed_by_python()).get(INTRA)
-
-
 def _warn(field: str, asked: int, size: int) -> None:
     cure = (
         f"call tf.config.threading.set_{field}({asked}) before TensorFlow's first op"

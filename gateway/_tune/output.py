@@ -9,7 +9,7 @@ from gateway._load.settings import Settings
 from gateway._load.tuned import checks
 from gateway._load.tuned.calls import Answer, Call
 
-_OURS = (Path(settings.FILE), Path(checks.FILE))
+_OURS = tuple(map(Path, settings.TUNING_FILES))
 
 
 def copy(original: Path, folder: Path, *, link: bool) -> Path:

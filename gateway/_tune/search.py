@@ -4,10 +4,10 @@ import itertools
 import math
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
-from gateway._load.settings import Settings, Step, Way
+from gateway._load.settings import Step, Way
+from gateway._tf import processors
 from gateway._tune.requests import Request
 from gateway._tune.trials.timing import Timing
 
@@ -24,9 +24,7 @@ class Candidate:
     """Holds one plan, and what its trials have shown so far."""
 
     way: Way = "tensorflow"
-    settings: Settings = field(default_factory=Settings)
-    base: "Candidate | None" = None
-    """It differs from that one by one setting."""
+    engine_threads: int = 0
     timings: dict[Request, Timing] = field(default_factory=dict)
     difference: float = 0.0
     rejection: str = ""
@@ -35,13 +33,9 @@ class Candidate:
     def features(self) -> list[str]:
         named = {
             "OpenVINO": self.way == "engine",
-            "one thread a call": self.settings.engine_threads == 1,
+            "one thread a call": self.engine_threads == 1,
             "row by row": self.way == "rows",
             "frozen": self.way == "frozen",
-            "XLA": self.settings.xla,
-            "oneDNN on": self.settings.onednn is True,
-            "oneDNN off": self.settings.onednn is False,
-            "one intra-op thread": self.settings.intra_op_threads == 1,
         }
         return [name for name, chosen in named.items() if chosen]
 
@@ -54,71 +48,33 @@ class Candidate:
             return 0.0
         return self.timings[request].speed if self.features else 1.0
 
-    def slows(self, requests: Sequence[Request]) -> bool:
-        """Says whether it has a setting of the process, which no call escapes, and loses by it."""
-        is_shared = self.way != "engine" and self.settings != Settings()
-        return is_shared and min(map(self.speed, requests)) * MARGIN < 1
-
     def worth(self, request: Request) -> float:
         return self.speed(request) / MARGIN ** len(self.features)
 
 
-@dataclass(frozen=True)
-class Offer:
-    """Lists what can be tried on this model and machine."""
-
-    ways: Collection[Way]
-    engine_changes: Sequence[Mapping[str, Any]]
-    changes: Sequence[Mapping[str, Any]]
-    """Each sets a field of `Settings`, for a plan that has no engine."""
-
-
-def _mean(worths: Sequence[float]) -> float:
-    return statistics.geometric_mean(worths) if all(worths) else 0.0
-
-
-def _varied(
-    tried: Sequence[Candidate], changes: Sequence[Mapping[str, Any]], requests: Sequence[Request]
-) -> Candidate | None:
-    """Makes the first change that has not been tried, to the best of these plans."""
-    standing = [each for each in tried if not each.rejection and not each.slows(requests)]
-    if not standing:
-        return None
-    base = max(standing, key=lambda each: _mean(list(map(each.worth, requests))))
-    for change in changes:
-        made = (c.settings for c in tried if c.base and not c.base.rejection)
-        if not any(replace(settings, **change) == settings for settings in made):
-            varied = Candidate(base.way, replace(base.settings, **change), base)
-            if all(each.features != varied.features for each in tried):
-                return varied
-    return None
-
-
 def next_to_try(
-    tried: Sequence[Candidate], offer: Offer, requests: Sequence[Request]
+    tried: Sequence[Candidate], ways: Collection[Way], requests: Sequence[Request]
 ) -> Candidate | None:
-    """Adds one setting at a time to the best plan so far. `tried` begins with the defaults."""
+    """Returns the next plan that may still win. `ways` are those that the model allows."""
     engines = [each for each in tried if each.way == "engine"]
-    others = [each for each in tried if each.way in ("tensorflow", "frozen")]
-    if "rows" in offer.ways and all(each.way != "rows" for each in tried):
-        return Candidate("rows")
-    if "engine" in offer.ways and not engines:
-        return Candidate("engine")
-    if varied := _varied(engines, offer.engine_changes, requests):
-        return varied
-    if any(min(map(each.speed, requests)) >= FAR_AHEAD for each in engines):
-        return None
-    if "frozen" in offer.ways and len(others) == 1:
-        return Candidate("frozen")
-    return _varied(others, offer.changes, requests)
+    plans = [Candidate("rows"), Candidate("engine")]
+    if processors.count() > 1 and engines and not engines[0].rejection:
+        plans.append(Candidate("engine", engine_threads=1))
+    if all(min(map(each.speed, requests)) < FAR_AHEAD for each in engines):
+        plans.append(Candidate("frozen"))
+    done = [each.name for each in tried]
+    return next((plan for plan in plans if plan.way in ways and plan.name not in done), None)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Says which plan runs each request, and under which settings they all run."""
+    """Says which plan runs each request."""
 
-    settings: Settings
     plans: Mapping[Request, Candidate]
+
+    @property
+    def engine_threads(self) -> int:
+        return max(plan.engine_threads for plan in self.plans.values())
 
     @property
     def used(self) -> list[Candidate]:
@@ -141,18 +97,13 @@ class Choice:
 
 
 def choose(tried: Sequence[Candidate], requests: Sequence[Request]) -> Choice:
-    """Returns the best mixture under which no request is slower, by more than noise."""
+    """Returns the best plan for each request. OpenVINO has one number of threads for them all."""
 
-    def led_by(lead: Candidate) -> dict[Request, Candidate]:
-        shared = replace(lead.settings, engine_threads=0)
-        pool = [c for c in tried if c is lead or (c.way != "engine" and c.settings == shared)]
-        # The row engine has no use for threads or oneDNN, but XLA would compile the ops before it.
-        pool += [c for c in tried if c.way == "rows" and not shared.xla]
+    def with_threads(threads: int) -> dict[Request, Candidate]:
+        pool = [each for each in tried if each.way != "engine" or each.engine_threads == threads]
         return {r: max(pool, key=lambda plan: plan.worth(r)) for r in requests}
 
     def worth(plans: Mapping[Request, Candidate]) -> float:
-        return _mean([p.worth(r) * (p.speed(r) * MARGIN >= 1) for r, p in plans.items()])
+        return statistics.geometric_mean(plan.worth(request) for request, plan in plans.items())
 
-    plans = max(map(led_by, tried), key=worth)
-    settings = max((plan.settings for plan in plans.values()), key=lambda s: s != Settings())
-    return Choice(settings, plans)
+    return Choice(max(map(with_threads, (0, 1)), key=worth))

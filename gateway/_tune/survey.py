@@ -1,10 +1,9 @@
 """Learns what the untuned model does and what can be done with it, and words that as settings."""
 
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO
 
 from gateway._api.model import Model
 from gateway._errors import GatewayError, StatusCode
@@ -15,11 +14,9 @@ from gateway._load.read.source import Source
 from gateway._load.settings import Checked, Settings, Step, Tuned, Way
 from gateway._load.tuned import applying, engine
 from gateway._load.tuned.extending import Loaded
-from gateway._tf import processors
-from gateway._tf.runtime import runtime
-from gateway._tune import probes, requests
+from gateway._tune import generating, probes, requests
 from gateway._tune.requests import Request
-from gateway._tune.search import Choice, Offer
+from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
 from gateway._tune.splitting.cuts import Split
 from gateway._tune.trials.checking import Checker, DiffersError
@@ -36,6 +33,8 @@ class Survey:
     timed: Sequence[Request]
     lent: Sequence[Request]
     """These are other signatures' requests, by which those that have none are checked."""
+    generated: Sequence[Request]
+    """These have the shapes of the requests, and none of their data. Only these are stored."""
     splits: Mapping[str, Split]
     checker: Checker
     tolerance: float
@@ -46,22 +45,15 @@ class Survey:
         return [s.key for s in self.plan.signatures if s.key not in self.splits and not s.refusal]
 
     @property
-    def offer(self) -> Offer:
+    def ways(self) -> set[Way]:
+        """Lists what can be tried on this model and machine."""
         splits = [self.splits[request.signature] for request in self.timed]
         ways: set[Way] = {"frozen"} if any(each.can_freeze for each in splits) else set()
         if engine.find() and any(each.parts for each in splits):
             ways.add("engine")
         if any(each.fits_rows for each in splits):
             ways.add("rows")
-        changes: list[dict[str, Any]] = []
-        # These change the arithmetic of every signature, so a load must check each.
-        if not self.unchecked and not any(each.reaches_out for each in self.plan.signatures):
-            changes.append({"xla": True})
-            if applying.ONEDNN_VARIABLE not in os.environ:
-                changes.append({"onednn": not runtime().uses_onednn()})
-        if processors.count() == 1:
-            return Offer(ways, [], changes)
-        return Offer(ways, [{"engine_threads": 1}], [*changes, {"intra_op_threads": 1}])
+        return ways
 
     def _tuned(self, key: str, choice: Choice, twins: bool) -> Tuned:
         """With `twins`, a signature that has the ops of one that was timed runs as that does."""
@@ -79,23 +71,18 @@ class Survey:
         signatures = {key: self._tuned(key, choice, twins) for key in self.splits}
         if not choice.used:
             return Settings(signatures=signatures)
-        versions = {"tensorflow": runtime().wheel.version}
-        chosen = replace(choice.settings, signatures=signatures)
-        if chosen.uses("engine") and (found := engine.find()):
-            versions["openvino"] = found.version
-        return replace(
-            chosen,
-            onednn=runtime().uses_onednn() if chosen.onednn is None else chosen.onednn,
-            checked=Checked(self.plan.tags, self.plan.checksum, 0, self.tolerance, versions),
+        chosen = Settings(choice.engine_threads, signatures)
+        checked = Checked(
+            self.plan.tags, self.plan.checksum, 0, self.tolerance, applying.versions(chosen)
         )
+        return replace(chosen, checked=checked)
 
     def to_store(self, settings: Settings) -> list[Request]:
-        """Picks the smallest request for each way of each signature that the settings change."""
-        changes_all = settings.xla or settings.onednn != runtime().uses_onednn()
+        """Picks the smallest generated request for each tuned way of each signature."""
         found: dict[tuple[str, Way], Request] = {}
-        for request in (*self.timed, *self.lent):
+        for request in self.generated:
             way = settings.signatures[request.signature].way_at(request.size)
-            if changes_all or way != "tensorflow":
+            if way != "tensorflow":
                 found.setdefault((request.signature, way), request)
         return list(found.values())
 
@@ -149,9 +136,11 @@ def take(
         awkward = [probe for base in bases for probe in probes.awkward(*base)]
         report(f"Taking its answers to {len(sized + awkward)} variants of them")
         checker.learn_probes(sized + awkward, seconds)
+        attempts = (generating.like(request, plan) for request in (*timed, *lent))
+        generated = [made for each in attempts if (made := checker.first_answered(each, seconds))]
         untuned.patience = 30 + 10 * seconds
         report("Splitting the graph")
         sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
         usual, variants = ([each.call for each in some] for some in ((*timed, *lent), sized))
         splits = cuts.find(Loaded(hold, plan, parsed), usual, variants)
-    return Survey(plan, timed, lent, splits, checker, tolerance)
+    return Survey(plan, timed, lent, generated, splits, checker, tolerance)

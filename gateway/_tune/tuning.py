@@ -11,8 +11,9 @@ from typing import IO
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
 from gateway._load.options import Options
-from gateway._load.read import source
+from gateway._load.read import sizes, source
 from gateway._load.settings import Settings
+from gateway._save import publishing
 from gateway._tf import processors
 from gateway._tune import output, search, survey
 from gateway._tune.requests import Request
@@ -61,29 +62,25 @@ class _Tuner:
 
     def _try(self, plan: Candidate, defaults: Candidate) -> None:
         self.report(f"Trying {plan.name}")
-        timed, xla = self.survey.timed, plan.settings.xla
-        alone = Choice(plan.settings, dict.fromkeys(timed, plan))
+        timed = self.survey.timed
+        alone = Choice(dict.fromkeys(timed, plan))
         with self._trial(self.survey.settings(alone, twins=False), ()) as trial:
-            plan.difference = self.survey.checker.check_requests(trial, xla=xla)
+            plan.difference = self.survey.checker.check_requests(trial)
             for request in timed:
-                timing = plan.timings[request] = self.clock.time(trial, request, xla=xla)
+                timing = plan.timings[request] = self.clock.time(trial, request)
                 defaults.timings[request] = timing.of_the_other_side()
-                if plan.slows([request]):
-                    return
 
     def _holds(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
         self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
         with self._trial(settings, self.survey.to_store(settings)) as trial:
-            self.survey.checker.check_requests(trial, xla=settings.xla)
+            self.survey.checker.check_requests(trial)
             for request, plan in choice.plans.items():
-                timing = (
-                    self.clock.time(trial, request, xla=settings.xla) if plan.features else None
-                )
+                timing = self.clock.time(trial, request) if plan.features else None
                 if timing and timing.speed * search.MARGIN < 1:
                     plan.timings[request] = timing
                     return False
-            self.survey.checker.check_probes(trial, xla=settings.xla)
+            self.survey.checker.check_probes(trial)
         return True
 
     def _reject(self, choice: Choice, settings: Settings, error: GatewayError) -> None:
@@ -96,9 +93,9 @@ class _Tuner:
 
     def search(self, folder: Path) -> Outcome:
         """Writes the best tuning that holds into a copy of the model."""
-        tried, offer, timed = [Candidate()], self.survey.offer, self.survey.timed
+        tried, ways, timed = [Candidate()], self.survey.ways, self.survey.timed
         while True:
-            while plan := search.next_to_try(tried, offer, timed):
+            while plan := search.next_to_try(tried, ways, timed):
                 tried.append(plan)
                 try:
                     self._try(plan, tried[0])
@@ -134,6 +131,7 @@ def tune(
     with source.visited(path) as found, contextlib.ExitStack() as cleanup:
         if out.resolve().is_relative_to(found.folder.resolve()):
             raise GatewayError(f'"{out}" lies inside the model. Give a folder outside it.')
+        cleanup.enter_context(publishing.writing(out, found.folder))
         # The work is done beside `out`, so that the result appears whole, by a rename.
         (parent := out.absolute().parent).mkdir(parents=True, exist_ok=True)
         work = cleanup.enter_context(scratch.temporary(parent))
@@ -143,5 +141,6 @@ def tune(
         clock = Clock(untuned, 1 if goal == "latency" else processors.count(), seconds)
         tuner = _Tuner(found.folder, work, options, surveyed, clock, report)
         outcome = tuner.search(work / "result")
+        sizes.record(work / "result")
         (work / "result").rename(out)
     return outcome

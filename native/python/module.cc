@@ -153,6 +153,7 @@ void bind_models(nb::module_& module) {
       .def("metrics",
            [](const PythonHold& self, const std::string& key) { return read_meter(self.id, key); });
   bind_calls(module, holds);
+  module.def("writes", [](HoldId hold) { return unlocked([&] { return Lease(hold)->writes(); }); });
   module.def("hold_version", [](HoldId hold, HoldId version) {
     return PythonHold(unlocked([&] { return Lease(hold, version).hold_version(); }));
   });

@@ -153,6 +153,11 @@ Plan read_plan(nb::handle plan) {
       .timeout_ms = nb::cast<int64_t>(plan.attr("timeout_ms")),
       .takes_brakes = nb::cast<bool>(plan.attr("takes_brakes")),
       .batching = read_batching(plan.attr("batching")),
+      .writers = each(plan.attr("writers"), read_text),
+      .compilers = each(plan.attr("compilers"), read_text),
+      .savers = each(plan.attr("savers"), read_text),
+      .free_code = read_action(plan.attr("free_code")),
+      .primitives = nb::cast<int64_t>(plan.attr("primitives")),
       .bytes = nb::cast<int64_t>(plan.attr("size")),
       .scratch = read_text(plan.attr("scratch")),
   };

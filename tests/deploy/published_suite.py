@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from gateway._java.environment import core_jar, version
-from gateway._load import settings
 from portable import machines
 from support import environments, gradle, maven, pages, roots, runtimes, tuning
 from support.models import model
@@ -126,9 +125,7 @@ def test_a_jar_for_both_platforms_runs_on_each(published, models, tmp_path):
     system, cache = machines.emulator(), tmp_path / "cache"
     command = system / "run", system / "java/bin/java", "-cp", jar, "Deployed"
     calls = [models.get(word, word) for word in CALLS]
-    # The ranker was checked under this machine's default for oneDNN, and the tokenizer loads first.
-    onednn = int(bool(settings.read(models["/ranker"], "ranker").onednn))
-    env = {"GATEWAY_CACHE_DIR": cache, "TF_ENABLE_ONEDNN_OPTS": onednn}
+    env = {"GATEWAY_CACHE_DIR": cache}
     done = run(*command, *calls, env=env, timeout=LONG)
     done.stderr = machines.without_emulators_log(done.stderr)
     mapped = [Path(line) for line in check_answers(done) if line.startswith("/")]

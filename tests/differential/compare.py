@@ -100,7 +100,7 @@ def _compare(rng, folder, recipe):
         oracle = load_in_python(folder / "model")
     with gateway.load(folder / "model", **options) as model:
         _compare_calls(rng, recipe, oracle, model, "as exported")
-        model.save(folder / "copy")
+        model.save(folder / "copy", partial=not recipe.is_saved)
     python_copy = load_in_python(folder / "copy")
     with gateway.load(folder / "copy", **options) as copy:
         if recipe.is_saved:

@@ -427,7 +427,7 @@ def check_examples_become_warm_up_requests(folder):
     specs = [tf.RaggedTensorSpec([None, None], tf.int64), *WORDS, tf.SparseTensorSpec([9], "int64")]
     example = {"rows": [[1, 2], [3]], "words": ["a\0"], "marks": gateway.Sparse([[4]], [10], [9])}
     save(count, path, specs, examples=[example, example], warm_up=True)
-    for warm_up, calls in [(True, 3), (False, 1)]:
+    for warm_up, calls in [("all", 3), (False, 1)]:
         with gateway.load(path, warm_up=warm_up) as model:
             assert model(**example)["output_0"] == calls * (6 + 1 + 10)
 
@@ -456,7 +456,7 @@ def check_warm_up_is_tried_on_the_state_that_was_saved(folder):
             return tf.reshape(left.assign_sub(n), [1])
 
     save(spend, folder / "model", [tf.TensorSpec([], tf.int32)], examples={"n": 2}, warm_up=True)
-    answers(folder / "model", {"n": 1}, {"output_0": [3 - 2 - 1]})
+    answers(folder / "model", {"n": 1}, {"output_0": [3 - 1]})
 
 
 def check_an_export_replaces_only_a_model(folder):
@@ -465,6 +465,8 @@ def check_an_export_replaces_only_a_model(folder):
     save(lambda words: table[words], path, WORDS)
     (path / "assets.extra").mkdir()
     (path / "assets.extra/notes").write_text("kept")
+    for stale in "gateway_settings.json", "gateway_checks":
+        (path / "assets.extra" / stale).write_text("a tuning of the old model")
     (folder / "current").symlink_to(path)
 
     save(lambda x: -x, folder / "current", NUMBERS)
@@ -472,6 +474,7 @@ def check_an_export_replaces_only_a_model(folder):
     assert (folder / "current").is_symlink()
     assert os.listdir(path.parent) == ["1"]
     assert not (path / "assets/vocabulary.txt").exists()
+    assert os.listdir(path / "assets.extra") == ["notes"]
     assert (path / "assets.extra/notes").read_text() == "kept"
     assert path.stat().st_mode == path.parent.stat().st_mode
 

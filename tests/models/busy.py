@@ -52,7 +52,11 @@ def export_deep_stack(path):
     np.save(path / "want.npy", invert([1.0])["y"])
 
 
-def export_xla_module(path):
+def export_cuda_module(path):
+    export_xla_module(path, "CUDA")
+
+
+def export_xla_module(path, platform="CPU"):
     """Doubles its input in the op that JAX exports to."""
     text = """module { func.func public @main(%x: tensor<2xf32>) -> tensor<2xf32> {
         %y = stablehlo.add %x, %x : tensor<2xf32>
@@ -60,7 +64,7 @@ def export_xla_module(path):
     module = stablehlo.serialize_portable_artifact_str(text, stablehlo.get_minimum_version())
 
     def double(x):
-        options = {"version": 9, "Tout": [tf.float32], "Sout": [[2]], "platforms": ["CPU"]}
+        options = {"version": 9, "Tout": [tf.float32], "Sout": [[2]], "platforms": [platform]}
         return {"y": xla.call_module([x], module=module, **options)[0]}
 
     save(path, function(double, Spec([2])))

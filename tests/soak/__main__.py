@@ -1,4 +1,4 @@
-"""`make soak`: memory against time for long runs from each language, and every exit many times."""
+"""`make soak`: memory over long runs and under traffic, and full heaps and exits many times."""
 
 import argparse
 import multiprocessing
@@ -8,7 +8,8 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from support import exits, tuning
+from soak import traffic
+from support import exits, full_heap, tuning
 from support.models import model
 from support.paths import TESTS
 from support.processes import java, run
@@ -58,7 +59,7 @@ def _fails(check, how, arguments):
     return False
 
 
-def _exit(check, how, times, *arguments):
+def _repeat(check, how, times, *arguments):
     failures = _fails(check, how, arguments)  # alone, since it builds what the others need
     with multiprocessing.get_context("fork").Pool(AT_ONCE) as pool:
         failures += sum(pool.starmap(_fails, [(check, how, arguments)] * (times - 1), chunksize=1))
@@ -72,6 +73,8 @@ def main():
     parser.add_argument("--cycles", type=int, default=2000)
     parser.add_argument("--failures", type=int, default=2000)
     parser.add_argument("--calls", type=int, default=5_000_000)
+    parser.add_argument("--traffic", type=int, default=10_000)
+    parser.add_argument("--heaps", type=int, default=100)
     parser.add_argument("--exits", type=int, default=100)
     counts = vars(parser.parse_args())
     results = [
@@ -80,15 +83,23 @@ def main():
         for work in MODELS
         if counts[work]
     ]
+    if counts["traffic"]:
+        print()
+        results += traffic.results(counts["traffic"])
+    if counts["heaps"]:
+        print()
+        results += [
+            _repeat(full_heap.check_full_heap, how, counts["heaps"]) for how in full_heap.CHECKS
+        ]
     if counts["exits"]:
         print()
-        results += [_exit(exits.check_java, how, counts["exits"]) for how in exits.JAVA]
-        results += [_exit(exits.check_python, how, counts["exits"]) for how in exits.PYTHON]
-        results += [_exit(exits.check_mid_call, how, counts["exits"]) for how in exits.MID_CALL]
+        results += [_repeat(exits.check_java, how, counts["exits"]) for how in exits.JAVA]
+        results += [_repeat(exits.check_python, how, counts["exits"]) for how in exits.PYTHON]
+        results += [_repeat(exits.check_mid_call, how, counts["exits"]) for how in exits.MID_CALL]
         with tempfile.TemporaryDirectory() as folder:
             tuned = tuning.ranker(Path(folder))
             for language in "Java", "Python":
-                results.append(_exit(exits.check_engine, language, counts["exits"], tuned))
+                results.append(_repeat(exits.check_engine, language, counts["exits"], tuned))
     sys.exit(0 if all(results) else 1)
 
 

@@ -51,4 +51,4 @@ def export(modules):
 
 
 if __name__ == "__main__":
-    build("basic", "busy", "serving", "text")
+    build("basic", "busy", "serving", "state", "text")

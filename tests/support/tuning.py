@@ -6,7 +6,6 @@ import functools
 import io
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +13,6 @@ import gateway
 from gateway._load import loader
 from gateway._load.options import Options
 from gateway._load.read import source
-from gateway._load.settings import Settings
 from gateway._tune import output, survey
 from gateway._tune.search import Candidate, Choice
 from gateway._tune.trials.trial import Trial
@@ -41,17 +39,12 @@ def surveyed(name, requests):
         yield survey.take(found, files, untuned, Options(), 1e-4, lambda _: None)
 
 
-def trial(taken, folder, settings):
-    output.add_tuning(output.copy(Path(taken.plan.directory), folder, link=True), settings, ())
-    return Trial(folder, Options(), None)
-
-
 def force(name, folder, requests, ways):
     """`ways` has one for each timed request, or one for all."""
     with surveyed(name, requests) as taken:
         listed = [ways] * len(taken.timed) if isinstance(ways, str) else ways
         plans = dict(zip(taken.timed, map(Candidate, listed), strict=True))
-        chosen = taken.settings(Choice(Settings(), plans), twins=True)
+        chosen = taken.settings(Choice(plans), twins=True)
         stored = taken.checker.answers(taken.to_store(chosen))
     checked = dataclasses.replace(chosen.checked, calls=len(stored))
     output.copy(model(name), folder, link=False)

@@ -26,6 +26,8 @@ class Use(NamedTuple):
     """This is false inside a branch."""
     compiled: bool = False
     """This says that XLA runs it, in place of a kernel."""
+    platforms: tuple[str, ...] = ()
+    """An XlaCallModule runs on these alone, if it names any."""
 
 
 class _Entry(NamedTuple):
@@ -69,7 +71,11 @@ class Uses:
             _Entry(name, node.op not in _BRANCHES, any(map(_is_compiled, (node, functions[name]))))
             for name in self._graph.functions_of(node)
         )
-        return (*entries,) if node.op in functions else (Use(node.op, (*types,), seeded), *entries)
+        if node.op in functions:
+            return (*entries,)
+        listed = attributes["platforms"].list.s if "platforms" in attributes else ()
+        platforms = tuple(name.decode(errors="replace") for name in listed)
+        return Use(node.op, (*types,), seeded, platforms=platforms), *entries
 
     def _mask(self, root: str, masks: dict[str, int]) -> int:
         """Returns a bit for each fact about a top-level node or its ancestors, and keeps theirs."""
@@ -112,7 +118,13 @@ class Uses:
 
     def of(self, roots: Iterable[str], fed: Iterable[str] = ()) -> set[Use]:
         """Sums up what `roots` need, in the functions that they call too, short of `fed`."""
-        top = self._at_top(roots, fed)
+        return self._with_functions(self._at_top(roots, fed))
+
+    def of_node(self, node: Message) -> set[Use]:
+        """Sums up one node, and the functions that it calls."""
+        return self._with_functions(set(self._read(node)))
+
+    def _with_functions(self, top: set[Use | _Entry]) -> set[Use]:
         # TensorFlow 1 branches with Switch, and which nodes that skips is not worth working out.
         pending = [(top, _SWITCHES.isdisjoint(f.op for f in top if isinstance(f, Use)), False)]
         found, entered = set(), set()

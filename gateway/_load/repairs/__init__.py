@@ -13,6 +13,7 @@ from gateway._load.read.graph import node_name
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.read.signatures import Signature
 from gateway._load.repairs import (
+    batch_names,
     collection_saver,
     echoes,
     init_order,
@@ -21,6 +22,8 @@ from gateway._load.repairs import (
     resource_names,
     twins,
     undeclared_writes,
+    unplaceable,
+    xla_code,
 )
 from gateway._load.repairs.draft import Draft
 
@@ -33,6 +36,7 @@ _IN_ORDER = (
     initialisers.repair,
     echoes.repair,
     undeclared_writes.repair,
+    batch_names.repair,
 )
 
 
@@ -42,8 +46,7 @@ class Repaired:
 
     graph: bytes
     actions: tuple[Action, ...]
-    signatures: Mapping[str, Signature]
-    inlines_functions: bool
+    free_code: Action
 
 
 def _defeats_the_loader(model: SavedModel) -> bool:
@@ -67,13 +70,19 @@ def _as_the_loader_would(draft: Draft) -> list[Action]:
     return [Action((node_name(saver.restore_op_name),), feeds), init]
 
 
-def apply(model: SavedModel, signatures: Mapping[str, Signature]) -> Repaired:
+def apply(model: SavedModel, signatures: Mapping[str, Signature]) -> Draft:
     """Edits the parsed model in place. Its SaverDef then covers all that Python restores."""
     draft = Draft(model, signatures)
     for repair in _IN_ORDER:
         repair(draft)
-    graph, actions = b"", draft.actions
-    if draft.is_edited or _defeats_the_loader(model):
-        actions = [*_as_the_loader_would(draft), *actions]
-        graph = model.meta.graph_def.SerializeToString()
-    return Repaired(graph, tuple(actions), draft.signatures, draft.inlines_functions)
+    return draft
+
+
+def finish(draft: Draft, *, compiles: bool) -> Repaired:
+    """Makes the last edits, which would mislead an analysis of the graph and so come after it."""
+    unplaceable.repair(draft)
+    free_code = xla_code.add_freeing(draft) if compiles else Action(())
+    if not draft.is_edited and not _defeats_the_loader(draft.model):
+        return Repaired(b"", tuple(draft.actions), free_code)
+    actions = (*_as_the_loader_would(draft), *draft.actions)
+    return Repaired(draft.model.meta.graph_def.SerializeToString(), actions, free_code)

@@ -1,6 +1,6 @@
 """Initialises the local variables and tables that a TensorFlow 1 model's init op leaves out."""
 
-from gateway._load import traits
+from gateway._load import effects
 from gateway._load.plan import Action
 from gateway._load.read.graph import node_name
 from gateway._load.read.uses import Uses
@@ -37,7 +37,7 @@ def repair(draft: Draft) -> None:
     for name in dict.fromkeys(map(node_name, tables)):
         if name in done or not _can_run(draft, name):
             continue
-        if not traits.writes_state(uses.of([name])):
+        if effects.Effect.WRITE not in effects.of_call(uses.of([name])):
             filled = {n.name for n in graph.ancestors([name]) if n.op.startswith("HashTable")}
             is_needed = bool(filled & draft.called - done)
             draft.actions.append(Action((name,), draft.asset_feeds, optional=not is_needed))

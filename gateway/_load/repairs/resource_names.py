@@ -16,7 +16,7 @@ from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
 _ANONYMOUS_TABLE = re.compile(r"Anonymous(.*HashTable.*)")
-_ANONYMOUS_NAME = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's word for "no name"
+ANONYMOUS_NAME = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's word for "no name"
 _KEEPS_STATE = re.compile(r"Mutable.*HashTable.*|VarHandleOp|Variable(V2)?|.*Queue(V2)?")
 
 
@@ -46,7 +46,7 @@ def _name_anonymous(draft: Draft) -> None:
                 "has a shared_name, and export again.",
                 StatusCode.UNIMPLEMENTED,
             )
-        elif node.op != "VarHandleOp" or shared_name(node) != _ANONYMOUS_NAME:
+        elif node.op != "VarHandleOp" or shared_name(node) != ANONYMOUS_NAME:
             continue
         _rename(draft, node, f"anonymous/{number}")
 

@@ -5,7 +5,7 @@ Python inlines it, and so skips a write on which no used result depends. A sessi
 that it would lose the write, and runs the whole function instead.
 """
 
-from gateway._load import traits
+from gateway._load import effects
 from gateway._load.read.graph import ancestors_in
 from gateway._load.repairs.draft import Draft
 from gateway._tf.protos import Message
@@ -21,7 +21,7 @@ def _has_undeclared(function: Message, writing: set[str]) -> bool:
 
 def repair(draft: Draft) -> None:
     graph = draft.model.graph
-    writing = set(filter(traits.is_writing, graph.function_ops))
+    writing = set(filter(effects.always_writes, graph.function_ops))
     if writing and draft.model.has_objects:
         found = {name for name, each in graph.functions.items() if _has_undeclared(each, writing)}
         called = draft.called_functions if found else []

@@ -1,16 +1,12 @@
 """Decides which of a model's settings this process can follow, before the model loads."""
 
-import os
 from dataclasses import replace
 
 from gateway import _log
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.settings import Settings, Step, Way
 from gateway._load.tuned import engine
-from gateway._tf import runtime, thread_pools, wheel
-from gateway._tf.protos import Message
-
-ONEDNN_VARIABLE = "TF_ENABLE_ONEDNN_OPTS"
+from gateway._tf.runtime import runtime
 
 
 def warn_untuned(name: str, why: str) -> None:
@@ -21,24 +17,12 @@ def warn_untuned(name: str, why: str) -> None:
     )
 
 
-def lasting(settings: Settings) -> str:
-    """Words what is left of settings that are dropped once TensorFlow is open."""
-    if not settings.onednn or os.environ.get(ONEDNN_VARIABLE) != "1":
-        return ""
-    return (
-        " oneDNN stays on, since it belongs to the process, and it can change answers: to run "
-        f"without it, set {ONEDNN_VARIABLE}=0."
-    )
-
-
-def _choose_onednn(wanted: bool) -> bool:
-    """Asks for oneDNN on or off, and returns whether that is how it is.
-
-    TensorFlow reads the variable once, as it is opened. A value that the user has set stands.
-    """
-    if os.path.realpath(wheel.find().framework) not in runtime.mapped_files():
-        os.environ.setdefault(ONEDNN_VARIABLE, str(int(wanted)))
-    return runtime.runtime().uses_onednn() == wanted
+def versions(settings: Settings) -> dict[str, str]:
+    """Describes what runs these settings in this process."""
+    found = {"tensorflow": runtime().wheel.version}
+    if settings.uses("engine") and (installed := engine.find()):
+        found["openvino"] = installed.version
+    return found | {"onednn": "on" if runtime().uses_onednn else "off"}
 
 
 def _without(settings: Settings, way: Way) -> Settings:
@@ -51,24 +35,12 @@ def _without(settings: Settings, way: Way) -> Settings:
     )
 
 
-def _warn_late(name: str, setting: str) -> None:
-    _log.log(
-        "WARNING",
-        f'Model "{name}" is tuned for {setting}, which belongs to the whole process and is '
-        "already fixed otherwise. It runs without it, and may be slower. Load this model "
-        "before any other use of TensorFlow.",
-    )
-
-
 def possible(settings: Settings, model: SavedModel, checksum: int) -> Settings:
-    """Returns the settings without those that cannot be followed, and warns of each of those.
-
-    It must come before TensorFlow is opened, if oneDNN is to be chosen.
-    """
-    name = model.source.name
-    if settings.checked and set(settings.checked.tags) != set(model.tags):
-        return Settings()  # they are another meta graph's
-    if settings.checked and settings.checked.checksum != checksum:
+    """Returns the settings without those that cannot be followed, and warns of each of those."""
+    name, checked = model.source.name, settings.checked
+    if not checked or not settings.rewritten or set(checked.tags) != set(model.tags):
+        return Settings()  # they change nothing, or are another meta graph's
+    if checked.checksum != checksum:
         warn_untuned(name, "Its graph or its assets have changed since it was tuned.")
         return Settings()
     if settings.uses("engine") and engine.find() is None:
@@ -78,21 +50,14 @@ def possible(settings: Settings, model: SavedModel, checksum: int) -> Settings:
             f"and is slower. {engine.how_to_add()}",
         )
         return Settings()
-    if settings.onednn is not None and not _choose_onednn(settings.onednn):
-        _warn_late(name, f"oneDNN {'on' if settings.onednn else 'off'}")
-        if settings.checked:
-            # oneDNN rewrites other nodes once they are frozen or compiled, and can be wrong there.
-            settings = replace(_without(settings, "frozen"), xla=False)
+    onednn = versions(settings)["onednn"]
+    if settings.uses("frozen") and checked.versions.get("onednn") != onednn:
+        # oneDNN rewrites other nodes once they are frozen, and can be wrong there.
+        _log.log(
+            "WARNING",
+            f'Model "{name}" runs without its frozen variables, and may be slower: oneDNN is '
+            f"{onednn} in this process, and was not when it was tuned. Tune it again, on this kind "
+            "of machine.",
+        )
+        return _without(settings, "frozen")
     return settings
-
-
-def configure(settings: Settings, config: Message, name: str) -> None:
-    """Fills in what the user's config leaves open."""
-    if settings.intra_op_threads and not config.intra_op_parallelism_threads:
-        if thread_pools.intra_op_size() in (None, settings.intra_op_threads):
-            config.intra_op_parallelism_threads = settings.intra_op_threads
-        else:
-            _warn_late(name, f"intra_op_threads {settings.intra_op_threads}")
-    optimiser = config.graph_options.optimizer_options
-    if settings.xla and not optimiser.global_jit_level:
-        optimiser.global_jit_level, optimiser.cpu_global_jit = optimiser.ON_1, True

@@ -13,20 +13,17 @@ from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import Part
 from gateway._load.plan import Plan
-from gateway._load.settings import Checked
-from gateway._load.tuned import calls
+from gateway._load.settings import CHECKS_FILE, Settings
+from gateway._load.tuned import applying, calls
 from gateway._load.tuned.calls import Answer, Call
 from gateway._load.warmup import messages, records, tensors
 from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
-FILE = "assets.extra/gateway_checks"
-
 _MESSAGES = {
     "Value": [(1, "name", "string"), (2, "form", "int32"), (3, "parts", f"{messages.TENSOR}*")],
     "Check": [(1, "signature", "string"), (2, "inputs", "Value*"), (3, "outputs", "Value*")],
 }
-XLA_CALLS = 3  # XLA compiles for the third call
 
 
 @functools.cache
@@ -49,7 +46,7 @@ def write(folder: Path, answered: Iterable[tuple[Call, Answer]]) -> None:
         for name, outputs in answer.items():
             _add(check.outputs, name, outputs)
         written.append(check.SerializeToString())
-    records.write(folder / FILE, written)
+    records.write(folder / CHECKS_FILE, written)
 
 
 def _parts(value: Message) -> list[Part]:
@@ -63,29 +60,33 @@ def _parts(value: Message) -> list[Part]:
 
 
 def read(folder: Path) -> Iterator[tuple[Call, Answer]]:
-    for check in map(_check().FromString, records.read(folder / FILE)):
+    for check in map(_check().FromString, records.read(folder / CHECKS_FILE)):
         inputs = {value.name: (value.form, _parts(value)) for value in check.inputs}
         yield Call(check.signature, inputs), {value.name: _parts(value) for value in check.outputs}
 
 
-def repeat(hold: _native.Hold, plan: Plan, checked: Checked, *, xla: bool) -> bool:
-    """Raises GatewayError unless each answer is the stored one. Says if state may have changed."""
+def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
+    """Raises GatewayError unless each answer is the stored one."""
+    checked = settings.checked
+    assert checked is not None
     try:
         stored = list(read(Path(plan.directory)))
     except (DecodeError, GatewayError, OSError):
         stored = []
     if len(stored) != checked.calls:
-        raise GatewayError(f"{FILE} is missing or damaged.", StatusCode.DATA_LOSS)
-    has_written = False
+        raise GatewayError(f"{CHECKS_FILE} is missing or damaged.", StatusCode.DATA_LOSS)
+    unchecked = settings.rewritten.keys() - {call.signature for call, _ in stored}
+    if unchecked and checked.versions != applying.versions(settings):
+        raise GatewayError(
+            f'It has no stored call of signature "{min(unchecked)}", so its tuning holds only for '
+            f"{', '.join(map(' '.join, checked.versions.items()))}.",
+            StatusCode.FAILED_PRECONDITION,
+        )
     for call, want in stored:
-        writes = not plan.signatures[hold.signature(0, call.signature)].repeatable
-        has_written |= writes
-        for _ in range(XLA_CALLS if xla and not writes else 1):
-            gap, name = calls.difference(calls.answer(hold, plan, call), want, {})
-            if gap > checked.tolerance:
-                raise GatewayError(
-                    f'Output "{name}" of signature "{call.signature}" differs by {gap:.1e} from '
-                    f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
-                    StatusCode.FAILED_PRECONDITION,
-                )
-    return has_written
+        gap, name = calls.difference(calls.answer(hold, plan, call), want, {})
+        if gap > checked.tolerance:
+            raise GatewayError(
+                f'Output "{name}" of signature "{call.signature}" differs by {gap:.1e} from '
+                f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
+                StatusCode.FAILED_PRECONDITION,
+            )

@@ -58,7 +58,9 @@ def _has_own_state(node: Message) -> bool:
     """Says whether a copy of the node would have a state of its own, apart from the model's."""
     if any(key in node.attr and node.attr[key].i for key in ("seed", "seed2")):
         return True
-    return runtime().is_stateful(node.op) and not data_inputs(node) and not shared_name(node)
+    return runtime().definition(node.op).is_stateful and not (
+        data_inputs(node) or shared_name(node)
+    )
 
 
 class _Inliner:

@@ -1,11 +1,10 @@
 """Defines a signature's graph with its function calls inlined, which is easy to cut and copy."""
 
-import functools
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gateway._tf import dtypes
+from gateway._tf.attributes import attribute, types_of
 from gateway._tf.protos import Message
 from gateway._tf.runtime import runtime
 
@@ -33,32 +32,13 @@ class Output(NamedTuple):
     dtype: int
 
 
-@functools.cache
-def _definition(op: str) -> Message:
-    return runtime().definition(op)
-
-
-@functools.cache
-def defaults(op: str) -> dict[str, Message]:
-    """Returns the values of the attributes that an exporter may leave out."""
-    return {a.name: a.default_value for a in _definition(op).attr if a.HasField("default_value")}
-
-
-def attribute(node: Message, name: str) -> Any:
-    return node.attr[name] if name in node.attr else defaults(node.op)[name]
-
-
 def outputs_of(node: Message, functions: Mapping[str, Message]) -> tuple[Output, ...]:
-    found: list[Output] = []
-    op = functions[node.op].signature if node.op in functions else _definition(node.op)
-    for output in op.output_arg:
-        if output.type_list_attr:
-            types = attribute(node, output.type_list_attr).list.type
-        else:
-            dtype = attribute(node, output.type_attr).type if output.type_attr else output.type
-            types = [dtype] * (attribute(node, output.number_attr).i if output.number_attr else 1)
-        found += (Output(f"{output.name}:{i}", dtypes.by_value(t)) for i, t in enumerate(types))
-    return tuple(found)
+    op = functions[node.op].signature if node.op in functions else runtime().definition(node.op)
+    return tuple(
+        Output(f"{output.name}:{index}", dtype)
+        for output in op.output_arg
+        for index, dtype in enumerate(types_of(node, output))
+    )
 
 
 @dataclass(frozen=True)

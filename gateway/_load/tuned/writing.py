@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from gateway._load.arguments import Part
-from gateway._load.tuned.nodes import Node, defaults
+from gateway._load.tuned.nodes import Node
 from gateway._load.warmup import tensors
+from gateway._tf.attributes import defaults
 from gateway._tf.protos import Message
 
 # These attributes speak of the place from which a node is copied.

@@ -28,7 +28,7 @@ class _Replay:
     def __init__(self, hold: _native.Hold, plan: Plan, read_only: bool) -> None:
         self._hold, self._plan, self._read_only = hold, plan, read_only
         self._latest: dict[int, tuple[int, list[Argument]]] = {}
-        self._writers: dict[str, None] = {}
+        self._skipped: dict[str, None] = {}
         self._strangers = 0
 
     def run(self, record: bytes) -> None:
@@ -37,14 +37,13 @@ class _Replay:
         for request in found:
             index = self._hold.signature(0, request.signature)
             signature = self._plan.signatures[index]
-            if signature.writes_state and self._read_only:
-                continue
             names = dict.fromkeys(port.spec.name for port in signature.inputs).keys()
             route, arguments = routed(self._hold, 0, index, names, request.inputs, dense)
             asked = self._hold.narrow(route, request.outputs) if request.outputs else route
+            if signature.writes_state and self._read_only:
+                self._skipped[signature.key] = None
+                continue
             self._hold.warm(asked, arguments)
-            if signature.writes_state:
-                self._writers[signature.key] = None
             if signature.repeatable:
                 self._latest[index] = route, arguments
 
@@ -54,13 +53,12 @@ class _Replay:
             with contextlib.suppress(GatewayError):
                 _repeat(self._hold, *call)
         title = f'Model "{self._plan.name}"'
-        if self._writers:
+        if self._skipped:
             _log.log(
-                "WARNING",
-                f"{title} was changed by its warm-up, which calls signatures that write state: "
-                f"{', '.join(self._writers)}. It may now answer otherwise than in Python. Remove "
-                f'those records from {FILE}, or skip them: warm_up="read_only" in Python, and '
-                "readOnlyWarmUp() in Java.",
+                "INFO",
+                f"{title} skips the warm-up of signatures that may write state: "
+                f'{", ".join(self._skipped)}. To replay it too, give warm_up="all" in Python, or '
+                "fullWarmUp() in Java.",
             )
         if self._strangers:
             _log.log(

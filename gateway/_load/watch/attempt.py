@@ -12,12 +12,12 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load import loader
 from gateway._load.limit import Limit
 from gateway._load.options import Options
-from gateway._load.plan import Plan
+from gateway._load.plan import Plan, Version
 from gateway._load.read import source
 from gateway._load.read.source import Source
-from gateway._load.watch import copies, stamps
+from gateway._load.watch import copies, stamps, unfinished
 from gateway._load.watch.copies import Copy
-from gateway._load.watch.stamps import Stamp
+from gateway._load.watch.stamps import Contents, Stamp
 
 _ids = itertools.count(1)
 
@@ -29,6 +29,8 @@ class Attempt:
     """
 
     plan: Plan
+    renewed_copy: Copy | None
+    _source: Source
 
     def __init__(self, number: int, folder: Path | Source, stamp: Stamp, limit: Limit) -> None:
         """`folder` is a Source for the copy from which an unloaded version is brought back."""
@@ -36,28 +38,56 @@ class Attempt:
         self.number, self.folder, self.stamp, self.limit = number, folder, stamp, limit
         self.began = time.monotonic()
         self.busy = threading.RLock()
-        self.digest = 0
+        self.contents: Contents = {}
+        self.is_own_save = False
+        """This says that the served model takes the version's number, and nothing is loaded."""
         self.hold: _native.Hold | None = None
         self.copy: Copy | None = None
         self._lent: list[_native.Hold] = []
+        self._writes: dict[str, int] = {}
 
     @property
     def restores(self) -> bool:
         return isinstance(self.folder, Source)
 
+    @property
+    def needs_check(self) -> bool:
+        return not self.restores and not self.is_own_save
+
     def _with_own_assets(self, found: Source, options: Options) -> Source:
         if not copies.reads_assets_in_calls(found, options.tags):
             return found
         loader.rehearse(found, options)
-        try:
-            self.copy = copies.make(found, copies.ASSETS)
-        except GatewayError as error:
-            _log.log("WARNING", f"{error} Its calls read its assets, so keep its folder as it is.")
-            return found
+        self.copy = copies.make(found, copies.ASSETS)
         return self.copy.source
 
     def _load_from(self, found: Source, options: Options) -> None:
-        self.hold, self.plan = loader.load_from(found, replace(options, limit=self.limit))
+        self._source = found
+        self.hold, plan = loader.load_from(found, replace(options, limit=self.limit))
+        self.plan = replace(plan, version=self.number) if self.restores else plan
+        self._writes = _native.writes(self.hold.id)
+
+    def adopt(self, served: Version, label: str, copy: Copy | None) -> None:
+        """Gives the served model the number and the folder of its own save."""
+        assert isinstance(self.folder, Path)
+        self.is_own_save = True
+        self.contents = stamps.contents(self.folder, self.stamp.read)
+        self.hold = _native.hold_version(served.id, 0)
+        self.plan = replace(
+            served.plan, name=label, directory=str(self.folder), version=self.number
+        )
+        self.renewed_copy = copy and copy.with_checkpoint_of(self.folder)
+
+    def undo_check(self, options: Options) -> None:
+        """Loads the version again if its check has written state."""
+        if self.hold is None or not self.needs_check or self.limit.is_given_up:
+            return
+        if _native.writes(self.hold.id) != self._writes:
+            assert isinstance(self.folder, Path)
+            self._close(self.limit.left)
+            with _log.collected():  # its warnings have been given
+                self._load_from(self._source, options)
+            self._require_unchanged(self.folder)
 
     def load(
         self,
@@ -72,7 +102,8 @@ class Attempt:
             return
         self.stamp.check()
         with source.opened(self.folder, label) as found:
-            self.digest = stamps.digest(self.folder, self.stamp)
+            unfinished.refuse(self.folder, self.stamp)
+            self.contents = stamps.contents(self.folder, self.stamp.read)
             if unload:
                 admit(loader.rehearse(found, options))
                 self.copy = copies.make(found, copies.WHOLE)
@@ -97,16 +128,20 @@ class Attempt:
             self.limit.cover(lent)
             return lent
 
+    def _close(self, patience: float) -> None:
+        for hold in filter(None, (*self._lent, self.hold)):
+            _native.close_within(hold.id, patience)
+        self._lent, self.hold = [], None
+
     def discard(self, patience: float) -> bool:
         """Frees what it still owns. Returns false if it is still loading after that time."""
         if not self.busy.acquire(timeout=patience):
             return False
         try:
-            for hold in filter(None, (*self._lent, self.hold)):
-                _native.close_within(hold.id, patience)
+            self._close(patience)
             if self.copy:
                 self.copy.kept.release()
-            self._lent, self.hold, self.copy = [], None, None
+            self.copy = None
         finally:
             self.busy.release()
         return True

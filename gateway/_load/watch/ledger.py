@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from gateway._errors import GatewayError
 from gateway._load.watch import policy
 from gateway._load.watch.look import Look, Served
-from gateway._load.watch.stamps import Stamp
+from gateway._load.watch.stamps import Contents, Stamp
+
+_LONG_QUIET = 10.0
+"""So many seconds must pass without a change, where a cut asset could not be detected."""
 
 
 @dataclass
@@ -43,11 +46,11 @@ class Ledger:
 
     def __init__(self, look: Look, interval: float) -> None:
         self._interval = interval
-        self._first_seen: dict[int, float] = {}
+        self._steady_at: dict[int, float] = {}
         self.look = look
         self.served = Served()
-        self.former: dict[int, int] = {}
-        """This has the digest of each version that was served, with the latest last."""
+        self.former: dict[int, Contents] = {}
+        """This has the contents of each version that was served, with the latest last."""
         self.failures: dict[int, Failure] = {}
         self.pinned: int | None = None
         self.order: Order | None = None
@@ -67,14 +70,22 @@ class Ledger:
         is_elsewhere = self.wanted not in (None, self.served.number)
         return self.order is not None and (is_elsewhere or not self.has_begun)
 
+    def _quiet_period(self, stamp: Stamp, before: Stamp | None) -> float:
+        """Says how long a version that is new, or has just changed, must stay as it is."""
+        is_growing = before is not None and before.inode == stamp.inode
+        is_doubtful = stamp.may_be_cut and (is_growing or stamp.is_written_in_place)
+        return max(self._interval, _LONG_QUIET * is_doubtful)
+
     def note(self, look: Look) -> None:
         before, self.look = self.look.stamps, look
-        self._first_seen = {
-            number: self._first_seen[number] if before.get(number) == stamp else look.at
+        self._steady_at = {
+            number: self._steady_at[number]
+            if before.get(number) == stamp
+            else look.at + self._quiet_period(stamp, before.get(number))
             for number, stamp in look.stamps.items()
         }
         if not look.failure:
-            self.former = {n: digest for n, digest in self.former.items() if n in look.folders}
+            self.former = {n: files for n, files in self.former.items() if n in look.folders}
             self.failures = {
                 n: f for n, f in self.failures.items() if look.stamps.get(n) == f.stamp
             }
@@ -88,7 +99,7 @@ class Ledger:
             return True
         if failure := self.failures.get(number):
             return not self.order and number not in stuck and time.monotonic() >= failure.retry_at
-        is_steady = self.look.at >= self._first_seen[number] + self._interval
+        is_steady = self.look.at >= self._steady_at[number]
         return is_steady or (self.order is not None and number != self.served.number)
 
     def due(self, stuck: Collection[int]) -> int | None:
@@ -111,7 +122,7 @@ class Ledger:
     def serve(self, served: Served) -> None:
         if self.has_begun:
             self.former.pop(self.served.number, None)
-            self.former[self.served.number] = self.served.digest
+            self.former[self.served.number] = self.served.contents
         self.served = served
         self.failures.pop(served.number, None)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.read import source
 from gateway._load.watch import stamps
-from gateway._load.watch.stamps import Stamp
+from gateway._load.watch.stamps import EXTRAS, Contents, Stamp
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Served:
 
     number: int = -1
     stamp: Stamp = field(default_factory=Stamp)
-    digest: int = 0
+    contents: Contents = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,23 @@ class Lookout:
         stamped = {number: stamps.of(found[number]) for number in wanted}
         return Look(self.shown, time.monotonic(), found, stamped)
 
-    def restamp(self, served: Served, seen: Look) -> Stamp:
-        """Returns the version's new stamp if its contents are the same, and else its old one."""
+    def restamp(self, served: Served, seen: Look, *, is_written: bool) -> Stamp:
+        """Returns the version's new stamp if it is still the served model, and else its old one.
+
+        A file that no load reads does not count, and nor does a new asset, which the graph cannot
+        name. The extras do not count once calls have written state, which a load would lose.
+        """
         stamp = seen.stamps.get(served.number, served.stamp)
-        is_news = stamp != served.stamp and (served, stamp) != self._compared
-        if is_news and stamp.looks_like(served.stamp):
-            with contextlib.suppress(OSError):
-                if stamps.digest(seen.folders[served.number], stamp) == served.digest:
-                    return stamp
-                self._compared = served, stamp
+        if stamp == served.stamp or stamp.problem or (served, stamp) == self._compared:
+            return served.stamp
+        files = [file for file in stamp.read if not file.is_asset or file.path in served.contents]
+        same = {file.path for file in files if file in served.stamp.files}
+        with contextlib.suppress(OSError):
+            changed = (file for file in files if file.path not in same)
+            now = {path: crc for path, crc in served.contents.items() if path in same}
+            now.update(stamps.contents(seen.folders[served.number], changed))
+            differing = {path for path, _ in now.items() ^ served.contents.items()}
+            if not differing or (is_written and differing <= EXTRAS):
+                return stamp
+            self._compared = served, stamp
         return served.stamp

@@ -1,16 +1,27 @@
 """Keeps track of the version that is in service, and of the gap when there is none."""
 
+import contextlib
 import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
 
-from gateway import _native
+from gateway import _log, _native
 from gateway._errors import GatewayError
-from gateway._load.plan import Version
+from gateway._load.plan import Origin, Version
 from gateway._load.read.source import Source
 from gateway._load.watch.copies import Copy
+from gateway._load.watch.saves import Saves
+
+Save: TypeAlias = Callable[[int, Origin, Path], None]
+"""It saves the model that has that hold, into a folder."""
 
 
 class Slot:
-    """Stands for the one place in the core that calls go to. Its user has the watcher's lock."""
+    """Stands for the one place in the core that calls go to.
+
+    Its user has the watcher's lock, except in `unload`, which may take long.
+    """
 
     current: Version
     """In a gap, this is the version that was unloaded."""
@@ -19,6 +30,9 @@ class Slot:
         self.in_core = _native.Versions()
         self.copy: Copy | None = None
         """The current version was loaded from this, if not from its own folder."""
+        self.saves = Saves()
+        self.was_written = False
+        """This says that the version had been written before it was last unloaded."""
         self.since = time.time()
         self.outage = ""
         """This says why calls fail in a gap, rather than wait."""
@@ -27,6 +41,12 @@ class Slot:
     @property
     def is_gap(self) -> bool:
         return self._restore_at is not None
+
+    def is_written(self) -> bool:
+        """Says whether calls may have changed the state of the version that is in service."""
+        with contextlib.suppress(GatewayError):  # in a gap, or once the model is closed
+            return self.was_written or bool(_native.writes(self.current.id))
+        return self.was_written
 
     def fill(self, hold: _native.Hold, version: Version, description: bytes) -> int:
         """Serves the version, and takes its hold over. Returns the hold to retire, or zero."""
@@ -41,6 +61,27 @@ class Slot:
         old = self.in_core.vacate("")
         self.since, self._restore_at = time.time(), 0
         return old
+
+    def unload(self, old: int, save: Save, patience: float) -> None:
+        """Closes the hold that `vacate` gave. What calls have written goes into the copy first."""
+        from gateway._files import scratch  # it brings shutil
+
+        kept = _native.hold_version(old, 0)
+        try:
+            _native.close_within(old, patience)
+            if self.copy and _native.writes(kept.id):
+                self.was_written = True
+                with scratch.temporary() as folder:
+                    save(kept.id, Origin.of(self.current.plan), folder / "saved")
+                    self.copy = self.copy.with_checkpoint_of(folder / "saved")
+        except (GatewayError, OSError) as error:
+            _log.log(
+                "WARNING",
+                f'Model "{self.current.plan.name}" is unloaded without its state, which it will '
+                f"lack if it has to come back. {error}",
+            )
+        finally:
+            _native.close_within(kept.id, patience)
 
     def to_restore(self) -> Source | None:
         """Returns what to bring the unloaded version back from, if it is time to try."""

@@ -2,16 +2,27 @@
 
 import contextlib
 import os
+import re
 import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gateway._errors import GatewayError
-from gateway._load.read import files
+from gateway._load import settings, warmup
+from gateway._load.read import files, sizes
+from gateway._load.read.source import MODEL_FILES
+from gateway._load.scheduling import parameters
 
 _MOST_ENTRIES = 100_000
+_CHECKPOINT = re.compile(r"variables/variables(\.index|(\.data)?-\d+-of-\d+)?")
+EXTRAS = frozenset({*settings.TUNING_FILES, warmup.FILE, parameters.FILE})
+"""A load reads these too, but they change only how quickly the model answers."""
+
+Contents: TypeAlias = Mapping[str, int]
+"""This has a CRC of each file that a load reads. For a checkpoint's data it has the size, since the
+index has CRCs of that."""
 
 
 class _File(NamedTuple):
@@ -22,6 +33,16 @@ class _File(NamedTuple):
     changed: int
     """The kernel sets this, so no copy can keep it."""
 
+    @property
+    def is_asset(self) -> bool:
+        return self.path.startswith("assets/")
+
+    @property
+    def is_read(self) -> bool:
+        """This says that a load may read it."""
+        is_checkpoint = _CHECKPOINT.fullmatch(self.path) is not None
+        return is_checkpoint or self.is_asset or self.path in MODEL_FILES or self.path in EXTRAS
+
 
 @dataclass(frozen=True)
 class Stamp:
@@ -29,14 +50,26 @@ class Stamp:
 
     files: frozenset[_File] = frozenset()
     problem: str = ""
+    inode: int = field(default=0, compare=False)
+    """This is the folder's own, which is another once a rename has replaced it."""
+    may_be_cut: bool = field(default=False, compare=False)
+    """This says that it has assets, and that no recorded sizes show them to be whole."""
+    is_written_in_place: bool = field(default=False, compare=False)
+    """This says that an asset has changed since the folder got its name."""
 
     def check(self) -> None:
         if self.problem:
             raise GatewayError(self.problem)
 
-    def looks_like(self, other: "Stamp") -> bool:
-        """Says whether they may differ by no more than a new owner, mode or link."""
-        return {file[:3] for file in self.files} == {file[:3] for file in other.files}
+    @property
+    def read(self) -> list[_File]:
+        """Lists the files that a load may read."""
+        return [file for file in self.files if file.is_read]
+
+    @property
+    def identity(self) -> Hashable:
+        """This survives a rename of the folder, but neither a copy nor a change of the model."""
+        return frozenset(file[:4] for file in self.read if file.path not in EXTRAS)
 
 
 def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -68,11 +101,21 @@ def of(folder: Path) -> Stamp:
         if not stat.S_ISDIR(status.st_mode):
             times = status.st_mtime_ns, status.st_ino, status.st_ctime_ns
             found.add(_File(name, status.st_size, *times))
-    return Stamp(frozenset(found))
+    try:
+        status, link = os.stat(folder), os.lstat(folder)
+    except OSError:
+        return Stamp(frozenset(found))
+    assets = [file for file in found if file.is_asset]
+    recorded = sizes.recorded(folder) if assets else {}
+    is_whole = not assets or (recorded and recorded.items() <= {file[:2] for file in assets})
+    named = max(status.st_ctime_ns, link.st_ctime_ns)  # a rename sets this too
+    is_later = any(file.changed > named for file in assets)
+    return Stamp(frozenset(found), "", status.st_ino, not is_whole, is_later)
 
 
-def digest(folder: Path, stamp: Stamp) -> int:
-    """Returns a CRC of the contents. A checkpoint's index has CRCs, and stands for its data."""
-    paths = (Path(file.path) for file in sorted(stamp.files))
-    wanted = (path for path in paths if not path.name.startswith("variables.data-"))
-    return files.crc(folder, (path for path in wanted if os.path.isfile(folder / path)))
+def contents(folder: Path, wanted: Iterable[_File]) -> Contents:
+    def summary(file: _File) -> int:
+        is_data = file.path.startswith("variables/variables.data-")
+        return file.size if is_data else files.crc(folder, [Path(file.path)])
+
+    return {file.path: summary(file) for file in wanted if (folder / file.path).is_file()}

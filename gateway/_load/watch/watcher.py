@@ -7,9 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gateway import _log, _native
-from gateway._errors import GatewayError, StatusCode
+from gateway._errors import GatewayError, StatusCode, SupersededError
 from gateway._load import limit
 from gateway._load.options import Options
 from gateway._load.plan import Plan, Version
@@ -19,8 +20,8 @@ from gateway._load.watch.failures import Refused, as_failure, closed
 from gateway._load.watch.ledger import Ledger, Order
 from gateway._load.watch.look import Look, Lookout, Served
 from gateway._load.watch.reporter import Encode, Reporter
-from gateway._load.watch.slot import Slot
-from gateway._load.watch.stamps import Stamp
+from gateway._load.watch.saves import Saves
+from gateway._load.watch.slot import Save, Slot
 from gateway._load.watch.status import ModelStatus, RolloutEvent, moment
 
 _PATIENCE = 5.0  # seconds, for a load that has been given up to end
@@ -32,7 +33,7 @@ class Rules:
     """Holds the choices for one watch, beyond those of its loads, as `gateway.watch` does."""
 
     interval: float = 1.0
-    requires_compatible: bool = False
+    requires_compatible: bool = True
     unloads_first: bool = False
 
 
@@ -44,10 +45,12 @@ class Watcher:
     on the model, which is freed when its users have closed theirs.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], options: Options, rules: Rules) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], options: Options, rules: Rules, save: Save
+    ) -> None:
         self._lookout, self._slot = Lookout(folder), Slot()
         self.name, self._shown = self._lookout.folder.name, self._lookout.shown
-        self._options, self._rules = options, rules
+        self._options, self._rules, self._save = options, rules, save
         given = options.load_timeout
         self._timeout = _LOAD_TIMEOUT if given is None else limit.checked(given)
         self.reporter = Reporter(self._shown, self._slot.in_core)
@@ -59,7 +62,7 @@ class Watcher:
         self._attempt: Attempt | None = None
         self._ending: list[Attempt] = []
         self._last_read = time.time()
-        self._mishap = ""
+        self._mishap = self._lost_copy = ""
         self._is_over = False
 
     @property
@@ -68,7 +71,8 @@ class Watcher:
 
     def _status(self) -> ModelStatus:
         ledger, is_serving = self._ledger, not self._slot.is_gap
-        problem = self._slot.outage or self._mishap or ledger.look.problem(ledger.pinned)
+        trouble = self._slot.outage or self._mishap or self._lost_copy
+        problem = trouble or ledger.look.problem(ledger.pinned)
         return ModelStatus(
             is_serving=is_serving,
             version=ledger.served.number if is_serving else None,
@@ -138,6 +142,13 @@ class Watcher:
             if order.error:
                 raise order.error
 
+    def saves_of(self, version: int) -> Saves:
+        """Returns where a save of the served version, which has that id, is to be noted."""
+        with self._lock:
+            if version != self.current.id:
+                raise SupersededError
+            return self._slot.saves
+
     def previous(self) -> int:
         """Returns the version to roll back to."""
         with self._lock:
@@ -155,9 +166,15 @@ class Watcher:
             order, served, copy = self._ledger.order, self._ledger.served, self._slot.copy
             others = {*self._ledger.failures, self._ledger.wanted}
             others |= {self._attempt.number} if self._attempt else set()
+            is_idle, is_written = not self._attempt, served.number >= 0 and self._slot.is_written()
         seen = self._lookout.take(served.number, others)
-        # With an empty stamp, a version whose copy is lost is loaded again from its folder.
-        stamp = Stamp() if copy and not copy.is_whole() else self._lookout.restamp(served, seen)
+        stamp = self._lookout.restamp(served, seen, is_written=is_written)
+        self._lost_copy = ""
+        if copy and not copy.is_whole() and is_idle and seen.stamps.get(served.number) == stamp:
+            try:
+                copy.fill(seen.folders[served.number])
+            except GatewayError as error:
+                self._lost_copy = f"Its temporary copy was removed. {error}"
         with self._lock:
             if self._ledger.served is served:
                 self._ledger.served = replace(served, stamp=stamp)
@@ -230,7 +247,8 @@ class Watcher:
         ledger = self._ledger
         # An operator must be able to go back, although the newer version has added something.
         is_return = (
-            ledger.wanted == attempt.number and ledger.former.get(attempt.number) == attempt.digest
+            ledger.wanted == attempt.number
+            and ledger.former.get(attempt.number) == attempt.contents
         )
         is_gated = self._rules.requires_compatible and ledger.has_begun and not is_return
         if is_gated and (breaks := compatibility.breaks(self.current.plan, plan)):
@@ -245,9 +263,14 @@ class Watcher:
             attempt.limit.check()
             old = self._slot.vacate() if ledger.has_begun else 0
         if old:
-            _native.close_within(old, attempt.limit.left)
+            self._slot.unload(old, self._save, attempt.limit.left)
         self._discard(_PATIENCE)
-        _native.trim_heap()
+
+    def _is_own_save(self, attempt: Attempt) -> bool:
+        with self._lock:
+            # A pin to an earlier save asks for that save's state.
+            is_pin = self._ledger.wanted == attempt.number != self._ledger.served.number
+            return not self._slot.is_gap and self._slot.saves.has(attempt.stamp, only_latest=is_pin)
 
     def prepare(self, attempt: Attempt) -> GatewayError | None:
         """Loads and warms the version, or else concludes the attempt and returns the failure."""
@@ -259,7 +282,10 @@ class Watcher:
                 if attempt.restores:
                     self._unload(attempt)
                 attempt.limit.check()
-                attempt.load(self._options, label, lambda plan: self._admit(attempt, plan), unload)
+                if self._is_own_save(attempt):
+                    attempt.adopt(self.current, label, self._slot.copy)
+                else:
+                    attempt.load(self._options, label, partial(self._admit, attempt), unload)
                 attempt.limit.check()
             except Exception as error:  # whatever is in that folder, the watch goes on
                 failure = as_failure(error)
@@ -290,7 +316,12 @@ class Watcher:
             if ledger.has_begun:
                 breaks = compatibility.breaks(self.current.plan, attempt.plan)
                 swap = self.reporter.swapped(attempt.number, ledger.served.number, breaks)
-            ledger.serve(Served(attempt.number, attempt.stamp, attempt.digest))
+            ledger.serve(Served(attempt.number, attempt.stamp, attempt.contents))
+        if attempt.is_own_save:
+            self._slot.saves.forget_up_to(attempt.stamp)
+            self._slot.copy = attempt.renewed_copy
+        elif not attempt.restores:
+            self._slot.saves, self._slot.was_written = Saves(), False
             # The old copy is left with the attempt, to be discarded.
             self._slot.copy, attempt.copy = attempt.copy, self._slot.copy
         old, attempt.hold = self._slot.fill(hold, version, description), None
@@ -302,6 +333,11 @@ class Watcher:
         old, swap = 0, None
         try:
             with attempt.busy:
+                try:
+                    if not failure:
+                        attempt.undo_check(self._options)
+                except Exception as error:
+                    failure = as_failure(error)
                 try:
                     with self._changing():
                         if attempt is self._attempt:

@@ -1,14 +1,14 @@
 """Takes the untuned model's answers and failures, and holds a plan to them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.plan import Plan
-from gateway._load.tuned import calls, checks
+from gateway._load.tuned import calls
 from gateway._load.tuned.calls import Answer
 from gateway._tune.requests import Request, as_array
 from gateway._tune.trials.trial import EndedError, Trial
@@ -29,7 +29,7 @@ class Checker:
 
     def __init__(self, untuned: Trial, plan: Plan, tolerance: float) -> None:
         self._untuned, self._tolerance = untuned, tolerance
-        self._stateful = {each.key for each in plan.signatures if not each.repeatable}
+        self._stateful = {each.key for each in plan.signatures if each.writes_state}
         self._largest: dict[str, dict[str, float]] = defaultdict(dict)
         self._requests: list[tuple[Request, Answer]] = []
         self.probes: dict[Request, Outcome] = {}
@@ -38,21 +38,18 @@ class Checker:
         if self._stateful:
             trial.reload()
 
-    def _times(self, request: Request, xla: bool) -> int:
-        return checks.XLA_CALLS if xla and request.signature not in self._stateful else 1
-
     def answers(self, requests: Sequence[Request]) -> list[tuple[Request, Answer]]:
         """Returns what the untuned model answers to these, in order, when it has just loaded."""
         self._afresh(self._untuned)
-        return [(each, self._untuned.ask("answer", each.call, 1)) for each in requests]
+        return [(each, self._untuned.ask("answer", each.call)) for each in requests]
 
     def learn_requests(self, requests: Sequence[Request]) -> None:
         """Raises DiffersError if a second run of the untuned model answers otherwise.
 
-        Those of a signature with state are made several times over, for XLA's sake too.
+        Those of a signature with state are made several times over.
         """
         again = [each for each in requests if each.signature in self._stateful]
-        self._requests = self.answers([*requests, *again * (checks.XLA_CALLS - 1)])
+        self._requests = self.answers([*requests, *again, *again])
         for request, answer in self._requests:
             largest = self._largest[request.signature]
             for name, parts in answer.items():
@@ -60,14 +57,11 @@ class Checker:
                     found = float(np.abs(values[np.isfinite(values)]).max(initial=0))
                     largest[name] = max(largest.get(name, 0), found)
         self._afresh(self._untuned)
-        self.check_requests(self._untuned, xla=False)
+        self.check_requests(self._untuned)
 
-    def _outcome(
-        self, trial: Trial, probe: Request, xla: bool, patience: float | None = None
-    ) -> Outcome:
+    def _outcome(self, trial: Trial, probe: Request, patience: float | None = None) -> Outcome:
         try:
-            times = self._times(probe, xla)
-            answer: Answer = trial.ask("probe", probe.call, times, patience=patience)
+            answer: Answer = trial.ask("probe", probe.call, patience=patience)
         except EndedError:
             raise
         except GatewayError as error:
@@ -81,7 +75,7 @@ class Checker:
         while len(found) < len(left):
             probe = left[len(found)]
             try:
-                found[probe] = self._outcome(self._untuned, probe, False, patience)
+                found[probe] = self._outcome(self._untuned, probe, patience)
                 is_finished = found[probe] != StatusCode.RESOURCE_EXHAUSTED
             except EndedError:
                 is_finished = False
@@ -102,6 +96,14 @@ class Checker:
             order = [*(probe for probe in self.probes if probe not in failing), *failing]
             self.probes = self._outcomes(order, 5 + 2 * seconds)
 
+    def first_answered(self, requests: Iterable[Request], seconds: float) -> Request | None:
+        """Returns the first of these that the untuned model answers."""
+        for request in requests:
+            outcome = self._outcomes([request], 5 + 2 * seconds).get(request)
+            if not isinstance(outcome, StatusCode | None):
+                return request
+        return None
+
     def _compare(self, request: Request, got: Outcome, want: Outcome, *, is_probe: bool) -> float:
         if isinstance(got, StatusCode) or isinstance(want, StatusCode):
             if got == want:
@@ -119,14 +121,14 @@ class Checker:
             raise DiffersError(request, f'output "{name}" differs{amount}')
         return gap
 
-    def check_requests(self, trial: Trial, *, xla: bool) -> float:
+    def check_requests(self, trial: Trial) -> float:
         """Returns the largest difference, or raises. The trial's model must have just loaded."""
         return max(
-            self._compare(r, trial.ask("answer", r.call, self._times(r, xla)), want, is_probe=False)
+            self._compare(r, trial.ask("answer", r.call), want, is_probe=False)
             for r, want in self._requests
         )
 
-    def check_probes(self, trial: Trial, *, xla: bool) -> None:
+    def check_probes(self, trial: Trial) -> None:
         self._afresh(trial)
         for probe, want in self.probes.items():
-            self._compare(probe, self._outcome(trial, probe, xla), want, is_probe=True)
+            self._compare(probe, self._outcome(trial, probe), want, is_probe=True)

@@ -42,15 +42,12 @@ class Child:
     def unload(self) -> None:
         self._hold.close()
 
-    def answer(self, call: Call, times: int) -> Answer:
-        return [calls.answer(self._hold, self._plan, call) for _ in range(times)][-1]
+    def answer(self, call: Call) -> Answer:
+        return calls.answer(self._hold, self._plan, call)
 
-    def probe(self, call: Call, times: int) -> Answer:
+    def probe(self, call: Call) -> Answer:
         with _limited_memory():
-            for _ in range(times - 1):
-                with contextlib.suppress(GatewayError):
-                    self.answer(call, 1)
-            return self.answer(call, 1)
+            return self.answer(call)
 
     def _sample(self, seconds: float, most: float = float("inf")) -> list[float]:
         times: list[float] = []
@@ -61,11 +58,9 @@ class Child:
             times.append(time.perf_counter() - start)
         return times
 
-    def warm(self, call: Call, times: int, seconds: float) -> None:
+    def warm(self, call: Call, seconds: float) -> None:
         """Makes this the call that is timed."""
         self._timed = calls.prepared(self._hold, self._plan, call)
-        for _ in range(times):
-            self._hold.warm(*self._timed)
         self._sample(seconds, _WARM_UP_CALLS)
 
     def time(self, seconds: float, threads: int) -> float:

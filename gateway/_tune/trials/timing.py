@@ -4,7 +4,6 @@ import statistics
 import time
 from dataclasses import dataclass
 
-from gateway._load.tuned import checks
 from gateway._tune.requests import Request
 from gateway._tune.trials.trial import Trial
 
@@ -33,10 +32,10 @@ class Clock:
     threads: int
     seconds: float
 
-    def time(self, trial: Trial, request: Request, *, xla: bool) -> Timing:
+    def time(self, trial: Trial, request: Request) -> Timing:
         turn, sides = self.seconds / _MOST_TURNS, (trial, self.untuned)
         for side in sides:
-            side.ask("warm", request.call, checks.XLA_CALLS if xla and side is trial else 0, turn)
+            side.ask("warm", request.call, turn)
         end = time.monotonic() + 2 * self.seconds
         times, ratios = [], []
         for number in range(1, _MOST_TURNS + 1):

@@ -111,8 +111,14 @@ struct Plan {
   int64_t timeout_ms = 0;       // for calls that have none of their own
   bool takes_brakes = true;     // whether its config lets nodes be added
   Batching batching;
-  int64_t bytes = 0;    // of the graph and variables, for statistics
-  std::string scratch;  // a folder to remove with the model, or nothing
+  // A run that needs one of these nodes writes state, or has XLA compile. The core finds out which.
+  std::vector<std::string> writers;
+  std::vector<std::string> compilers;
+  std::vector<std::string> savers;  // they write or restore a checkpoint, while no writer runs
+  Action free_code;                 // frees all that XLA has compiled, if there are compilers
+  int64_t primitives = 0;           // how many of oneDNN's each thread may cache for this model
+  int64_t bytes = 0;                // of the graph and variables, for statistics
+  std::string scratch;              // a folder to remove with the model, or nothing
 };
 
 }  // namespace gateway

@@ -147,6 +147,31 @@ bool is_part_of(const Route& route, const Route& signature) {
          std::ranges::all_of(signature.inputs, is_fed);
 }
 
+Nodes nodes_named(const Session& session, const Names& names) {
+  Nodes found;
+  for (const std::string& name : names) found.insert(session.operation(name));
+  return found;
+}
+
+Nodes nodes_run_by(const Route& route) {
+  Nodes found;
+  std::vector<TF_Operation*> pending = route.targets;
+  const auto need = [&](TF_Output tensor) {
+    if (!takes(route, tensor)) pending.push_back(tensor.oper);
+  };
+  std::ranges::for_each(route.fetches, need);
+  while (!pending.empty()) {
+    TF_Operation* node = pending.back();
+    pending.pop_back();
+    if (!found.insert(node).second) continue;
+    for (int i = 0; i < tf.OperationNumInputs(node); ++i) need(tf.OperationInput({node, i}));
+    const int controls = tf.OperationNumControlInputs(node);
+    pending.resize(pending.size() + static_cast<size_t>(controls));
+    tf.OperationGetControlInputs(node, pending.data() + pending.size() - controls, controls);
+  }
+  return found;
+}
+
 Route signature_route(const Session& session, const SignaturePlan& plan) {
   const auto ports = [&](const char* role, const std::vector<PortPlan>& plans) {
     std::vector<Port> resolved;

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/engine/session.h"
@@ -10,6 +11,12 @@
 namespace gateway {
 
 using Names = std::vector<std::string>;
+using Nodes = std::unordered_set<TF_Operation*>;
+
+Nodes nodes_named(const Session& session, const Names& names);
+
+// Returns the top-level nodes that the route's fetches and targets need, short of its feeds.
+Nodes nodes_run_by(const Route& route);
 
 // Returns the route that calls a signature.
 Route signature_route(const Session& session, const SignaturePlan& plan);

@@ -1,5 +1,7 @@
 #include "core/engine/session.h"
 
+#include <malloc.h>
+
 #include <charconv>
 
 #include "core/engine/run_options.h"
@@ -60,6 +62,8 @@ Session::~Session() {
   live.bytes.add(-bytes_);
   live.models.add(-1);
   free_spare_buffer();
+  graph_.reset();
+  malloc_trim(0);  // or the process would keep what its calls needed at their peak
 }
 
 void Session::perform(const Action& action) const {

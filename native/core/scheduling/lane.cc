@@ -296,6 +296,7 @@ void Lane::serve(Turn& turn, std::unique_lock<std::mutex>& lock) {
   lock.lock();
   finish(turn, is_typical && members[0].outcome && !members[0].outcome->error);
   for (const Entry& entry : turn.entries) entries_.erase(entry.job.get());
+  ++idle_;  // or a caller's next call would start another worker, with caches of its own
   lock.unlock();
   // A caller that has its answer must find its place free and its inputs freed.
   std::vector<std::shared_ptr<Job>> jobs;
@@ -307,6 +308,7 @@ void Lane::serve(Turn& turn, std::unique_lock<std::mutex>& lock) {
   members.clear();
   jobs.clear();
   lock.lock();
+  --idle_;
 }
 
 void Lane::work() {

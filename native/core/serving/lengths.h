@@ -12,9 +12,10 @@
 namespace gateway {
 
 enum class Length : uint8_t {
-  kLong,    // or not known
-  kBrief,   // under 10 ms, for which a thread may be deaf and need not take turns
-  kInstant  // under 1 ms, for which a virtual thread may keep its carrier
+  kLong,     // or not known
+  kBrief,    // under 10 ms, for which a thread may be deaf and need not take turns
+  kInstant,  // under 1 ms, for which a virtual thread may keep its carrier
+  kSmall     // under 0.1 ms, which a hand-over to a worker would slow by much
 };
 
 // Keeps the length of the last call for each doubling of the weight. It is thread-safe, and is only
@@ -25,9 +26,10 @@ class Lengths {
 
   // A quick failure says nothing of how long the work would have taken.
   void note(uint64_t weight, Clock::duration time, bool succeeded) {
-    const Length length = time < std::chrono::milliseconds(1) ? Length::kInstant
-                          : time < kBriefTime                 ? Length::kBrief
-                                                              : Length::kLong;
+    const Length length = time < std::chrono::microseconds(100) ? Length::kSmall
+                          : time < std::chrono::milliseconds(1) ? Length::kInstant
+                          : time < kBriefTime                   ? Length::kBrief
+                                                                : Length::kLong;
     const Length known = of(weight);
     if (succeeded ? length != known : length < known) at(weight) = length;
   }

@@ -13,8 +13,12 @@ Model::Model(const Plan& plan)
       run_on_(plan.run_on),
       default_signature_(plan.default_signature),
       takes_brakes_(plan.takes_brakes),
+      allowance_(plan.primitives),
       session_(plan),
+      state_(session_, plan),
+      compilers_(nodes_named(session_, plan.compilers)),
       meters_(plan.signatures.size()) {
+  if (!compilers_.empty()) code_.emplace(session_, plan.free_code);
   for (const SignaturePlan& signature : plan.signatures) {
     Route resolved = signature_route(session_, signature);
     resolved.signature = static_cast<int>(signatures_.size());
@@ -96,6 +100,22 @@ void Model::extend(const Extension& extension, Parts parts) {
   }
 }
 
+void Model::perform(const Action& action) const {
+  const Gate::Pass pass = state_.saves(action) ? state_.snapshot() : nullptr;
+  session_.perform(action);
+}
+
+std::map<std::string, int64_t> Model::writes() const {
+  std::map<std::string, int64_t> counts;
+  const std::lock_guard lock(mutex_);
+  for (RouteId id = 0; const Entry* made = routes_.find(id); ++id) {
+    if (const int64_t runs = made->writing_runs) {
+      for (const std::string& node : made->access.writers) counts[node] += runs;
+    }
+  }
+  return counts;
+}
+
 void Model::count_in(Meters& meters) {
   for (size_t i = 0; i < meters_.size(); ++i) {
     std::shared_ptr<Meter>& meter = meters[signatures_[i]->key];
@@ -114,7 +134,11 @@ Model::Entry& Model::entry(RouteId id) const {
 }
 
 RouteId Model::add(Route route) {
+  const Nodes nodes = nodes_run_by(route);
   return routes_.append([&](Entry& entry) {
+    entry.access = state_.access_of(nodes);
+    entry.compiles =
+        std::ranges::any_of(compilers_, [&](auto* each) { return nodes.contains(each); });
     entry.admitted = !route.key.empty();
     entry.route = std::move(route);
     entry.shortcuts = shortcuts_.of(entry.route);
@@ -211,10 +235,10 @@ std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const Run
   }
 }
 
-std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& terms) const {
-  Entry& called = entry(id);
+std::vector<Tensor> Model::run_timed(Entry& called, const Feeds& feeds,
+                                     const RunTerms& terms) const {
   const auto start = Clock::now();
-  const int64_t traced_start = terms.trace ? Trace::now() : 0;
+  const int64_t made_before = primitives_made();
   std::vector<Tensor> tensors;
   try {
     const Visit visit;
@@ -225,6 +249,28 @@ std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& t
     throw Error(error.code(), feeds.suspicion + " TensorFlow says: " + error.what());
   }
   called.lengths.note(feeds.weight, Clock::now() - start, true);
+  if (const int64_t made = primitives_made() - made_before; made > called.primitives) {
+    called.primitives = made;
+  }
+  return tensors;
+}
+
+std::vector<Tensor> Model::run_gated(Entry& called, const Feeds& feeds,
+                                     const RunTerms& terms) const {
+  const bool writes = !called.access.writers.empty();
+  const Gate::Pass pass = called.access.saves ? state_.snapshot()
+                          : writes            ? state_.write(terms)
+                                              : nullptr;
+  std::optional<XlaCode::Use> use;
+  if (called.compiles) use.emplace(*code_, terms);
+  if (writes) ++called.writing_runs;
+  return run_timed(called, feeds, terms);
+}
+
+std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& terms) const {
+  Entry& called = entry(id);
+  const int64_t traced_start = terms.trace ? Trace::now() : 0;
+  std::vector<Tensor> tensors = run_gated(called, feeds, terms);
   if (terms.trace) terms.trace->add(Trace::kRun, traced_start);
   std::vector<Output> outputs;
   outputs.reserve(called.route.outputs.size());

@@ -16,6 +16,9 @@
 #include "core/scheduling/meter.h"
 #include "core/serving/lengths.h"
 #include "core/serving/pace.h"
+#include "core/serving/state.h"
+#include "core/serving/xla_code.h"
+#include "core/tf/onednn.h"
 #include "core/util/stable_table.h"
 
 namespace gateway {
@@ -54,7 +57,15 @@ class Model {
   // Stops what can be stopped of the runs in progress, and fails later ones.
   void cancel() const { session_.cancel(); }
 
-  void perform(const Action& action) const { session_.perform(action); }
+  void perform(const Action& action) const;
+
+  // Says how many of oneDNN's primitives a run of the route has made on its own thread, at most.
+  int64_t primitives(RouteId id) const { return entry(id).primitives; }
+
+  bool writes_state(RouteId id) const { return !entry(id).access.writers.empty(); }
+
+  // Counts, for each node that writes state, the runs that have begun and need it.
+  std::map<std::string, int64_t> writes() const;
 
   // Gives the signatures quicker ways, whose nodes may run `parts`. It is done once at most, and
   // no call may be in flight.
@@ -84,6 +95,10 @@ class Model {
   struct Entry {
     Route route;
     Shortcuts::OfRoute shortcuts;
+    State::Access access;
+    bool compiles = false;
+    std::atomic<int64_t> writing_runs{0};
+    std::atomic<int64_t> primitives{0};
     // The quicker thread depends on whether a call is alone, and on how large its input is.
     std::array<std::array<Pace, kSizeClasses>, 2> paces;
     Lengths lengths;
@@ -99,13 +114,19 @@ class Model {
                              const RunTerms& terms, bool on_caller) const;
   std::vector<Tensor> run_paced(Entry& entry, const Feeds& feeds, const RunTerms& terms,
                                 Clock::time_point start) const;
+  std::vector<Tensor> run_timed(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;
+  std::vector<Tensor> run_gated(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;
 
   const std::string name_;
   const std::string caller_thread_options_;
   const RunOn run_on_;
   const int default_signature_;
   const bool takes_brakes_;
+  const PrimitiveAllowance allowance_;
   const Session session_;
+  mutable State state_;
+  const Nodes compilers_;
+  mutable std::optional<XlaCode> code_;
   Parts parts_;
   Shortcuts shortcuts_;
   std::vector<const Route*> signatures_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/run_options.h"
+#include "core/serving/callers.h"
 #include "core/util/threads.h"
 
 namespace gateway {
@@ -101,6 +102,12 @@ std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& 
                         : manner == Manner::kInterruptible ? Length::kBrief
                                                            : Length::kLong;
   if (manner == Manner::kAsync || terms.timeout_ms > 0 || known < needed || !has_stack_to_spare()) {
+    return std::nullopt;
+  }
+  // A call that writes may wait inside a custom op, so it is not made to wait for a worker.
+  const Caller caller(width_);
+  if (!caller.should_run(length == Length::kSmall, model_->primitives(id)) &&
+      route.run_on == RunOn::kAuto && !model_->writes_state(id)) {
     return std::nullopt;
   }
   // Long calls take turns, unless they may be waiting for each other or were given their thread.

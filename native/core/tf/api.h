@@ -71,6 +71,10 @@ struct TF_TString {
   X(const char*, OperationOpType, (TF_Operation*))                                                \
   X(int, OperationNumOutputs, (TF_Operation*))                                                    \
   X(int, OperationOutputType, (TF_Output))                                                        \
+  X(const char*, OperationName, (TF_Operation*)) \
+  X(int, OperationNumInputs, (TF_Operation*)) \
+  X(TF_Output, OperationInput, (TF_Input)) \
+  X(int, OperationGetControlInputs, (TF_Operation*, TF_Operation**, int)) \
   X(int, OperationNumControlInputs, (TF_Operation*))                                              \
   X(int, OperationOutputNumConsumers, (TF_Output))                                                \
   X(int, OperationOutputConsumers, (TF_Output, TF_Input*, int))                                   \

@@ -30,13 +30,6 @@ Immortal<std::set<TF_Session*>> sessions;
   for (;;) pause();
 }
 
-bool is_anyone_inside() {
-  for (const auto& count : inside.all()) {
-    if (count != 0) return true;
-  }
-  return false;
-}
-
 void stop_and_wait() {
   if (ending.exchange(true)) return;
   if (!is_anyone_inside()) return;
@@ -65,6 +58,13 @@ void at_exit(int status, void*) {
 }
 
 }  // namespace
+
+bool is_anyone_inside() {
+  for (const auto& count : inside.all()) {
+    if (count != 0) return true;
+  }
+  return false;
+}
 
 Visit::Visit() : count_(inside.mine()) {
   ++count_;

@@ -39,6 +39,9 @@ class Errand {
   bool is_allowed_;
 };
 
+// Says whether any thread has a Visit or an Errand.
+bool is_anyone_inside();
+
 // Has a session's runs cancelled when the process ends, for as long as this exists.
 class CancelledAtExit {
  public:

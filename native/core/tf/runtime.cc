@@ -17,6 +17,7 @@ Counters live;
 namespace {
 
 std::atomic<bool> in_forked_child{false};
+void* opened = nullptr;
 
 TfApi bind_api(void* library, const std::string& path) {
   const auto find = [&](const char* name) {
@@ -36,7 +37,6 @@ TfApi bind_api(void* library, const std::string& path) {
 
 void open_runtime(const std::string& library, bool quiet) {
   static std::mutex mutex;
-  static void* opened = nullptr;
   const std::lock_guard lock(mutex);
   if (opened != nullptr) {
     if (dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD) == opened) return;
@@ -57,6 +57,8 @@ void open_runtime(const std::string& library, bool quiet) {
   opened = handle;
   end_work_at_exit();
 }
+
+void* runtime_library() { return opened; }
 
 std::string tensorflow_version() { return tf.Version(); }
 

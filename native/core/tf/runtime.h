@@ -13,6 +13,9 @@ namespace gateway {
 // the same file. `quiet` hides the INFO lines of TensorFlow's start-up.
 void open_runtime(const std::string& library, bool quiet);
 
+// Returns the handle that dlopen gave for it.
+void* runtime_library();
+
 std::string tensorflow_version();
 
 // Loads an op library for the life of the process. Returns its serialized OpList.

@@ -15,6 +15,7 @@ enum class Code : int {
   kNotFound = 5,
   kResourceExhausted = 8,
   kFailedPrecondition = 9,
+  kAborted = 10,
   kUnimplemented = 12,
   kInternal = 13,
   kUnavailable = 14,

@@ -20,7 +20,7 @@ public class Application {
       @Value("${watch}") boolean watch,
       @Value("${max-pending}") int maxPending) {
     var loader = SavedModelBundle.loader(path).withBatching().withMaxPending(maxPending);
-    return watch ? loader.requireCompatible().watch() : loader.load();
+    return watch ? loader.watch() : loader.load();
   }
 
   /** Spring binds it to the application's registry. */

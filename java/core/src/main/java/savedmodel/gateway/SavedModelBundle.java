@@ -265,13 +265,14 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /**
    * Writes a whole SavedModel, with the variables and mutable tables as they are now. The graph and
-   * the assets are copied from where the model was loaded, so they must still be there. Calls may
-   * go on, but one that writes state meanwhile may be saved in part.
+   * the assets are copied from where the model was loaded, so they must still be there. Calls that
+   * write state wait while it is written, and other calls go on.
    *
    * @param folder a local folder, which appears, or replaces an earlier model, in one step
+   * @throws GatewayException if calls have written state that the copy would lack
    */
   public void save(String folder) {
-    save(folder.getBytes(UTF_8));
+    save(folder.getBytes(UTF_8), false);
   }
 
   /**
@@ -280,15 +281,29 @@ public final class SavedModelBundle implements AutoCloseable {
    * @param folder a local folder, which appears, or replaces an earlier model, in one step
    */
   public void save(Path folder) {
+    save(local(folder), false);
+  }
+
+  /**
+   * Saves as {@link #save(String)} does, even if calls have written state that a SavedModel cannot
+   * keep, such as a local variable or a queue. The copy starts that state afresh.
+   *
+   * @param folder a local folder, which appears, or replaces an earlier model, in one step
+   */
+  public void savePartial(Path folder) {
+    save(local(folder), true);
+  }
+
+  private static byte[] local(Path folder) {
     if (!folder.getFileSystem().equals(FileSystems.getDefault())) {
       throw GatewayException.invalid(
           "\"" + folder.toUri() + "\" is not a local folder. Write to one, and then copy it.");
     }
-    save(FileNames.bytes(folder));
+    return FileNames.bytes(folder);
   }
 
-  private void save(byte[] folder) {
-    versions.run(version -> version.save(folder));
+  private void save(byte[] folder, boolean isPartial) {
+    versions.run(version -> version.save(folder, isPartial));
   }
 
   /**
@@ -325,10 +340,10 @@ public final class SavedModelBundle implements AutoCloseable {
     private @Nullable Consumer<byte[]> metaGraphReader;
     private RunOn runOn = RunOn.AUTO;
     private boolean warmUp = true;
-    private boolean readOnlyWarmUp;
+    private boolean readOnlyWarmUp = true;
     private Duration pollInterval = Duration.ofSeconds(1);
     private final List<Consumer<SavedModelBundle>> checks = new ArrayList<>();
-    private boolean requiresCompatible;
+    private boolean requiresCompatible = true;
     private boolean unloadsFirst;
 
     /** These options are sent only if they were set, and Python checks them. */
@@ -431,12 +446,24 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
-     * Has warm-up skip the recorded requests that would change the model's state.
+     * Has warm-up skip the recorded requests that may change the model's state, as it does by
+     * default.
      *
      * @return this loader
      */
     public Loader readOnlyWarmUp() {
       readOnlyWarmUp = true;
+      return this;
+    }
+
+    /**
+     * Has warm-up replay every recorded request, as TensorFlow Serving does. What those requests
+     * write stays in the model, so it may then answer otherwise than in Python.
+     *
+     * @return this loader
+     */
+    public Loader fullWarmUp() {
+      readOnlyWarmUp = false;
       return this;
     }
 
@@ -514,7 +541,9 @@ public final class SavedModelBundle implements AutoCloseable {
 
     /**
      * Adds a check, which is lent each loaded, warmed model before that is served or returned. A
-     * watch runs it on a daemon thread, and interrupts it at the time limit of the load.
+     * watch runs it on a daemon thread, and interrupts it at the time limit of the load. If the
+     * check writes state, the model is loaded again, so the first real call sees the checkpoint's
+     * state.
      *
      * @param check it rejects the model by throwing, and need not close it
      * @return this loader
@@ -525,14 +554,23 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
-     * Has a watch reject a version on which calls that work now may fail: one that drops a
-     * signature, an input or an output, adds a required input, or changes a type or a shape.
-     * Otherwise such a swap logs a warning.
+     * Has a watch reject an incompatible version, as it does by default.
      *
      * @return this loader
      */
     public Loader requireCompatible() {
-      requiresCompatible = true;
+      return requireCompatible(true);
+    }
+
+    /**
+     * Says whether a watch rejects a version on which calls that work now may fail: one that drops
+     * a signature, an input or an output, adds a required input, or changes a type or a shape.
+     *
+     * @param require true by default; with false, such a version is served, with a warning
+     * @return this loader
+     */
+    public Loader requireCompatible(boolean require) {
+      requiresCompatible = require;
       return this;
     }
 
@@ -562,8 +600,12 @@ public final class SavedModelBundle implements AutoCloseable {
       return Double.toString((double) time.getSeconds() + time.getNano() / 1e9);
     }
 
-    /** Makes the fields of a request to load. {@code gateway/_java/options.py} reads them. */
     private Map<String, Object> request(ModelSource.Local local) {
+      return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options()));
+    }
+
+    /** {@code gateway/_java/options.py} reads these. */
+    private Map<String, Object> options() {
       Map<String, Object> options = new HashMap<>(ifSet);
       options.put("tags", tags);
       options.put("libraries", libraries);
@@ -574,7 +616,7 @@ public final class SavedModelBundle implements AutoCloseable {
       options.put("run_on", runOn.name().toLowerCase(Locale.ROOT));
       options.put("warm_up", warmUp);
       options.put("read_only_warm_up", readOnlyWarmUp);
-      return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options));
+      return options;
     }
 
     /**
@@ -585,19 +627,40 @@ public final class SavedModelBundle implements AutoCloseable {
     public SavedModelBundle load() {
       Wire loaded = requestLoad();
       SavedModelBundle model = new SavedModelBundle(loaded);
-      try {
-        if (loaded.has("candidate")) {
-          Rollout.check(loaded.get("candidate"), checks);
-        }
-      } catch (Throwable e) {
-        model.close();
-        throw new GatewayException(
-            StatusCode.FAILED_PRECONDITION, "The model failed its check: " + e, e);
+      if (loaded.has("candidate")) {
+        check(model, loaded.get("candidate"));
+      }
+      if (loaded.has("before_check")) {
+        model = unwritten(model, loaded.get("before_check"));
       }
       if (metaGraphReader != null) {
         metaGraphReader.accept(loaded.get("meta_graph").bytes());
       }
       return model;
+    }
+
+    private void check(SavedModelBundle model, Wire candidate) {
+      try {
+        Rollout.check(candidate, checks);
+      } catch (Throwable e) {
+        model.close();
+        throw new GatewayException(
+            StatusCode.FAILED_PRECONDITION, "The model failed its check: " + e, e);
+      }
+    }
+
+    /** Returns the model or, if the checks have written its state, a fresh one in its place. */
+    private SavedModelBundle unwritten(SavedModelBundle model, Wire before) {
+      SavedModelBundle kept = null;
+      try {
+        Wire reply = OpPacks.request("undo_check", Map.of("options", options(), "before", before));
+        kept = reply.has("hold") ? new SavedModelBundle(reply) : model;
+        return kept;
+      } finally {
+        if (kept != model) {
+          model.close();
+        }
+      }
     }
 
     private Wire requestLoad() {

@@ -93,21 +93,16 @@ final class Version {
     return new ModelStatus(Wire.decode(Wire.encode(fields)));
   }
 
-  Wire save(byte[] folder) {
-    String holdId = Long.toUnsignedString(hold.id);
-    String versionId = Long.toUnsignedString(id);
-    Wire reply =
-        Host.request(
-            "save",
-            Map.of(
-                "hold",
-                holdId,
-                "version",
-                versionId,
-                "origin",
-                described.get("origin"),
-                "folder",
-                folder));
+  Wire save(byte[] folder, boolean isPartial) {
+    Map<String, Object> request = new HashMap<>();
+    request.put("hold", Long.toUnsignedString(hold.id));
+    request.put("version", Long.toUnsignedString(id));
+    request.put("origin", described.get("origin"));
+    request.put("folder", folder);
+    if (isPartial) {
+      request.put("partial", true);
+    }
+    Wire reply = Host.request("save", request);
     if (reply.has("superseded")) {
       throw new Superseded();
     }

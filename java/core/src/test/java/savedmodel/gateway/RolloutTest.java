@@ -141,9 +141,9 @@ final class RolloutTest extends Watching {
   }
 
   @Test
-  void anIncompatibleVersionIsRejectedOnRequest() throws Exception {
+  void anIncompatibleVersionIsRejected() throws Exception {
     add(1, false);
-    try (SavedModelBundle model = quick().requireCompatible().watch()) {
+    try (SavedModelBundle model = quick().watch()) {
       Files.move(draft("basic/counter"), folder.resolve("2"));
       until(() -> model.status().rejected().keySet().equals(Set.of(2L)));
       assertHas("input \"x\" is gone; output \"y\" is gone", model.status().toString());

@@ -1,6 +1,9 @@
 package savedmodel.gateway;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static savedmodel.gateway.Refusals.assertRefused;
 
 import java.io.IOException;
@@ -23,7 +26,8 @@ final class SaveTest {
 
   @Test
   void aCopyHasTheStateAndNoWarmUpThatAddsToIt(@TempDir Path folder) {
-    try (SavedModelBundle model = Models.load("serving/warm/default")) {
+    try (SavedModelBundle model =
+        SavedModelBundle.loader(Models.path("serving/warm/default")).fullWarmUp().load()) {
       assertEquals(5 + 2, total(model, 2));
       model.save(folder + "/modèle 1");
     }
@@ -33,10 +37,43 @@ final class SaveTest {
   }
 
   @Test
-  void aReadOnlyWarmUpLeavesTheStateAlone() {
-    Path path = Models.path("serving/warm/default");
-    try (SavedModelBundle model = SavedModelBundle.loader(path).readOnlyWarmUp().load()) {
+  void neitherWarmUpNorACheckLeavesItsWrites() {
+    long before = Gateway.stats().models();
+    try (SavedModelBundle model =
+        SavedModelBundle.loader(Models.path("serving/warm/default"))
+            .withCheck(candidate -> assertEquals(1000, total(candidate, 1000)))
+            .load()) {
       assertEquals(0, total(model, 0));
+      assertTrue(Gateway.stats().models() <= before + 1);
+    }
+  }
+
+  @Test
+  void stateThatWouldBeLostIsRefusedUnlessTheSaveIsPartial(@TempDir Path folder) {
+    try (SavedModelBundle model = Models.load("state/kinds")) {
+      model.function("local").call(Map.of("x", 1));
+      GatewayException refusal = assertThrows(GatewayException.class, () -> model.save(folder));
+      assertEquals(StatusCode.FAILED_PRECONDITION, refusal.code());
+      assertFalse(Files.exists(folder.resolve("saved_model.pb")));
+      model.savePartial(folder);
+      assertTrue(Files.exists(folder.resolve("saved_model.pb")));
+    }
+  }
+
+  @Test
+  @Timeout(60)
+  void aWatchKeepsTheUpdatesSinceItsOwnSaveAndNoneOfACheck(@TempDir Path folder) {
+    try (SavedModelBundle first = Models.load("serving/warm/none")) {
+      first.save(folder.resolve("1"));
+    }
+    try (SavedModelBundle watched =
+        SavedModelBundle.loader(folder).withCheck(candidate -> total(candidate, 1000)).watch()) {
+      assertEquals(1, total(watched, 1));
+      watched.save(folder.resolve("2"));
+      assertEquals(2, total(watched, 1));
+      watched.pin(2);
+      assertEquals(2, watched.version().getAsLong());
+      assertEquals(3, total(watched, 1));
     }
   }
 

@@ -76,7 +76,7 @@ final class WatchTest extends Watching {
   @Test
   void aNewVersionMayHaveOtherSignaturesAndAPinnedOneStays() throws Exception {
     add(1, false);
-    try (SavedModelBundle model = quick().watch();
+    try (SavedModelBundle model = quick().requireCompatible(false).watch();
         SavedModelBundle pinned = quick().watch(1)) {
       SessionFunction function = model.function("serving_default");
       Files.move(draft("basic/counter"), folder.resolve("2"));
@@ -116,6 +116,7 @@ final class WatchTest extends Watching {
     for (boolean replay : new boolean[] {true, false}) {
       try (SavedModelBundle model =
           SavedModelBundle.loader(Models.path("serving/warm/default"))
+              .fullWarmUp()
               .warmUp(replay)
               .runOn(RunOn.POOL)
               .load()) {

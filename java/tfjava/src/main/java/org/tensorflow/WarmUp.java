@@ -15,7 +15,7 @@ final class WarmUp {
   /** Loads with the requests that only read, and loads again without any if one of them fails. */
   static savedmodel.gateway.SavedModelBundle load(savedmodel.gateway.SavedModelBundle.Loader core) {
     try {
-      return core.warmUp(true).readOnlyWarmUp().load();
+      return core.warmUp(true).load();
     } catch (GatewayException e) {
       if (!String.valueOf(e.getMessage()).contains(FAILED)) {
         throw e;

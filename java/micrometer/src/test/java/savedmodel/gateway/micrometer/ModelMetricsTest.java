@@ -141,7 +141,10 @@ final class ModelMetricsTest {
         new PrometheusMeterRegistry(PrometheusConfig.DEFAULT).throwExceptionOnRegistrationFailure();
     Files.createSymbolicLink(folder.resolve("1"), path("basic/half_plus_two"));
     try (SavedModelBundle model =
-        SavedModelBundle.loader(folder).withPollInterval(Duration.ofMillis(5)).watch()) {
+        SavedModelBundle.loader(folder)
+            .withPollInterval(Duration.ofMillis(5))
+            .requireCompatible(false)
+            .watch()) {
       new ModelMetrics("m", model).bindTo(prometheus);
       model.call(Map.of("x", List.of(1)));
       Files.createSymbolicLink(folder.resolve("2"), path("basic/loop"));
