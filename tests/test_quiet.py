@@ -32,6 +32,7 @@ def test_python_is_silent(name, inputs):
     assert is_silent(python(CALL, model(name), inputs, env={"MALLOC_PERTURB_": 165}))
 
 
+@pytest.mark.skipif(wheel.find().release < "2.21", reason="it logs without Abseil")
 def test_onednn_is_silent_about_a_dtype_that_it_lacks():
     env = {"TF_ENABLE_ONEDNN_OPTS": 1}
     assert is_silent(python(CALL, model("traffic/counts"), "{'x': [[1, 2], [3, 4]]}", env=env))

@@ -1,7 +1,6 @@
 """Makes the load plan for a parsed model whose ops are registered."""
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import get_args
@@ -16,11 +15,9 @@ from gateway._load.read import files, functions, signatures
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.read.signatures import Signature
 from gateway._load.read.uses import Use, Uses
-from gateway._tf import processors, session_config
+from gateway._tf import kernel_caches, processors, session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
-
-_ONEDNN_OPS = re.compile(r".*(MatMul|Conv|Einsum|Pool|Softmax|BatchNorm|Relu|Elu|Tanh|Concat).*")
 
 
 def _run_on(asked: RunOn, config: Message) -> RunOn:
@@ -82,11 +79,10 @@ def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
 
 
 def _primitives(model: SavedModel, read: Iterable[Signature]) -> int:
-    """Says how many of oneDNN's primitives a thread needs: enough for each op at a few shapes."""
     graph = model.graph
     roots = [root for each in read for root in each.roots]
     ops = Counter(node.op for node in graph.all_under(roots or graph.nodes))
-    return 1 + 3 * sum(count for op, count in ops.items() if _ONEDNN_OPS.fullmatch(op))
+    return kernel_caches.for_each_thread(ops)
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import linking, protos, symbols, wheel
+from gateway._tf import kernel_caches, linking, protos, symbols, wheel
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,11 @@ class Runtime:
         # Level 1 hides INFO and keeps warnings. A level that the user has set stands.
         quiet = os.environ.setdefault(symbols.LOG_LEVEL_VARIABLE, "1") != "0"
         # Older releases keep the stream that `stderr` points to, and close it at exit.
-        _native.open_runtime(str(wheel.library), quiet and wheel.release >= "2.21")
+        hushes = quiet and wheel.release >= "2.21"
+        _native.open_runtime(str(wheel.library), hushes)
         self.uses_onednn = symbols.uses_onednn(wheel)
-        # oneDNN reads this at its first op, in TensorFlow and in OpenVINO. Its default of 1,024
-        # primitives takes 50 MB or more. native/core/tf/onednn.h bounds TensorFlow's own caches.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
-        if self.uses_onednn:
+        kernel_caches.limit_onednns_own()
+        if self.uses_onednn and hushes:
             symbols.spend_dtype_warning(wheel)
 
     @functools.cached_property

@@ -49,8 +49,8 @@ def export_compiled(path):
 
 
 def export_counts(path):
-    """TensorFlow asks oneDNN for this product, and oneDNN has no int64."""
-    save(path, function(lambda x: {"y": tf.nn.relu(x @ x) * x + x}, Spec([None, None], tf.int64)))
+    """TensorFlow asks oneDNN to transpose this, and oneDNN has no int64."""
+    save(path, function(lambda x: {"y": tf.transpose(x)}, Spec([None, None], tf.int64)))
 
 
 def export_personal(path):

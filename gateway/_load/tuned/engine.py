@@ -56,7 +56,6 @@ def properties(threads: int) -> dict[str, str]:
         "INFERENCE_PRECISION_HINT": "f32",  # it would take bfloat16 where the processor has that
         "EXECUTION_MODE_HINT": "ACCURACY",
         "ENABLE_CPU_PINNING": "NO",  # it would pin the caller's own thread
-        "CPU_RUNTIME_CACHE_CAPACITY": "128",  # kernels of each kind; its 5,000 take gigabytes
         "INFERENCE_NUM_THREADS": str(count // threads * threads),
         "NUM_STREAMS": str(count // threads),
     }

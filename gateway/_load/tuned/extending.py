@@ -16,7 +16,7 @@ from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.nodes import Flat
 from gateway._load.tuned.parts import Piece
 from gateway._load.tuned.variables import Variables
-from gateway._tf import protos
+from gateway._tf import kernel_caches, protos
 
 MAX_BYTES = 1 << 30
 """This limits the variables that one graph takes as constants. A protobuf message holds 2 GB."""
@@ -77,7 +77,9 @@ class _Extender:
         if way == "rows":
             plan = rows.for_rows(piece, values)
         else:
-            plan = parts.for_engine(piece, values, self._loaded.graph.producer, self._properties)
+            cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(piece.cut.ops))}
+            producer = self._loaded.graph.producer
+            plan = parts.for_engine(piece, values, producer, self._properties | cache)
         bare = replace(plan, graph=b"", fixed=())
         key = hashlib.blake2b(plan.graph).digest(), bare, piece.cut.sizes
         if key not in self._numbers:

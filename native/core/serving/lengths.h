@@ -11,6 +11,8 @@
 
 namespace gateway {
 
+constexpr auto kSmallTime = std::chrono::microseconds(100);
+
 enum class Length : uint8_t {
   kLong,     // or not known
   kBrief,    // under 10 ms, for which a thread may be deaf and need not take turns
@@ -26,7 +28,7 @@ class Lengths {
 
   // A quick failure says nothing of how long the work would have taken.
   void note(uint64_t weight, Clock::duration time, bool succeeded) {
-    const Length length = time < std::chrono::microseconds(100) ? Length::kSmall
+    const Length length = time < kSmallTime                     ? Length::kSmall
                           : time < std::chrono::milliseconds(1) ? Length::kInstant
                           : time < kBriefTime                   ? Length::kBrief
                                                                 : Length::kLong;

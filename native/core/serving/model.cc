@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/engine/run_options.h"
+#include "core/util/heap.h"
 
 namespace gateway {
 
@@ -248,7 +249,11 @@ std::vector<Tensor> Model::run_timed(Entry& called, const Feeds& feeds,
     if (feeds.suspicion.empty() || error.code() != Code::kInvalidArgument) throw;
     throw Error(error.code(), feeds.suspicion + " TensorFlow says: " + error.what());
   }
-  called.lengths.note(feeds.weight, Clock::now() - start, true);
+  const auto end = Clock::now();
+  called.lengths.note(feeds.weight, end - start, true);
+  if (end - start >= kSmallTime && called.last_weight.exchange(feeds.weight) != feeds.weight) {
+    trim_heap_if_grown(end);
+  }
   if (const int64_t made = primitives_made() - made_before; made > called.primitives) {
     called.primitives = made;
   }

@@ -99,6 +99,7 @@ class Model {
     bool compiles = false;
     std::atomic<int64_t> writing_runs{0};
     std::atomic<int64_t> primitives{0};
+    std::atomic<uint64_t> last_weight{0};
     // The quicker thread depends on whether a call is alone, and on how large its input is.
     std::array<std::array<Pace, kSizeClasses>, 2> paces;
     Lengths lengths;

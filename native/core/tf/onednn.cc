@@ -29,7 +29,7 @@ constexpr int64_t kLeastLimit = 64;
 // A cached primitive costs 1 if oneDNN's own cache had its code, which is then shared. So hundreds
 // of threads can keep those of a small model at fixed shapes.
 constexpr int64_t kCostWithCode = 16;
-constexpr size_t kInOwnCache = 128;  // as gateway/_tf/runtime.py sets it
+constexpr size_t kInOwnCache = 128;  // as gateway/_tf/kernel_caches.py sets it
 constexpr int64_t kSharedBudget = 128 * kCostWithCode;
 
 void (*insert)(void* cache, const std::string& key, void* primitive);
