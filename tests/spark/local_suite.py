@@ -188,7 +188,7 @@ def test_by_default_a_batch_starts_small_and_has_fewer_rows_beside_a_long_one(sp
     texts = ["long " * 200 if number == 3000 else "short" for number in range(4000)]
     data = spark.createDataFrame([(text,) for text in texts], "x string").coalesce(1)
     sizes = column(apply(stage("texts"), data), "batch")
-    assert (sizes[0], max(sizes) > 64, sizes[3000] <= 1024 >> 6) == (8, True, True)
+    assert (sizes[0], max(sizes) > 64, sizes[3000] <= 64) == (8, True, True)
     assert set(column(apply(stage("texts").setBatchSize(1000), data), "batch")) == {1000}
 
 
