@@ -170,7 +170,9 @@ class Watcher:
         seen = self._lookout.take(served.number, others)
         stamp = self._lookout.restamp(served, seen, is_written=is_written)
         self._lost_copy = ""
-        if copy and not copy.is_whole() and is_idle and seen.stamps.get(served.number) == stamp:
+        is_unchanged = is_idle and seen.stamps.get(served.number) == stamp
+        # Closing the model removes the copy too, so that is asked last.
+        if copy and not copy.is_whole() and is_unchanged and self.is_on():
             try:
                 copy.fill(seen.folders[served.number])
             except GatewayError as error:
