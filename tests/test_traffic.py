@@ -10,7 +10,7 @@ from support.processes import python
 
 ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": 1}
 
-# The last word of a thread's LRUCache<MklPrimitive> is the length of its list, and its guard follows.
+# A thread's LRUCache<MklPrimitive> ends in the length of its list, and its guard follows.
 _CACHES = """
     import ctypes, sys, threading, numpy as np, gateway
     from gateway._tf import wheel
