@@ -1,5 +1,6 @@
 """A watch keeps what calls have written, and serves no version that is half copied."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ import gateway
 from gateway._load.read import sizes
 from gateway._load.watch import ledger, stamps
 from gateway._load.watch.look import Look
+from gateway._save import checkpoint
 from support.models import model
 from support.versions import QUICK, add, after_three_looks, publish
 from support.waiting import until
@@ -66,6 +68,22 @@ def test_a_version_that_is_brought_back_has_all_its_updates(tmp_path):
         publish(tmp_path, 3, "state/reference")
         until(lambda: 3 in watched.status().rejected)
         assert (total(watched), watched.version) == (7, 2)
+
+
+def test_a_version_whose_state_cannot_be_saved_is_not_unloaded(tmp_path, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    publish(tmp_path, 1, "state/reference")
+    with gateway.watch(tmp_path, interval=QUICK, unload_first=True) as watched:
+        total(watched, 5)
+        with monkeypatch.context() as full:
+            full.setattr(checkpoint, "write", no_room)
+            publish(tmp_path, 2, "state/reference")
+            until(lambda: 2 in watched.status().rejected)
+            assert "its state could not be saved" in watched.status().rejected[2]
+            assert (total(watched, 1), watched.version) == (6, 1)
+        until(lambda: watched.version == 2)
 
 
 @pytest.mark.parametrize(
@@ -177,6 +195,22 @@ def test_assets_that_are_written_in_place_must_be_quiet_for_longer(tmp_path):
     assert is_due_after(1, grown := stamps.of(folder))
     assert (is_due_after(9, renamed, grown), is_due_after(10, renamed, grown)) == (False, True)
     assert is_due_after(1, grown, stamps.of(add(tmp_path / "elsewhere", 1)))
+
+
+def test_a_watch_starts_on_an_older_version_while_the_newest_may_be_arriving(tmp_path):
+    folder = add(tmp_path, 2)
+
+    def is_later():
+        (folder / "assets/factor.txt").write_text("2")
+        return stamps.of(folder).is_written_in_place
+
+    until(is_later)
+    with gateway.watch(tmp_path) as alone:
+        assert alone.version == 2
+    add(tmp_path, 1)
+    is_later()
+    with gateway.watch(tmp_path) as watched:
+        assert watched.version == 1
 
 
 def test_a_graph_or_checkpoint_that_grows_needs_no_longer_since_a_cut_one_fails(tmp_path):

@@ -15,6 +15,11 @@ _LONG_QUIET = 10.0
 """So many seconds must pass without a change, where a cut asset could not be detected."""
 
 
+def _may_be_arriving(stamp: Stamp) -> bool:
+    is_fresh = any(time.time() - file.changed / 1e9 < _LONG_QUIET for file in stamp.read)
+    return stamp.may_be_cut and stamp.is_written_in_place and is_fresh
+
+
 @dataclass
 class Order:
     """Stands for what a caller waits for: the first version, a pin, or the end of a pin."""
@@ -100,7 +105,8 @@ class Ledger:
         if failure := self.failures.get(number):
             return not self.order and number not in stuck and time.monotonic() >= failure.retry_at
         is_steady = self.look.at >= self._steady_at[number]
-        return is_steady or (self.order is not None and number != self.served.number)
+        is_awaited = self.order is not None and number != self.served.number
+        return is_steady or (is_awaited and not _may_be_arriving(stamp))
 
     def due(self, stuck: Collection[int]) -> int | None:
         """Returns the version to load. Earlier tries at those that are `stuck` have not ended."""
@@ -108,6 +114,8 @@ class Ledger:
         ready = [
             number for number, stamp in present.items() if self._is_ready(number, stamp, stuck)
         ]
+        if self.is_urgent:  # a caller cannot wait for a copy to end, but may have another version
+            ready = [number for number in ready if not _may_be_arriving(present[number])] or ready
         return policy.next_version(present, ready, self.served.number)
 
     def wants(self, number: int, stamp: Stamp) -> bool:

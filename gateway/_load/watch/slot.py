@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from gateway import _log, _native
+from gateway import _native
 from gateway._errors import GatewayError
 from gateway._load.plan import Origin, Version
 from gateway._load.read.source import Source
@@ -20,7 +20,7 @@ Save: TypeAlias = Callable[[int, Origin, Path], None]
 class Slot:
     """Stands for the one place in the core that calls go to.
 
-    Its user has the watcher's lock, except in `unload`, which may take long.
+    Its user has the watcher's lock, except in `keep_state`, which may take long.
     """
 
     current: Version
@@ -62,26 +62,15 @@ class Slot:
         self.since, self._restore_at = time.time(), 0
         return old
 
-    def unload(self, old: int, save: Save, patience: float) -> None:
-        """Closes the hold that `vacate` gave. What calls have written goes into the copy first."""
+    def keep_state(self, hold: int, save: Save) -> None:
+        """Saves what calls have written into the copy, from which the version may come back."""
         from gateway._files import scratch  # it brings shutil
 
-        kept = _native.hold_version(old, 0)
-        try:
-            _native.close_within(old, patience)
-            if self.copy and _native.writes(kept.id):
-                self.was_written = True
-                with scratch.temporary() as folder:
-                    save(kept.id, Origin.of(self.current.plan), folder / "saved")
-                    self.copy = self.copy.with_checkpoint_of(folder / "saved")
-        except (GatewayError, OSError) as error:
-            _log.log(
-                "WARNING",
-                f'Model "{self.current.plan.name}" is unloaded without its state, which it will '
-                f"lack if it has to come back. {error}",
-            )
-        finally:
-            _native.close_within(kept.id, patience)
+        if self.copy and _native.writes(hold):
+            self.was_written = True
+            with scratch.temporary() as folder:
+                save(hold, Origin.of(self.current.plan), folder / "saved")
+                self.copy = self.copy.with_checkpoint_of(folder / "saved")
 
     def to_restore(self) -> Source | None:
         """Returns what to bring the unloaded version back from, if it is time to try."""

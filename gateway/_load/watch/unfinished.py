@@ -31,9 +31,9 @@ def refuse(folder: Path, stamp: Stamp) -> None:
                 StatusCode.UNAVAILABLE,
             )
     # Names are compared first, since looking at another process's file may hang.
-    paths = [folder / file.path for file in stamp.read]
+    paths = [folder / file.path for file in stamp.read if file.is_asset]
     names = {os.path.basename(os.path.realpath(path)) for path in paths}
-    for descriptor in _open_for_writing():
+    for descriptor in _open_for_writing() if paths else ():  # other files fail to load if cut
         with contextlib.suppress(OSError):
             if descriptor.readlink().name in names and (
                 held := next(filter(descriptor.samefile, paths), None)

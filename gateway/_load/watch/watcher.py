@@ -265,8 +265,25 @@ class Watcher:
             attempt.limit.check()
             old = self._slot.vacate() if ledger.has_begun else 0
         if old:
-            self._slot.unload(old, self._save, attempt.limit.left)
+            kept = _native.hold_version(old, 0)
+            _native.close_within(old, attempt.limit.left)
+            try:
+                self._slot.keep_state(kept.id, self._save)
+            except (GatewayError, OSError) as error:
+                self._resume(kept)
+                raise GatewayError(
+                    f"Version {ledger.served.number} was not unloaded for it, since its state "
+                    f"could not be saved in the temporary folder first. {error}",
+                    StatusCode.UNAVAILABLE,
+                ) from None
+            _native.close_within(kept.id, attempt.limit.left)
         self._discard(_PATIENCE)
+
+    def _resume(self, hold: _native.Hold) -> None:
+        """Ends a gap with the version that was to be unloaded."""
+        with self._changing():
+            version, encode = Version(hold.id, self.current.plan), self.reporter.encode
+            self._slot.fill(hold, version, encode(version) if encode else b"")
 
     def _is_own_save(self, attempt: Attempt) -> bool:
         with self._lock:
