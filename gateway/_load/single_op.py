@@ -11,6 +11,7 @@ from gateway._load.options import Options
 from gateway._load.plan import Plan
 from gateway._ops import resolve
 from gateway._tf import dtypes, protos
+from gateway._tf.attributes import codes_of
 from gateway._tf.protos import Message
 from gateway._tf.runtime import runtime
 
@@ -83,21 +84,15 @@ def _set_attributes(node: Message, op: Message, given: Mapping[str, Any]) -> Non
 def _tensors(arguments: Sequence[Message], node: Message) -> Iterator[tuple[str, int]]:
     """Yields each tensor's name and type. Those of a list are named "x[0]", "x[1]" and so on."""
     for argument in arguments:
-        if argument.type_list_attr:
-            types = node.attr[argument.type_list_attr].list.type
-        else:
-            dtype = node.attr[argument.type_attr].type if argument.type_attr else argument.type
-            if not argument.number_attr:
-                yield argument.name, dtype
-                continue
-            count = node.attr[argument.number_attr].i
-            if not 0 <= count <= _MAX_LIST:
-                raise GatewayError(
-                    f'The attribute "{argument.number_attr}" of {node.op} is a number of tensors, '
-                    f"and must lie between 0 and {_MAX_LIST}. It is {count}."
-                )
-            types = [dtype] * count
-        yield from ((f"{argument.name}[{index}]", each) for index, each in enumerate(types))
+        count = node.attr[argument.number_attr].i if argument.number_attr else 1
+        if not 0 <= count <= _MAX_LIST:
+            raise GatewayError(
+                f'The attribute "{argument.number_attr}" of {node.op} is a number of tensors, '
+                f"and must lie between 0 and {_MAX_LIST}. It is {count}."
+            )
+        is_list = argument.type_list_attr or argument.number_attr
+        for index, dtype in enumerate(codes_of(node, argument)):
+            yield f"{argument.name}[{index}]" if is_list else argument.name, dtype
 
 
 def _model(op: Message, attributes: Mapping[str, Any], ranks: Mapping[str, str]) -> Message:

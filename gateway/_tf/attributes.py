@@ -18,11 +18,14 @@ def attribute(node: Message, name: str) -> Any:
     return node.attr[name] if name in node.attr else defaults(node.op)[name]
 
 
-def types_of(node: Message, argument: Message) -> list[int]:
-    """Returns the dtype of each tensor in one input or output of its op, which may be a list."""
+def codes_of(node: Message, argument: Message) -> list[int]:
+    """Returns the DataType of each tensor in one input or output of its op, which may be a list."""
     if argument.type_list_attr:
-        types = attribute(node, argument.type_list_attr).list.type
-    else:
-        dtype = attribute(node, argument.type_attr).type if argument.type_attr else argument.type
-        types = [dtype] * (attribute(node, argument.number_attr).i if argument.number_attr else 1)
-    return list(map(dtypes.by_value, types))
+        return list(attribute(node, argument.type_list_attr).list.type)
+    dtype = attribute(node, argument.type_attr).type if argument.type_attr else argument.type
+    return [dtype] * (attribute(node, argument.number_attr).i if argument.number_attr else 1)
+
+
+def types_of(node: Message, argument: Message) -> list[int]:
+    """Is `codes_of`, with a reference to a type given as that type."""
+    return list(map(dtypes.by_value, codes_of(node, argument)))

@@ -1,5 +1,4 @@
 // Binds the core to Python, as gateway._native. gateway/_native.pyi describes each function.
-#include <malloc.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -12,6 +11,7 @@
 #include "core/parts/part_op.h"
 #include "core/serving/holds.h"
 #include "core/tf/runtime.h"
+#include "core/util/heap.h"
 #include "gil.h"
 #include "hold.h"
 #include "plan.h"
@@ -88,7 +88,7 @@ void bind_engine(nb::module_& module) {
   module.def("open_engine", [](nb::handle library) {
     unlocked([path = read_text(library)] { open_openvino(path); });
   });
-  module.def("trim_heap", [] { unlocked([] { malloc_trim(0); }); });
+  module.def("trim_heap", [] { unlocked(trim_heap); });
   nb::class_<PythonParts>(module, "Parts")
       .def(nb::init<>())
       .def("compile",

@@ -1,7 +1,7 @@
 """Finds the variables that no signature writes, whose values may therefore be copied."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from gateway._load.read.graph import Graph, callee, data_inputs, node_name, shared_name
 from gateway._tf.protos import Message
@@ -63,18 +63,7 @@ class Variables:
             and node.op == READS[self._graph.nodes[variable].op]
         }
 
-    def writers(self, variables: Collection[str]) -> list[str]:
+    def writers(self, variables: set[str]) -> list[str]:
         """Lists the top-level nodes which, if they are run, may change one of these variables."""
-        users = defaultdict(list)
-        pending = []
-        for name, node in self._graph.nodes.items():
-            for tensor in node.input:
-                users[node_name(tensor)].append(name)
-            if not self._written_by(node, self._names).isdisjoint(variables):
-                pending.append(name)
-        found: dict[str, None] = {}
-        while pending:
-            if (name := pending.pop()) not in found:
-                found[name] = None
-                pending += users[name]
-        return list(found)
+        nodes = self._graph.nodes.items()
+        return [name for name, node in nodes if self._written_by(node, self._names) & variables]

@@ -2,17 +2,17 @@
 
 import contextlib
 import functools
-import hashlib
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import places
 from gateway._ops import index
 from gateway._ops.index import Library
 from gateway._ops.packs import store
-from gateway._ops.packs.manifest import PackedLibrary
+from gateway._ops.packs.manifest import File, PackedLibrary
 from gateway._ops.packs.pack import Pack, packs_in
 
 
@@ -79,17 +79,14 @@ def first_offers(
 
 
 @functools.cache
-def _sha256(path: str, modified: int) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _is_copy(path: str, modified: int, wanted: File) -> bool:
+    return os.path.getsize(path) == wanted.size and store.matches(Path(path), wanted)
 
 
 def has_copy(pack: Pack, packed: PackedLibrary, paths: Iterable[str]) -> bool:
-    wanted = pack.manifest.files[packed.file]
     for path in paths:
         with contextlib.suppress(OSError):
-            found = os.stat(path)
-            if found.st_size == wanted.size and _sha256(path, found.st_mtime_ns) == wanted.sha256:
+            if _is_copy(path, os.stat(path).st_mtime_ns, pack.manifest.files[packed.file]):
                 return True
     return False
 

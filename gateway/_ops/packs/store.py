@@ -52,10 +52,10 @@ def _is_intact(found: Cache, path: Path, expected: File) -> bool:
     now = path.stat()
     if (now.st_size, now.st_mtime) == (expected.size, _CHECKED_TIME):
         return True
-    return _matches(path, expected)
+    return matches(path, expected)
 
 
-def _matches(path: Path, expected: File) -> bool:
+def matches(path: Path, expected: File) -> bool:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == expected.sha256
 
@@ -220,7 +220,7 @@ def mend(pack: Pack) -> list[str]:
     folder = _folder_with(pack, pack.manifest.libraries)
     for name, expected in pack.manifest.files.items():
         try:
-            if name.startswith("lib/") and not _matches(folder / name, expected):
+            if name.startswith("lib/") and not matches(folder / name, expected):
                 (folder / name).unlink()
         except OSError as error:
             raise GatewayError(

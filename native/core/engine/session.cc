@@ -1,13 +1,12 @@
 #include "core/engine/session.h"
 
-#include <malloc.h>
-
 #include <charconv>
 
 #include "core/engine/run_options.h"
 #include "core/tf/buffers.h"
 #include "core/tf/float_mode.h"
 #include "core/tf/runtime.h"
+#include "core/util/heap.h"
 
 namespace gateway {
 
@@ -63,7 +62,7 @@ Session::~Session() {
   live.models.add(-1);
   free_spare_buffer();
   graph_.reset();
-  malloc_trim(0);  // or the process would keep what its calls needed at their peak
+  trim_heap();  // or the process would keep what its calls needed at their peak
 }
 
 void Session::perform(const Action& action) const {

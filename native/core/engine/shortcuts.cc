@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "core/engine/resolve.h"
-
 namespace gateway {
 namespace {
 
-std::set<TF_Operation*> fetched_nodes(const Route& route) {
-  std::set<TF_Operation*> nodes;
+Nodes fetched_nodes(const Route& route) {
+  Nodes nodes;
   for (const TF_Output fetch : route.fetches) nodes.insert(fetch.oper);
   return nodes;
 }
@@ -27,7 +25,7 @@ bool runs_the_same(const Route& route, const Route& signature) {
 
 void Shortcuts::open(const Session& session, std::span<const Route* const> signatures,
                      const Extension& extension, const Parts& parts) {
-  for (const std::string& name : extension.writers) writers_.insert(session.operation(name));
+  writers_ = nodes_named(session, extension.writers);
   for (size_t i = 0; i < signatures.size(); ++i) {
     OfSignature signature{signatures[i], {}};
     for (const ShortcutPlan& plan : extension.shortcuts.at(i)) {
@@ -42,11 +40,9 @@ void Shortcuts::open(const Session& session, std::span<const Route* const> signa
   }
 }
 
-Shortcuts::OfRoute Shortcuts::of(const Route& route) const {
-  const auto writes = [&](TF_Operation* node) { return writers_.contains(node); };
+Shortcuts::OfRoute Shortcuts::of(const Route& route, const Nodes& nodes) const {
   OfRoute found;
-  found.writes = std::ranges::any_of(route.targets, writes) ||
-                 std::ranges::any_of(route.fetches, writes, &TF_Output::oper);
+  found.writes = std::ranges::any_of(writers_, [&](auto* each) { return nodes.contains(each); });
   if (route.signature < 0 || signatures_.empty()) return found;
   const auto& [signature, shortcuts] = signatures_[static_cast<size_t>(route.signature)];
   if (!runs_the_same(route, *signature)) return found;

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <atomic>
-#include <set>
 #include <span>
 #include <vector>
 
-#include "core/engine/session.h"
+#include "core/engine/resolve.h"
 #include "core/engine/tail.h"
 
 namespace gateway {
@@ -32,7 +31,8 @@ class Shortcuts {
   void open(const Session& session, std::span<const Route* const> signatures,
             const Extension& extension, const Parts& parts);
 
-  OfRoute of(const Route& route) const;
+  // `nodes` are those that the route runs.
+  OfRoute of(const Route& route, const Nodes& nodes) const;
 
   // Returns the shortcut for a call of that size, or null. A call that writes closes every shortcut
   // for good, since their copies would be out of date.
@@ -45,7 +45,7 @@ class Shortcuts {
   };
 
   std::vector<OfSignature> signatures_;
-  std::set<TF_Operation*> writers_;
+  Nodes writers_;
   mutable std::atomic<bool> closed_{false};
 };
 

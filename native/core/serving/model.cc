@@ -97,7 +97,7 @@ void Model::extend(const Extension& extension, Parts parts) {
   parts_ = std::move(parts);
   shortcuts_.open(session_, signatures_, extension, parts_);
   for (RouteId id = 0; Entry* made = routes_.find(id); ++id) {
-    made->shortcuts = shortcuts_.of(made->route);
+    made->shortcuts = shortcuts_.of(made->route, nodes_run_by(made->route));
   }
 }
 
@@ -142,7 +142,7 @@ RouteId Model::add(Route route) {
         std::ranges::any_of(compilers_, [&](auto* each) { return nodes.contains(each); });
     entry.admitted = !route.key.empty();
     entry.route = std::move(route);
-    entry.shortcuts = shortcuts_.of(entry.route);
+    entry.shortcuts = shortcuts_.of(entry.route, nodes);
   });
 }
 

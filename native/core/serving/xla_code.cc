@@ -1,12 +1,11 @@
 #include "core/serving/xla_code.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <fstream>
 #include <iterator>
 #include <set>
 
+#include "core/util/heap.h"
 #include "core/util/immortal.h"
 
 namespace gateway {
@@ -59,7 +58,7 @@ bool XlaCode::free_within(Clock::duration patience) {
   const Gate::Pass alone = gate_.enter_alone(patience);
   if (alone && is_due_.exchange(false)) {
     session_.perform(free_code_);
-    malloc_trim(0);
+    trim_heap();
   }
   return alone != nullptr;
 }

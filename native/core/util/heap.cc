@@ -27,13 +27,15 @@ int64_t anonymous_pages() {
 
 void trim() {
   const auto start = Clock::now();
-  malloc_trim(0);
+  trim_heap();
   fewest_pages = anonymous_pages();
   const auto end = Clock::now();
   next_look = end + std::max(kBetweenLooks, kRestsPerTrim * (end - start));
 }
 
 }  // namespace
+
+void trim_heap() { malloc_trim(0); }
 
 void trim_heap_if_grown(Clock::time_point now) {
   auto due = next_look.load();

@@ -7,6 +7,8 @@
 
 namespace gateway {
 
+void trim_heap();
+
 // Follows a run of another size than the last. Now and then it looks at the process's memory, and
 // has the heap trimmed on another thread if that has grown by a tenth since the last trim.
 void trim_heap_if_grown(Clock::time_point now);
