@@ -1,12 +1,13 @@
 """Describes a model, for `gateway inspect`. It reads the model, and does not load it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gateway._errors import GatewayError
 from gateway._inspect import placement
 from gateway._load import custom_ops, planner, settings
+from gateway._load.axes import verdict
 from gateway._load.options import Options
-from gateway._load.plan import Port
+from gateway._load.plan import Port, SignaturePlan
 from gateway._load.read import saved_model, signatures, source, tables
 from gateway._load.read.saved_model import SavedModel
 from gateway._ops import index, resolve
@@ -18,19 +19,24 @@ def _ports(role: str, ports: tuple[Port, ...]) -> Iterator[str]:
         yield f"  {role:6} {port.spec.name}: {port.spec}  ({', '.join(port.spec.tensors)})"
 
 
-def _signatures(model: SavedModel) -> Iterator[str]:
+def _signatures(model: SavedModel, planned: Sequence[SignaturePlan]) -> Iterator[str]:
+    verdicts = {each.key: verdict.of(model.graph, each) for each in planned}
     for key, signature in signatures.read_all(model).items():
         yield f"\nSignature {key}"
         yield from _ports("input", signature.inputs)
         yield from _ports("output", signature.outputs)
+        if key in verdicts:
+            yield f"  rows   {verdicts[key]}"
 
 
-def _problems(model: SavedModel, options: Options) -> list[str]:
+def _planned(model: SavedModel, options: Options) -> tuple[Sequence[SignaturePlan], list[str]]:
+    """Returns the signatures as a load would plan them, and the problems that it would meet."""
     try:
         custom_ops.provide(model, options)
-        return [s.refusal for s in planner.make_plan(model, runtime()).signatures if s.refusal]
+        planned = planner.make_plan(model, runtime()).signatures
     except GatewayError as error:
-        return [str(error)]
+        return (), [str(error)]
+    return planned, [each.refusal for each in planned if each.refusal]
 
 
 def _warnings(model: SavedModel) -> Iterator[str]:
@@ -76,8 +82,8 @@ def _report(found: source.Source, options: Options) -> Iterator[str]:
         if number:
             yield ""
         yield f"{model.title}, tags [{', '.join(model.tags)}], exported by TensorFlow {version}"
-        problems = _problems(model, options)
-        yield from _signatures(model)
+        planned, problems = _planned(model, options)
+        yield from _signatures(model, planned)
         yield from _custom_ops(model, built_in)
         yield from _warnings(model)
         yield from (f"\nProblem: {problem}" for problem in problems)

@@ -7,6 +7,10 @@ def function(body, *specs):
     return tf.function(body, input_signature=specs, autograph=False)
 
 
+def giving_y(body, *specs):
+    return function(lambda x: {"y": body(x)}, *specs)
+
+
 def save(path, signatures, **tracked):
     """`signatures` is one function, or a dict of them."""
     root = tf.Module()
