@@ -13,6 +13,13 @@ def checkpoint_string(prefix: str, key: str, /) -> bytes: ...
 def checkpoint_contents(prefix: str, /) -> dict[str, int]:
     """Maps the name of each tensor in a checkpoint to its dtype's number."""
 
+TOLERANCE: float
+LEAST_FLOOR: float
+
+def typical_size(dtype: int, values: bytes, /) -> float: ...
+def difference(dtype: int, got: bytes, wanted: bytes, least_floor: float, /) -> tuple[float, int]:
+    """native/core/values/compare.h describes this and the three before it."""
+
 def stats() -> tuple[int, int, int]: ...
 def load(plan: object, /) -> Hold:
     """Opens a session for a `gateway._load.plan.Plan`."""
@@ -122,6 +129,9 @@ class Hold:
     def extend(self, extension: object, parts: Parts, /) -> None:
         """Adds a `gateway._load.plan.Extension`, once, while no call is in flight."""
 
+    def add_nodes(self, extension: object, /) -> None:
+        """Adds the graph of a `gateway._load.plan.Extension`, while no call is in flight."""
+
     def divert(self, route: int, fetches: Sequence[str], /) -> int:
         """Returns a route with that one's inputs, which fetches these tensors instead."""
 
@@ -135,8 +145,11 @@ class Hold:
     def warm(self, route: int, arguments: list[Any], /) -> None:
         """Runs a route without counting the call, and drops its outputs."""
 
-    def vet(self, signature: int, requests: list[list[Any]], /) -> str:
-        """Checks with these arguments that a signature can be batched. Returns why not, or ""."""
+    def try_rows(self, signature: int, requests: list[list[Any]], /) -> str:
+        """Runs rows of these arguments together and alone. Returns how they differ, or ""."""
+
+    def allow_batching(self, signature: int, lengths: Sequence[str], /) -> None:
+        """Lets calls be joined if these tensors are equal for them. None may have been made."""
 
     def sit_out_gap(
         self, key: str | None, timeout_ms: int, waited_ns: int, is_async: bool, /

@@ -3,6 +3,7 @@
 import concurrent.futures
 import dataclasses
 import random
+import re
 import shutil
 
 import numpy as np
@@ -161,55 +162,66 @@ def test_what_its_ops_or_specs_rule_out_is_warned_of_at_load(caplog):
     with gateway.load(model("busy/not_rows"), batching=True) as loaded:
         results = burst(loaded.signatures["writes"], [{"x": [[0, 0]]}] * 50)
         assert len(results) == 50 == loaded.signatures["writes"](x=[[0, 0]])["y"][0, 0] - 1
-    assert [line.partition(" runs its signature ")[2] for line in caplog.messages] == [
-        '"total" unbatched: its output "y" is float32 [], whose first dimension is no batch.',
-        '"writes" unbatched: it writes state, or draws from a seeded random op.',
-    ]
+    warned = dict(
+        line.partition(" runs its signature ")[2].split(" unbatched: ") for line in caplog.messages
+    )
+    assert warned['"total"'] == 'its output "y" is float32 [], whose first dimension is no batch.'
+    assert warned['"writes"'] == "it writes state, or draws from a seeded random op."
+    assert re.fullmatch(
+        r'Max ".*" reduces over the rows. If .*assume_independent_rows=True.', warned['"late"']
+    )
 
 
-@pytest.mark.parametrize(
-    ("key", "reason"),
-    [
-        ("centred", "has other values in a batch than alone"),
-        ("sizes", "has other values in a batch than alone"),
-        ("flat", "does not have one row for each row"),
-        ("widest", "for the same call alone"),
-        ("one_row", "calls that succeed apart fail together"),
-    ],
-)
-def test_rows_that_depend_on_each_other_are_found_before_any_caller_sees_it(key, reason, caplog):
-    requests = [{"x": [[i % 7, i]]} for i in range(100)]
-    with gateway.load(model("busy/not_rows")) as unbatched:
-        want = [unbatched.signatures[key](**request)["y"].tolist() for request in requests]
-
-    def has_warned():
-        assert [each["y"].tolist() for each in burst(loaded.signatures[key], requests)] == want
-        return caplog.messages
-
-    with gateway.load(model("busy/not_rows"), batching=True) as loaded:
-        caplog.clear()
-        until(has_warned)
-        (warning,) = has_warned()
-    assert f'signature "{key}" unbatched' in warning
-    assert reason in warning
+def test_a_load_fails_only_if_no_graph_with_its_signatures_could_be_batched(caplog):
+    with pytest.raises(GatewayError, match=r"(?s)no signature that can be batched.*writes state"):
+        gateway.load(model("basic/counter"), batching=True)
+    with gateway.load(model("busy/centred"), batching=True) as loaded:
+        assert {each["y"][0] for each in burst(loaded, [{"x": [i]} for i in range(99)])} == {0}
+    (warning,) = caplog.messages
+    assert "reduces over the rows" in warning
 
 
-def test_a_dependence_that_only_later_requests_show_is_found_by_a_sample(caplog):
-    with gateway.load(model("busy/not_rows"), batching=True) as loaded:
-        caplog.clear()
-        late = loaded.signatures["late"]
-        until_joined(late, [{"x": [[i, 1]]} for i in range(100)], lambda *_: None)
-        assert caplog.messages == []
-        until(lambda: burst(late, [{"x": [[i, 1]]} for i in range(0, 900, 9)]) and caplog.messages)
-        assert "rows depend on each other" in caplog.text
+def test_a_trial_overrules_a_user_who_vouches_wrongly(caplog):
+    gateway.load(model("busy/not_rows"), batching=True, assume_independent_rows=True).close()
+    tried = [re.search(r'"(\w+)" unbatched: .* in a trial (.*)', line) for line in caplog.messages]
+    found = dict(each.groups() for each in tried if each)
+    assert found.keys() == {"centred", "sizes", "flat", "one_row"}
+    assert (
+        found["centred"]
+        == found["sizes"]
+        == 'its output "y" has other values in a batch than alone.'
+    )
+    assert "does not have one row for each row" in found["flat"]
+    assert found["one_row"].startswith("rows that succeed alone fail together")
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("basic/counter", "writes state"), ("busy/centred", "depend on each")]
-)
-def test_a_load_fails_if_no_signature_can_be_batched(name, reason):
-    with pytest.raises(GatewayError, match=f"(?s)no signature that can be batched.*{reason}"):
-        gateway.load(model(name), batching=True)
+def test_the_trial_takes_the_warm_up_and_is_not_blinded_by_a_mask(caplog):
+    for warm_up in False, True:
+        options = {"batching": True, "assume_independent_rows": True, "warm_up": warm_up}
+        gateway.load(model("busy/masked"), **options).close()
+        assert ("has other values in a batch" in caplog.text) == warm_up
+
+
+def test_a_jax_export_is_batched_once_vouched_for_unless_it_changes_a_variable(caplog):
+    def check(request, result):
+        assert result["y"].tolist() == [2 * request["x"][0]]
+
+    with gateway.load(
+        model("busy/jax_variables"), batching=True, assume_independent_rows=True
+    ) as loaded:
+        (warning,) = caplog.messages
+        assert '"counting" unbatched: it writes state' in warning
+        until_joined(loaded.signatures["serving_default"], [{"x": [i]} for i in range(99)], check)
+        assert [loaded.signatures["counting"](x=[1])["y"][0] for _ in range(2)] == [2, 3]
+
+
+def test_an_optional_input_of_fixed_size_keeps_its_call_alone():
+    def check(request, result):
+        assert result["y"].tolist() == [[request["x"][0] * request.get("by", [1])[0]] * 2]
+
+    requests = [{"x": [i]} | ({"by": [i]} if i % 3 == 0 else {}) for i in range(99)]
+    with gateway.load(model("busy/optional"), batching=True) as loaded:
+        until_joined(loaded.signatures["serving_default"], requests, check)
 
 
 def with_parameters(tmp_path, content):
@@ -313,7 +325,8 @@ def test_a_tuned_model_runs_its_batches_on_the_engine(tmp_path, way, caplog):
         np.testing.assert_allclose(result[name], want, rtol=1e-4, atol=1e-6)
 
     tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], way)
-    with gateway.load(tuned, batching=True) as loaded, gateway.load(model("rows/words")) as untuned:
+    loaded = gateway.load(tuned, batching=True, max_batch_size=8)
+    with loaded, gateway.load(model("rows/words")) as untuned:
         signature = loaded.signatures["serving_default"]
         until_joined(signature, [{"text": [word]} for word in "abcz" * 25], check)
         ((answered, declined),) = loaded._versions.hold.part_counts(0)

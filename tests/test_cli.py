@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import zipfile
@@ -106,6 +107,22 @@ def test_json_lines_keep_their_order_and_what_came_before_an_error():
     assert output[:4] == ["2.0", "3.0", "4.0", "5.0"]
     assert output[4].startswith('Error: The batch of lines 6 to 7: Input "x"')
     assert "(line 2, column 1)" in predict("basic/half_plus_two", "1\nx\n", "--jsonl")
+
+
+def test_lines_share_a_call_only_if_none_can_affect_another():
+    command = "run", model("busy/centred"), "--jsonl"
+    done = gateway(*command, input="1\n3\n")
+    assert done.stdout == "0.0\n0.0\n"
+    assert re.search(r'one line at a time: Mean ".*" reduces over the rows', done.stderr)
+    assert gateway(*command, "--assume-independent-rows", input="1\n3\n").stdout == "-1.0\n1.0\n"
+
+
+def test_inspect_gives_the_verdict_on_each_signatures_rows():
+    output = gateway("inspect", model("busy/not_rows")).stdout
+    found = dict(re.findall(r"Signature (\w+)\n(?:.*\n)*?  rows   (.*)", output))
+    assert found["serving_default"] == "independent"
+    assert found["widest"].startswith("independent among rows of the same padded length: Max ")
+    assert re.fullmatch(r'not shown: Mean ".*/Mean" reduces over the rows', found["centred"])
 
 
 def test_json_lines_are_answered_before_the_input_ends():

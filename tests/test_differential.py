@@ -2,12 +2,22 @@
 
 from differential.batches import outcomes
 
-SEEDS = range(16)
+
+def traits_of(suite, count):
+    found = outcomes(suite, range(count))
+    assert [each for each in found if each["verdict"] == "differs"] == []
+    same = [each for each in found if each["verdict"] == "same"]
+    assert len(same) > count * 0.7
+    return {trait for each in same for trait in each["traits"]}
 
 
 def test_generated_models_answer_as_in_python_before_and_after_a_save():
-    found = outcomes(SEEDS)
-    assert [each for each in found if each["verdict"] == "differs"] == []
-    same = [each for each in found if each["verdict"] == "same"]
-    assert len(same) > len(SEEDS) * 0.7
-    assert {"TensorFlow 1", "TensorFlow 2"} <= {trait for each in same for trait in each["traits"]}
+    assert {"TensorFlow 1", "TensorFlow 2"} <= traits_of("loaded", 16)
+
+
+def test_generated_networks_answer_as_in_python_on_each_backend():
+    assert {"on engine", "on rows", "on frozen"} <= traits_of("tuned", 12)
+
+
+def test_generated_networks_answer_each_caller_in_a_batch_as_python_does_alone():
+    assert {"is independent: independent", "mixes: not shown", "joined"} <= traits_of("batched", 24)

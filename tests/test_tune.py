@@ -131,7 +131,8 @@ def test_a_full_disk_is_blamed_on_the_output_and_leaves_nothing(tmp_path):
 
 def test_a_probe_that_would_exhaust_memory_is_left_out():
     with tuning.surveyed("tuning/counting", [tuning.request({"x": 3})]) as survey:
-        assert [probe.label for probe in survey.checker.probes] == ['request 0 with -1 in "x"']
+        labels = [probe.label for probe in survey.checker.probes]
+    assert [label for label in labels if ' in "x"' in label] == ['request 0 with -1 in "x"']
 
 
 def test_no_request_is_lent_to_a_signature_that_is_random_or_prints():

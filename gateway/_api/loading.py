@@ -36,6 +36,7 @@ class _LoadOptions(TypedDict, total=False):
     max_batch_size: int | None
     batch_delay: float | None
     batch_padding: bool | None
+    assume_independent_rows: bool
     load_timeout: float | None
     check: Callable[[Model], object] | None
 
@@ -57,6 +58,7 @@ def _options(tags: str | Iterable[str] | None, given: _LoadOptions) -> Options:
         max_batch_size=given.get("max_batch_size"),
         batch_delay=given.get("batch_delay"),
         batch_padding=given.get("batch_padding"),
+        assume_independent_rows=given.get("assume_independent_rows", False),
         load_timeout=given.get("load_timeout"),
     )
 
@@ -105,13 +107,16 @@ def load(
         warm_up: False not to replay assets.extra/tf_serving_warmup_requests. By default, as with
             "read_only", requests that may write state are skipped. "all" replays those too.
         max_pending: The most calls that may wait or run. One more fails with RESOURCE_EXHAUSTED.
-        batching: True to have calls that are waiting anyway answered by one run. It follows
-            assets.extra/batching_params.pbtxt, over which the next three win.
+        batching: True to have calls that are waiting anyway answered by one run, where the graph
+            shows that this changes no answer. It follows assets.extra/batching_params.pbtxt, over
+            which the next three win.
         max_batch_size: The most rows in a batch, by default 32.
         batch_delay: The seconds for which calls may wait for a batch to fill, by default none. A
             lone caller never waits.
         batch_padding: True to join calls whose rows differ in shape, by padding them with zeros or
             empty strings. The model sees the padding, and the outputs keep it.
+        assume_independent_rows: True to vouch that no row affects another, so that a signature is
+            batched although its graph does not show that. One trial at load checks it.
         load_timeout: The seconds that the load may take, with its warm-up. By default it has no
             limit, but in a watch 300, which covers the check too.
         check: A function that is lent the loaded, warmed model, and rejects it by raising or by

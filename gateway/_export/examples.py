@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from gateway import _native
 from gateway._api.model import Model
 from gateway._api.values import Array, taken_apart
 from gateway._errors import GatewayError, StatusCode
 from gateway._export.endpoints import Endpoint
 from gateway._export.folding import Tensor
+from gateway._tf import dtypes
 
 # Graph optimisation reorders arithmetic. By the size of a number in bytes, this much of the largest
 # value in an output is put down to rounding.
-_TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-9}
 
 
 @dataclass(frozen=True)
@@ -87,15 +88,15 @@ def _arrays(value: Any) -> list[Array]:
     ]
 
 
-def _matches(wanted: Array, got: Array) -> Array:
+def _mismatch(wanted: Array, got: Array) -> tuple[int, ...] | None:
+    """Returns the index of an element that differs by more than rounding, if there is one."""
     if wanted.dtype.kind in "biuO":
-        return np.asarray(wanted == got)
-    tolerance = _TOLERANCES[wanted.real.dtype.itemsize]
-    wanted, got = wanted.astype(np.complex128), got.astype(np.complex128)
-    largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-    # An output that is all but zero is what rounding left of larger numbers.
-    slack = tolerance * max(largest, 0.01)
-    return np.asarray(np.isclose(got, wanted, rtol=0, atol=slack, equal_nan=True))
+        return next(map(tuple, np.argwhere(np.asarray(wanted != got))[:1].tolist()), None)
+    dtype = dtypes.BY_NAME[wanted.dtype.name]
+    gap, at = _native.difference(dtype.code, got.tobytes(), wanted.tobytes(), _native.LEAST_FLOOR)
+    if gap <= _native.TOLERANCE:
+        return None
+    return tuple(map(int, np.unravel_index(at // dtype.width, wanted.shape)))
 
 
 def _differences(wanted: Mapping[str, Any], got: Mapping[str, Any]) -> Iterator[str]:
@@ -109,7 +110,7 @@ def _differences(wanted: Mapping[str, Any], got: Mapping[str, Any]) -> Iterator[
             yield f'output "{name}" is {forms[0]}, where the original gives {forms[1]}'
             continue
         for ours, theirs in zip(exported, originals, strict=True):
-            for index in map(tuple, np.argwhere(~_matches(theirs, ours))[:1].tolist()):
+            if (index := _mismatch(theirs, ours)) is not None:
                 yield (
                     f'output "{name}" has {ours[index]} at {list(index)}, where the original '
                     f"gives {theirs[index]}"

@@ -35,6 +35,7 @@ def of_version(version: Version) -> Record:
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
         "origin": vars(Origin.of(plan)),
+        "judges_rows": True,
     }
 
 

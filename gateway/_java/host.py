@@ -79,6 +79,13 @@ def _save(request: Record) -> Record:
     return {}
 
 
+def _rows(request: Record) -> Record:
+    from gateway._load import rows
+
+    found = rows.judge(_origin(request["origin"]), request["key"], request["outputs"])
+    return {"verdict": found.independence.name, "reason": found.reason}
+
+
 def _load_library(request: Record) -> Record:
     resolve.load_library(request["path"])
     (library,) = index.probed([os.path.abspath(request["path"])])
@@ -121,6 +128,7 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "load": _load,
     "load_library": _load_library,
     "load_op": _load_op,
+    "rows": _rows,
     "save": _save,
     "settle": surroundings.settle,
     "survey": _survey,

@@ -43,5 +43,6 @@ def read(given: Record, classpath: Classpath) -> Options:
         max_batch_size=int(given["max_batch_size"]) if "max_batch_size" in given else None,
         batch_delay=float(given["batch_delay"]) if "batch_delay" in given else None,
         batch_padding="batch_padding" in given or None,
+        assume_independent_rows="assume_independent_rows" in given,
         load_timeout=float(given["load_timeout"]) if "load_timeout" in given else None,
     )

@@ -13,7 +13,7 @@ from gateway._load import custom_ops, planner, scheduling, settings, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan
 from gateway._load.read import files, saved_model, source
-from gateway._load.read.saved_model import SavedModel
+from gateway._load.read.saved_model import NO_TAGS, SavedModel
 from gateway._load.settings import Settings
 from gateway._load.tuned import applying
 from gateway._tf import session_config, thread_pools
@@ -35,7 +35,7 @@ def _plan(
     plan = replace(plan, load_options=limited, meta_graph=meta_graph, checksum=checksum)
     engine_threads = chosen.engine_threads if chosen.uses("engine") else 0
     threads = engine_threads or config.intra_op_parallelism_threads
-    return scheduling.planned(plan, options, threads), chosen, model
+    return scheduling.planned(plan, model.graph, options, threads), chosen, model
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -146,11 +146,11 @@ def load_from(found: source.Source, options: Options) -> tuple[_native.Hold, Pla
 
             replay(hold, found.folder / warmup.FILE, plan, options.warm_up != "all")
         if plan.batching:
-            from gateway._load.scheduling.vetting import vet
+            from gateway._load.scheduling import joining
 
-            vet(hold, plan, uses_warm_up=bool(options.warm_up))
+            joining.start(hold, plan, uses_warm_up=bool(options.warm_up))
         _cover(hold, options)
-    return hold, plan
+    return hold, replace(plan, measuring=None)
 
 
 def _within_limit(
@@ -178,6 +178,15 @@ def load(
             return load_from(found, limited)
 
     return _within_limit(options, work)
+
+
+def read_again(origin: Origin) -> tuple[SavedModel, Plan] | None:
+    """Parses and repairs a running model again, unless its folder has changed since the load."""
+    folder = Path(origin.directory)
+    if not source.is_model(folder) or files.checksum(folder) != origin.checksum:
+        return None
+    model = saved_model.read(source.Source(origin.name, folder), origin.tags or NO_TAGS)
+    return model, planner.make_plan(model, runtime())
 
 
 def load_again(origin: Origin, options: Options) -> tuple[_native.Hold, Plan]:

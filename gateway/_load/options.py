@@ -36,6 +36,7 @@ class Options:
     max_batch_size: int | None = None
     batch_delay: float | None = None
     batch_padding: bool | None = None
+    assume_independent_rows: bool = False
     load_timeout: float | None = None
     limit: "Limit | None" = None
     """Through this, another thread may give the load up."""

@@ -89,8 +89,6 @@ class SignaturePlan:
     """This says that it has a loop, or an op that waits."""
     waits: bool = False
     """This says that it may wait for another call."""
-    batches: bool = False
-    """This says that its calls may be joined."""
 
     @property
     def repeatable(self) -> bool:
@@ -112,6 +110,18 @@ class Batching:
     """This many batches may run at once."""
     abreast: int = 1
     """It takes this many to use all the processors."""
+
+
+@dataclass(frozen=True)
+class Joining:
+    """Says which calls of one signature a batch may join."""
+
+    obstacle: str = ""
+    """This clause says why none may, if that is so."""
+    lengths: tuple[str, ...] = ()
+    """Calls are joined only if these added tensors have the same values for each of them alone."""
+    needs_trial: bool = False
+    """This says that only the user has vouched for its rows."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +177,10 @@ class Plan:
     max_pending: int = 0
     """This is zero unless the user has stated a bound."""
     batching: Batching | None = None
+    joinings: tuple[Joining, ...] = ()
+    """With batching, there is one for each signature."""
+    measuring: "Extension | None" = None
+    """This has the nodes of their `lengths`, until it has been added."""
     load_options: bytes = b""
     """The loader restores the variables and runs the init op with these serialized RunOptions."""
     meta_graph: bytes = b""
@@ -226,15 +240,15 @@ class Shortcut:
 
 @dataclass(frozen=True)
 class Extension:
-    """Describes the quicker copies of signatures that are added to a tuned model."""
+    """Describes nodes that are added to a loaded model, such as a tuned signature's copies."""
 
     graph: bytes
     """This is a serialized GraphDef of the new nodes."""
     taken: tuple[str, ...]
     """They take these tensors from the model's graph."""
-    shortcuts: tuple[tuple[Shortcut, ...], ...]
+    shortcuts: tuple[tuple[Shortcut, ...], ...] = ()
     """These are listed for each signature, by rising size."""
-    writers: tuple[str, ...]
+    writers: tuple[str, ...] = ()
     """Running one of these nodes may change a variable of which the new nodes hold a copy."""
 
 

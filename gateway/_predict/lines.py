@@ -6,8 +6,13 @@ import itertools
 from collections.abc import Generator, Iterator
 from typing import IO, Any
 
+from gateway import _log
+from gateway._api.model import Model
 from gateway._api.signature import Signature
 from gateway._errors import GatewayError
+from gateway._load import rows
+from gateway._load.axes import verdict
+from gateway._load.plan import Origin
 from gateway._predict import inputs, outputs, serving_json
 
 
@@ -27,6 +32,18 @@ def _instances(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
         ) from None
     finally:
         text.detach()
+
+
+def may_share_a_call(model: Model, signature: Signature) -> bool:
+    """Says whether each line of a batch gets the answer that it gets alone, and warns if not."""
+    found = rows.judge(Origin.of(model._plan), signature.key)
+    if found != verdict.INDEPENDENT:
+        _log.log(
+            "WARNING",
+            f'Signature "{signature.key}" runs one line at a time: {found.reason}. If you know '
+            "that no line affects another, add --assume-independent-rows.",
+        )
+    return found == verdict.INDEPENDENT
 
 
 def run(

@@ -8,15 +8,13 @@ from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import planner
-from gateway._load.plan import Origin, Plan
-from gateway._load.read import files, saved_model
-from gateway._load.read.saved_model import NO_TAGS, SavedModel
-from gateway._load.read.source import Source, is_model
+from gateway._load import loader
+from gateway._load.plan import Origin
+from gateway._load.read import files
+from gateway._load.read.source import is_model
 from gateway._load.watch.watcher import Watcher
 from gateway._ops import distributions
 from gateway._save import checkpoint, publishing, unsaved
-from gateway._tf.runtime import runtime
 
 _COPIED_FOLDERS = ("assets", publishing.EXTRA_ASSETS, "debug")
 _FINGERPRINT = Path("fingerprint.pb")  # it covers the old checkpoint, and is optional
@@ -58,15 +56,6 @@ def _refuse_pattern(folder: Path, target: object) -> None:
         )
 
 
-def _read(origin: Origin) -> tuple[SavedModel, Plan]:
-    """Parses and repairs the model again, which gives the graph that is running."""
-    source = Path(origin.directory)
-    if not is_model(source) or files.checksum(source) != origin.checksum:
-        raise _moved(origin)
-    model = saved_model.read(Source(origin.name, source), origin.tags or NO_TAGS)
-    return model, planner.make_plan(model, runtime())
-
-
 def save(
     hold: int,
     version: int,
@@ -80,7 +69,9 @@ def save(
     with contextlib.closing(_native.hold_version(hold, version)) as held:
         note_save = watcher.saves_of(version).note if watcher else None
         source = Path(origin.directory)
-        model, plan = _read(origin)
+        if not (read := loader.read_again(origin)):
+            raise _moved(origin)
+        model, plan = read
         if not partial:
             unsaved.refuse(model, plan, _native.writes(held.id))
         names = _to_copy(source)

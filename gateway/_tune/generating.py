@@ -11,11 +11,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
 from gateway._api.values import Array, Sparse
 from gateway._load.plan import Plan
-from gateway._tf import protos
+from gateway._tune import examples
 from gateway._tune.requests import Request
 
 _WORDS = (
@@ -44,27 +43,14 @@ class _Maker:
     def __init__(self, *, is_plain: bool) -> None:
         self._is_plain, self._random = is_plain, np.random.default_rng(0)
 
-    def _example(self, given: bytes) -> bytes | None:
-        """Keeps a tf.Example's keys and lengths, which are the model's schema."""
-        try:
-            features = protos.message("Example").FromString(given).features.feature
-        except DecodeError:
-            return None
-        made = protos.message("Example")()
-        for key in sorted(features):
-            if kind := features[key].WhichOneof("kind"):
-                values = self.value(list(getattr(features[key], kind).value))
-                getattr(made.features.feature[key], kind).value.extend(values)
-        return made.SerializeToString(deterministic=True) or None
-
     def _text(self, given: str | bytes) -> bytes:
         data = given.encode() if isinstance(given, str) else given
         if data.startswith(_IMAGES) and not data.isascii():
             return _png(self._random)
+        if examples.features_of(data):  # its keys and lengths are the model's schema
+            return bytes(examples.changed(data, lambda _, values: self.value(values)))
         words = self._random.integers(len(_WORDS), size=1 + data.count(b" "))
-        return self._example(data) or (
-            b"1" if self._is_plain else b" ".join(_WORDS[word] for word in words)
-        )
+        return b"1" if self._is_plain else b" ".join(_WORDS[word] for word in words)
 
     def _array(self, given: Array) -> Array:
         if given.dtype.kind in "OSU":

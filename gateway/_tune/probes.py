@@ -9,14 +9,18 @@ from typing import Any
 import numpy as np
 
 from gateway._load.plan import SignaturePlan
+from gateway._tune import examples
 from gateway._tune.requests import Request
 
 _MOST_INPUTS = 32
 """So many of a signature's inputs are varied one by one."""
+_FACTORS = (0, 30, 1000)
+_NUDGE = 1e-6
 _AWKWARD = {
     **dict.fromkeys(("float16", "float32", "float64"), (np.nan, np.inf, -np.inf)),
     "int32": (-1, 2**31 - 1),
     "int64": (-1, 2**40 + 1),
+    "string": (b"",),
 }
 
 
@@ -39,6 +43,25 @@ def _with_first(value: Any, change: Callable[[Any], Any]) -> Any:
     changed = value.copy()
     changed.flat[:1] = list(map(change, value.flat[:1]))
     return changed
+
+
+def _with_numbers(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Changes each array of numbers and each single number, inside tf.Examples too."""
+    if isinstance(value, list):
+        return [_with_numbers(each, change) for each in value]
+    if isinstance(value, str | bytes):
+        return examples.changed(value, lambda _, values: _with_numbers(values, change))
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OSU":
+        listed = _with_numbers(value.ravel().tolist(), change)
+        return np.array(listed, object).reshape(value.shape)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
+        return np.asarray(change(value), value.dtype)
+    return change(np.asarray(value)).item() if type(value) in (int, float) else value
+
+
+def _first(value: Any) -> Any:
+    items = value.flat if isinstance(value, np.ndarray) else value
+    return _first(next(iter(items), None)) if isinstance(value, list | np.ndarray) else value
 
 
 def _open_axes(request: Request, signature: SignaturePlan) -> dict[tuple[int, int], list[str]]:
@@ -76,8 +99,73 @@ def of_other_sizes(request: Request, signature: SignaturePlan) -> Iterator[Reque
             yield _changed(request, f"{how} text", inputs)
 
 
+def of_equal_sizes(
+    request: Request, signature: SignaturePlan, widths: Iterable[int]
+) -> Iterator[Request]:
+    """Yields requests as long as a layer is wide, which shows an op that takes the wrong axis."""
+    for (axis, size), names in _open_axes(request, signature).items():
+        fitting = sorted(each for each in set(widths) - {1, size} if each <= max(8 * size, 64))
+        yield from (_along(request, names, axis, each, "") for each in fitting[:3])
+
+
+def _scaled(factor: int, kinds: str, values: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return (
+            (values * np.int64(factor)).astype(values.dtype)
+            if values.dtype.kind in kinds
+            else values
+        )
+
+
+def _digest(request: Request) -> int:
+    parts = (data for _, parts in request.call.inputs.values() for _, _, data in parts)
+    return hash(
+        tuple(
+            tuple(data) if isinstance(data, list) else np.asarray(data).tobytes() for data in parts
+        )
+    )
+
+
+def of_other_scales(request: Request) -> Iterator[Request]:
+    """Yields requests whose numbers are zero or far larger: all floats at once, then each input."""
+    for factor in _FACTORS:
+        alone = (([name], "fiu") for name in list(request.inputs)[:_MOST_INPUTS])
+        seen = {_digest(request)}
+        for names, kinds in (list(request.inputs), "f"), *alone:
+            change = functools.partial(_scaled, factor, kinds)
+            inputs = {name: _with_numbers(request.inputs[name], change) for name in names}
+            which = "its floats" if kinds == "f" else f'"{names[0]}"'
+            made = _changed(request, f"{which} times {factor}", inputs)
+            if (digest := _digest(made)) not in seen:
+                seen.add(digest)
+                yield made
+
+
+def nudged(request: Request) -> Request:
+    """Changes the last bits of each float, which shows how much rounding can change an answer."""
+    draw = np.random.default_rng(0)
+
+    def nudge(values: Any) -> Any:
+        is_float = values.dtype.kind == "f"
+        return values * (1 + _NUDGE * draw.choice([-1, 1], values.shape)) if is_float else values
+
+    inputs = {name: _with_numbers(value, nudge) for name, value in request.inputs.items()}
+    return _changed(request, "other last bits", inputs)
+
+
 def _constant(value: object, _: object) -> object:
     return value
+
+
+def _inside_an_example(request: Request, name: str) -> Iterator[Request]:
+    """Changes one feature of the first tf.Example at a time."""
+    features = examples.features_of(_first(request.inputs[name]))
+    for key, (kind, values) in list(features.items())[:_MOST_INPUTS]:
+        variants = {f"{each!r} in": [each, *values[1:]] for each in _AWKWARD[examples.DTYPES[kind]]}
+        for how, variant in (variants | {"an empty": [], "a longer": values * 2}).items():
+            change = functools.partial(examples.changed, change={key: variant}.get)
+            changed = _with_first(request.inputs[name], change)
+            yield _changed(request, f'{how} feature "{key}"', {name: changed})
 
 
 def awkward(request: Request, signature: SignaturePlan) -> Iterator[Request]:
@@ -89,6 +177,7 @@ def awkward(request: Request, signature: SignaturePlan) -> Iterator[Request]:
                 yield _along(request, [name], axis, other, f' of "{name}" alone')
     specs = [port.spec for port in signature.inputs if port.spec.name in request.inputs]
     for spec in specs[:_MOST_INPUTS]:
-        for value in _AWKWARD.get(spec.dtype, ("",) if spec.dtype == "string" else ()):
+        for value in _AWKWARD.get(spec.dtype, ()):
             changed = _with_first(request.inputs[spec.name], functools.partial(_constant, value))
             yield _changed(request, f'{value!r} in "{spec.name}"', {spec.name: changed})
+        yield from _inside_an_example(request, spec.name)

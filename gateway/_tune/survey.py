@@ -9,16 +9,18 @@ from gateway._api.model import Model
 from gateway._errors import GatewayError, StatusCode
 from gateway._load import loader
 from gateway._load.options import Options
-from gateway._load.plan import Plan
+from gateway._load.plan import Plan, SignaturePlan
 from gateway._load.read.source import Source
-from gateway._load.settings import Checked, Settings, Step, Tuned, Way
+from gateway._load.settings import Checked, Cut, Kept, Settings, Step, Tuned, Way
 from gateway._load.tuned import applying, engine
 from gateway._load.tuned.extending import Loaded
+from gateway._load.tuned.nodes import Tensor
 from gateway._tune import generating, probes, requests
 from gateway._tune.requests import Request
 from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
 from gateway._tune.splitting.cuts import Split
+from gateway._tune.splitting.movable import HEAVY
 from gateway._tune.trials.checking import Checker, DiffersError
 from gateway._tune.trials.trial import Trial
 
@@ -54,6 +56,31 @@ class Survey:
         if any(each.fits_rows for each in splits):
             ways.add("rows")
         return ways
+
+    @property
+    def partitions(self) -> list[Cut]:
+        return [cut for split in self.splits.values() for cut in split.parts]
+
+    def without(self, unwanted: Sequence[tuple[Cut, str]]) -> "Survey":
+        """Leaves these partitions to TensorFlow, each for its reason."""
+
+        def rest(split: Split) -> Split:
+            own = [(cut, why) for cut, why in unwanted if cut in split.parts]
+            parts = tuple(cut for cut in split.parts if cut not in (each for each, _ in own))
+            kept = (
+                Kept(op, n, f"in its partition, {why}")
+                for cut, why in own
+                for op, n in cut.ops.items()
+                if op in HEAVY
+            )
+            return replace(
+                split,
+                parts=parts,
+                kept=(*kept, *split.kept),
+                fits_rows=split.fits_rows and bool(parts),
+            )
+
+        return replace(self, splits={key: rest(split) for key, split in self.splits.items()})
 
     def _tuned(self, key: str, choice: Choice, twins: bool) -> Tuned:
         """With `twins`, a signature that has the ops of one that was timed runs as that does."""
@@ -112,6 +139,16 @@ def _learnt(checker: Checker, given: Sequence[Request], lent: Sequence[Request])
             lent = [each for each in lent if each.signature != error.request.signature]
 
 
+def _widths(loaded: Loaded, signature: SignaturePlan) -> set[int]:
+    """Lists the sizes that the last axes of the signature's products and convolutions have."""
+    try:
+        flat = loaded.flatten(signature.key)
+    except GatewayError:
+        return set()
+    shapes = (flat.declared_shape(Tensor(n.name)) for n in flat.nodes.values() if n.op in HEAVY)
+    return {shape[-1] for shape in shapes if shape and shape[-1] > 0}
+
+
 def take(
     found: Source,
     files: Sequence[IO[bytes]],
@@ -133,7 +170,12 @@ def take(
         smallest = {request.signature: request for request in reversed((*timed, *lent))}
         bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
         sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
-        awkward = [probe for base in bases for probe in probes.awkward(*base)]
+        loaded = Loaded(hold, plan, parsed)
+        sized += [
+            p for base in bases for p in probes.of_equal_sizes(*base, _widths(loaded, base[1]))
+        ]
+        awkward = [probe for request, _ in bases for probe in probes.of_other_scales(request)]
+        awkward += [probe for base in bases for probe in probes.awkward(*base)]
         report(f"Taking its answers to {len(sized + awkward)} variants of them")
         checker.learn_probes(sized + awkward, seconds)
         attempts = (generating.like(request, plan) for request in (*timed, *lent))
@@ -142,5 +184,5 @@ def take(
         report("Splitting the graph")
         sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
         usual, variants = ([each.call for each in some] for some in ((*timed, *lent), sized))
-        splits = cuts.find(Loaded(hold, plan, parsed), usual, variants)
+        splits = cuts.find(loaded, usual, variants)
     return Survey(plan, timed, lent, generated, splits, checker, tolerance)

@@ -12,7 +12,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
 from gateway._load.options import Options
 from gateway._load.read import sizes, source
-from gateway._load.settings import Settings
+from gateway._load.settings import Cut, Settings, Way
 from gateway._save import publishing
 from gateway._tf import processors
 from gateway._tune import output, search, survey
@@ -83,13 +83,37 @@ class _Tuner:
             self.survey.checker.check_probes(trial)
         return True
 
-    def _reject(self, choice: Choice, settings: Settings, error: GatewayError) -> None:
-        blamed = choice.used
-        if isinstance(error, DiffersError):
-            way = settings.signatures[error.request.signature].way_at(error.request.size)
-            blamed = [plan for plan in blamed if plan.way == way] or blamed
-        for plan in blamed:
-            plan.rejection = str(error).splitlines()[0]
+    def _faulty(self, way: Way, suspects: Sequence[Cut]) -> list[tuple[Cut, str]]:
+        """Finds the partitions that fail a check by themselves, by halving."""
+        others = [(cut, "") for cut in self.survey.partitions if cut not in suspects]
+        everywhere = Choice(dict.fromkeys(self.survey.timed, Candidate(way)))
+        try:
+            with self._trial(
+                self.survey.without(others).settings(everywhere, twins=True), ()
+            ) as trial:
+                self.survey.checker.check_requests(trial)
+                self.survey.checker.check_probes(trial)
+        except GatewayError as error:
+            if len(suspects) == 1:
+                return [(suspects[0], str(error).splitlines()[0])]
+            half = len(suspects) // 2
+            return self._faulty(way, suspects[:half]) + self._faulty(way, suspects[half:])
+        return []
+
+    def _without_faulty(self, way: Way) -> "_Tuner | None":
+        """A bad partition is to cost only itself. Returns None if leaving some out cannot help."""
+        partitions = self.survey.partitions
+        if way not in ("engine", "rows") or len(partitions) < 2:
+            return None
+        self.report("Looking for the partitions at fault")
+        survey = self.survey.without(faulty := self._faulty(way, partitions))
+        return replace(self, survey=survey) if faulty and way in survey.ways else None
+
+    def _blamed(self, choice: Choice, settings: Settings, error: GatewayError) -> list[Candidate]:
+        if not isinstance(error, DiffersError):
+            return choice.used
+        way = settings.signatures[error.request.signature].way_at(error.request.size)
+        return [plan for plan in choice.used if plan.way == way] or choice.used
 
     def search(self, folder: Path) -> Outcome:
         """Writes the best tuning that holds into a copy of the model."""
@@ -100,6 +124,8 @@ class _Tuner:
                 try:
                     self._try(plan, tried[0])
                 except GatewayError as error:
+                    if fewer := self._without_faulty(plan.way):
+                        return fewer.search(folder)
                     plan.rejection = str(error).splitlines()[0]
             choice = search.choose(tried, timed)
             settings = self.survey.settings(choice, twins=True)
@@ -107,7 +133,10 @@ class _Tuner:
                 if not choice.used or self._holds(choice, settings):
                     break
             except GatewayError as error:
-                self._reject(choice, settings, error)
+                for plan in self._blamed(choice, settings, error):
+                    if fewer := self._without_faulty(plan.way):
+                        return fewer.search(folder)
+                    plan.rejection = str(error).splitlines()[0]
         output.copy(self.original, folder, link=False)
         stored = self.survey.to_store(settings) if choice.used else ()
         return Outcome(self.survey, tried, choice, self._write(folder, settings, stored))

@@ -6,7 +6,6 @@
 #include "core/serving/holds.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"
-#include "core/util/warnings.h"
 #include "host.h"
 #include "java.h"
 #include "tickets.h"
@@ -57,14 +56,8 @@ CallOptions options_of(JNIEnv* env, jclass native, jlong timeout_ms, jlong waite
           options ? read_bytes(env, options) : "", std::chrono::nanoseconds(waited_ns)};
 }
 
-jobjectArray deliver(JNIEnv* env, jclass native, std::vector<Output> outputs, jobjectArray into) {
+jobjectArray deliver(JNIEnv* env, std::vector<Output> outputs, jobjectArray into) {
   if (env->ExceptionCheck()) throw JavaException{};
-  while (const auto warning = take_warning()) {
-    const Local<jbyteArray> message(env, write_bytes(env, *warning));
-    env->CallStaticVoidMethod(native, not_null(env->GetStaticMethodID(native, "warn", "([B)V")),
-                              static_cast<jbyteArray>(message));
-    if (env->ExceptionCheck()) throw JavaException{};
-  }
   return write_outputs(env, std::move(outputs), into, object_class);
 }
 
@@ -128,7 +121,7 @@ jobject call(JNIEnv* env, jclass native, jlong hold, jlong version, jint route, 
       if (env->ExceptionCheck()) throw JavaException{};
       env->SetObjectArrayElement(trace, 1, write_bytes(env, how.trace->metadata));
     }
-    if (!reply.job) return deliver(env, native, std::move(reply.outputs), into);
+    if (!reply.job) return deliver(env, std::move(reply.outputs), into);
     jlongArray ticket = not_null(env->NewLongArray(1));  // first, so that no ticket is lost
     const auto number = static_cast<jlong>(tickets().issue(std::move(reply.job)));
     env->SetLongArrayRegion(ticket, 0, 1, &number);
@@ -160,9 +153,8 @@ void cancel(JNIEnv* env, jclass native, jlong ticket) {
 }
 
 jobjectArray collect(JNIEnv* env, jclass native, jlong ticket, jobjectArray into) {
-  return guarded(env, native, [&] {
-    return deliver(env, native, tickets().redeem(as_id(ticket))->wait(), into);
-  });
+  return guarded(env, native,
+                 [&] { return deliver(env, tickets().redeem(as_id(ticket))->wait(), into); });
 }
 
 jlongArray metrics(JNIEnv* env, jclass native, jlong hold, jbyteArray key) {

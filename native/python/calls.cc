@@ -5,7 +5,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/serving/versions.h"
-#include "core/util/warnings.h"
 #include "gil.h"
 #include "values.h"
 
@@ -38,9 +37,6 @@ nb::str to_text(const std::string& bytes) {
 nb::list deliver(const std::vector<Output>& outputs, nb::handle empty, const nb::dict& dtypes) {
   // A signal handler may raise just as the call ends.
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  while (const auto warning = take_warning()) {
-    nb::module_::import_("gateway._log").attr("log")("WARNING", to_text(*warning));
-  }
   return write_outputs(outputs, empty, dtypes);
 }
 
@@ -98,10 +94,11 @@ std::vector<Output> run_own(const PythonHold& hold, RouteId route, const nb::lis
   return unlocked([&] { return Lease(hold.id).call(route, arguments, {0, Manner::kOwn}).outputs; });
 }
 
-nb::str vet(const PythonHold& hold, RouteId signature, const nb::list& encoded) {
+nb::str try_rows(const PythonHold& hold, RouteId signature, const nb::list& encoded) {
   std::vector<std::vector<Argument>> requests;
   for (nb::handle each : encoded) requests.push_back(read_arguments(nb::cast<nb::list>(each)));
-  return to_text(unlocked([&] { return Lease(hold.id).scheduler().vet(signature, requests); }));
+  return to_text(
+      unlocked([&] { return Lease(hold.id).scheduler().try_rows(signature, requests); }));
 }
 
 }  // namespace
@@ -129,7 +126,10 @@ void bind_calls(nb::module_& module, nb::class_<PythonHold>& holds) {
            })
       .def("warm", [](const PythonHold& self, RouteId route,
                       const nb::list& encoded) { run_own(self, route, encoded); })
-      .def("vet", vet);
+      .def("try_rows", try_rows)
+      .def("allow_batching", [](const PythonHold& self, RouteId signature, const Names& lengths) {
+        Lease(self.id).scheduler().allow_batching(signature, lengths);
+      });
 }
 
 }  // namespace gateway::python

@@ -12,6 +12,7 @@
 #include "core/serving/holds.h"
 #include "core/tf/runtime.h"
 #include "core/util/heap.h"
+#include "core/values/compare.h"
 #include "gil.h"
 #include "hold.h"
 #include "plan.h"
@@ -101,6 +102,23 @@ void bind_engine(nb::module_& module) {
       .def("clear", [](PythonParts& self) { self.compiled.clear(); });
 }
 
+Floats floats_of(int dtype, const nb::bytes& bytes) {
+  return {static_cast<DType>(dtype), {static_cast<const std::byte*>(bytes.data()), bytes.size()}};
+}
+
+void bind_comparison(nb::module_& module) {
+  module.attr("TOLERANCE") = kTolerance;
+  module.attr("LEAST_FLOOR") = kLeastFloor;
+  module.def("typical_size", [](int dtype, const nb::bytes& values) {
+    return typical_size(floats_of(dtype, values));
+  });
+  module.def(
+      "difference", [](int dtype, const nb::bytes& got, const nb::bytes& wanted, double floor) {
+        const Difference found = difference(floats_of(dtype, got), floats_of(dtype, wanted), floor);
+        return std::pair(found.amount, found.index);
+      });
+}
+
 void bind_models(nb::module_& module) {
   module.def("load", [](nb::handle plan) {
     return PythonHold(unlocked([copy = read_plan(plan)] { return load(copy); }));
@@ -133,6 +151,10 @@ void bind_models(nb::module_& module) {
              unlocked([&, copy = read_extension(extension), compiled = parts.compiled] {
                Lease(self.id)->extend(copy, compiled);
              });
+           })
+      .def("add_nodes",
+           [](const PythonHold& self, nb::handle extension) {
+             unlocked([&, copy = read_extension(extension)] { Lease(self.id)->add_nodes(copy); });
            })
       .def("divert", [](const PythonHold& self, RouteId route,
                         const Names& fetches) { return Lease(self.id)->divert(route, fetches); })
@@ -169,6 +191,7 @@ NB_MODULE(_native, module) {
   Py_AtExit(gateway::end_work);
   gateway::python::bind_runtime(module);
   gateway::python::bind_engine(module);
+  gateway::python::bind_comparison(module);
   gateway::python::bind_models(module);
   gateway::python::bind_watch(module);
 }

@@ -47,7 +47,6 @@ SignaturePlan read_signature(nb::handle signature) {
       .keeps_inputs = nb::cast<bool>(signature.attr("keeps_inputs")),
       .loops = nb::cast<bool>(signature.attr("loops")),
       .waits = nb::cast<bool>(signature.attr("waits")),
-      .batches = nb::cast<bool>(signature.attr("batches")),
       .refusal = read_text(signature.attr("refusal")),
   };
 }

@@ -20,10 +20,15 @@ static Plan batched_half_plus_two() {
   signature.outputs.emplace_back().tensors = {"PartitionedCall"};
   signature.run_on = RunOn::kAuto;
   signature.keeps_inputs = false;
-  signature.batches = true;
   plan.batching = {.most_rows = 4, .delay_us = 100, .sizes = {3, 4}, .width = 2};
   plan.max_pending = 12;
   return plan;
+}
+
+static HoldId load_batched() {
+  const HoldId hold = load(batched_half_plus_two());
+  Lease(hold).scheduler().allow_batching(0, {});
+  return hold;
 }
 
 // Makes one call in a manner that chance picks, and checks its answer.
@@ -69,7 +74,7 @@ static void wait_until_all_is_freed() {
 
 TEST(close_races_with_batches_deadlines_and_cancelling) {
   for (unsigned round = 0; round < 12; ++round) {
-    const HoldId hold = load(batched_half_plus_two());
+    const HoldId hold = load_batched();
     std::atomic<int> answers{0};
     std::vector<std::jthread> threads;
     for (unsigned i = 0; i < 16; ++i) {
@@ -86,7 +91,7 @@ TEST(close_races_with_batches_deadlines_and_cancelling) {
 TEST(swaps_race_with_batches_deadlines_and_cancelling) {
   auto versions = std::make_shared<Versions>();
   const HoldId hold = hold_watched(versions);
-  versions->swap({load(batched_half_plus_two()), ""});
+  versions->swap({load_batched(), ""});
   std::atomic<int> answers{0};
   std::vector<std::jthread> threads;
   for (unsigned i = 0; i < 16; ++i) {
@@ -94,7 +99,7 @@ TEST(swaps_race_with_batches_deadlines_and_cancelling) {
   }
   for (int round = 0; round < 10; ++round) {
     for (const int before = answers; answers < before + 200;) std::this_thread::yield();
-    retire(versions->swap({load(batched_half_plus_two()), ""}));
+    retire(versions->swap({load_batched(), ""}));
   }
   close(hold);
   threads.clear();
@@ -128,7 +133,7 @@ TEST(brakes_race_with_the_end_of_a_loop_and_stop_no_other) {
 
 // Has a lane on x / 2 + 2, whose runs wait while the gate is locked.
 struct Gated {
-  Gated(Lane::Widths widths, std::optional<Batching> batching) {
+  Gated(Lane::Widths widths, std::optional<Batching> batching, Measure measure = {}) {
     const auto run = [this](const Feeds& feeds, const RunTerms& terms) {
       ++begun;
       const int64_t rows = feeds.tensors[0].count();
@@ -138,10 +143,9 @@ struct Gated {
       std::this_thread::sleep_for(pause.load());
       return model.run(0, feeds, terms);
     };
-    auto batcher = batching ? std::make_unique<Batcher>(model.route(0), *batching,
-                                                        std::make_shared<Licence>(""))
-                            : nullptr;
-    lane = std::make_shared<Lane>(run, std::make_shared<Bound>("", 0), widths, std::move(batcher));
+    auto batcher = batching ? std::make_unique<Batcher>(model.route(0), *batching) : nullptr;
+    lane = std::make_shared<Lane>(run, std::make_shared<Bound>("", 0), widths, std::move(batcher),
+                                  std::move(measure));
   }
   ~Gated() { lane->shut(); }
 
@@ -202,6 +206,27 @@ TEST(waiting_calls_are_shared_among_batches_that_go_abreast) {
     gated.finish();
     CHECK(gated.most_rows == (abreast == 1 ? 19 : 10));
   }
+}
+
+TEST(only_calls_of_one_padded_length_are_joined_though_some_leave_while_they_are_measured) {
+  Gated* made = nullptr;
+  std::atomic<int> measured{0};
+  const auto measure = [&](const Feeds&, Clock::time_point) {
+    const int number = measured++;
+    if (number == 0) made->jobs.back()->cancel();
+    if (number == 1) throw Error(Code::kInvalidArgument, "");
+    return std::vector<int64_t>{number % 3};
+  };
+  Gated gated({1, 1}, Batching{.most_rows = 32, .sizes = {}}, measure);
+  made = &gated;
+  std::unique_lock closed(gated.gate);
+  gated.add(1);
+  while (gated.begun < 1) std::this_thread::yield();
+  gated.add(13);
+  closed.unlock();
+  for (size_t i = 0; i < 13; ++i) gated.jobs[i]->wait();
+  // One ran before, one failed to be measured, and the rest make three batches.
+  CHECK(measured == 12 && gated.most_rows == 4 && gated.begun == 5);
 }
 
 TEST(a_lane_is_wider_only_while_its_runs_are_brief) {

@@ -10,11 +10,11 @@ from support.paths import TESTS
 _SECONDS_FOR_EACH = 60
 
 
-def outcomes(seeds):
+def outcomes(suite, seeds):
     """Returns a dict for each seed, as `compare.outcome_of` makes it."""
     found, left = [], list(seeds)
     while left:
-        command = [sys.executable, "-P", "-m", "differential.compare", *map(str, left)]
+        command = [sys.executable, "-P", "-m", "differential.compare", suite, *map(str, left)]
         environment = os.environ | {"PYTHONPATH": str(TESTS), "TF_CPP_MIN_LOG_LEVEL": "2"}
         limit = ["timeout", "--signal=KILL", str(_SECONDS_FOR_EACH * (len(left) + 2))]
         ended = subprocess.run([*limit, *command], capture_output=True, text=True, env=environment)

@@ -1,5 +1,6 @@
-"""The vocabulary that the generators of both kinds of model share."""
+"""The vocabulary that the generators share."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,18 @@ NAMES = ["x", "y", "B", "inputs", "a-b", "1st", "x:0", "in/put", "a b", "é", "_
 # TensorFlow 2 cannot export an input whose name is not also a node's.
 INPUT_NAMES = [name for name in NAMES if name not in ("x:0", "a b", "é", "_z")]
 KEYS = ["serving_default", "a", "B", "two words", "p/q", "ключ", "_0", "default"]
+
+
+class PythonFailsError(Exception):
+    """TensorFlow's Python cannot export, load or call the model, so there is no right answer."""
+
+
+@contextlib.contextmanager
+def python_doing(what):
+    try:
+        yield
+    except Exception as error:
+        raise PythonFailsError(f"{what}: {type(error).__name__}: {error}") from error
 
 
 @dataclass

@@ -136,9 +136,67 @@ def export_not_rows(path):
     save(path, {key: function(body, Spec([None, 2])) for key, body in bodies.items()}, count=count)
 
 
-def export_centred(path):
-    """Its rows depend on each other, and its warm-up request shows that."""
-    save(path, function(lambda x: {"y": x - tf.reduce_mean(x)}, Spec([None])))
+def _add_warm_up(path, x):
     (path / "assets.extra").mkdir()
     with tf.io.TFRecordWriter(str(path / "assets.extra/tf_serving_warmup_requests")) as writer:
-        writer.write(_predict("", x=tf.make_tensor_proto([1.0, 3.0])).SerializeToString())
+        writer.write(_predict("", x=tf.make_tensor_proto(x)).SerializeToString())
+
+
+def export_centred(path):
+    save(path, function(lambda x: {"y": x - tf.reduce_mean(x)}, Spec([None])))
+
+
+def export_masked(path):
+    """Only its warm-up shows that its rows depend on each other, beside outputs of -1e9."""
+
+    def body(x):
+        scaled = x[:, None] / tf.maximum(tf.reduce_max(x), 1)
+        return {"y": tf.where([True, False, False], scaled, -1e9)}
+
+    save(path, function(body, Spec([None])))
+    _add_warm_up(path, [1.0, 3.0])
+
+
+def export_optional(path):
+    def body(x, by=tf.constant([1.0])):  # noqa: B008
+        return {"y": x[:, None] * by * [1, 1]}
+
+    save(path, function(body, Spec([None], name="x"), Spec([1], name="by")))
+
+
+def export_jax_variables(path):
+    """Passes a variable through a module and assigns it back, as Keras on JAX does."""
+    text = """module attributes {jax.uses_shape_polymorphism = true} {
+      func.func public @main(%v: tensor<f32>, %x: tensor<?xf32>) -> (tensor<?xf32>, tensor<f32>) {
+        %r:2 = call @inner(%x, %v) : (tensor<?xf32>, tensor<f32>) -> (tensor<?xf32>, tensor<f32>)
+        return %r#0, %r#1 : tensor<?xf32>, tensor<f32> }
+      func.func private @inner(%x: tensor<?xf32>, %v: tensor<f32>) -> (tensor<?xf32>, tensor<f32>) {
+        %one = stablehlo.constant dense<1.0> : tensor<f32>
+        %sum = stablehlo.reduce(%x init: %one) applies stablehlo.add across dimensions = [0]
+            : (tensor<?xf32>, tensor<f32>) -> tensor<f32>
+        %y = stablehlo.add %x, %x : tensor<?xf32>
+        %more = stablehlo.add %v, %one : tensor<f32>
+        return %y, RESULT : tensor<?xf32>, tensor<f32> } }"""
+
+    def signature(result, variable):
+        source = text.replace("RESULT", result)
+        module = stablehlo.serialize_portable_artifact_str(source, "1.5.0")
+        options = {
+            "version": 9,
+            "Tout": [tf.float32] * 2,
+            "Sout": [[None], []],
+            "platforms": ["CPU"],
+        }
+
+        def body(x):
+            y, after = xla.call_module(
+                [before := variable.read_value(), x], module=module, **options
+            )
+            variable.assign(tf.identity(after))
+            return {"y": y + before}
+
+        return function(body, Spec([None]))
+
+    kept, count = tf.Variable(0.0), tf.Variable(0.0)
+    signatures = {"serving_default": signature("%v", kept), "counting": signature("%more", count)}
+    save(path, signatures, kept=kept, count=count)

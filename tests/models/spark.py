@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from models import function, save
+from models import function, giving_y, save
 
 Spec = tf.TensorSpec
 DTYPES = ["float16", "bfloat16", "float32", "float64", "complex64", "bool", "string"]
@@ -77,6 +77,22 @@ def export_columns(path):
         "nothing": function(lambda: {"y": tf.constant([1])}),
     }
     save(path, signatures)
+
+
+def export_words(path):
+    """Each signature pads to its longest row, or divides by that."""
+
+    def ones(x):
+        return tf.ones_like(tf.strings.split(x), tf.float32)
+
+    bodies = {
+        "padded": lambda x: ones(x).to_tensor(),
+        "pooled": lambda x: tf.reduce_mean(ones(x).to_tensor(), 1),
+        "scaled": lambda x: (sums := tf.reduce_sum(ones(x), 1)) / tf.reduce_max(sums),
+        "numbers": lambda x: tf.strings.to_number(tf.strings.split(x).to_tensor("0")),
+    }
+    texts = Spec([None], tf.string)
+    save(path, {key: giving_y(f, texts) for key, f in bodies.items()})
 
 
 def export_versions(path):

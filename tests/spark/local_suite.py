@@ -63,6 +63,11 @@ def stage(signature="", path=None):
     return ours()().setModelPath(str(path or model("spark/columns"))).setSignature(signature)
 
 
+def vouched(signature):
+    """These signatures tell each row how large its batch is."""
+    return stage(signature).setAssumeIndependentRows(True)
+
+
 def array_of(kind, *items):
     gateway = SparkSession.active().sparkContext._gateway
     array = gateway.new_array(getattr(gateway.jvm, kind), len(items))
@@ -179,7 +184,7 @@ def test_an_optional_input_is_fed_only_when_it_is_set():
 
 def test_a_batch_ends_at_its_size_and_where_the_shape_changes():
     values = [[1], [2], [3], [4], [5, 6], [7, 8], [], [9]]
-    result = apply(stage("any_length").setBatchSize(3), frame("array<int>", *values))
+    result = apply(vouched("any_length").setBatchSize(3), frame("array<int>", *values))
     assert column(result, "batch") == [3, 3, 3, 1, 2, 2, 1, 1]
     assert column(result) == [[2 * x for x in row] for row in values]
 
@@ -187,15 +192,36 @@ def test_a_batch_ends_at_its_size_and_where_the_shape_changes():
 def test_by_default_a_batch_starts_small_and_has_fewer_rows_beside_a_long_one(spark):
     texts = ["long " * 200 if number == 3000 else "short" for number in range(4000)]
     data = spark.createDataFrame([(text,) for text in texts], "x string").coalesce(1)
-    sizes = column(apply(stage("texts"), data), "batch")
+    sizes = column(apply(vouched("texts"), data), "batch")
     assert (sizes[0], max(sizes) > 64, sizes[3000] <= 64) == (8, True, True)
-    assert set(column(apply(stage("texts").setBatchSize(1000), data), "batch")) == {1000}
+    assert set(column(apply(vouched("texts").setBatchSize(1000), data), "batch")) == {1000}
 
 
 def test_a_batch_ends_at_16_mib(spark):
     data = spark.range(0, 5, 1, 1).select(sql.array_repeat(sql.col("id"), 1 << 20).alias("x"))
-    result = apply(stage("any_length").setOutputCol("batch", "batch"), data)
+    result = apply(vouched("any_length").setOutputCol("batch", "batch"), data)
     assert column(result.select("batch"), "batch") == [2, 2, 2, 2, 1]
+
+
+def test_by_default_a_row_whose_answer_shows_its_batch_runs_alone():
+    assert column(apply(stage("texts"), frame("string", *"abc")), "batch") == [1, 1, 1]
+
+
+@pytest.mark.parametrize("signature", ["padded", "pooled", "scaled"])
+def test_a_rows_answer_does_not_depend_on_its_partition(spark, signature):
+    counts = [1 + (number * 7) % 11 for number in range(500)]
+    data = spark.createDataFrame([(" w" * count, count) for count in counts], "x string, n int")
+    for partitions in 1, 8:
+        rows = apply(stage(signature, model("spark/words")), data.repartition(partitions)).collect()
+        wanted = {"padded": lambda n: [1] * n, "pooled": lambda _: 1, "scaled": lambda _: 1}[
+            signature
+        ]
+        assert (len(rows), [row for row in rows if row.y != wanted(row.n)]) == (500, [])
+
+
+def test_a_row_that_fails_among_those_of_one_length_fails_the_job():
+    scored = apply(stage("numbers", model("spark/words")), frame("string", "1", "2", "x", "3"))
+    assert 'The model failed on column "x"' in refusal(scored.collect)
 
 
 def test_a_model_traced_for_one_row_gets_one_at_a_time():
@@ -532,7 +558,9 @@ def test_a_saved_pipeline_can_be_moved_and_saved_over_itself(spark, tmp_path):
     source = shutil.copytree(model("spark/columns"), tmp_path / "source")
     data = spark.createDataFrame([(1, 2, 3)], "a int, b int, c int")
     assembler = VectorAssembler(inputCols=data.columns, outputCol="v")._to_java()
-    three = stage("three", source).setInputCol("x", "v").setBatchSize(7)
+    three = (
+        stage("three", source).setInputCol("x", "v").setBatchSize(7).setAssumeIndependentRows(True)
+    )
     three.setOutputCol("y", "z").setOutputCol("batch", "rows")
     stages = array_of("org.apache.spark.ml.PipelineStage", assembler, three)
     ml.Pipeline().setStages(stages).fit(data._jdf).save(str(tmp_path / "first"))
@@ -545,6 +573,7 @@ def test_a_saved_pipeline_can_be_moved_and_saved_over_itself(spark, tmp_path):
     assert (result.columns[4:], column(result, "z")) == (["z", "rows"], [[2, 4, 6]])
     last = loaded.stages()[1]
     assert (last.uid(), last.getOrDefault(last.batchSize())) == (three.uid(), 7)
+    assert last.getOrDefault(last.assumeIndependentRows())
 
 
 FORMAT_1 = {

@@ -6,6 +6,7 @@ import functools
 import io
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gateway._load.options import Options
 from gateway._load.read import source
 from gateway._tune import output, survey
 from gateway._tune.search import Candidate, Choice
+from gateway._tune.trials.child import Child
 from gateway._tune.trials.trial import Trial
 from support.models import model
 
@@ -30,27 +32,53 @@ def request(inputs, signature=""):
     return json.dumps({"signature_name": signature, "inputs": columns})
 
 
+class InProcess(Child):
+    """Stands in for a Trial, without the time that its process takes to start."""
+
+    patience = None
+
+    def ask(self, method, *arguments, patience=None):
+        return getattr(self, method)(*arguments)
+
+    def reload(self):
+        self.unload()
+        self.load(Path(self._plan.directory), Options())
+
+
 @contextlib.contextmanager
 def surveyed(name, requests):
+    """`name` is that of a test model, or the path of any other."""
     files = [io.BytesIO(text.encode()) for text in requests]
     for number, file in enumerate(files):
         file.name = f"request {number}"
-    with source.visited(model(name)) as found, Trial(found.folder, Options(), None) as untuned:
+    with contextlib.ExitStack() as opened:
+        found = opened.enter_context(
+            source.visited(name if isinstance(name, Path) else model(name))
+        )
+        if isinstance(name, Path):
+            (untuned := InProcess()).load(name, Options())
+            opened.callback(untuned.unload)
+        else:
+            untuned = opened.enter_context(Trial(found.folder, Options(), None))
         yield survey.take(found, files, untuned, Options(), 1e-4, lambda _: None)
 
 
-def force(name, folder, requests, ways):
+def write(taken, folder, ways):
     """`ways` has one for each timed request, or one for all."""
-    with surveyed(name, requests) as taken:
-        listed = [ways] * len(taken.timed) if isinstance(ways, str) else ways
-        plans = dict(zip(taken.timed, map(Candidate, listed), strict=True))
-        chosen = taken.settings(Choice(plans), twins=True)
-        stored = taken.checker.answers(taken.to_store(chosen))
+    listed = [ways] * len(taken.timed) if isinstance(ways, str) else ways
+    plans = dict(zip(taken.timed, map(Candidate, listed), strict=True))
+    chosen = taken.settings(Choice(plans), twins=True)
+    stored = taken.checker.answers(taken.to_store(chosen))
     checked = dataclasses.replace(chosen.checked, calls=len(stored))
-    output.copy(model(name), folder, link=False)
+    output.copy(Path(taken.plan.directory), folder, link=False)
     answered = [(each.call, answer) for each, answer in stored]
     output.add_tuning(folder, dataclasses.replace(chosen, checked=checked), answered)
     return folder
+
+
+def force(name, folder, requests, ways):
+    with surveyed(name, requests) as taken:
+        return write(taken, folder, ways)
 
 
 def ranker(folder):
@@ -87,17 +115,19 @@ def outcome(function, inputs):
         return error.code
 
 
-def _is_close(ours, theirs):
+def is_close(ours, theirs, noise=0):
+    """Values above a million are masks, and do not count for the size of the others."""
     if ours.shape != theirs.shape or theirs.dtype.kind != "f":
         return np.array_equal(ours, theirs)
-    largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
-    return np.allclose(ours, theirs, rtol=0, atol=1e-4 * largest, equal_nan=True)
+    sizes = np.abs(theirs[np.isfinite(theirs)], dtype=float)
+    floor = (sizes[sizes < 1e6] if (sizes < 1e6).any() else sizes).max(initial=0)
+    return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4 * floor + noise, equal_nan=True)
 
 
 def differences(function, inputs, want):
     """Compares a call with its outcome in TensorFlow's Python: outputs, or the code of an error."""
     got = outcome(function, inputs)
     if isinstance(got, dict) and isinstance(want, dict):
-        return [name for name in want if not _is_close(got[name], want[name])]
+        return [name for name in want if not is_close(got[name], want[name])]
     codes = [0 if isinstance(got, dict) else got.value, 0 if isinstance(want, dict) else want]
     return [] if codes[0] == codes[1] else codes

@@ -23,7 +23,13 @@ from gateway._cli.flags import load_options
     type=click.IntRange(min=1),
     default=64,
     show_default=True,
-    help="Lines in a call.",
+    help="The most lines in a call.",
+)
+@click.option(
+    "--assume-independent-rows",
+    "is_vouched",
+    is_flag=True,
+    help="Batch lines even if the graph does not show that none affects another.",
 )
 @click.option("--warm-up/--no-warm-up", default=True, help="Replay the model's warm-up requests.")
 @load_options
@@ -33,6 +39,7 @@ def run(
     signature: str | None,
     jsonl: bool,
     batch_size: int,
+    is_vouched: bool,
     **options: Any,
 ) -> None:
     """Answer a TensorFlow Serving request, read from REQUEST or standard input.
@@ -51,6 +58,8 @@ def run(
     with load(model, **options) as loaded:
         if jsonl or str(getattr(request, "name", "")).lower().endswith((".jsonl", ".ndjson")):
             chosen = predict.choose(loaded, signature)
+            if batch_size > 1 and not is_vouched and not lines.may_share_a_call(loaded, chosen):
+                batch_size = 1
             with progress.of_lines(request, output) as show:
                 for done in lines.run(chosen, request, output, batch_size):
                     show(done)

@@ -5,6 +5,7 @@ from typing import IO, Any
 
 import click
 
+from gateway import _native
 from gateway._cli import progress
 from gateway._cli.flags import load_options
 
@@ -24,9 +25,9 @@ from gateway._cli.flags import load_options
 @click.option(
     "--tolerance",
     type=click.FloatRange(min=0),
-    default=1e-4,
+    default=_native.TOLERANCE,
     show_default=True,
-    help="How far an output may differ, as a fraction of its largest value.",
+    help="How far an output may differ, as a fraction of each element plus its typical size.",
 )
 @click.option(
     "--seconds",

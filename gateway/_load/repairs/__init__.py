@@ -20,6 +20,7 @@ from gateway._load.repairs import (
     initialisers,
     object_saver,
     resource_names,
+    self_assignments,
     twins,
     undeclared_writes,
     unplaceable,
@@ -35,6 +36,7 @@ _IN_ORDER = (
     collection_saver.repair,
     initialisers.repair,
     echoes.repair,
+    self_assignments.repair,
     undeclared_writes.repair,
     batch_names.repair,
 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gateway._errors import GatewayError
 from gateway._load.options import Options
 from gateway._load.plan import Plan
+from gateway._load.read.graph import Graph
 
 MOST = 2**31 - 1
 
@@ -17,7 +18,7 @@ def whole(value: object, what: str) -> int:
     return min(int(value), MOST)
 
 
-def planned(plan: Plan, options: Options, threads: int) -> Plan:
+def planned(plan: Plan, graph: Graph, options: Options, threads: int) -> Plan:
     """One run has that many threads, or all the processors if that is zero."""
     if options.max_pending is not None:
         plan = replace(plan, max_pending=whole(options.max_pending, "The bound on pending calls"))
@@ -28,7 +29,7 @@ def planned(plan: Plan, options: Options, threads: int) -> Plan:
     if options.batching:
         from gateway._load.scheduling import batching
 
-        return batching.planned(plan, options, threads)
+        return batching.planned(plan, graph, options, threads)
     if options.max_batch_size or options.batch_delay or options.batch_padding:
         raise GatewayError("The options of a batch have no effect alone. Add batching=True.")
     return plan

@@ -1,54 +1,20 @@
-"""Plans batching: its settings, and which signatures their specs and ops allow it for."""
+"""Plans batching: its settings, and the signatures that it applies to."""
 
 import numbers
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from gateway._errors import GatewayError, StatusCode
+from gateway._errors import GatewayError
 from gateway._load.options import Options
-from gateway._load.plan import Batching, Plan, SignaturePlan
-from gateway._load.scheduling import MOST, parameters, whole
+from gateway._load.plan import Batching, Plan
+from gateway._load.read.graph import Graph
+from gateway._load.scheduling import MOST, joining, parameters, whole
 from gateway._tf import processors
 from gateway._tf.protos import Message
 
 _DEFAULT_ROWS = 32
 _MOST_FILLED = 1 << 16  # rows
 _LONGEST_DELAY = 3600  # seconds
-
-
-def _obstacle(signature: SignaturePlan) -> str:
-    """Says why its calls cannot be joined, as far as that shows without running it."""
-    if signature.refusal:
-        return "it cannot run at all."
-    if signature.writes_state:
-        return "it writes state, or draws from a seeded random op."
-    if signature.reaches_out:
-        return "it prints or writes a file."
-    for side, ports in ("input", signature.inputs), ("output", signature.outputs):
-        if not ports:
-            return f"it has no {side}."
-        # An optional input that has no rows matters only to the calls that give it.
-        for spec in (port.spec for port in ports if not port.spec.optional):
-            if spec.shape is not None and spec.shape[:1] != (None,):
-                return f'its {side} "{spec.name}" is {spec}, whose first dimension is no batch.'
-    return ""
-
-
-def obstacles(plan: Plan) -> dict[str, str]:
-    """Maps the key of each signature that its specs or ops rule out to the reason."""
-    return {each.key: reason for each in plan.signatures if (reason := _obstacle(each))}
-
-
-def require_a_signature(plan: Plan, ruled_out: Mapping[str, str]) -> None:
-    if len(ruled_out) == len(plan.signatures):
-        listed = "".join(f'\n  "{key}": {reason}' for key, reason in ruled_out.items())
-        raise GatewayError(
-            f'Model "{plan.name}" has no signature that can be batched.{listed}\nLoad it without '
-            "batching, or export a signature that gives one independent row for each row of its "
-            "inputs.",
-            StatusCode.FAILED_PRECONDITION,
-        )
 
 
 def _delay_us(seconds: object, what: str) -> int:
@@ -85,7 +51,7 @@ def _from_file(given: Message, plan: Plan) -> tuple[Batching, int]:
     return batching, queued and queued + batching.width
 
 
-def planned(plan: Plan, options: Options, threads: int) -> Plan:
+def planned(plan: Plan, graph: Graph, options: Options, threads: int) -> Plan:
     given = parameters.read(Path(plan.directory), f'Model "{plan.name}"')
     batching, pending = _from_file(given, plan)
     if options.max_batch_size is not None:
@@ -98,11 +64,11 @@ def planned(plan: Plan, options: Options, threads: int) -> Plan:
         batching = replace(batching, pads=bool(options.batch_padding))
     count = processors.count()
     batching = replace(batching, abreast=min(max(count // (threads or count), 1), batching.width))
-    ruled_out = obstacles(plan)
-    require_a_signature(plan, ruled_out)
+    joinings, measuring = joining.planned(plan, graph, is_vouched=options.assume_independent_rows)
     return replace(
         plan,
-        signatures=tuple(replace(s, batches=s.key not in ruled_out) for s in plan.signatures),
+        joinings=joinings,
+        measuring=measuring,
         batching=batching,
         max_pending=plan.max_pending or min(pending * batching.most_rows, MOST),
     )

@@ -1,9 +1,7 @@
-"""Makes calls that no meter counts, and compares their answers, without numpy."""
+"""Makes calls that no meter counts, without numpy."""
 
 import array
 import math
-import operator
-import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -52,41 +50,3 @@ def answer(hold: _native.Hold, plan: Plan, call: Call) -> Answer:
     ports = plan.signatures[hold.signature(0, call.signature)].outputs
     outputs = run(hold, *prepared(hold, plan, call))
     return {port.spec.name: parts for port, parts in zip(ports, outputs, strict=True)}
-
-
-def _floats(dtype: dtypes.DType, data: Any) -> Sequence[float]:
-    if dtype is dtypes.BFLOAT16:
-        return array.array("f", array.array("I", (bits << 16 for bits in data)).tobytes())
-    return struct.unpack(f"{len(data)}e", data) if dtype.name == "float16" else data
-
-
-def _part_difference(got: Part, want: Part, scale: float) -> float:
-    dtype = _TYPES[want[0]]
-    if got == want:
-        return 0.0
-    if got[:2] != want[:2] or not ("float" in dtype.name or "complex" in dtype.name):
-        return math.inf
-    ours, theirs = _floats(dtype, got[2]), _floats(dtype, want[2])
-    if not math.isfinite(sum(ours) + sum(theirs)):
-        pairs = list(zip(ours, theirs, strict=True))
-        if any(str(a) != str(b) for a, b in pairs if not (math.isfinite(a) and math.isfinite(b))):
-            return math.inf
-        ours, theirs = (list(filter(math.isfinite, side)) for side in (ours, theirs))
-    gap = max(map(abs, map(operator.sub, ours, theirs)), default=0.0)
-    largest = max(scale, max(map(abs, theirs), default=0.0))
-    return float(gap and (gap / largest if largest else math.inf))
-
-
-def difference(got: Answer, want: Answer, scales: Mapping[str, float]) -> tuple[float, str]:
-    """Returns the largest difference, and the output that has it.
-
-    It is a fraction of that output's largest value, or of its entry in `scales` if that is larger.
-    """
-    if unlike := {(k, len(v)) for k, v in got.items()} ^ {(k, len(v)) for k, v in want.items()}:
-        return math.inf, min(unlike)[0]
-    gaps = (
-        (_part_difference(a, b, scales.get(name, 0.0)), name)
-        for name in want
-        for a, b in zip(got[name], want[name], strict=True)
-    )
-    return max(gaps, default=(0.0, ""))

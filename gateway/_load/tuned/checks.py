@@ -14,7 +14,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import Part
 from gateway._load.plan import Plan
 from gateway._load.settings import CHECKS_FILE, Settings
-from gateway._load.tuned import applying, calls
+from gateway._load.tuned import applying, calls, comparing
 from gateway._load.tuned.calls import Answer, Call
 from gateway._load.warmup import messages, records, tensors
 from gateway._tf import dtypes
@@ -65,6 +65,10 @@ def read(folder: Path) -> Iterator[tuple[Call, Answer]]:
         yield Call(check.signature, inputs), {value.name: _parts(value) for value in check.outputs}
 
 
+def _declined(hold: _native.Hold) -> int:
+    return sum(declined for _, declined in hold.part_counts(0))
+
+
 def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
     """Raises GatewayError unless each answer is the stored one."""
     checked = settings.checked
@@ -75,18 +79,23 @@ def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
         stored = []
     if len(stored) != checked.calls:
         raise GatewayError(f"{CHECKS_FILE} is missing or damaged.", StatusCode.DATA_LOSS)
-    unchecked = settings.rewritten.keys() - {call.signature for call, _ in stored}
-    if unchecked and checked.versions != applying.versions(settings):
-        raise GatewayError(
-            f'It has no stored call of signature "{min(unchecked)}", so its tuning holds only for '
-            f"{', '.join(map(' '.join, checked.versions.items()))}.",
-            StatusCode.FAILED_PRECONDITION,
-        )
+    unchecked = set(settings.rewritten)
     for call, want in stored:
-        gap, name = calls.difference(calls.answer(hold, plan, call), want, {})
+        before = _declined(hold)
+        got = calls.answer(hold, plan, call)
+        gaps = ((comparing.difference(got, want, {}, name), name) for name in {*got, *want})
+        gap, name = max(gaps, default=(0.0, ""))
+        if _declined(hold) == before:  # or else TensorFlow has answered in a backend's place
+            unchecked.discard(call.signature)
         if gap > checked.tolerance:
             raise GatewayError(
                 f'Output "{name}" of signature "{call.signature}" differs by {gap:.1e} from '
                 f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
                 StatusCode.FAILED_PRECONDITION,
             )
+    if unchecked and checked.versions != applying.versions(settings):
+        raise GatewayError(
+            f'It has no stored call of signature "{min(unchecked)}" that its backend answers, so '
+            f"its tuning holds only for {', '.join(map(' '.join, checked.versions.items()))}.",
+            StatusCode.FAILED_PRECONDITION,
+        )

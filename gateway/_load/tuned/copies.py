@@ -88,11 +88,9 @@ class _Copy:
                 writing.copy(self._nodes, node, f"{self._prefix}/nodes/{name}", inputs)
 
     def write_outputs(self) -> tuple[str, ...]:
+        """Each is a node of its own, since TensorFlow's optimiser may fuse a fetched op away."""
         names = []
         for index, tensor in enumerate(self._flat.fetches):
-            if not (self._flat.effects or self._flat.nodes[tensor.node].is_shared):
-                names.append(self.tensor(tensor))
-                continue
             names.append(f"{self._prefix}/output_{index}")
             inputs = (self.tensor(tensor), *self._controls(self._flat.effects))
             writing.add(self._nodes, "Identity", names[-1], *inputs, T=self._flat.dtype(tensor))
@@ -102,7 +100,8 @@ class _Copy:
 class Copies:
     """Collects new nodes for one model, in a GraphDef of their own."""
 
-    def __init__(self, producer: int) -> None:
+    def __init__(self, producer: int, prefix: str = "gateway") -> None:
+        self._prefix = prefix
         self.graph = protos.message("GraphDef")()
         self.graph.versions.producer = producer
         self.taken: dict[str, None] = {}
@@ -134,7 +133,7 @@ class Copies:
         number of its compiled part.
         """
         self._count += 1
-        copy = _Copy(self, flat, f"gateway/copy_{self._count}")
+        copy = _Copy(self, flat, f"{self._prefix}/copy_{self._count}")
         copy.freeze(flat.nodes.values(), frozen or {})
         roots = [*(tensor.node for tensor in flat.fetches), *flat.effects]
         for index, (piece, _) in enumerate(pieces):

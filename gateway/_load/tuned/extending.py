@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gateway import _native
+from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.arguments import Part
 from gateway._load.plan import Extension, Plan, Shortcut, SignaturePlan
 from gateway._load.read.graph import Graph
 from gateway._load.read.saved_model import SavedModel
 from gateway._load.settings import Settings, Tuned, Way
-from gateway._load.tuned import calls, engine, inlining, parts, rows, tails
+from gateway._load.tuned import calls, engine, held, inlining, parts, rows, tails
 from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.nodes import Flat
 from gateway._load.tuned.parts import Piece
@@ -61,16 +61,16 @@ class _Extender:
         self.copies = Copies(loaded.graph.producer)
         self.copied: set[str] = set()
 
-    def _values(self, variables: Iterable[str], held: int = 0) -> tuple[dict[str, Part], int]:
+    def _values(self, variables: Iterable[str], taken: int = 0) -> tuple[dict[str, Part], int]:
         values = self._loaded.values(variables)
         self.copied.update(values)
-        held += sum(memoryview(data).nbytes for _, _, data in values.values())
-        if held > MAX_BYTES:
+        taken += sum(memoryview(data).nbytes for _, _, data in values.values())
+        if taken > MAX_BYTES:
             raise GatewayError(
                 f"It would copy over {MAX_BYTES >> 30} GiB of variables.",
                 StatusCode.RESOURCE_EXHAUSTED,
             )
-        return values, held
+        return values, taken
 
     def _compile(self, piece: Piece, values: Mapping[str, Part], way: Way) -> int:
         """Signatures often have the same part, whose weights are then held once."""
@@ -91,7 +91,15 @@ class _Extender:
         return self._numbers[key]
 
     def _with_parts(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
-        pieces = [Piece.of(flat, cut) for cut in tuned.parts]
+        stored, unfit = [Piece.of(flat, cut) for cut in tuned.parts], held.find(flat).keys()
+        pieces = [each for each in stored if unfit.isdisjoint(node.name for node in each.nodes)]
+        if len(pieces) < len(stored):
+            _log.log(
+                "WARNING",
+                f'Model "{self._loaded.plan.name}" runs {len(stored) - len(pieces)} of the '
+                f'partitions of signature "{key}" on TensorFlow, and may be slower: they could '
+                "give another answer than Python's. Tune it again.",
+            )
         values, _ = self._values(name for piece in pieces for name in piece.variables)
         numbered = [(piece, self._compile(piece, values, way)) for piece in pieces]
         tail = None
@@ -99,7 +107,9 @@ class _Extender:
         if numbered and self._loaded.signature(key).repeatable:
             place = list(self._numbers.values()).index(numbered[-1][1])
             tail = tails.add(self.copies, flat, numbered, place, tuned.vocabularies)
-        return Shortcut(0, self.copies.add(flat, pieces=numbered), has_parts=True, tail=tail)
+        return Shortcut(
+            0, self.copies.add(flat, pieces=numbered), has_parts=bool(numbered), tail=tail
+        )
 
     def _shortcut(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
         if way == "tensorflow":

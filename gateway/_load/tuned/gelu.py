@@ -26,19 +26,3 @@ def rewrite(graph: Message) -> None:
             writing.add(graph.node, "Erf", erf, argument, T=float32)
             writing.constant(graph.node, one, float32, (float32, (), array.array("f", [1])))
             erfc.op, erfc.input[:] = "AddV2", (erf, one)
-    _drop_unused(graph)
-
-
-def _drop_unused(graph: Message) -> None:
-    """OpenVINO takes every node that no other uses for an output."""
-    while True:
-        used = {tensor.partition(":")[0] for node in graph.node for tensor in node.input}
-        unused = [
-            place
-            for place, node in enumerate(graph.node)
-            if node.name not in used and node.op in ("Mul", "RealDiv", "Neg")
-        ]
-        if not unused:
-            return
-        for place in reversed(unused):
-            del graph.node[place]

@@ -3,16 +3,17 @@
 TensorFlow runs the function for each call that the engine declines.
 """
 
-import array
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gateway._load.arguments import Part
 from gateway._load.plan import PartInput, PartPlan
+from gateway._load.read.graph import ancestors_in
 from gateway._load.settings import Cut
 from gateway._load.tuned import gelu, writing
 from gateway._load.tuned.nodes import Flat, Node, Tensor
-from gateway._tf import dtypes, protos
+from gateway._load.tuned.openvino_forms import Forms
+from gateway._tf import protos
 from gateway._tf.protos import Message
 
 MOST_SIZES = 4
@@ -62,11 +63,13 @@ class Piece:
         return [*self.inputs, *map(Tensor, dict.fromkeys(shared))]
 
 
-def _as_vector(graph: Message, name: str, tensor: str, dtype: int) -> str:
-    int32 = dtypes.INT32.code
-    writing.constant(graph.node, f"{name}_shape", int32, (int32, (1,), array.array("i", [-1])))
-    writing.add(graph.node, "Reshape", name, tensor, f"{name}_shape", T=dtype, Tshape=int32)
-    return name
+def _drop_unused(graph: Message) -> None:
+    """OpenVINO takes every node that no other uses for an output."""
+    nodes = {node.name: node for node in graph.node}
+    edges = [name for name in nodes if name.startswith(("input_", "output_"))]
+    used = {node.name for node in ancestors_in(nodes, edges)}
+    for place in reversed([at for at, name in enumerate(nodes) if name not in used]):
+        del graph.node[place]
 
 
 def _for_engine(
@@ -82,20 +85,16 @@ def _for_engine(
         node.attr["shape"].shape.SetInParent()
         for size in stated.shape:
             node.attr["shape"].shape.dim.add(size=max(size, -1))
+    forms = Forms(graph, flat, piece.nodes, values)
     for index, node in enumerate(piece.nodes):
-        name = f"node_{index}"
-        if node.variable:
-            writing.constant(graph.node, name, node.outputs[0].dtype, values[node.variable])
-        else:
-            taken = [names[tensor] for tensor in node.inputs]
-            if node.op == "Mean":  # OpenVINO refuses a layer norm whose axis is a scalar
-                taken[1] = _as_vector(graph, f"{name}_axes", taken[1], flat.dtype(node.inputs[1]))
-            writing.copy(graph.node, node, name, taken)
+        taken = [] if node.is_constant else [names[tensor] for tensor in node.inputs]
+        forms.add(node, name := f"node_{index}", taken)
         for slot in range(len(node.outputs)):
             names[Tensor(node.name, slot)] = f"{name}:{slot}"
     for index, tensor in enumerate(piece.outputs):
         writing.add(graph.node, "Identity", f"output_{index}", names[tensor], T=flat.dtype(tensor))
     gelu.rewrite(graph)
+    _drop_unused(graph)
     written = graph.SerializeToString(deterministic=True)
     return PartPlan(piece.stated_inputs, piece.output_types, written, tuple(properties.items()))
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gateway import _native
 from gateway._api.values import Array
 from gateway._errors import GatewayError
-from gateway._load.plan import Extension, Shortcut
+from gateway._load.plan import Extension
 from gateway._load.settings import Cut, CutInput, Kept
 from gateway._load.tuned import calls, indices, rows
 from gateway._load.tuned.calls import Call
@@ -154,13 +153,19 @@ def find(loaded: Loaded, requests: Sequence[Call], variants: Sequence[Call]) -> 
     def of(key: str, given: Sequence[Call]) -> list[Call]:
         return [call for call in given if call.signature == key]
 
-    copies, watched, found = Copies(loaded.graph.producer), {}, {}
+    def unsplit(error: GatewayError) -> Split:
+        return Split({}, False, (), (Kept("", 0, str(error).splitlines()[0]),))
+
+    copies, watched, found = Copies(loaded.graph.producer, "gateway/survey"), {}, {}
     for key in dict.fromkeys(call.signature for call in requests):
         try:
             watched[key] = _Watched(loaded, key, copies)
         except GatewayError as error:
-            found[key] = Split({}, False, (), (Kept("", 0, str(error)),))
-    none: tuple[tuple[Shortcut, ...], ...] = ((),) * len(loaded.plan.signatures)
-    extension = Extension(copies.graph.SerializeToString(), tuple(copies.taken), none, ())
-    loaded.hold.extend(extension, _native.Parts())
-    return found | {k: each.split(of(k, requests), of(k, variants)) for k, each in watched.items()}
+            found[key] = unsplit(error)
+    loaded.hold.add_nodes(Extension(copies.graph.SerializeToString(), tuple(copies.taken)))
+    for key, each in watched.items():
+        try:
+            found[key] = each.split(of(key, requests), of(key, variants))
+        except GatewayError as error:
+            found[key] = unsplit(error)
+    return found

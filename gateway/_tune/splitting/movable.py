@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gateway._api.values import Array
+from gateway._load.tuned import held
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes
 from gateway._tune.splitting import bounds, sizes
@@ -89,6 +90,7 @@ class _Judge:
             for tensor in node.inputs:
                 self._users[tensor.node].append(node)
         self._flaws: dict[str, str] = {}
+        self._held = held.find(flat)
         self._fixed: set[str] = set()
         self._sizes = sizes.Sizes(flat, values)
         self._resized: set[str] = set()
@@ -164,6 +166,8 @@ class _Judge:
     def _reason(self, node: Node) -> str:
         if node.op not in OPS:
             return "the engine lacks it, or is not trusted with it"
+        if node.name in self._held:
+            return self._held[node.name]
         if node.is_gated or node.name in self._awaited:
             return "it is under a condition" if node.is_gated else "another op waits for it"
         if wrong := self._wrong_types(node):

@@ -9,12 +9,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from gateway._api.values import Array
+from gateway._load.tuned.held import POOLS, SLIDING
 from gateway._load.tuned.nodes import Flat, Node, Tensor
 
 NEED_EQUAL_SIZES = frozenset({"AddN", "BatchMatMul", "Einsum"})
-
-_POOLS = ("AvgPool", "AvgPool3D", "MaxPool", "MaxPool3D")
-_SLIDING = (*_POOLS, "Conv2D", "Conv3D", "DepthwiseConv2dNative")
 
 
 class Sizes:
@@ -35,7 +33,7 @@ class Sizes:
 
     def _window_axes(self, node: Node) -> list[int] | None:
         """Lists the axes on which its window covers several elements."""
-        if node.op in _POOLS:
+        if node.op in POOLS:
             return [axis for axis, size in enumerate(node.attribute("ksize").list.i) if size != 1]
         if (kernel := self._flat.declared_shape(node.inputs[1])) is None:
             return None
@@ -44,7 +42,7 @@ class Sizes:
 
     def may_not_fit(self, node: Node) -> bool:
         """Says whether some size would make it fail on TensorFlow, or give an empty tensor."""
-        if node.op in _SLIDING and node.attribute("padding").s != b"SAME":
+        if node.op in SLIDING and node.attribute("padding").s != b"SAME":
             axes = self._window_axes(node)
         elif node.op == "Squeeze":
             axes = list(node.attribute("squeeze_dims").list.i) or None
@@ -59,7 +57,7 @@ class Sizes:
     def makes_a_new_size(self, node: Node) -> bool:
         """Says whether it gives an open size that its inputs do not have."""
         axes: list[int] | None
-        if node.op in _SLIDING:
+        if node.op in SLIDING:
             axes = [axis for axis, step in enumerate(node.attribute("strides").list.i) if step != 1]
         elif node.op in ("ConcatV2", "Split"):
             axes = self._axis(node, 0 if node.op == "Split" else -1)

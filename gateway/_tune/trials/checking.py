@@ -1,19 +1,22 @@
 """Takes the untuned model's answers and failures, and holds a plan to them."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
-
-import numpy as np
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._load.plan import Plan
-from gateway._load.tuned import calls
+from gateway._load.tuned import comparing
 from gateway._load.tuned.calls import Answer
-from gateway._tune.requests import Request, as_array
+from gateway._tune import probes
+from gateway._tune.requests import Request
 from gateway._tune.trials.trial import EndedError, Trial
 
 Outcome: TypeAlias = Answer | StatusCode
+
+_TIMES_THE_NOISE = 10
+"""A plan may differ this many times as much as TensorFlow does for a nudge to the last bits."""
 
 
 class DiffersError(GatewayError):
@@ -30,7 +33,7 @@ class Checker:
     def __init__(self, untuned: Trial, plan: Plan, tolerance: float) -> None:
         self._untuned, self._tolerance = untuned, tolerance
         self._stateful = {each.key for each in plan.signatures if each.writes_state}
-        self._largest: dict[str, dict[str, float]] = defaultdict(dict)
+        self._typical: dict[str, dict[str, float]] = defaultdict(dict)
         self._requests: list[tuple[Request, Answer]] = []
         self.probes: dict[Request, Outcome] = {}
 
@@ -51,11 +54,9 @@ class Checker:
         again = [each for each in requests if each.signature in self._stateful]
         self._requests = self.answers([*requests, *again, *again])
         for request, answer in self._requests:
-            largest = self._largest[request.signature]
-            for name, parts in answer.items():
-                if (values := as_array(parts[0])).dtype.kind == "f":
-                    found = float(np.abs(values[np.isfinite(values)]).max(initial=0))
-                    largest[name] = max(largest.get(name, 0), found)
+            typical = self._typical[request.signature]
+            for name, size in comparing.typical_sizes(answer).items():
+                typical[name] = max(typical.get(name, 0), size)
         self._afresh(self._untuned)
         self.check_requests(self._untuned)
 
@@ -68,9 +69,9 @@ class Checker:
             return error.code
         return answer
 
-    def _outcomes(self, probes: Sequence[Request], patience: float) -> dict[Request, Outcome]:
+    def _outcomes(self, given: Sequence[Request], patience: float) -> dict[Request, Outcome]:
         """Leaves out the probes that crash the untuned model, or that it cannot finish."""
-        left, found = list(probes), dict[Request, Outcome]()
+        left, found = list(given), dict[Request, Outcome]()
         self._afresh(self._untuned)
         while len(found) < len(left):
             probe = left[len(found)]
@@ -87,10 +88,10 @@ class Checker:
                     self._afresh(self._untuned)
         return found
 
-    def learn_probes(self, probes: Sequence[Request], seconds: float) -> None:
+    def learn_probes(self, given: Sequence[Request], seconds: float) -> None:
         """`seconds` is how long the requests took, of which the probes are variants."""
-        self.probes = self._outcomes(probes, 5 + 2 * seconds)
-        if any(probe.signature in self._stateful for probe in probes):
+        self.probes = self._outcomes(given, 5 + 2 * seconds)
+        if any(probe.signature in self._stateful for probe in given):
             # A call that fails may or may not have written, so what follows it can vary.
             failing = [p for p, outcome in self.probes.items() if isinstance(outcome, StatusCode)]
             order = [*(probe for probe in self.probes if probe not in failing), *failing]
@@ -104,6 +105,15 @@ class Checker:
                 return request
         return None
 
+    def _noise(self, probe: Request, name: str, want: Answer, floors: Mapping[str, float]) -> float:
+        """Far from the requests, rounding alone can change an output by more than the tolerance."""
+        if self._stateful:
+            return 0.0
+        other = self._outcome(self._untuned, probes.nudged(probe))
+        if isinstance(other, StatusCode):
+            return 0.0
+        return _TIMES_THE_NOISE * comparing.difference(other, want, floors, name)
+
     def _compare(self, request: Request, got: Outcome, want: Outcome, *, is_probe: bool) -> float:
         if isinstance(got, StatusCode) or isinstance(want, StatusCode):
             if got == want:
@@ -113,20 +123,25 @@ class Checker:
             )
             raise DiffersError(request, f"it gives {ours} in place of {theirs}")
         # A probe's only value may chance to be near zero.
-        gap, name = calls.difference(
-            got, want, self._largest[request.signature] if is_probe else {}
-        )
-        if gap > self._tolerance:
-            amount = f" by {gap:.1e}" * bool(np.isfinite(gap))
-            raise DiffersError(request, f'output "{name}" differs{amount}')
-        return gap
+        floors = self._typical[request.signature] if is_probe else {}
+        gaps = {name: comparing.difference(got, want, floors, name) for name in want}
+        for name, gap in gaps.items():
+            if gap > self._tolerance and not (
+                is_probe and gap <= self._noise(request, name, want, floors)
+            ):
+                amount = f" by {gap:.1e}" * math.isfinite(gap)
+                raise DiffersError(request, f'output "{name}" differs{amount}')
+        return max(gaps.values(), default=0.0)
 
     def check_requests(self, trial: Trial) -> float:
         """Returns the largest difference, or raises. The trial's model must have just loaded."""
-        return max(
+        largest = max(
             self._compare(r, trial.ask("answer", r.call), want, is_probe=False)
             for r, want in self._requests
         )
+        if not all(answered for answered, _ in trial.ask("part_counts")):
+            raise GatewayError("a partition left every request to TensorFlow, so none checked it")
+        return largest
 
     def check_probes(self, trial: Trial) -> None:
         self._afresh(trial)

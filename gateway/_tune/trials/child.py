@@ -45,6 +45,9 @@ class Child:
     def answer(self, call: Call) -> Answer:
         return calls.answer(self._hold, self._plan, call)
 
+    def part_counts(self) -> list[tuple[int, int]]:
+        return self._hold.part_counts(0)
+
     def probe(self, call: Call) -> Answer:
         with _limited_memory():
             return self.answer(call)

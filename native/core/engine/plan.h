@@ -38,10 +38,9 @@ struct SignaturePlan {
   RunOn run_on = RunOn::kPool;
   // A graph that may keep an input after the call, as a variable does, must be fed a copy.
   bool keeps_inputs = true;
-  bool loops = false;    // whether it has a loop, or an op that waits
-  bool waits = false;    // whether it may wait for another call
-  bool batches = false;  // whether its calls may be joined
-  std::string refusal;   // why it cannot be called, if it cannot
+  bool loops = false;   // whether it has a loop, or an op that waits
+  bool waits = false;   // whether it may wait for another call
+  std::string refusal;  // why it cannot be called, if it cannot
 };
 
 // Says how the calls of a signature are joined.

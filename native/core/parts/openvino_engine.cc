@@ -77,10 +77,7 @@ Tensor copy_of(const ov_tensor* tensor, DType dtype) {
   return copy;
 }
 
-// Floats may differ by rounding, as a fraction of the largest.
-bool is_alike(const Tensor& one, const Tensor& other) {
-  return is_close(one, other, 1e-4 * largest_float(one));
-}
+bool is_alike(const Tensor& one, const Tensor& other) { return is_close(one, other, 0); }
 
 Tensor row_of(const Tensor& tensor, int64_t row) {
   const Slice slice{{Kind::kDense, {&tensor, 1}}, row, row + 1};

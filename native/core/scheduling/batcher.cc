@@ -2,22 +2,12 @@
 
 #include <algorithm>
 
-#include "core/util/warnings.h"
 #include "core/values/compare.h"
 
 namespace gateway {
 namespace {
 
-// Every call of the first few batches is also run alone. After that one call is, now and then.
-constexpr int kProofs = 3;
-constexpr int64_t kTimeForEachCheck = 100;
-constexpr size_t kRowsVetted = 8;
-
-// Kernels add in another order for another batch size, so floats differ by rounding.
-double margin_for(const Tensor& tensor) {
-  const bool is_half = info(tensor.dtype()).size == 2;
-  return (is_half ? 2e-2 : 1e-4) * largest_float(tensor) + 1e-6;
-}
+constexpr size_t kRowsTried = 8;
 
 // Visits each input that is fed, with the place of its first tensor.
 template <class Visitor>
@@ -45,16 +35,20 @@ Clock::time_point deadline_of(const Member& member) {
 
 bool is_wanted(const Member& member) { return !member.job || !member.job->has_ended(); }
 
-bool has_answer(const Member& member) { return member.outcome && !member.outcome->error; }
-
-bool is_stop(const Error& error) {
-  return error.code() == Code::kDeadlineExceeded || error.code() == Code::kCancelled ||
-         error.code() == Code::kResourceExhausted;
-}
-
-bool are_the_same(const Feeds& one, const Feeds& other) {
-  return std::ranges::equal(one.tensors, other.tensors,
-                            [](auto& a, auto& b) { return is_close(a, b, 0); });
+// Says how a call's share of a batch differs from its answer alone, or returns nothing.
+std::string how_it_differs(const Port& port, const Output& got, const Output& wanted) {
+  const std::string output = "its output " + quote(port.name);
+  for (size_t i = 0; i < wanted.parts.size(); ++i) {
+    const Shape shape = got.parts[i].shape(), alone = wanted.parts[i].shape();
+    if (shape != alone) {
+      return output + " has shape " + shape_text(shape) + " for a row in a batch, and " +
+             shape_text(alone) + " for the same row alone";
+    }
+    if (!is_close(got.parts[i], wanted.parts[i], kLeastFloor)) {
+      return output + " has other values in a batch than alone";
+    }
+  }
+  return "";
 }
 
 }  // namespace
@@ -69,13 +63,14 @@ void answer_alone(Member& member, const RunOnce& run) {
   }
 }
 
-Batcher::Batcher(const Route& route, Batching settings, std::shared_ptr<Licence> licence)
-    : route_(route), settings_(std::move(settings)), licence_(std::move(licence)) {}
+Batcher::Batcher(const Route& route, Batching settings)
+    : route_(route), settings_(std::move(settings)) {}
 
 int64_t Batcher::rows_of(const Feeds& feeds) const {
   int64_t rows = 0;
   for_each_input(route_, feeds, [&](const Port& port, size_t at) {
-    const int64_t own = count_rows(value_of(feeds, port, at));
+    const bool is_fixed = port.shape && !port.shape->empty() && port.shape->front() >= 0;
+    const int64_t own = is_fixed ? -1 : count_rows(value_of(feeds, port, at));
     rows = at == 0 || own == rows ? own : -1;
   });
   return std::max<int64_t>(rows, 0);
@@ -110,137 +105,83 @@ Feeds Batcher::joined(std::span<const Member> members) const {
   return feeds;
 }
 
-Feeds Batcher::cut(const Feeds& feeds, int64_t begin, int64_t end) const {
-  Feeds some;
+Feeds Batcher::cut(const Feeds& feeds, int64_t row) const {
+  Feeds one;
   for_each_input(route_, feeds, [&](const Port& port, size_t at) {
-    const Slice slice{value_of(feeds, port, at), begin, end};
-    add(some, port, {&slice, 1});
+    const Slice slice{value_of(feeds, port, at), row, row + 1};
+    add(one, port, {&slice, 1});
   });
-  return some;
+  return one;
 }
 
-// Returns how the member's share of a batch differs from its answer alone, or nothing.
-std::string Batcher::compare(const Feeds& alone, const Member& member,
-                             std::span<const double> margins, const RunOnce& run) const {
-  std::vector<Output> wanted;
-  try {
-    wanted = run(alone, kNever);
-  } catch (const Error& error) {
-    if (is_stop(error)) throw;
-    return std::string("a call that fails alone succeeds beside others. Alone: ") + error.what();
+// Throws if the run fails, or does not give each member its rows.
+void Batcher::answer_together(std::span<Member> members, const RunOnce& run) const {
+  const Feeds feeds = joined(members);
+  const auto outputs = run(feeds, deadline_of(*std::ranges::max_element(members, {}, deadline_of)));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (count_rows({outputs[i].kind, outputs[i].parts}) == rows_of(feeds)) continue;
+    throw Error(Code::kFailedPrecondition, "Output " + quote(route_.outputs[i].name) +
+                                               " does not have one row for each row of the inputs");
   }
-  auto margin = margins.begin();
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    const std::string output = "its output " + quote(route_.outputs[i].name);
-    for (size_t part = 0; part < wanted[i].parts.size(); ++part) {
-      const Tensor &got = member.outcome->outputs[i].parts[part], &want = wanted[i].parts[part];
-      if (is_close(got, want, *margin++)) continue;
-      return got.shape() == want.shape()
-                 ? output +
-                       " has other values in a batch than alone, so its rows depend on each "
-                       "other, or on chance."
-                 : output + " has shape " + shape_text(got.shape()) +
-                       " for a call in a batch, and " + shape_text(want.shape()) +
-                       " for the same call alone.";
+  int64_t end = 0;
+  for (Member& member : members) {
+    const int64_t begin = std::exchange(end, end + rows_of(*member.feeds));
+    member.outcome = Outcome{};
+    for (const Output& output : outputs) {
+      const Slice slice{{output.kind, output.parts}, begin, end};
+      member.outcome->outputs.push_back({output.kind, join({&slice, 1})});
     }
   }
-  return "";
 }
 
-// Each call is compared as it lies in the batch, which is with its padding.
-std::string Batcher::check(std::span<const Member> members, const Feeds& feeds,
-                           std::span<const Output> outputs, const RunOnce& run) {
-  const auto start = Clock::now();
-  std::vector<double> margins;
-  for (const Output& output : outputs) {
-    std::ranges::transform(output.parts, std::back_inserter(margins), margin_for);
-  }
-  const auto is_as_first = [&](auto& member) {
-    return are_the_same(*member.feeds, *members[0].feeds);
-  };
-  // Calls that are all the same prove little, and one of them stands for the rest.
-  const bool is_full = proofs_ < kProofs && !std::ranges::all_of(members, is_as_first);
-  const size_t sample = members.size() - 1 - checks_++ % members.size();
-  int64_t end = 0;
-  for (size_t i = 0; i < members.size(); ++i) {
-    const int64_t begin = std::exchange(end, end + rows_of(*members[i].feeds));
-    if (!is_full && i != sample) continue;
-    std::string flaw = compare(cut(feeds, begin, end), members[i], margins, run);
-    if (!flaw.empty()) return flaw;
-  }
-  if (is_full) ++proofs_;
-  credit_ns_ = is_full ? 0 : -kTimeForEachCheck * (Clock::now() - start).count();
-  return "";
-}
-
-// This finds the calls that are at fault in a few runs, and answers the others.
-Batcher::Report Batcher::in_halves(std::span<Member> members, const RunOnce& run,
-                                   const Error& error) {
-  for (const auto half : {members.first(members.size() / 2), members.subspan(members.size() / 2)}) {
-    if (Report report = attempt(half, run); !report.flaw.empty()) return report;
-  }
-  if (is_stop(error) || !std::ranges::all_of(members, has_answer)) return {};
-  return {.flaw = std::string("calls that succeed apart fail together. Together: ") + error.what()};
-}
-
-Batcher::Report Batcher::attempt(std::span<Member> members, const RunOnce& run) {
+bool Batcher::answer(std::span<Member> members, const RunOnce& run) const {
   for (Member& member : members) member.outcome.reset();
-  if (std::ranges::none_of(members, is_wanted)) return {};
+  if (std::ranges::none_of(members, is_wanted)) return false;
   if (members.size() == 1) {
     answer_alone(members[0], run);
-    return {.took_one_run = true};
+    return true;
   }
   try {
-    const auto start = Clock::now();
-    const Feeds feeds = joined(members);
-    const auto outputs =
-        run(feeds, deadline_of(*std::ranges::max_element(members, {}, deadline_of)));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (count_rows({outputs[i].kind, outputs[i].parts}) == rows_of(feeds)) continue;
-      return {.flaw = "its output " + quote(route_.outputs[i].name) +
-                      " does not have one row for each row of the inputs."};
-    }
-    int64_t end = 0;
-    for (Member& member : members) {
-      const int64_t begin = std::exchange(end, end + rows_of(*member.feeds));
-      member.outcome = Outcome{};
-      for (const Output& output : outputs) {
-        const Slice slice{{output.kind, output.parts}, begin, end};
-        member.outcome->outputs.push_back({output.kind, join({&slice, 1})});
-      }
-    }
-    const bool is_due = (credit_ns_ += (Clock::now() - start).count()) > 0 || proofs_ < kProofs;
-    if (!is_due || std::ranges::none_of(members, is_wanted)) return {.took_one_run = true};
-    return {.flaw = check(members, feeds, outputs, run)};
+    answer_together(members, run);
+    return true;
   } catch (const std::exception&) {
-    return in_halves(members, run, current_error());
+    // Halving finds the calls that are at fault in a few runs, and answers the others.
   }
-}
-
-bool Batcher::answer(std::span<Member> members, const RunOnce& run) {
-  const Report report = attempt(members, run);
-  if (report.flaw.empty()) return report.took_one_run;
-  if (!licence_->is_revoked.exchange(true)) warn(licence_->warning + report.flaw);
-  for (Member& member : members) answer_alone(member, run);
+  answer(members.first(members.size() / 2), run);
+  answer(members.subspan(members.size() / 2), run);
   return false;
 }
 
-std::string Batcher::vet(std::span<const Feeds> requests, const RunOnce& run) {
-  const auto most = std::min(kRowsVetted, static_cast<size_t>(settings_.most_rows));
+std::string Batcher::try_rows(std::span<const Feeds> requests, const RunOnce& run) const {
   std::vector<Feeds> rows;
+  std::vector<std::vector<Output>> alone;
   for (const Feeds& request : requests) {
-    for (int64_t row = 0; row < rows_of(request) && rows.size() < most; ++row) {
-      Feeds one = cut(request, row, row + 1);
-      if (rows.empty() || can_join(rows[0], one)) rows.push_back(std::move(one));
+    for (int64_t row = 0; row < rows_of(request) && rows.size() < kRowsTried; ++row) {
+      Feeds one = cut(request, row);
+      Member member{&one};
+      if (rows.empty() || can_join(rows[0], one)) answer_alone(member, run);
+      if (!member.outcome || member.outcome->error) continue;
+      alone.push_back(std::move(member.outcome->outputs));
+      rows.push_back(std::move(one));
     }
   }
+  if (rows.empty()) return "";
   std::vector<Member> members;
-  for (const Feeds& row : rows) members.push_back({&row});
-  if (members.size() == 1 && most > 1) members.push_back({&rows[0]});
-  std::string flaw = attempt(members, run).flaw;
-  if (!flaw.empty()) licence_->is_revoked = true;
-  proofs_ = 0;  // real traffic may be unlike these
-  return flaw;
+  for (size_t i = 0; i < std::max<size_t>(rows.size(), 2); ++i) {
+    members.push_back({&rows[i % rows.size()]});
+  }
+  try {
+    answer_together(members, run);
+  } catch (const Error& error) {
+    return std::string("rows that succeed alone fail together. ") + error.what();
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (size_t k = 0; k < route_.outputs.size(); ++k) {
+      auto how = how_it_differs(route_.outputs[k], members[i].outcome->outputs[k], alone[i][k]);
+      if (!how.empty()) return how;
+    }
+  }
+  return "";
 }
 
 }  // namespace gateway

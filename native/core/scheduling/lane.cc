@@ -20,8 +20,10 @@ Refusal too_late(const Terms& terms) {
 
 }  // namespace
 
-Lane::Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher)
+Lane::Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher,
+           Measure measure)
     : run_(std::move(run)),
+      measure_(std::move(measure)),
       bound_(std::move(bound)),
       widths_(widths),
       abreast_(batcher ? static_cast<size_t>(batcher->settings().abreast) : 1),
@@ -153,13 +155,7 @@ void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient, bool may_
   }
   if (workers_ == 0) start_worker();
   entries_.emplace(entry.job.get(), added.begin());
-  waiting_rows_ += rows;
-  waiting_weight_ += entry.feeds.weight;
-  waiting_cost_ += entry.cost;
-  if (entry.cost == Clock::duration::zero()) {
-    ++unpriced_;
-    unpriced_weight_ += entry.feeds.weight;
-  }
+  count(entry, 1);
   // A call that must not wait as long as those before it brings them forward.
   for (auto before = waiting_.rbegin(); before != waiting_.rend() && before->due > entry.due;
        ++before) {
@@ -169,14 +165,20 @@ void Lane::add(std::shared_ptr<Job> job, Feeds feeds, bool is_patient, bool may_
   rouse();
 }
 
-void Lane::take(Entries::iterator entry, Entries& into) {
-  waiting_rows_ -= entry->rows;
-  waiting_weight_ -= entry->feeds.weight;
-  waiting_cost_ -= entry->cost;
-  if (entry->cost == Clock::duration::zero()) {
-    --unpriced_;
-    unpriced_weight_ -= entry->feeds.weight;
+// Adds a call to the sums over the queue, or takes it out of them.
+void Lane::count(const Entry& entry, int sign) {
+  const uint64_t weight = static_cast<uint64_t>(sign) * entry.feeds.weight;
+  waiting_rows_ += sign * entry.rows;
+  waiting_weight_ += weight;
+  waiting_cost_ += sign * entry.cost;
+  if (entry.cost == Clock::duration::zero()) {
+    unpriced_ += static_cast<uint64_t>(sign);
+    unpriced_weight_ += weight;
   }
+}
+
+void Lane::take(Entries::iterator entry, Entries& into) {
+  count(*entry, -1);
   into.splice(into.end(), waiting_, entry);
 }
 
@@ -220,6 +222,7 @@ void Lane::choose(Turn& turn, Clock::time_point now) {
     if (&*entry != &first) {
       if (turn.rows >= most) return;
       if (entry->rows == 0 || turn.rows + entry->rows > most) continue;
+      if (entry->lengths != first.lengths) continue;
       if (!batcher_->can_join(first.feeds, entry->feeds)) continue;
       const uint64_t weight = turn.weight + entry->feeds.weight;
       if (now + forecast_.expected(weight, now) * 5 / 4 >= earliest) continue;
@@ -271,6 +274,29 @@ void Lane::rouse() {
   } catch (const Error&) {
     // The workers that there are will come to it.
   }
+}
+
+// Finds the padded lengths of calls that could otherwise be joined, and puts the calls back. One
+// that cannot be measured is left to run alone, where it fails in its own words.
+void Lane::measure(Turn& turn, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  for (Entry& entry : turn.entries) {
+    try {
+      if (!entry.job->has_ended()) {
+        entry.lengths = measure_(entry.feeds, entry.job->terms.deadline());
+      }
+    } catch (const std::exception&) {
+      entry.rows = 0;
+    }
+  }
+  lock.lock();
+  std::erase(running_, &turn);
+  turn.entries.remove_if([&](const Entry& entry) { return !entries_.contains(entry.job.get()); });
+  for (Entry& entry : turn.entries) {
+    entry.turn = nullptr;
+    count(entry, 1);
+  }
+  waiting_.splice(waiting_.begin(), turn.entries);
 }
 
 void Lane::serve(Turn& turn, std::unique_lock<std::mutex>& lock) {
@@ -337,7 +363,11 @@ void Lane::work() {
     choose(turn, now);
     begin(turn, now);
     rouse();
-    serve(turn, lock);
+    if (measure_ && turn.entries.size() > 1 && !turn.entries.front().lengths) {
+      measure(turn, lock);
+    } else {
+      serve(turn, lock);
+    }
     busy = Clock::now();
   }
   --workers_;
@@ -346,7 +376,10 @@ void Lane::work() {
 void Lane::shut() {
   const std::lock_guard lock(mutex_);
   is_shut_ = true;
-  if (running_.empty()) run_ = nullptr;  // or an idle worker would free the model, some time later
+  if (running_.empty()) {  // or an idle worker would free the model, some time later
+    run_ = nullptr;
+    measure_ = nullptr;
+  }
   changed_.notify_all();
 }
 

@@ -29,10 +29,12 @@ class Lane : public std::enable_shared_from_this<Lane> {
     size_t brief;  // while a run takes under 10 ms
   };
 
-  // `batcher` is null unless calls may be joined.
-  Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher);
+  // `batcher` is null unless calls may be joined. Given `measure`, only those of the same padded
+  // lengths are.
+  Lane(Run run, std::shared_ptr<Bound> bound, Widths widths, std::unique_ptr<Batcher> batcher,
+       Measure measure = {});
 
-  Batcher* batcher() const { return batcher_ && batcher_->is_on() ? batcher_.get() : nullptr; }
+  const Batcher* batcher() const { return batcher_.get(); }
 
   // Runs a call on this thread if its turn is now, and else returns nothing.
   std::optional<std::vector<Output>> run_if_free(const Feeds& feeds, const Terms& terms);
@@ -59,6 +61,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
     Clock::time_point due = {};  // until then it may wait for others to join
     Clock::duration cost = {};   // the time that it was expected to take, or zero if unknown
     Turn* turn = nullptr;        // once it has begun
+    std::optional<std::vector<int64_t>> lengths = {};  // once it has been measured
   };
   using Entries = std::list<Entry>;
 
@@ -83,6 +86,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   bool has_company(Clock::time_point now) const;
   Clock::duration cost_of_queue(Clock::time_point now) const;
   Clock::duration time_to_answer(const Entry& entry, Clock::time_point now) const;
+  void count(const Entry& entry, int sign);
   void take(Entries::iterator entry, Entries& into);
   void shed(Entries& hopeless, Clock::time_point now);
   void choose(Turn& turn, Clock::time_point now);
@@ -90,14 +94,16 @@ class Lane : public std::enable_shared_from_this<Lane> {
   void finish(Turn& turn, bool is_typical);
   void start_worker();
   void rouse();
+  void measure(Turn& turn, std::unique_lock<std::mutex>& lock);
   void serve(Turn& turn, std::unique_lock<std::mutex>& lock);
   void work();
 
-  Run run_;  // it keeps the model alive
+  Run run_;  // these two keep the model alive
+  Measure measure_;
   const std::shared_ptr<Bound> bound_;
   const Widths widths_;
   const size_t abreast_;
-  const std::unique_ptr<Batcher> batcher_;
+  const std::unique_ptr<const Batcher> batcher_;
 
   std::mutex mutex_;  // guards what follows
   std::condition_variable changed_;

@@ -176,6 +176,23 @@ Feeds Model::prepare(RouteId id, std::span<const Argument> arguments) const {
   return feeds;
 }
 
+std::vector<int64_t> Model::integers(RouteId id, const Feeds& feeds,
+                                     std::span<const TF_Output> fetches,
+                                     Clock::time_point deadline) const {
+  const Entry& called = entry(id);
+  std::optional<XlaCode::Use> use;
+  if (called.compiles) use.emplace(*code_, RunTerms{deadline});
+  const Visit visit;
+  const bool needs_pool = called.route.run_on == RunOn::kPool;
+  const std::string options = needs_pool ? with_deadline({}, deadline) : caller_thread_options_;
+  std::vector<int64_t> values;
+  for (const Tensor& tensor : session_.run(options, feeds, fetches, {})) {
+    const auto* first = static_cast<const int64_t*>(tensor.data());
+    values.insert(values.end(), first, first + tensor.count());
+  }
+  return values;
+}
+
 Length Model::length(RouteId id, const Feeds& feeds) const {
   return entry(id).lengths.of(feeds.weight);
 }

@@ -51,6 +51,10 @@ class Model {
   // Runs the route and returns when it has ended, which may be after the deadline.
   std::vector<Output> run(RouteId id, const Feeds& feeds, const RunTerms& terms) const;
 
+  // Feeds the route, but fetches these int64 tensors instead, and returns all their values.
+  std::vector<int64_t> integers(RouteId id, const Feeds& feeds, std::span<const TF_Output> fetches,
+                                Clock::time_point deadline) const;
+
   // Says how long the last such run took.
   Length length(RouteId id, const Feeds& feeds) const;
 
@@ -66,6 +70,9 @@ class Model {
 
   // Counts, for each node that writes state, the runs that have begun and need it.
   std::map<std::string, int64_t> writes() const;
+
+  // Adds nodes that no route runs by itself. No call may be in flight.
+  void add_nodes(const Extension& extension) { session_.extend(extension); }
 
   // Gives the signatures quicker ways, whose nodes may run `parts`. It is done once at most, and
   // no call may be in flight.

@@ -46,34 +46,34 @@ Scheduler::Scheduler(const Plan& plan)
       bound_(std::make_shared<Bound>(plan.name, plan.max_pending)),
       width_(plan.width),
       timeout_ms_(plan.timeout_ms),
-      batching_(plan.batching) {
-  for (const SignaturePlan& signature : plan.signatures) {
-    const std::string warning = "Model " + quote(plan.name) + " runs its signature " +
-                                quote(signature.key) + " unbatched: ";
-    licences_.push_back(signature.batches ? std::make_shared<Licence>(warning) : nullptr);
-  }
-}
+      batching_(plan.batching) {}
 
 Scheduler::~Scheduler() {
   model_->cancel();
   for (const auto& [id, lane] : lanes_) lane->shut();
 }
 
-std::shared_ptr<Licence> Scheduler::licence_for(const Route& route) const {
-  if (route.signature < 0) return nullptr;
-  const auto signature = static_cast<RouteId>(route.signature);
-  return licences_[signature] && has_ports_of(route, model_->route(signature))
-             ? licences_[signature]
-             : nullptr;
+void Scheduler::allow_batching(RouteId signature, const Names& lengths) {
+  batched_[static_cast<int>(signature)] = model_->route(model_->divert(signature, lengths)).fetches;
+}
+
+bool Scheduler::may_batch(const Route& route) const {
+  return batched_.contains(route.signature) &&
+         has_ports_of(route, model_->route(static_cast<RouteId>(route.signature)));
 }
 
 Lane& Scheduler::lane(RouteId id) {
   const std::lock_guard lock(mutex_);
   if (const auto found = lanes_.find(id); found != lanes_.end()) return *found->second;
   const Route& route = model_->route(id);
-  auto licence = licence_for(route);
-  auto batcher =
-      licence ? std::make_unique<Batcher>(route, batching_, std::move(licence)) : nullptr;
+  auto batcher = may_batch(route) ? std::make_unique<Batcher>(route, batching_) : nullptr;
+  Measure measure;
+  if (batcher && !batched_.at(route.signature).empty()) {
+    measure = [model = model_, id, lengths = batched_.at(route.signature)](
+                  const Feeds& feeds, Clock::time_point deadline) {
+      return model->integers(id, feeds, lengths, deadline);
+    };
+  }
   const auto run = [model = model_, id](const Feeds& feeds, const RunTerms& terms) {
     return model->run(id, feeds, terms);
   };
@@ -81,9 +81,12 @@ Lane& Scheduler::lane(RouteId id) {
                                          : route.waits ? std::max(width_, kWaiters)
                                                        : width_);
   // A brief loop or wait says nothing of the next, and the pool has threads only for the width.
-  const bool may_widen = !batcher && !route.loops && !route.waits && route.run_on != RunOn::kPool;
+  const bool may_widen =
+      (!batcher || measure) && !route.loops && !route.waits && route.run_on != RunOn::kPool;
   const Lane::Widths widths{width, may_widen ? 2 * width : width};
-  return *lanes_.emplace(id, std::make_shared<Lane>(run, bound_, widths, std::move(batcher)))
+  return *lanes_
+              .emplace(id, std::make_shared<Lane>(run, bound_, widths, std::move(batcher),
+                                                  std::move(measure)))
               .first->second;
 }
 
@@ -113,8 +116,7 @@ std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& 
   // Long calls take turns, unless they may be waiting for each other or were given their thread.
   const bool takes_turns = length == Length::kLong && (route.is_pure || route.loops) &&
                            !route.waits && route.run_on != RunOn::kCaller;
-  const bool may_batch = route.signature >= 0 && licences_[static_cast<size_t>(route.signature)];
-  if (takes_turns || may_batch) {
+  if (takes_turns || batched_.contains(route.signature)) {
     Lane& own = lane(id);
     if (takes_turns || own.batcher()) return own.run_if_free(feeds, terms);
   }
@@ -177,9 +179,8 @@ Reply Scheduler::call(RouteId id, std::span<const Argument> arguments, const Cal
   return {job->wait(listens ? options.interrupted : nullptr)};
 }
 
-std::string Scheduler::vet(RouteId signature, std::span<const std::vector<Argument>> requests) {
-  Batcher* batcher = lane(signature).batcher();
-  if (batcher == nullptr) return "";
+std::string Scheduler::try_rows(RouteId signature,
+                                std::span<const std::vector<Argument>> requests) {
   std::vector<Feeds> fed;
   for (const auto& arguments : requests) {
     try {
@@ -188,9 +189,10 @@ std::string Scheduler::vet(RouteId signature, std::span<const std::vector<Argume
       // It was recorded for a model that has changed since.
     }
   }
-  return batcher->vet(fed, [&](const Feeds& feeds, Clock::time_point) {
-    return model_->run(signature, feeds, {});
-  });
+  return Batcher(model_->route(signature), {})
+      .try_rows(fed, [&](const Feeds& feeds, Clock::time_point) {
+        return model_->run(signature, feeds, {});
+      });
 }
 
 }  // namespace gateway

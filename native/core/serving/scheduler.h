@@ -65,12 +65,16 @@ class Scheduler {
   Reply call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
              bool is_crowded, const Renew& renew);
 
-  // Checks with these requests that a signature can be batched. Returns why not, or nothing.
-  std::string vet(RouteId signature, std::span<const std::vector<Argument>> requests);
+  // Runs rows of these requests together and alone. Returns how they differ, or nothing.
+  std::string try_rows(RouteId signature, std::span<const std::vector<Argument>> requests);
+
+  // Lets a signature's calls be joined from now on, if the int64 tensors `lengths` have the same
+  // values for each of them alone. No call may have been scheduled yet.
+  void allow_batching(RouteId signature, const Names& lengths);
 
  private:
   Lane& lane(RouteId id);
-  std::shared_ptr<Licence> licence_for(const Route& route) const;
+  bool may_batch(const Route& route) const;
   std::optional<std::vector<Output>> run_here(RouteId id, const Feeds& feeds, const Terms& terms,
                                               Manner manner, bool is_crowded);
   std::shared_ptr<Job> hand_over(RouteId id, Feeds feeds, const Terms& terms,
@@ -82,7 +86,7 @@ class Scheduler {
   const int width_;
   const int64_t timeout_ms_;
   const Batching batching_;
-  std::vector<std::shared_ptr<Licence>> licences_;  // for each signature, or null
+  std::map<int, std::vector<TF_Output>> batched_;  // by signature, with the lengths to measure
 
   std::mutex mutex_;  // guards the lanes
   std::map<RouteId, std::shared_ptr<Lane>> lanes_;

@@ -3,65 +3,96 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "core/values/half.h"
 
 namespace gateway {
 namespace {
 
-// Visits the floats of a tensor as a span of their own type. A complex number is two of them.
-template <class Visitor>
-auto with_floats(const Tensor& tensor, Visitor visit) {
-  const DType dtype = tensor.dtype();
-  const size_t bytes = tensor.count() * info(dtype).size;
-  const auto as = [&]<class T>(T) {
-    return visit(std::span(static_cast<const T*>(tensor.data()), bytes / sizeof(T)));
-  };
-  if (dtype == DType::kFloat16) return as(Float16{});
-  if (dtype == DType::kBfloat16) return as(Bfloat16{});
-  return dtype == DType::kFloat32 || dtype == DType::kComplex64 ? as(float{}) : as(double{});
-}
+// A mask's values are all but equal, and far above the rest. Large masks may add up to others.
+constexpr double kWidthOfMask = 1.25, kGapBelowMask = 8, kLargeMask = 1e4;
+constexpr int kMostMasks = 8;
+// Beside a probability near 1, the others are known only to that one's last bit.
+constexpr double kShareOfProbability = 1e-3;
+constexpr double kShareOfHalf = 1.0 / 200;
 
-bool has_floats(const Tensor& tensor) {
-  const Family family = info(tensor.dtype()).family;
-  return family == Family::kFloat || family == Family::kComplex;
+// A complex number gives two.
+std::vector<double> as_doubles(Floats values) {
+  const auto as = [&]<class T>(T value) {
+    std::vector<double> all(values.bytes.size() / sizeof(T));
+    for (size_t i = 0; i < all.size(); ++i) {
+      std::memcpy(&value, values.bytes.data() + i * sizeof(T), sizeof(T));
+      all[i] = static_cast<double>(value);
+    }
+    return all;
+  };
+  if (values.dtype == DType::kFloat16) return as(Float16{});
+  if (values.dtype == DType::kBfloat16) return as(Bfloat16{});
+  const bool is_single = values.dtype == DType::kFloat32 || values.dtype == DType::kComplex64;
+  return is_single ? as(float{}) : as(double{});
 }
 
 }  // namespace
 
-double largest_float(const Tensor& tensor) {
-  if (!has_floats(tensor)) return 0;
-  return with_floats(tensor, [](auto values) {
-    double largest = 0;
-    for (const auto value : values) {
-      const double size = std::abs(static_cast<double>(value));
-      if (std::isfinite(size)) largest = std::max(largest, size);
-    }
-    return largest;
-  });
+double typical_size(Floats values) {
+  std::vector<double> sizes = as_doubles(values);
+  std::erase_if(sizes, [](double value) { return value == 0 || !std::isfinite(value); });
+  if (sizes.empty()) return 0;
+  for (double& size : sizes) size = std::abs(size);
+  auto end = sizes.end(), rest = end;
+  for (int masks = 0; masks < kMostMasks; ++masks) {
+    const double lowest = *std::max_element(sizes.begin(), rest) / kWidthOfMask;
+    rest = std::partition(sizes.begin(), rest, [&](double size) { return size < lowest; });
+    if (rest == sizes.begin()) break;
+    if (*std::max_element(sizes.begin(), rest) * kGapBelowMask <= lowest) end = rest;
+    if (end != rest && lowest < kLargeMask) break;
+  }
+  const auto middle = sizes.begin() + (end - sizes.begin() - 1) / 2;
+  std::nth_element(sizes.begin(), middle, end);
+  return *middle;
 }
 
-bool is_close(const Tensor& one, const Tensor& other, double margin) {
-  if (one.shape() != other.shape()) return false;
-  const size_t count = one.count();
+Difference difference(Floats got, Floats wanted, double least_floor) {
+  const std::vector<double> ours = as_doubles(got), theirs = as_doubles(wanted);
+  if (ours.size() != theirs.size()) return {INFINITY, 0};
+  double floor = std::max(least_floor, typical_size(wanted));
+  for (const double value : theirs) {
+    if (std::abs(value) <= 1) floor = std::max(floor, kShareOfProbability * std::abs(value));
+  }
+  Difference largest;
+  for (size_t i = 0; i < ours.size(); ++i) {
+    const double a = ours[i], b = theirs[i];
+    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
+    const double amount = std::abs(a - b) / (std::abs(b) + floor);
+    if (!std::isfinite(amount)) return {INFINITY, i};
+    if (amount > largest.amount) largest = {amount, i};
+  }
+  if (info(wanted.dtype).size == 2) largest.amount *= kShareOfHalf;
+  return largest;
+}
+
+bool is_close(const Tensor& got, const Tensor& wanted, double least_floor) {
+  if (got.shape() != wanted.shape()) return false;
+  const DType dtype = wanted.dtype();
+  const size_t count = wanted.count();
   if (count == 0) return true;
-  if (one.dtype() == DType::kString) {
-    const Strings ones(one), others(other);
+  if (dtype == DType::kString) {
+    const Strings ours(got), theirs(wanted);
     for (size_t i = 0; i < count; ++i) {
-      if (ones[i] != others[i]) return false;
+      if (ours[i] != theirs[i]) return false;
     }
     return true;
   }
-  if (!has_floats(one)) {
-    return std::memcmp(one.data(), other.data(), count * info(one.dtype()).size) == 0;
+  const auto bytes_of = [&](const Tensor& tensor) {
+    return std::span(static_cast<const std::byte*>(tensor.data()), count * info(dtype).size);
+  };
+  const Family family = info(dtype).family;
+  if (family != Family::kFloat && family != Family::kComplex) {
+    return std::ranges::equal(bytes_of(got), bytes_of(wanted));
   }
-  return with_floats(one, [&]<class T>(std::span<const T> values) {
-    return std::equal(
-        values.begin(), values.end(), static_cast<const T*>(other.data()), [&](T first, T second) {
-          const auto a = static_cast<double>(first), b = static_cast<double>(second);
-          return a == b || std::abs(a - b) <= margin || (std::isnan(a) && std::isnan(b));
-        });
-  });
+  const Floats ours{dtype, bytes_of(got)}, theirs{dtype, bytes_of(wanted)};
+  return difference(ours, theirs, least_floor).amount <= kTolerance;
 }
 
 }  // namespace gateway

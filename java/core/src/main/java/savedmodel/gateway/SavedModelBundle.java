@@ -526,6 +526,17 @@ public final class SavedModelBundle implements AutoCloseable {
     }
 
     /**
+     * Vouches that no row affects another, so that {@linkplain #withBatching() batching} joins the
+     * calls of a signature whose graph does not show that. One trial at load checks it.
+     *
+     * @return this loader
+     */
+    public Loader assumeIndependentRows() {
+      ifSet.put("assume_independent_rows", true);
+      return this;
+    }
+
+    /**
      * Sets how often a watch looks at its folder.
      *
      * @param interval longer than zero, and one second by default

@@ -3,6 +3,7 @@ package savedmodel.gateway;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -40,6 +41,17 @@ public final class SessionFunction {
   /** {@return what it takes and gives, in the version that is served now} */
   public Signature signature() {
     return versions.run(version -> version.signature(key));
+  }
+
+  /**
+   * Works out from the graph whether rows may be joined into one call. It reads the model's folder
+   * again each time, so keep the result.
+   *
+   * @param outputs the outputs that matter, or none for all
+   * @return the verdict on the version that is served now
+   */
+  public RowIndependence rowIndependence(String... outputs) {
+    return versions.run(version -> version.rowIndependence(key, List.of(outputs)));
   }
 
   /**

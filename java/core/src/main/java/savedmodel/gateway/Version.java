@@ -109,6 +109,27 @@ final class Version {
     return reply;
   }
 
+  RowIndependence rowIndependence(@Nullable String key, List<String> outputs) {
+    Signature signature = signature(key);
+    Native.status(hold.id); // refuses if the model is closed
+    if (!signature.outputs().keySet().containsAll(outputs)) {
+      throw GatewayException.invalid(
+          "Signature \"%s\" has the outputs %s, and not all of %s."
+              .formatted(signature.key(), signature.outputs().keySet(), outputs));
+    }
+    if (!described.has("judges_rows")) {
+      return new RowIndependence(
+          RowIndependence.Verdict.NOT_SHOWN,
+          "the runtime jar is too old to tell, so pack it again");
+    }
+    Wire reply =
+        Host.request(
+            "rows",
+            Map.of("origin", described.get("origin"), "key", signature.key(), "outputs", outputs));
+    return new RowIndependence(
+        RowIndependence.Verdict.valueOf(reply.get("verdict").text()), reply.get("reason").text());
+  }
+
   Route byNames(List<String> feeds, List<String> fetches, List<String> targets) {
     Route route = named.get(List.of(feeds, fetches, targets));
     if (route == null) {

@@ -208,24 +208,35 @@ final class AsyncTest {
   }
 
   @Test
-  void aSignatureThatProvesUnfitForBatchingIsLoggedOnce() {
+  void aSignatureWhoseRowsMixIsLoggedOnceAndRunsAlone() {
     List<String> lines = new CopyOnWriteArrayList<>();
     Logger logger = Logger.getLogger("savedmodel.gateway");
     logger.setFilter(line -> !lines.add(line.getMessage()));
-    try (SavedModelBundle model =
-        SavedModelBundle.loader(Models.path("busy/not_rows")).withBatching().load()) {
-      lines.clear();
-      for (int after = 0; after < 3; after += lines.size()) {
-        IntStream.range(0, 100)
-            .mapToObj(i -> model.function("centred").callAsync(Map.of("x", new float[][] {{i, 1}})))
-            .toList()
-            .forEach(
-                future -> assertArrayEquals(new float[2], future.join().get(0).toFloatArray()));
-      }
-      assertEquals(1, lines.size());
-      assertTrue(lines.get(0).contains("\"centred\" unbatched"), lines::toString);
+    SavedModelBundle.Loader loader = SavedModelBundle.loader(Models.path("busy/centred"));
+    try (SavedModelBundle model = loader.withBatching().load();
+        SavedModelBundle vouched = loader.assumeIndependentRows().load()) {
+      IntStream.range(0, 100)
+          .mapToObj(i -> (i % 2 == 0 ? model : vouched).callAsync(Map.of("x", new float[] {i})))
+          .toList()
+          .forEach(future -> assertArrayEquals(new float[1], future.join().get(0).toFloatArray()));
+      assertEquals(2, lines.size());
+      assertTrue(lines.get(0).contains("reduces over the rows"), lines::toString);
+      assertTrue(lines.get(1).contains("but in a trial"), lines::toString);
     } finally {
       logger.setFilter(null);
+    }
+  }
+
+  @Test
+  void aFunctionSaysWhetherItsRowsAreIndependent() {
+    try (SavedModelBundle model = SavedModelBundle.load(Models.path("busy/not_rows"))) {
+      assertEquals(
+          List.of(RowIndependence.Verdict.values()),
+          List.of("serving_default", "widest", "centred").stream()
+              .map(key -> model.function(key).rowIndependence().verdict())
+              .toList());
+      assertTrue(model.function("centred").rowIndependence("y").reason().startsWith("Mean "));
+      assertRefused("has the outputs [y]", () -> model.function("centred").rowIndependence("z"));
     }
   }
 }

@@ -1,7 +1,5 @@
 package savedmodel.gateway.spark;
 
-import static java.util.stream.Collectors.joining;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -14,7 +12,6 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.JoinedRow;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Result;
 import savedmodel.gateway.SessionFunction;
 import savedmodel.gateway.Tensor;
@@ -29,8 +26,9 @@ final class Batches implements Iterator<InternalRow> {
   private static final long MAX_INPUT_BYTES = 16 << 20;
 
   private final Iterator<InternalRow> source;
-  private final SessionFunction function;
+  private final Calls calls;
   private final Binding binding;
+  private final boolean callsForEachRow;
   private final int maxRows;
   private final Feed[] feeds;
 
@@ -45,6 +43,9 @@ final class Batches implements Iterator<InternalRow> {
 
   /** This has an array for each output, with a value for each row that the model was fed. */
   private final Object[][] outputs;
+
+  /** This has the inputs of each call that the batch needs. */
+  private final List<Map<String, Tensor>> inputs = new ArrayList<>();
 
   private final InternalRow appended;
   private final JoinedRow joined = new JoinedRow();
@@ -62,13 +63,15 @@ final class Batches implements Iterator<InternalRow> {
       Iterator<InternalRow> source,
       SessionFunction function,
       Binding binding,
+      Joining joining,
       int batchSize,
       boolean limitsWork) {
     limit = limitsWork ? new RowLimit() : null;
     this.source = source;
-    this.function = function;
+    calls = new Calls(function, binding);
+    callsForEachRow = joining != Joining.TOGETHER;
     this.binding = binding;
-    maxRows = binding.inputs().stream().anyMatch(InputColumn::singly) ? 1 : batchSize;
+    maxRows = joining == Joining.ALONE ? 1 : batchSize;
     feeds = binding.inputs().stream().map(Feed::new).toArray(Feed[]::new);
     outputs = new Object[binding.outputs().size()][];
     appended = new GenericInternalRow(outputs.length);
@@ -124,9 +127,10 @@ final class Batches implements Iterator<InternalRow> {
         && (pending != null || source.hasNext())) {
       InternalRow row = pending != null ? pending : source.next();
       pending = null;
+      long before = bytes();
       Feed.Fit fit = offer(row);
-      long withRow = bytes();
-      long longest = Math.max(longestBytes, withRow - bytes);
+      long own = bytes() - before;
+      long longest = Math.max(longestBytes, own);
       if (fit == Feed.Fit.FITS && limit != null && fed >= limit.rows(longest)) {
         fit = Feed.Fit.NEXT_BATCH;
       }
@@ -144,8 +148,11 @@ final class Batches implements Iterator<InternalRow> {
       if (fit == Feed.Fit.FITS) {
         rows.add(row);
         fed++;
-        bytes = withRow;
+        bytes += own;
         longestBytes = longest;
+        if (callsForEachRow) {
+          endCall();
+        }
       } else if (binding.nulls() == Binding.Nulls.KEEP) {
         unfed.set(rows.size());
         rows.add(row);
@@ -169,34 +176,37 @@ final class Batches implements Iterator<InternalRow> {
     return Feed.Fit.FITS;
   }
 
+  private void endCall() {
+    Map<String, Tensor> tensors = new HashMap<>();
+    for (int i = 0; i < feeds.length; i++) {
+      tensors.put(feeds[i].column().input(), feeds[i].toTensor());
+      if (callsForEachRow) {
+        feeds[i] = new Feed(feeds[i].column()); // the tensor may keep the old one's array
+      } else {
+        feeds[i].clear();
+      }
+    }
+    inputs.add(tensors);
+  }
+
   private void score(int fed) {
+    if (!callsForEachRow) {
+      endCall();
+    }
     long start = System.nanoTime();
-    Result result = call();
+    List<Result> results = calls.make(inputs);
     if (limit != null) {
       limit.note(fed, longestBytes, System.nanoTime() - start);
     }
+    inputs.clear();
+    int each = fed / results.size();
     for (int i = 0; i < outputs.length; i++) {
       OutputColumn output = binding.outputs().get(i);
-      outputs[i] = output.split(result.get(output.output()), fed);
-    }
-    for (Feed feed : feeds) {
-      feed.clear();
-    }
-  }
-
-  private Result call() {
-    Map<String, Tensor> inputs = new HashMap<>();
-    for (Feed feed : feeds) {
-      inputs.put(feed.column().input(), feed.toTensor());
-    }
-    try {
-      return function.call(inputs);
-    } catch (GatewayException e) {
-      String columns =
-          binding.inputs().stream()
-              .map(input -> "column \"%s\" as \"%s\"".formatted(input.column(), input.input()))
-              .collect(joining(", "));
-      throw Failures.reworded(e, "The model failed on " + columns + ": " + e.getMessage());
+      outputs[i] = new Object[fed];
+      for (int call = 0; call < results.size(); call++) {
+        Object[] values = output.split(results.get(call).get(output.output()), each);
+        System.arraycopy(values, 0, outputs[i], call * each, each);
+      }
     }
   }
 }

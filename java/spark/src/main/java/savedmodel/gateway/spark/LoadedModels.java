@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
@@ -14,7 +15,6 @@ import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle;
-import savedmodel.gateway.Signature;
 
 /**
  * Keeps one hold on each model that this process's tasks run, so that a model is loaded only once.
@@ -25,8 +25,12 @@ final class LoadedModels {
   /** A model that no task has used for this long is closed when a task next asks for another. */
   private static final Duration IDLE = Duration.ofMinutes(10);
 
-  /** Identifies a model by its tags and its archive's name, which stands for the content. */
-  private record Key(String file, List<String> tags) {}
+  /**
+   * Identifies a model by its tags and its archive's name, which stands for the content.
+   *
+   * @param joinedRows the size of the model's own batches, or zero if it is loaded without batching
+   */
+  private record Key(String file, List<String> tags, int joinedRows) {}
 
   /**
    * Loads one model at its first use, and keeps the hold on it.
@@ -58,36 +62,54 @@ final class LoadedModels {
   private LoadedModels() {}
 
   /** Returns a model that stays open until the calling task ends. The task must not close it. */
-  static SavedModelBundle forTask(String url, List<String> tags, PythonSetting python) {
-    Hold hold = startUsing(new Key(Shipping.nameIn(url), tags));
+  static SavedModelBundle forTask(
+      String url, List<String> tags, int joinedRows, PythonSetting python) {
+    Key key = new Key(Shipping.nameIn(url), tags, joinedRows);
+    Hold hold = startUsing(key);
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> stopUsing(hold));
-    closeIdle(IDLE);
-    return hold.get(() -> load(Shipping.fetch(url), tags, python.onExecutor()));
+    closeIdle(other -> IDLE);
+    return hold.get(
+        () -> {
+          closeIdle(
+              other ->
+                  other.file().equals(key.file()) && other.tags().equals(tags)
+                      ? Duration.ZERO
+                      : IDLE);
+          return load(Shipping.fetch(url), key, python.onExecutor());
+        });
   }
 
   /**
-   * Reads a model's signatures on the driver. The driver keeps its hold only in local mode, where
-   * it runs the tasks too.
+   * Asks a model about itself on the driver. The driver keeps its hold only in local mode, where it
+   * runs the tasks too.
    */
-  static List<Signature> describe(SparkContext context, Path file, List<String> tags) {
-    Supplier<SavedModelBundle> load = () -> load(file, tags, PythonSetting.forDriver());
+  static <T> T ask(
+      SparkContext context, Path file, List<String> tags, Function<SavedModelBundle, T> question) {
+    Key key = new Key(file.getFileName().toString(), tags, 0);
+    Supplier<SavedModelBundle> load = () -> load(file, key, PythonSetting.forDriver());
     if (!context.isLocal()) {
       try (SavedModelBundle model = load.get()) {
-        return model.signatures();
+        return question.apply(model);
       }
     }
     context.removeSparkListener(CloseAtEnd.INSTANCE);
     context.addSparkListener(CloseAtEnd.INSTANCE);
-    Hold hold = startUsing(new Key(file.getFileName().toString(), tags));
+    Hold hold = startUsing(key);
     try {
-      return hold.get(load).signatures();
+      return question.apply(hold.get(load));
     } finally {
       stopUsing(hold);
     }
   }
 
-  private static SavedModelBundle load(Path file, List<String> tags, PythonSetting python) {
-    return python.during(() -> SavedModelBundle.load(file, tags.toArray(String[]::new)));
+  private static SavedModelBundle load(Path file, Key key, PythonSetting python) {
+    SavedModelBundle.Loader loader =
+        SavedModelBundle.loader(file).withTags(key.tags().toArray(String[]::new));
+    if (key.joinedRows() > 0) {
+      // Each task limits its own calls.
+      loader.withBatching(key.joinedRows()).withMaxPending(Integer.MAX_VALUE);
+    }
+    return python.during(loader::load);
   }
 
   private static synchronized Hold startUsing(Key key) {
@@ -101,14 +123,19 @@ final class LoadedModels {
     hold.lastUsedAt = System.nanoTime();
   }
 
-  private static void closeIdle(Duration idle) {
+  private static void closeIdle(Function<Key, Duration> idle) {
     removeIdle(idle).forEach(Hold::close);
   }
 
-  private static synchronized List<Hold> removeIdle(Duration idle) {
-    List<Hold> removed = new ArrayList<>(HOLDS.values());
+  private static synchronized List<Hold> removeIdle(Function<Key, Duration> idle) {
+    List<Hold> removed = new ArrayList<>();
     long now = System.nanoTime();
-    removed.removeIf(hold -> hold.users > 0 || now - hold.lastUsedAt < idle.toNanos());
+    HOLDS.forEach(
+        (key, hold) -> {
+          if (hold.users == 0 && now - hold.lastUsedAt >= idle.apply(key).toNanos()) {
+            removed.add(hold);
+          }
+        });
     HOLDS.values().removeAll(removed);
     return removed;
   }
@@ -119,7 +146,7 @@ final class LoadedModels {
 
     @Override
     public void onApplicationEnd(SparkListenerApplicationEnd end) {
-      closeIdle(Duration.ZERO);
+      closeIdle(key -> Duration.ZERO);
     }
   }
 }

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.spark.ml.Transformer;
+import org.apache.spark.ml.param.BooleanParam;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
 import org.apache.spark.ml.param.ParamMap;
@@ -65,6 +66,9 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /** This is the key of the value that {@link #setHandleInvalid} sets. */
   private final Param<String> handleInvalid;
 
+  /** This is the key of the value that {@link #setAssumeIndependentRows} sets. */
+  private final BooleanParam assumeIndependentRows;
+
   private transient volatile @Nullable Snapshot snapshot;
 
   /**
@@ -97,6 +101,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
             "handleInvalid",
             "what becomes of a row with a null input: error, skip or keep",
             ParamValidators.inArray(List.of("error", "skip", "keep")));
+    assumeIndependentRows =
+        new BooleanParam(
+            uid, "assumeIndependentRows", "whether to batch rows whatever the graph shows");
+    setDefault(assumeIndependentRows, false);
     setDefault(tags, new String[0]);
     setDefault(signature, "");
     setDefault(inputMapping, Map.of());
@@ -169,6 +177,11 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /** {@return the param behind {@link #setHandleInvalid}, which takes only its three words} */
   public Param<String> handleInvalid() {
     return handleInvalid;
+  }
+
+  /** {@return the param behind {@link #setAssumeIndependentRows}} */
+  public BooleanParam assumeIndependentRows() {
+    return assumeIndependentRows;
   }
 
   /**
@@ -247,6 +260,17 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return with(handleInvalid, policy);
   }
 
+  /**
+   * Vouches that no row affects another. By default rows share a call only where the model's graph
+   * shows that each still gets the answer that it gets alone.
+   *
+   * @param assume true to batch the rows of any signature, unchecked
+   * @return this stage
+   */
+  public SavedModelTransformer setAssumeIndependentRows(boolean assume) {
+    return with(assumeIndependentRows, assume);
+  }
+
   private <T> SavedModelTransformer with(Param<T> param, T value) {
     set(param, Objects.requireNonNull(value, param.name()));
     return this;
@@ -277,9 +301,22 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
             List.of(getOrDefault(tags)),
             PythonSetting.forExecutors(),
             binding,
+            joining(spark, taken, binding),
             (Integer) getOrDefault(batchSize),
             !isSet(batchSize));
     return RowStep.add(dataset, scorer, binding.schema());
+  }
+
+  private Joining joining(SparkSession spark, Snapshot taken, Binding binding) {
+    if (getOrDefault(batchSize).equals(1)
+        || binding.inputs().stream().anyMatch(InputColumn::singly)) {
+      return Joining.ALONE;
+    }
+    if ((Boolean) getOrDefault(assumeIndependentRows)) {
+      return Joining.TOGETHER;
+    }
+    List<String> outputs = binding.outputs().stream().map(OutputColumn::output).toList();
+    return taken.joining(spark, List.of(getOrDefault(tags)), binding.signature(), outputs);
   }
 
   private Binding bind(SparkSession spark, Snapshot taken, StructType schema) {

@@ -15,6 +15,7 @@ record Scorer(
     List<String> tags,
     PythonSetting python,
     Binding binding,
+    Joining joining,
     int batchSize,
     boolean limitsWork)
     implements RowStep.Mapper {
@@ -24,7 +25,9 @@ record Scorer(
     if (!rows.hasNext()) {
       return Collections.emptyIterator();
     }
-    SavedModelBundle model = LoadedModels.forTask(url, tags, python);
-    return new Batches(rows, model.function(binding.signature()), binding, batchSize, limitsWork);
+    int joinedRows = joining == Joining.BY_PADDED_LENGTH ? batchSize : 0;
+    SavedModelBundle model = LoadedModels.forTask(url, tags, joinedRows, python);
+    return new Batches(
+        rows, model.function(binding.signature()), binding, joining, batchSize, limitsWork);
   }
 }

@@ -16,6 +16,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
@@ -26,6 +27,8 @@ import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.RowIndependence;
+import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Signature;
 import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.files.Scratch;
@@ -45,6 +48,9 @@ final class Snapshot {
   private final String source;
   private final java.nio.file.Path file;
   private final Map<List<String>, List<Signature>> signaturesByTags = new ConcurrentHashMap<>();
+  private final Map<Question, Joining> joinings = new ConcurrentHashMap<>();
+
+  private record Question(List<String> tags, String signature, List<String> outputs) {}
 
   private Snapshot(String source, java.nio.file.Path file) {
     this.source = source;
@@ -61,7 +67,9 @@ final class Snapshot {
 
   /** Finds one of the model's signatures. An empty key stands for the default one. */
   Signature signature(SparkSession spark, List<String> tags, String key) {
-    List<Signature> all = signaturesByTags.computeIfAbsent(tags, unused -> describe(spark, tags));
+    List<Signature> all =
+        signaturesByTags.computeIfAbsent(
+            tags, unused -> ask(spark, tags, SavedModelBundle::signatures));
     if (key.isEmpty() && all.size() == 1) {
       return all.get(0);
     }
@@ -77,9 +85,29 @@ final class Snapshot {
             .formatted(source, wanted, all.stream().map(Signature::key).toList()));
   }
 
-  private List<Signature> describe(SparkSession spark, List<String> tags) {
+  /** Finds how rows may be joined for these outputs, and warns once if they may not. */
+  Joining joining(SparkSession spark, List<String> tags, String key, List<String> outputs) {
+    return joinings.computeIfAbsent(
+        new Question(tags, key, outputs),
+        unused -> {
+          String[] names = outputs.toArray(String[]::new);
+          RowIndependence rows =
+              ask(spark, tags, model -> model.function(key).rowIndependence(names));
+          Joining joining = Joining.of(rows.verdict());
+          if (joining == Joining.ALONE) {
+            String message =
+                "Model \"%s\" runs its signature \"%s\" one row at a time: %s. If you know that no"
+                    + " row affects another, call setAssumeIndependentRows(true).";
+            System.getLogger("savedmodel.gateway")
+                .log(System.Logger.Level.WARNING, message.formatted(source, key, rows.reason()));
+          }
+          return joining;
+        });
+  }
+
+  private <T> T ask(SparkSession spark, List<String> tags, Function<SavedModelBundle, T> question) {
     try {
-      return LoadedModels.describe(spark.sparkContext(), file, tags);
+      return LoadedModels.ask(spark.sparkContext(), file, tags, question);
     } catch (GatewayException e) {
       String message = Failures.messageOf(e).replace(file.toString(), source);
       throw Failures.reworded(e, message.replace(file.getFileName().toString(), source));

@@ -118,7 +118,7 @@ public final class Native {
     return Thread.currentThread().isInterrupted();
   }
 
-  /** The binding calls this to log a warning of the core. */
+  /** The binding in a runtime jar of 0.1.0 calls this to log a warning of its core. */
   static void warn(byte[] message) {
     System.getLogger("savedmodel.gateway").log(Level.WARNING, new String(message, UTF_8));
   }
