@@ -15,6 +15,10 @@ def test_generated_models_answer_as_in_python_before_and_after_a_save():
     assert {"TensorFlow 1", "TensorFlow 2"} <= traits_of("loaded", 16)
 
 
+def test_chains_of_ops_that_are_shown_independent_are_so():
+    assert len(traits_of("axes", 4)) > 5
+
+
 def test_generated_networks_answer_as_in_python_on_each_backend():
     assert {"on engine", "on rows", "on frozen"} <= traits_of("tuned", 12)
 

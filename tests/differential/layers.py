@@ -317,7 +317,7 @@ ENDS = {
     "as it is": lambda net, x: x,
     "mean": lambda net, x: dense(net, tf.reduce_mean(x, _over_positions(x))),
     "largest": lambda net, x: tf.reduce_max(activation(net, x), _over_positions(x) or -1),
-    "largest log": lambda net, x: tf.reduce_max(tf.math.log(x), -1),
+    "largest log": lambda net, x: tf.reduce_max(tf.math.log(x + 0.25), -1),
     "label": lambda net, x: tf.argmax(
         net.choice([tf.sigmoid, tf.tanh, nn.relu])(dense(net, x)), -1
     ),

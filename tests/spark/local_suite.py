@@ -190,10 +190,10 @@ def test_a_batch_ends_at_its_size_and_where_the_shape_changes():
 
 
 def test_by_default_a_batch_starts_small_and_has_fewer_rows_beside_a_long_one(spark):
-    texts = ["long " * 200 if number == 3000 else "short" for number in range(4000)]
+    texts = ["long " * 20_000 if number == 3000 else "short" for number in range(4000)]
     data = spark.createDataFrame([(text,) for text in texts], "x string").coalesce(1)
     sizes = column(apply(vouched("texts"), data), "batch")
-    assert (sizes[0], max(sizes) > 64, sizes[3000] <= 64) == (8, True, True)
+    assert (sizes[0], max(sizes) > 64, sizes[3000] <= 8) == (8, True, True)
     assert set(column(apply(vouched("texts").setBatchSize(1000), data), "batch")) == {1000}
 
 

@@ -77,7 +77,8 @@ def _after_mixed(step: Step, first: Mixed) -> Value:
         fact = Fact.CANNOT_RUN
     elif step.op in ("All", "LogicalAnd") and all(map(values.is_shared, others)):
         is_sweep = isinstance(first.fact, Sweep) and len(facts) == 1 and not others
-        fact = first.fact if is_sweep or facts <= {Fact.EVERY, Fact.STRUCTURE} else None
+        is_every = Fact.EVERY in facts and facts <= {Fact.EVERY, Fact.STRUCTURE}
+        fact = Fact.EVERY if is_every else first.fact if is_sweep else fact
     elif step.op.startswith(("Greater", "Less")) and _is_within_a_limit(step):
         fact = Fact.EVERY
     # `tf.math.bincount` finds the largest index, and then clamps it to the size that it was given.

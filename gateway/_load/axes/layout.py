@@ -130,9 +130,14 @@ def same(one: Dim, other: Dim) -> Dim:
     if isinstance(one, Rows) and isinstance(other, Rows):
         if one.blocks == other.blocks:
             return one
-        count = sizes.count_in(one.size)
-        if count and count == sizes.count_in(other.size) and one.repeats == other.repeats:
-            return other if other.blocks == (count,) else one
+        counts = {sizes.count_in(block) for block in (*one.blocks, *other.blocks)}
+        if (len(one.blocks), len(other.blocks), len(counts), one.repeats) == (
+            1,
+            1,
+            1,
+            other.repeats,
+        ):
+            return other if other.blocks == (*counts,) else one
     raise MixingError("pairs the rows with an axis that does not carry the same rows")
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from gateway._load.axes import sizes, values
 from gateway._load.axes.layout import Dim, MixingError, Rows
+from gateway._load.axes.rules.shapes import FOR_EACH_ROW
 from gateway._load.axes.rules.sparse import Sparse
 from gateway._load.axes.sizes import BATCH, Item, Kind, Padding
 from gateway._load.axes.values import Fact, Mixed, Positions, Splits, Tensor, Value
@@ -84,11 +85,11 @@ def _variants(inputs: Sequence[Port]) -> list[list[tuple[Port, int]]]:
 
 def _is_one_for_each(dim: Dim) -> bool:
     """A factor that is not known here is checked on each batch, by the number of its rows."""
-    each = sizes.quotient(dim.size, BATCH) if isinstance(dim, Rows) else None
-    return (
-        isinstance(dim, Rows)
-        and dim.kind is Kind.COUNT
-        and (each == 1 or isinstance(each, sizes.Polynomial))
+    if not isinstance(dim, Rows) or dim.kind is not Kind.COUNT:
+        return False
+    factor = sizes.only_symbol(sizes.quotient(dim.size, BATCH) or 0)
+    return dim == _ROWS or bool(
+        factor and isinstance(factor.key, tuple) and FOR_EACH_ROW in factor.key
     )
 
 

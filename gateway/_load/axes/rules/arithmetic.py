@@ -135,7 +135,8 @@ def _between_positions(op: str, one: Positions, other: Positions) -> Positions |
     are_edges = {one.role, other.role} <= {"starts", "limits"}
     if one.target != other.target or one.shift != 0 or other.shift != 0:
         raise MixingError("compares positions on different axes")
-    if one.target.kind > Kind.COUNT and not are_edges and op not in ("Maximum", "Minimum"):
+    keeps_order = op in ("Maximum", "Minimum") and one.target.kind is Kind.SCATTERED
+    if one.target.kind > Kind.COUNT and not are_edges and not keeps_order:
         raise MixingError("measures across other rows")
     if op in ("Maximum", "Minimum"):
         pick = max if op == "Maximum" else min

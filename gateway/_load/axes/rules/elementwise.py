@@ -57,9 +57,6 @@ def _look_up(step: Step) -> Value:
     keys, default = step.data(1), step.data(2)
     if default.axis is not None:
         return Tensor(layout.broadcast(keys.shape, default.shape))
-    table = step.tensor(0).made
-    if table and "Dense" in table.op and table.attribute("value_shape").shape.dim:
-        raise MixingError("looks up keys that may be vectors")
     return Tensor(keys.shape + default.shape)
 
 

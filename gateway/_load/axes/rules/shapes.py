@@ -1,5 +1,6 @@
 """Has the rules of ops that read a shape, make a tensor from one, or change only the shape."""
 
+import math
 from collections.abc import Sequence
 
 from gateway._load.axes import layout, sizes, values
@@ -9,6 +10,9 @@ from gateway._load.axes.step import RankError, Step, axis_in, refusal, rule
 from gateway._load.axes.values import Columns, Elements, Positions, Splits, Tensor, Value
 from gateway._load.warmup import tensors
 from gateway._tf import dtypes
+
+FOR_EACH_ROW = "for each row"
+"""This is in the key of a factor of the rows that a reshape makes, and that is usually 1."""
 
 _FOLLOWED = (dtypes.INT32.code, dtypes.INT64.code, dtypes.BOOL.code)
 
@@ -112,6 +116,13 @@ def _range(step: Step) -> Value:
     raise MixingError(TAKES_A_SIZE)
 
 
+def _differ_in_symbols(total: Size, rest: Size) -> bool:
+    """Says whether a division may be exact with one input's length taken for another's."""
+    if isinstance(total, int) or isinstance(rest, int):
+        return False
+    return math.gcd(*total.terms.values()) % math.gcd(*rest.terms.values()) == 0
+
+
 def _solved(step: Step, given: Dims, wanted: list[Size]) -> list[Size]:
     """Fills in the size that is given as -1."""
     if -1 not in wanted:
@@ -123,11 +134,8 @@ def _solved(step: Step, given: Dims, wanted: list[Size]) -> list[Size]:
             found = sizes.derived("FloorDiv", total, rest)
         elif count and count == sizes.count_in(rest):
             found = step.unknown()
-        elif count == BATCH and sizes.is_shared(rest):
-            # A row that does not fill whole blocks fails alone, and gives a batch too few rows.
-            if isinstance(rest, int) and isinstance(sizes.quotient(total, BATCH), int):
-                raise MixingError(MIXES)
-            found = BATCH * step.unknown()
+        elif count == BATCH and sizes.is_shared(rest) and _differ_in_symbols(total, rest):
+            found = BATCH * step.unknown(FOR_EACH_ROW)
         else:
             raise MixingError(MIXES)
     return [found if each == -1 else each for each in wanted]

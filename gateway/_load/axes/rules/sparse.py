@@ -68,9 +68,8 @@ def _reshape(step: Step) -> list[Value]:
     rows, *inner = shapes.reshaped(step, (given.rows, *given.inner), step.sizes(2))
     if not isinstance(rows, Rows):
         raise MixingError(MIXES)
-    if rows == given.rows and len(inner) == len(given.inner) == 1:
+    if (rows, *inner) == (given.rows, *given.inner):
         step.ignore_marks_of(1, 2)
-        inner = list(given.inner)
     made = Sparse(given.entries, rows, tuple(inner))
     return [made.indices(), made.dense_shape()]
 
