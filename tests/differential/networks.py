@@ -120,7 +120,8 @@ class Network(Recipe):
 
     def _nudged(self, x, draw):
         if x.dtype != object:
-            return (x * (1 + 1e-6 * draw.standard_normal(x.shape))).astype(x.dtype)
+            by = draw.standard_normal(x.shape)
+            return (x + by * np.where(x == 0, 1e-7, 1e-6 * x)).astype(x.dtype)
         return x
 
     def noise(self, x, want):

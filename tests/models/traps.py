@@ -7,6 +7,7 @@ from models.tuning import floats, record
 
 nn = tf.nn
 W, SLOPE, KERNEL = floats(8, 8) / 2, floats(8), floats(3, 3, 8, 8) / 8
+PADDING = [[0, 0], [1, 1], [2, 1], [0, 0]]
 
 
 def _attention(x):
@@ -16,6 +17,10 @@ def _attention(x):
 
 def _image(x):
     return x[:, :, None] + x[:, None]
+
+
+def _fixed_image(x):
+    return tf.reshape(x[:, 0], [-1, 4, 2, 1]) * SLOPE + SLOPE
 
 
 def _mish(x):
@@ -46,6 +51,10 @@ STEPS = {
     "pad_and_window": lambda x: nn.conv2d(
         tf.pad(_image(x), [[0, 0], [1, 2], [0, 1], [0, 0]]), KERNEL, 1, "SAME"
     ),
+    "padded_1x1": lambda x: nn.conv2d(_fixed_image(x), KERNEL[:1, :1], 2, PADDING),
+    "pad_and_1x1": lambda x: nn.conv2d(
+        tf.pad(_fixed_image(x), PADDING), KERNEL[:1, :1], 2, "VALID"
+    ),
     "pool_of_channels": lambda x: tf.raw_ops.MaxPool(
         input=tf.ensure_shape(x[:, :1, None], [None, 1, 1, 8]) @ W,
         ksize=[1, 1, 1, 2],
@@ -56,7 +65,7 @@ STEPS = {
         tf.reshape(x[:, 0], [-1, 2, 2, 2]),
         KERNEL[:, :, :2, :2],
         [1] * 4,
-        [[0, 0], [1, 1], [2, 1], [0, 0]],
+        PADDING,
     ),
     "negative_order": lambda x: tf.transpose(x, [0, -1, -2]),
     "attention": _attention,

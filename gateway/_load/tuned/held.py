@@ -13,6 +13,7 @@ from gateway._load.warmup import tensors
 from gateway._tf import dtypes
 
 _REWRITTEN = "TensorFlow's optimiser computes it together with its neighbour"
+_STRIDE_FIRST = "the engine would apply a stride before the padding of a 1x1 convolution"
 _WIDE_SIZE = "the engine would compute this size in 32 bits"
 
 _PASSED_OVER = ("Identity", "Snapshot", "StopGradient")
@@ -90,19 +91,32 @@ def _arithmetic_on_sizes(flat: Flat) -> Iterator[Node]:
             pending += () if node.op == "Shape" else node.inputs
 
 
+def _pad_before(flat: Flat, node: Node) -> Node | None:
+    """Returns the Pad that OpenVINO would merge into the node."""
+    before = flat.nodes[node.inputs[0].node]
+    while before.op in _MOVED_PAST_A_PAD and before.inputs:
+        varying = (flat.nodes[each.node] for each in before.inputs)
+        before = next((each for each in varying if not each.is_constant), node)
+    return before if before.op == "Pad" else None
+
+
 def _wrong_in_openvino(flat: Flat, node: Node) -> Iterator[tuple[Node, str]]:
     if node.op in POOLS:
         channels = 1 if node.attribute("data_format").s.startswith(b"NC") else -1
         if any(node.attribute(name).list.i[channels] != 1 for name in ("ksize", "strides")):
             yield node, "the engine would not pool over channels"
-    if node.op in SLIDING and node.attribute("padding").s == b"SAME":
-        before = flat.nodes[node.inputs[0].node]
-        while before.op in _MOVED_PAST_A_PAD and before.inputs:
-            varying = (flat.nodes[each.node] for each in before.inputs)
-            before = next((each for each in varying if not each.is_constant), node)
-        shape = flat.declared_shape(node.inputs[0])
-        if before.op == "Pad" and (shape is None or min(shape[1:]) < 0):
-            yield before, "the engine would lose it before a window that pads an open size"
+    if node.op not in SLIDING:
+        return
+    padding, pad = node.attribute("padding").s, _pad_before(flat, node)
+    shape = flat.declared_shape(node.inputs[0])
+    if pad and padding == b"SAME" and (shape is None or min(shape[1:]) < 0):
+        yield pad, "the engine would lose it before a window that pads an open size"
+    if (
+        node.op.startswith("Conv")
+        and max((flat.declared_shape(node.inputs[1]) or ())[:-2], default=1) < 2
+    ):
+        padders = (pad, node if padding == b"EXPLICIT" else None)
+        yield from ((each, _STRIDE_FIRST) for each in padders if each)
 
 
 def find(flat: Flat) -> dict[str, str]:
