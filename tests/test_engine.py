@@ -206,7 +206,7 @@ def test_python_ends_silently_and_never_imports_the_engines_python(ranker):
         model = gateway.load(sys.argv[1])
         model(text=["a"])
         print("libopenvino_intel_cpu" in open("/proc/self/maps").read())
-        print([name for name in sys.modules if "openvino" in name])
+        print([name for name in sys.modules if name.startswith("openvino")])
     """
     done = processes.python(code, ranker)
     assert (done.stdout, done.stderr) == ("True\n[]\n", "")

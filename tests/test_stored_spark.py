@@ -34,11 +34,12 @@ def test_a_stage_keeps_its_uid_and_tags(seen):
     assert (seen["uid"], seen["tags"]) == ("stored_stage", ["serve"])
 
 
-def test_a_stage_keeps_its_signature_columns_and_batch_size(seen):
-    """The column "size" holds the number of rows in the call, which the stage limits to two."""
-    assert [list(row.items()) for row in seen["stage"]] == [
+@pytest.mark.parametrize(("run", "sizes"), [("stage", (1, 1, 1)), ("vouched", (2, 2, 1))])
+def test_a_stage_keeps_its_signature_columns_and_batch_size(seen, run, sizes):
+    """The column "size" holds the number of rows in the call, so its rows are not independent."""
+    assert [list(row.items()) for row in seen[run]] == [
         [("value", value), ("sum", value + WEIGHT), ("size", size)]
-        for value, size in ((1, 2), (2, 2), (3, 1))
+        for value, size in enumerate(sizes, 1)
     ]
 
 

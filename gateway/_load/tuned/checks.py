@@ -83,8 +83,8 @@ def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
     for call, want in stored:
         before = _declined(hold)
         got = calls.answer(hold, plan, call)
-        gaps = ((comparing.difference(got, want, {}, name), name) for name in {*got, *want})
-        gap, name = max(gaps, default=(0.0, ""))
+        gaps = ((comparing.difference(got, want, {}, name), name) for name in {**got, **want})
+        gap, name = max(gaps, key=lambda each: each[0], default=(0.0, ""))
         if _declined(hold) == before:  # or else TensorFlow has answered in a backend's place
             unchecked.discard(call.signature)
         if gap > checked.tolerance:

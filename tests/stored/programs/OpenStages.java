@@ -18,6 +18,8 @@ public final class OpenStages {
     System.out.println("uid=\"" + stage.uid() + "\"");
     System.out.println("tags=" + stage.tags().jsonEncode(stage.getOrDefault(stage.tags())));
     show("stage", stage, column(spark, "value", Arrays.asList(1f, 2f, 3f)));
+    stage.setAssumeIndependentRows(true);
+    show("vouched", stage, column(spark, "value", Arrays.asList(1f, 2f, 3f)));
     show("null", stage, column(spark, "value", Arrays.asList((Float) null)));
     PipelineModel pipeline = PipelineModel.load(arguments[0] + "/spark-pipeline");
     show("pipeline", pipeline, column(spark, "x", List.of(1f, 2f)));
