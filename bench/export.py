@@ -19,7 +19,8 @@ from tensorflow.python.saved_model import loader_impl
 
 from bench.figures import BATCHES
 from gateway._load import warmup
-from gateway._load.warmup import messages, records
+from gateway._load.warmup import messages
+from gateway._tf import records
 
 random = np.random.default_rng(0)
 _SENTENCE = (

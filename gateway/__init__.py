@@ -5,7 +5,6 @@ names start with an underscore are internal.
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,11 +18,11 @@ if TYPE_CHECKING:
     from gateway._api.signature import Result, Signature
     from gateway._api.trace import Trace
     from gateway._api.values import Ragged, Sparse
-    from gateway._errors import GatewayError, StatusCode
-    from gateway._load.plan import TensorSpec
-    from gateway._load.watch.status import ModelStatus, RolloutEvent
+    from gateway._errors import GatewayError, Reason, StatusCode
+    from gateway._graph.specs import TensorSpec
     from gateway._ops.resolve import load_library
     from gateway._tf.runtime import Stats, stats
+    from gateway._watch.status import ModelStatus, RolloutEvent
 
 __all__ = [
     "GatewayError",
@@ -31,6 +30,7 @@ __all__ = [
     "Model",
     "ModelStatus",
     "Ragged",
+    "Reason",
     "Result",
     "RolloutEvent",
     "Signature",
@@ -52,27 +52,24 @@ _HOMES = {
     "GatewayError": "_errors",
     "Metrics": "_api.metrics",
     "Model": "_api.model",
-    "ModelStatus": "_load.watch.status",
+    "ModelStatus": "_watch.status",
     "Ragged": "_api.values",
+    "Reason": "_errors",
     "Result": "_api.signature",
-    "RolloutEvent": "_load.watch.status",
+    "RolloutEvent": "_watch.status",
     "Signature": "_api.signature",
     "Sparse": "_api.values",
     "Stats": "_tf.runtime",
     "StatusCode": "_errors",
-    "TensorSpec": "_load.plan",
+    "TensorSpec": "_graph.specs",
     "Trace": "_api.trace",
     "example": "_api.example",
     "load": "_api.loading",
     "load_library": "_ops.resolve",
     "stats": "_tf.runtime",
     "watch": "_api.loading",
-    "_Fetched": "_api.model",
+    "_Fetched": "_api.model",  # `Model.run` returns it, and a pickle names it
 }
-
-# A pickle names the module that a class was in when it was written. This one has all those classes.
-for _former in ("_metrics", "_model", "_plan", "_runtime", "_signature", "_values"):
-    sys.modules[f"gateway.{_former}"] = sys.modules[__name__]
 
 # These import TensorFlow, so `import *` and `dir` leave them out.
 _EXPORT_HELPERS = ("export", "transform")

@@ -2,7 +2,10 @@
 
 import enum
 
+from gateway._public import public
 
+
+@public
 class StatusCode(enum.IntEnum):
     """Says what kind of failure it was. These are TensorFlow's status codes."""
 
@@ -24,16 +27,39 @@ class StatusCode(enum.IntEnum):
     UNAUTHENTICATED = 16
 
 
-class GatewayError(Exception):
-    """Reports a failed load or call. Java's GatewayException has the same message and code."""
+@public
+class Reason(enum.Enum):
+    """Names the failures that a program may want to handle, whatever their status code."""
 
-    def __init__(self, message: str, code: StatusCode = StatusCode.INVALID_ARGUMENT) -> None:
+    OTHER = enum.auto()
+    WARM_UP_FAILED = enum.auto()
+    CHECK_FAILED = enum.auto()
+    INCOMPATIBLE_VERSION = enum.auto()
+
+
+@public
+class GatewayError(Exception):
+    """Reports a failed load or call. Java's GatewayException has the same message and fields."""
+
+    def __init__(
+        self,
+        message: str,
+        code: StatusCode = StatusCode.INVALID_ARGUMENT,
+        reason: Reason = Reason.OTHER,
+    ) -> None:
         super().__init__(message)
         self.code = code
+        self.reason = reason
 
 
-class SupersededError(Exception):
-    """Says that a watched model has moved on from the version that a call named. Nothing ran."""
+def check_failed(said: str) -> GatewayError:
+    message = f"The model failed its check: {said}"
+    return GatewayError(message, StatusCode.FAILED_PRECONDITION, Reason.CHECK_FAILED)
+
+
+def closed() -> GatewayError:
+    message = "The model is closed. Load it again to call it."
+    return GatewayError(message, StatusCode.FAILED_PRECONDITION)
 
 
 def from_native(message: bytes, code: int) -> Exception:
@@ -41,6 +67,4 @@ def from_native(message: bytes, code: int) -> Exception:
 
     The message comes as bytes, since TensorFlow may quote a caller's binary data in it.
     """
-    if code < 0:
-        return SupersededError()
     return GatewayError(message.decode(errors="replace"), StatusCode(code))

@@ -1,7 +1,11 @@
 """Binds the native core. native/python/module.cc implements it, and any thread may call it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
+
+Layout: TypeAlias = tuple[int, int | None, list[str]]
+"""This has the id of the version that answered a call, its number, and the outputs' names."""
+_Outputs: TypeAlias = list[tuple[int, list[tuple[int, list[int], Any]]]]
 
 def open_runtime(library: str, quiet: bool, /) -> None: ...
 def tensorflow_version() -> str: ...
@@ -21,16 +25,16 @@ def difference(dtype: int, got: bytes, wanted: bytes, least_floor: float, /) -> 
     """native/core/values/compare.h describes this and the three before it."""
 
 def stats() -> tuple[int, int, int]: ...
-def load(plan: object, /) -> Hold:
+def load(plan: object, /) -> ModelRef:
     """Opens a session for a `gateway._load.plan.Plan`."""
 
-def open_engine(library: str, /) -> None:
+def open_openvino(library: str, /) -> None:
     """Opens OpenVINO's C library. Only the first call that succeeds has an effect."""
 
 def trim_heap() -> None:
     """Gives the system back the memory that has been freed."""
 
-class Parts:
+class Partitions:
     """Keeps the parts that the engine has compiled, until a model takes them over."""
 
     def compile(self, part: object, /) -> int:
@@ -38,19 +42,19 @@ class Parts:
 
     def clear(self) -> None: ...
 
-def writes(hold: int, /) -> dict[str, int]:
+def writes(ref: int, /) -> dict[str, int]:
     """Maps each of the plan's `writers` that calls have run to the number of those calls."""
 
-def hold_version(hold: int, version: int, /) -> Hold:
-    """Returns a hold on that version of a model, which no swap affects."""
+def ref_to_version(ref: int, /) -> ModelRef:
+    """Returns a reference to the current version of a model, which no swap affects."""
 
 def retire(version: int, /) -> None:
     """Closes the hold on a version that `Versions.swap` has returned."""
 
-def close_within(hold: int, seconds: float, /) -> bool:
+def close_within(ref: int, seconds: float, /) -> bool:
     """Closes a hold, and says whether its calls ended, and its model was freed, in that time."""
 
-def cancel_runs(hold: int, /) -> None:
+def cancel_runs(ref: int, /) -> None:
     """Stops what can be stopped of a model's runs, and fails later ones, unless it is closed."""
 
 class Scratch:
@@ -75,41 +79,33 @@ class Job:
         """Has the ticket posted when the call ends, or now if it has."""
 
     def cancel(self) -> None: ...
-    def wait(self) -> None:
-        """Waits for a job that has no outputs, and raises its error. A signal cancels it."""
-
     def collect(
         self, empty: Callable[..., Any], dtypes: dict[int, Any], /
-    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
-        """Returns what `Hold.call` would have, once, when the call has ended."""
+    ) -> tuple[_Outputs, Layout | None]:
+        """Returns what `ModelRef.call` would have, once, when the call has ended."""
 
 class Versions:
     """Swaps the versions of a watched model in. It has no hold on that model itself."""
 
-    def open(self) -> Hold:
+    def open(self) -> ModelRef:
         """Makes the watched model, as yet with no version, and returns the first hold on it."""
 
     def is_held(self) -> bool: ...
-    def swap(self, version: int, description: bytes, /) -> int:
+    def swap(self, version: int, number: int, description: bytes, /) -> int:
         """Takes over a hold by its id, and returns the id to retire, or zero."""
 
     def vacate(self, failure: str, /) -> int:
         """Begins a gap, in which calls wait or else fail so. Returns the id to close, or zero."""
 
     def describe(self, description: bytes, /) -> None: ...
-    def post(self, status: bytes, events: list[bytes], /) -> None:
-        """Replaces the status that Java reads, and adds to its events."""
+    def set_status(self, status: bytes, /) -> None: ...
 
-class Hold:
-    """Keeps a model loaded until it is closed or collected.
-
-    A `version` is the id of the watched model's version whose routes the caller knows, and zero for
-    any other model. One that has been retired raises SupersededError.
-    """
+class ModelRef:
+    """Keeps a model loaded until it is closed or collected."""
 
     @property
     def id(self) -> int: ...
-    def another(self) -> Hold:
+    def another(self) -> ModelRef:
         """Returns a second hold on the same model, to be closed separately."""
 
     def hand_over(self) -> int:
@@ -120,66 +116,75 @@ class Hold:
     def release(self) -> None:
         """Closes it without waiting."""
 
-    def signature(self, version: int, key: str | None) -> int: ...
-    def respell(self, version: int, signature: int, names: Sequence[str], /) -> int: ...
-    def narrow(self, route: int, outputs: Sequence[str], /) -> int: ...
+    def signature(self, key: str | None) -> int:
+        """Returns the index of a signature or, for None, of the default one."""
+
+    def await_version(self) -> None:
+        """Waits while a watched model has no version."""
+
+    def select(
+        self,
+        key: str | None,
+        inputs: Sequence[str],
+        outputs: Sequence[str] = (),
+        fetches: Sequence[str] = (),
+    ) -> int:
+        """Numbers a selector, which native/core/serving/selector.h describes."""
+
+    def select_by_graph_names(
+        self, feeds: Sequence[str], fetches: Sequence[str], targets: Sequence[str], /
+    ) -> int: ...
     def perform(self, action: object, /) -> None:
         """Runs a `gateway._load.plan.Action`."""
 
-    def extend(self, extension: object, parts: Parts, /) -> None:
+    def extend(self, extension: object, parts: Partitions, /) -> None:
         """Adds a `gateway._load.plan.Extension`, once, while no call is in flight."""
 
     def add_nodes(self, extension: object, /) -> None:
         """Adds the graph of a `gateway._load.plan.Extension`, while no call is in flight."""
 
-    def divert(self, route: int, fetches: Sequence[str], /) -> int:
-        """Returns a route with that one's inputs, which fetches these tensors instead."""
+    def partition_counts(self) -> list[tuple[int, int]]:
+        """Says for each partition how many runs its backend has answered and declined."""
 
-    def part_counts(self, version: int, /) -> list[tuple[int, int]]:
-        """Says for each part how many runs the engine has answered, and how many it declined."""
-
-    def by_names(
-        self, version: int, feeds: Sequence[str], fetches: Sequence[str], targets: Sequence[str], /
-    ) -> int: ...
     def metrics(self, key: str, /) -> list[int]: ...
-    def warm(self, route: int, arguments: list[Any], /) -> None:
-        """Runs a route without counting the call, and drops its outputs."""
+    def warm(self, selector: int, arguments: list[Any], /) -> None:
+        """Makes a call that no meter counts, and drops its outputs."""
 
-    def try_rows(self, signature: int, requests: list[list[Any]], /) -> str:
-        """Runs rows of these arguments together and alone. Returns how they differ, or ""."""
+    def try_rows(self, signature: int, requests: list[tuple[int, list[Any]]], /) -> str:
+        """Runs rows of these calls together and alone. Returns how they differ, or ""."""
 
     def allow_batching(self, signature: int, lengths: Sequence[str], /) -> None:
         """Lets calls be joined if these tensors are equal for them. None may have been made."""
 
-    def sit_out_gap(
-        self, key: str | None, timeout_ms: int, waited_ns: int, is_async: bool, /
-    ) -> Job | None:
-        """Returns a job that raises SupersededError once a watched model has a version again."""
-
     def begin(
-        self, version: int, route: int, arguments: list[Any], timeout_ms: int, waited_ns: int, /
+        self, selector: int, known_version: int, arguments: list[Any], timeout_ms: int, /
     ) -> Job: ...
     def answer(
         self,
-        route: int,
+        selector: int,
         arguments: list[Any],
         empty: Callable[..., Any],
         dtypes: dict[int, Any],
         /,
-    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
-        """Runs a route as `call` does, without counting the call."""
+    ) -> _Outputs:
+        """Makes a call that no meter counts."""
 
     def call(
         self,
-        version: int,
-        route: int,
+        selector: int,
+        known_version: int,
         arguments: list[Any],
         timeout_ms: int,
-        waited_ns: int,
         interruptible: bool,
         trace: dict[str, Any] | Literal[False],
         empty: Callable[..., Any],
         dtypes: dict[int, Any],
         /,
-    ) -> list[tuple[int, list[tuple[int, list[int], Any]]]]:
-        """Runs a route. A dict for `trace` is given the fields of native/core/engine/trace.h."""
+    ) -> tuple[_Outputs, Layout | None]:
+        """Returns the outputs, and their layout unless the known version has answered.
+
+        A dict for `trace` is given the fields of native/core/session/trace.h.
+        """
+
+def call_java(method: int, callback: int, request: bytes, /) -> bytes | None:
+    """Calls a Callback.java. Returns None if that has been collected."""

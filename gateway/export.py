@@ -12,10 +12,11 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._export import captures, discovery, hoisting, writing
 from gateway._export import examples as _examples
 from gateway._export import warm_up as _warm_up
+from gateway._graph import saved_model, tables
 from gateway._load import loader, warmup
 from gateway._load.options import Options
-from gateway._load.read import saved_model, source, tables
 from gateway._save import publishing
+from gateway._sources import source
 from gateway._tf.runtime import runtime
 
 __all__ = ["save"]

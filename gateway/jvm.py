@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["export", "start"]
 
-_INSTALLATION_PROPERTY = "savedmodel.gateway.installation"  # Installation.java reads it
+_RUNNING_PROPERTY = "savedmodel.gateway.running"  # Installation.java reads it
 
 
 def _start(options: Iterable[str], classpath: list[str]) -> None:
@@ -38,8 +38,8 @@ def _announce() -> None:
     """Tells Java that its Python is this one."""
     import jpype
 
-    description = environment.describe(running=True).hex()
-    jpype.JClass("java.lang.System").setProperty(_INSTALLATION_PROPERTY, description)
+    description = f"{environment.build()}\n{environment.describe(running=True).hex()}"
+    jpype.JClass("java.lang.System").setProperty(_RUNNING_PROPERTY, description)
 
 
 def start(classpath: Iterable[str | os.PathLike[str]] = (), *, options: Iterable[str] = ()) -> None:
@@ -69,8 +69,8 @@ def start(classpath: Iterable[str | os.PathLike[str]] = (), *, options: Iterable
 def export(model: "Model") -> Any:
     """Returns the same session, as a Java `savedmodel.gateway.SavedModelBundle`.
 
-    Each side closes its own hold, and the model is freed when both have. It starts a JVM if none
-    is running.
+    Each side closes its own reference, and the model is freed when both have. It starts a JVM
+    if none is running.
     """
     import jpype
 
@@ -81,19 +81,19 @@ def export(model: "Model") -> Any:
     bundle = jpype.JClass("savedmodel.gateway.SavedModelBundle").class_
     adopt = bundle.getDeclaredMethod("adopt", jpype.JArray(jpype.JByte))
     adopt.setAccessible(True)
-    hold = model._versions.hold.another()
+    ref = model._versions.ref.another()
     source = model._versions.source
     message = wire.encode(
-        describe.of_model(hold.id, source)
+        describe.of_model(ref.id, source)
         if isinstance(source, Version)
-        else watches.share(hold.id, source)
+        else watches.share(ref.id, source)
     )
     try:
         adopted = adopt.invoke(None, [jpype.JArray(jpype.JByte)(message)])
     except jpype.JClass("java.lang.reflect.InvocationTargetException") as error:
-        hold.close()
+        ref.close()
         raise GatewayError(
             str(error.getCause().getMessage()), StatusCode.FAILED_PRECONDITION
         ) from None
-    hold.hand_over()
+    ref.hand_over()
     return adopted

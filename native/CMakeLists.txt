@@ -92,6 +92,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cc)
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${python_sources})
 gateway_target(_native)
+target_include_directories(_native SYSTEM PRIVATE ${jni_headers})
 target_link_libraries(_native PRIVATE gateway_core)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/_lib")
 

@@ -42,24 +42,22 @@ class _Inbox:
 _inboxes = weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Inbox]()
 
 
-async def call_async(job: _native.Job, collect: Callable[[], "_T | Call[_T]"]) -> _T:
+async def call_async(job: _native.Job, collect: Callable[[], _T]) -> _T:
     """Python names this in its warning of a call that was never awaited."""
     loop = asyncio.get_running_loop()
     if loop not in _inboxes:
         _inboxes[loop] = _Inbox()
     await _inboxes[loop].wait_for(job, loop)
-    outcome = collect()
-    return await outcome if isinstance(outcome, Call) else outcome
+    return collect()
 
 
 class Call(Coroutine[Any, Any, _T]):
     """Is the coroutine of a call that has begun.
 
     A plain one would not do: if its task is cancelled before its first step, none of its code runs.
-    A job that has only waited for a version is collected as the call that follows it.
     """
 
-    def __init__(self, job: _native.Job, collect: Callable[[], "_T | Call[_T]"]) -> None:
+    def __init__(self, job: _native.Job, collect: Callable[[], _T]) -> None:
         self._job = job
         self._steps = call_async(job, collect)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gateway._api.values import Array, Ragged, Sparse, Value
-from gateway._load.plan import KINDS
+from gateway._graph.specs import KINDS
 from gateway._tf import dtypes
 
 _STRING, _BFLOAT16 = dtypes.STRING.code, dtypes.BFLOAT16.code

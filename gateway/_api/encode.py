@@ -1,6 +1,6 @@
 """Turns a Python caller's value into an argument for the core, which checks and converts it.
 
-gateway/_load/arguments.py describes an argument. Flattener.java does this job for Java's values,
+gateway/_tf/arguments.py describes an argument. Flattener.java does this job for Java's values,
 and reports the same flaws in the same words.
 """
 
@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from gateway._api.values import MAX_ADDED, MAX_DEPTH, Array, taken_apart
-from gateway._load.arguments import INVALID, ROWS, SPARSE, Argument, Part
 from gateway._tf import dtypes
+from gateway._tf.arguments import INVALID, ROWS, SPARSE, Argument, Part
 
 _UNKNOWN, _STRING = dtypes.OTHER.code, dtypes.STRING.code
 _NUMERIC = {

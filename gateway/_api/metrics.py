@@ -2,15 +2,16 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._public import public
 
 _IN_FLIGHT, _ERRORS, _TIME, _REFUSALS, _QUEUE_TIME, _BATCHES, _BATCH_ROWS, _BY_CODE = range(8)
 _BUCKETS = _BY_CODE + len(StatusCode)
 _BOUNDS, _COUNTS = slice(_BUCKETS, None, 2), slice(_BUCKETS + 1, None, 2)
 
 
+@public
 class Metrics:
     """Holds one reading of a signature's counters, which does not change afterwards.
 
@@ -21,14 +22,6 @@ class Metrics:
     def __init__(self, words: Sequence[int], version: int | None) -> None:
         self._words = words  # as native/core/scheduling/meter.h lays them out
         self._version = version
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of the first release has only the errors and the time before its buckets."""
-        errors, time, *buckets = words = state["_words"]
-        sums = [0, errors, time] + [0] * (_BUCKETS - 3)
-        sums[_BY_CODE + StatusCode.UNKNOWN - 1] = errors
-        self._words = words if len(words) % 2 else [*sums, *buckets]
-        self._version = state["_version"]
 
     @property
     def calls(self) -> int:

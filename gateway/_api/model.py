@@ -7,34 +7,34 @@ from typing import Any, Self
 
 from gateway import _native
 from gateway._api.encode import encode
-from gateway._api.listeners import Listener
-from gateway._api.poller import Poller
 from gateway._api.signature import Result, Signature, Signatures, call, milliseconds
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
-from gateway._load.plan import Origin, Plan, Version
-from gateway._load.watch.status import ModelStatus, moment
-from gateway._load.watch.watcher import Watcher
+from gateway._load.options import listed
+from gateway._load.plan import Origin, Plan
+from gateway._public import public
+from gateway._watch.listeners import Listener
+from gateway._watch.status import ModelStatus, moment
+from gateway._watch.watcher import Watcher
 
 
+@public
 class _Fetched(list[Any]):
     """Lists the values that `Model.run` fetched, and says which version made them."""
 
     version: int | None
 
 
+@public
 class Model:
     """Runs a loaded SavedModel. It comes from `load` or `watch`, never from its constructor.
 
-    Any number of threads may call it at once. It has one hold on the model, which ends when it is
-    closed, or when it and all its signatures have been collected.
+    Any number of threads may call it at once. It has one reference to the model, which ends when
+    it is closed, or when it and all its signatures have been collected.
     """
 
-    def __init__(
-        self, hold: _native.Hold, source: Plan | Watcher, poller: Poller | None = None
-    ) -> None:
-        self._versions = Versions(hold, source)
-        self._poller = poller
+    def __init__(self, ref: _native.ModelRef, source: Plan | Watcher) -> None:
+        self._versions = Versions(ref, source)
         self._signatures = Signatures(self._versions)
         self._default = Signature(self._versions, None)
 
@@ -56,7 +56,7 @@ class Model:
 
     def __call__(self, /, *unnamed: Any, **inputs: Any) -> Result:
         """Calls the signature "serving_default", else the only one."""
-        return self._default(*unnamed, **inputs)
+        return self._default._call(unnamed, inputs, False)
 
     def call_async(self, /, *unnamed: Any, **inputs: Any) -> Coroutine[Any, Any, Result]:
         """Begins a call of the same signature, as `Signature.call_async` describes."""
@@ -74,22 +74,17 @@ class Model:
 
         `targets` are nodes to run for their effect. `timeout` is in seconds.
         """
-        given = feeds or {}
-        names = list(given), listed(fetches), listed(targets)
-        hold, limit = self._versions.hold, milliseconds(timeout)
-
-        def attempt(version: Version, waited: int, values: Iterable[Any]) -> _Fetched:
-            route = hold.by_names(version.id, *names)
-            arguments = list(map(encode, values))
-            result = _Fetched(call(hold, version.id, route, arguments, limit, waited))
-            result.version = version.plan.version
-            return result
-
-        return self._versions.call("", limit, attempt, given.values())
+        given, ref = feeds or {}, self._versions.ref
+        selector = ref.select_by_graph_names(list(given), listed(fetches), listed(targets))
+        arguments = list(map(encode, given.values()))
+        outputs, layout = call(ref, selector, 0, arguments, milliseconds(timeout))
+        result = _Fetched(outputs)
+        result.version = layout[1] if layout else None
+        return result
 
     def status(self) -> ModelStatus:
         """Says what is served and since when, and for a watch what is loading or was rejected."""
-        self._versions.hold.require_open()
+        self._versions.ref.require_open()
         source = self._versions.source
         if isinstance(source, Watcher):
             return source.status()
@@ -101,17 +96,16 @@ class Model:
         if isinstance(source := self._versions.source, Watcher):
             source.tell(self._versions.listeners)
 
-    def _order(self, pinned: int | None) -> None:
-        self._versions.hold.require_open()
-        watcher = self._versions.watcher
-        watcher.wait(watcher.order(pinned))
+    def _pin(self, pinned: int | None) -> None:
+        self._versions.ref.require_open()
+        self._versions.watcher.pin(pinned)
 
     def pin(self, version: int) -> None:
         """Serves this version of a watched model, whichever others there are or come.
 
         It returns once that is served. If it cannot be, it raises, and the earlier pin stays.
         """
-        self._order(operator.index(version))
+        self._pin(operator.index(version))
 
     def roll_back(self) -> int:
         """Pins the older version that was served last, else the newest older one. Returns it."""
@@ -120,7 +114,7 @@ class Model:
 
     def unpin(self) -> None:
         """Follows the folder again, and returns once the newest version that passes is served."""
-        self._order(None)
+        self._pin(None)
 
     def save(self, folder: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Writes a whole SavedModel, with the variables and mutable tables as they are now.
@@ -134,14 +128,12 @@ class Model:
         """
         from gateway._save import saving
 
-        hold, source = self._versions.hold, self._versions.source
-        watcher = source if isinstance(source, Watcher) else None
-
-        def attempt(version: Version) -> None:
-            origin = Origin.of(version.plan)
-            saving.save(hold.id, version.id, origin, folder, watcher, partial=partial)
-
-        self._versions.run(attempt)
+        ref, source = self._versions.ref, self._versions.source
+        if isinstance(source, Watcher):
+            ref.await_version()  # here a signal can end the wait
+            source.save(ref.id, folder, partial=partial)
+        else:
+            saving.save(ref.id, Origin.of(source.plan), folder, partial=partial)
 
     def close(self) -> None:
         """Waits for the calls in flight, async and abandoned ones too, and lets go of the model.
@@ -149,16 +141,16 @@ class Model:
         Closing again does nothing. In a signal handler that has interrupted a call it does not
         wait, and that call goes on.
         """
-        self._versions.hold.close()
-        if self._poller:
-            self._poller.stop_unless_held()
+        self._versions.ref.close()
+        if isinstance(source := self._versions.source, Watcher):
+            source.stop_unless_used()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *raised: object) -> None:
         if raised and raised[0] in (KeyboardInterrupt, SystemExit):
-            self._versions.hold.release()  # nobody wants to wait for the work now
+            self._versions.ref.release()  # nobody wants to wait for the work now
         else:
             self.close()
 
@@ -170,7 +162,3 @@ class Model:
     def __repr__(self) -> str:
         name = self._plan.name
         return f"<gateway.Model {name!r} with signatures {list(self._signatures)}>"
-
-
-def listed(one_or_many: Any) -> list[Any]:
-    return [one_or_many] if isinstance(one_or_many, str | os.PathLike) else list(one_or_many)

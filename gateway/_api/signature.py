@@ -1,12 +1,10 @@
 """Calls one function of a model, in whichever version the model is serving."""
 
-import contextlib
-import copy
 import functools
 import math
 import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,12 +15,12 @@ from gateway._api.decode import BUFFER_DTYPES, decode
 from gateway._api.encode import encode
 from gateway._api.metrics import Metrics
 from gateway._api.versions import Versions
-from gateway._errors import GatewayError, StatusCode, SupersededError
-from gateway._load.arguments import Argument, routed
-from gateway._load.plan import TensorSpec, Version
+from gateway._errors import GatewayError, StatusCode
+from gateway._graph.specs import TensorSpec
+from gateway._public import public
+from gateway._tf.arguments import Argument
 
 if TYPE_CHECKING:
-    from gateway._api import awaiting
     from gateway._api.trace import Trace
 
 _LONGEST_TIMEOUT = 1e9  # seconds; TensorFlow counts in microseconds, and would overflow
@@ -37,28 +35,26 @@ def milliseconds(timeout: float | None) -> int:
 
 
 def call(
-    hold: _native.Hold,
-    version: int,
-    route: int,
+    ref: _native.ModelRef,
+    selector: int,
+    known_version: int,
     arguments: list[Argument],
     timeout_ms: int,
-    waited_ns: int,
     trace: dict[str, Any] | Literal[False] = False,
-) -> list[Any]:
+) -> tuple[list[Any], "_native.Layout | None"]:
     gets_signals = threading.get_ident() == threading.main_thread().ident
     try:
-        outputs = hold.call(
-            version,
-            route,
+        outputs, layout = ref.call(
+            selector,
+            known_version,
             arguments,
             timeout_ms,
-            waited_ns,
             gets_signals,
             trace,
             np.empty,
             BUFFER_DTYPES,
         )
-        return list(map(decode, outputs))
+        return list(map(decode, outputs)), layout
     except ValueError as error:
         _explain(error)
         raise
@@ -74,6 +70,7 @@ def _explain(error: ValueError) -> None:
         ) from None
 
 
+@public
 class Result(dict[str, Any]):
     """Maps the name of each output of one call to its value. It outlives its model."""
 
@@ -82,43 +79,33 @@ class Result(dict[str, Any]):
     """This is the number of the version folder that made it, if the model came from one."""
 
 
-class _Bound:
-    """Holds the route and the specs that a signature has in one version."""
+class _Route:
+    """Stands for a signature with its inputs in one order, in whichever version is served."""
 
-    def __init__(self, hold: _native.Hold, version: Version, key: str | None) -> None:
-        keys = [signature.key for signature in version.plan.signatures]
-        self.version = version
-        index = version.plan.default_signature if key is None else -1
-        if key in keys:
-            index = keys.index(key)
-        # The core words the error for a key that is not there, for both languages.
-        self.route = index if index >= 0 else hold.signature(version.id, key)
-        plan = version.plan.signatures[self.route]
-        self.key = plan.key
-        self.inputs = {port.spec.name: port.spec for port in plan.inputs}
-        self.outputs = {port.spec.name: port.spec for port in plan.outputs}
+    def __init__(self, selector: int) -> None:
+        self.selector = selector
+        self.layout: _native.Layout = 0, None, []
+        """The core sends a new layout with the first reply from each version."""
 
-    def routed(
-        self,
-        hold: _native.Hold,
-        inputs: dict[str, Any],
-        encoder: Callable[[Any], Argument] = encode,
-    ) -> tuple[int, list[Argument]]:
-        return routed(hold, self.version.id, self.route, self.inputs.keys(), inputs, encoder)
-
-    def result(self, outputs: list[Any]) -> Result:
-        result = Result(zip(self.outputs, outputs, strict=True))
-        result.version = self.version.plan.version
+    def result(
+        self, known: "_native.Layout", outputs: list[Any], newer: "_native.Layout | None"
+    ) -> Result:
+        if newer:
+            known = self.layout = newer
+        result = Result(zip(known[2], outputs, strict=True))
+        result.version = known[1]
         return result
 
-    def collect(self, job: _native.Job) -> Result:
+    def collect(self, known: "_native.Layout", job: _native.Job) -> Result:
         try:
-            return self.result(list(map(decode, job.collect(np.empty, BUFFER_DTYPES))))
+            outputs, newer = job.collect(np.empty, BUFFER_DTYPES)
+            return self.result(known, list(map(decode, outputs)), newer)
         except ValueError as error:
             _explain(error)
             raise
 
 
+@public
 class Signature:
     """Calls one function of a model. It takes inputs by name, and gives a dict of outputs by name.
 
@@ -130,105 +117,79 @@ class Signature:
         self._versions = versions
         self._key = key
         self._timeout_ms = timeout_ms
-        self._bound: _Bound | None = None
-
-    def _in(self, version: Version) -> _Bound:
-        bound = self._bound
-        if bound is None or bound.version is not version:
-            bound = self._bound = _Bound(self._versions.hold, version, self._key)
-        return bound
+        self._routes: dict[tuple[str, ...], _Route] = {}
 
     @property
     def key(self) -> str:
-        return self._versions.run(self._in).key
+        return self._versions.signature(self._key).key
 
     @property
     def inputs(self) -> Mapping[str, TensorSpec]:
-        return MappingProxyType(self._versions.run(self._in).inputs)
+        ports = self._versions.signature(self._key).inputs
+        return MappingProxyType({port.spec.name: port.spec for port in ports})
 
     @property
     def outputs(self) -> Mapping[str, TensorSpec]:
-        return MappingProxyType(self._versions.run(self._in).outputs)
+        ports = self._versions.signature(self._key).outputs
+        return MappingProxyType({port.spec.name: port.spec for port in ports})
 
     def with_timeout(self, seconds: float) -> "Signature":
         """Returns the same function, whose calls stop with DEADLINE_EXCEEDED after that time."""
-        return Signature(self._versions, self._key, milliseconds(seconds))
+        limited = Signature(self._versions, self._key, milliseconds(seconds))
+        limited._routes = self._routes
+        return limited
 
     def metrics(self) -> Metrics:
         """Counts its calls so far, from both languages and over all versions."""
         key = self.key if self._key is None else self._key  # the counters outlast its version
-        return Metrics(self._versions.hold.metrics(key), self._versions.current.plan.version)
+        return Metrics(self._versions.ref.metrics(key), self._versions.current.plan.version)
 
     def __call__(self, /, *unnamed: Any, **inputs: Any) -> Result:
-        if unnamed:
-            raise self._unnamed_error()
-        return self._versions.call(self._key, self._timeout_ms, self._call, inputs)
+        return self._call(unnamed, inputs, False)
 
     def trace(self, /, *unnamed: Any, **inputs: Any) -> "Trace":
         """Makes one real call, unbatched, and times each of its stages and ops."""
-        if unnamed:
-            raise self._unnamed_error()
-        return self._versions.call(self._key, self._timeout_ms, self._trace, inputs)
+        from gateway._api.trace import Trace
+        from gateway._trace.timeline import Taken
+
+        of_core, start = dict[str, Any](), time.time_ns()
+        result, end = self._call(unnamed, inputs, of_core), time.time_ns()
+        title = f'Signature "{self.key}" of "{self._versions.current.plan.name}"'
+        return Trace(result, Taken(title, start, end, **of_core))
 
     def call_async(self, /, *unnamed: Any, **inputs: Any) -> Coroutine[Any, Any, Result]:
         """Begins a call, and returns a coroutine for asyncio that gives its result or its error.
 
         The inputs may be reused at once. Cancelling the task that awaits it gives the call up.
         """
-        try:
-            if unnamed:
-                raise self._unnamed_error()
-            return self._begin(inputs, encode, 0)
-        except GatewayError as error:
-            from gateway._api import awaiting
-
-            return awaiting.failed(error)
-
-    def _unnamed_error(self) -> GatewayError:
-        names = ", ".join(f"{name}=..." for name in self.inputs)
-        return GatewayError(f'Signature "{self.key}" takes its inputs by name: ({names}).')
-
-    def _begin(
-        self, inputs: dict[str, Any], encoder: Callable[[Any], Argument], waited: int
-    ) -> "awaiting.Call[Result]":
         from gateway._api import awaiting  # asyncio is slow to import
 
-        hold, gap = self._versions.hold, None
-        while gap is None:
-            try:
-                bound = self._in(version := self._versions.current)
-                route, arguments = bound.routed(hold, inputs, encoder)
-                job = hold.begin(version.id, route, arguments, self._timeout_ms, waited)
-            except SupersededError:
-                gap = hold.sit_out_gap(self._key, self._timeout_ms, waited, True)
-            else:
-                return awaiting.Call(job, functools.partial(bound.collect, job))
-        start = time.monotonic_ns()
-        kept = {name: copy.deepcopy(encoder(value)) for name, value in inputs.items()}
+        try:
+            route, arguments = self._route(unnamed, inputs), list(map(encode, inputs.values()))
+            known = route.layout
+            job = self._versions.ref.begin(route.selector, known[0], arguments, self._timeout_ms)
+        except GatewayError as error:
+            return awaiting.failed(error)
+        return awaiting.Call(job, functools.partial(route.collect, known, job))
 
-        def resume() -> "awaiting.Call[Result]":
-            with contextlib.suppress(SupersededError):
-                gap.wait()
-            return self._begin(kept, tuple, waited + time.monotonic_ns() - start)
+    def _route(self, unnamed: tuple[Any, ...], inputs: dict[str, Any]) -> _Route:
+        if unnamed:
+            listed = ", ".join(f"{name}=..." for name in self.inputs)
+            raise GatewayError(f'Signature "{self.key}" takes its inputs by name: ({listed}).')
+        if not (route := self._routes.get(names := tuple(inputs))):
+            route = self._routes[names] = _Route(self._versions.ref.select(self._key, names))
+        return route
 
-        return awaiting.Call(gap, resume)
-
-    def _trace(self, version: Version, waited: int, inputs: dict[str, Any]) -> "Trace":
-        from gateway._api.trace import Trace
-        from gateway._trace.timeline import Taken
-
-        hold, bound, of_core = self._versions.hold, self._in(version), dict[str, Any]()
-        start = time.time_ns()
-        outputs = call(
-            hold, version.id, *bound.routed(hold, inputs), self._timeout_ms, waited, of_core
-        )
-        end, title = time.time_ns(), f'Signature "{bound.key}" of "{version.plan.name}"'
-        return Trace(bound.result(outputs), Taken(title, start, end, waited, **of_core))
-
-    def _call(self, version: Version, waited: int, inputs: dict[str, Any]) -> Result:
-        hold, bound = self._versions.hold, self._in(version)
-        route, arguments = bound.routed(hold, inputs)
-        return bound.result(call(hold, version.id, route, arguments, self._timeout_ms, waited))
+    def _call(
+        self,
+        unnamed: tuple[Any, ...],
+        inputs: dict[str, Any],
+        trace: dict[str, Any] | Literal[False],
+    ) -> Result:
+        route, arguments = self._route(unnamed, inputs), list(map(encode, inputs.values()))
+        ref, known = self._versions.ref, route.layout
+        outputs, newer = call(ref, route.selector, known[0], arguments, self._timeout_ms, trace)
+        return route.result(known, outputs, newer)
 
     def __repr__(self) -> str:
         inputs, outputs = (
@@ -254,7 +215,7 @@ class Signatures(Mapping[str, Signature]):
     def __getitem__(self, key: str) -> Signature:
         signature = self._made.get(key) or Signature(self._versions, str(key))
         try:
-            self._versions.run(signature._in)
+            self._versions.signature(str(key))
         except GatewayError as error:
             raise _UnknownSignatureError(str(error), error.code) from None
         return self._made.setdefault(key, signature)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._public import public
 from gateway._trace import events, timeline, totals
 
 if TYPE_CHECKING:
     from gateway._api.signature import Result
 
 
+@public
 class Trace:
     """Says where the time of one call went. It prints as a table, and outlives its model."""
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway._errors import GatewayError
-from gateway._load.plan import Kind
+from gateway._graph.specs import Kind
+from gateway._public import public
 
 Array: TypeAlias = NDArray[Any]
 
@@ -48,6 +49,7 @@ def _array(values: Any, what: str, empty: type | None = None) -> Array:
     return array.astype(empty) if empty and array.size == 0 else array
 
 
+@public
 @dataclass(frozen=True, eq=False, init=False)
 class Ragged:
     """Holds rows of different lengths, laid out as in tf.RaggedTensor.
@@ -85,6 +87,7 @@ class Ragged:
         return rows
 
 
+@public
 @dataclass(frozen=True, eq=False, init=False)
 class Sparse:
     """Holds values at given indices, laid out as in tf.SparseTensor."""

@@ -1,29 +1,22 @@
-"""Ties a hold to the version that it serves, and repeats a call that a swap has overtaken."""
-
-import contextlib
-import time
-from collections.abc import Callable
-from typing import TypeVar
+"""Ties a model reference to the description of the version that it serves."""
 
 from gateway import _native
-from gateway._api.listeners import Listeners
-from gateway._errors import GatewayError, StatusCode, SupersededError
+from gateway._errors import GatewayError, StatusCode
+from gateway._graph.specs import SignaturePlan
 from gateway._load.plan import Plan, Version
-from gateway._load.watch.watcher import Watcher
-
-_T = TypeVar("_T")
-_Inputs = TypeVar("_Inputs")
+from gateway._watch.listeners import Listeners
+from gateway._watch.watcher import Watcher
 
 
 class Versions:
-    """Knows which version a model serves now. Any number of threads may use it at once.
+    """Describes the version that a model serves now. Any number of threads may use it at once.
 
-    A model and all its signatures refer to one of these, so the hold lasts as long as any of them.
+    A model and all its signatures share one of these, so each of them keeps the model loaded.
     """
 
-    def __init__(self, hold: _native.Hold, source: Plan | Watcher) -> None:
-        self.hold = hold
-        self.source = Version(0, source) if isinstance(source, Plan) else source
+    def __init__(self, ref: _native.ModelRef, source: Plan | Watcher) -> None:
+        self.ref = ref
+        self.source = Version(source) if isinstance(source, Plan) else source
         self.listeners = Listeners()
 
     @property
@@ -41,25 +34,11 @@ class Versions:
             )
         return self.source
 
-    def run(self, attempt: Callable[[Version], _T]) -> _T:
-        """Gives the current version to `attempt`, and tries again if that is superseded first."""
-        return self.call("", 0, lambda version, *_: attempt(version), None)
-
-    def call(
-        self,
-        key: str | None,
-        timeout_ms: int,
-        attempt: Callable[[Version, int, _Inputs], _T],
-        inputs: _Inputs,
-    ) -> _T:
-        """Does so for a call of a signature, which is also told the nanoseconds it has waited."""
-        waited = 0
+    def signature(self, key: str | None) -> SignaturePlan:
+        """Describes the signature with that key or, if the key is None, the default one."""
         while True:
-            try:
-                return attempt(self.current, waited, inputs)
-            except SupersededError:
-                start = time.monotonic_ns()
-            if gap := self.hold.sit_out_gap(key, timeout_ms, waited, False):
-                with contextlib.suppress(SupersededError):
-                    gap.wait()
-                waited += time.monotonic_ns() - start
+            plan = self.current.plan
+            for index, signature in enumerate(plan.signatures):
+                if signature.key == key or (key is None and index == plan.default_signature):
+                    return signature
+            self.ref.signature(key)  # the core words the error, unless a new version has the key

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gateway._backends.openvino import library
+from gateway._backends.openvino.ops import HEAVY
 from gateway._inspect import placement
-from gateway._load.tuned import engine
 from gateway._tune.requests import Request
-from gateway._tune.splitting.movable import HEAVY
 from gateway._tune.tuning import Outcome
 
 
@@ -34,13 +34,13 @@ def _table(outcome: Outcome, request: Request, goal: str) -> Table:
 
 def _advice(outcome: Outcome) -> Iterator[str]:
     splits = outcome.survey.splits.values()
-    moved = sum(cut.ops.get(op, 0) for split in splits for cut in split.parts for op in HEAVY)
-    if moved and engine.find() is None:
+    moved = sum(cut.ops.get(op, 0) for split in splits for cut in split.partitions for op in HEAVY)
+    if moved and library.find() is None:
         total = sum(split.ops.get(op, 0) for split in splits for op in HEAVY)
         yield (
             f"\nOpenVINO could run {moved} of the {total} matrix products and convolutions, which "
             "often makes a large model twice as quick. Install it, and tune again:\n  "
-            f"{engine.INSTALL}"
+            f"{library.INSTALL}"
         )
     if unchecked := outcome.survey.unchecked:
         yield f"\nThese signatures have no request, and stay as they are: {', '.join(unchecked)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway._codegen import java
 from gateway._codegen.java import literal, prose
-from gateway._load.plan import Port, TensorSpec
+from gateway._graph.specs import Port, TensorSpec
 from gateway._tf import dtypes
 
 _CLASSES = {"dense": "Tensor", "ragged": "RaggedTensor", "sparse": "SparseTensor"}

@@ -11,8 +11,8 @@ from gateway._codegen import fields, java, limits, records
 from gateway._codegen.fields import Field
 from gateway._codegen.java import block, call, indented, javadoc, literal, prose
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read import signatures
-from gateway._load.read.saved_model import NO_TAGS, SavedModel
+from gateway._graph import signatures
+from gateway._graph.saved_model import NO_TAGS, SavedModel
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway._codegen import java, model_class, op_class
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import output
-from gateway._load.read import saved_model
+from gateway._graph import saved_model
 from gateway._ops import resolve, selection
 from gateway._tf.runtime import runtime
 

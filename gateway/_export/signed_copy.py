@@ -7,10 +7,10 @@ import os
 import shutil
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._graph import files, functions, saved_model, signatures
+from gateway._graph.saved_model import SavedModel
 from gateway._load import custom_ops, loader
 from gateway._load.options import Options
-from gateway._load.read import files, functions, saved_model, signatures
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import distributions
 from gateway._save import publishing
 

@@ -10,8 +10,8 @@ import tensorflow as tf
 from gateway._errors import GatewayError
 from gateway._export import endpoints, writing
 from gateway._export.endpoints import Endpoint
-from gateway._load.read import functions
-from gateway._load.read.saved_model import SavedModel
+from gateway._graph import functions
+from gateway._graph.saved_model import SavedModel
 
 
 def _key(path: tuple[str, ...]) -> str:

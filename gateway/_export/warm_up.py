@@ -10,7 +10,8 @@ from gateway._errors import GatewayError
 from gateway._export.examples import Call
 from gateway._load import warmup
 from gateway._load.plan import Plan
-from gateway._load.warmup import messages, records
+from gateway._load.warmup import messages
+from gateway._tf import records
 
 
 def check(calls: Sequence[Call]) -> None:

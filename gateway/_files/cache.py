@@ -6,7 +6,6 @@ Cache.java has the same rules.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import zlib
@@ -15,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gateway._files import places
+from gateway._files import locks, places
 
 FOLDER_VARIABLE = "GATEWAY_CACHE_DIR"
 CURE = f"Set {FOLDER_VARIABLE} to a writable folder of your own."
@@ -138,19 +137,5 @@ class SharedFile:
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):
                 if self._cache and self._cache.trusts(self._cache.make(self._cache.folder)):
-                    stack.enter_context(locked(self._cache.folder / f".{self._name}.lock"))
+                    stack.enter_context(locks.exclusive(self._cache.folder / f".{self._name}.lock"))
             yield
-
-
-@contextlib.contextmanager
-def locked(path: Path, *, waits: bool = True) -> Iterator[None]:
-    """Holds a lock file, which others cannot open to hold up its owner."""
-    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
-        try:
-            yield
-        finally:
-            fcntl.flock(file, fcntl.LOCK_UN)  # a fork may share the file
-    finally:
-        os.close(file)

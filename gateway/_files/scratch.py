@@ -1,12 +1,10 @@
 """Makes temporary folders, and removes those that killed processes have left behind.
 
-Each user of a folder shares a lock on a file in it, which the kernel frees when the process ends.
-The core does so too, in native/core/engine/scratch.cc, while a model reads from the folder.
-A lock on the folder itself would not be seen by the other hosts of an NFS.
+Each user of a folder shares a lock on the file "lock" in it. Scratch.java makes the same kind of
+folder, and native/core/session/scratch.cc shares the lock while a model reads from one.
 """
 
 import contextlib
-import fcntl
 import functools
 import os
 import shutil
@@ -15,10 +13,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from gateway._files import places
+from gateway._files import locks, places
 
-_PREFIX = "gateway-scratch-"
+_PREFIX, _HIDDEN_PREFIX = "gateway-tmp-", ".gateway-scratch-"
 _LOCK = "lock"
+
+
+def _process() -> str:
+    """Names this process by its id and its start time, since containers reuse ids."""
+    started = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19]
+    return f"{os.getpid()}-{int(started)}-"
 
 
 def _lock_of(folder: Path) -> IO[bytes]:
@@ -31,11 +35,12 @@ def _is_in_place(lock: IO[bytes]) -> bool:
 
 
 def _remove_abandoned(parent: Path, prefix: str) -> None:
-    for folder in parent.glob(f"{prefix}*"):
+    """Skips this process's folders: Java loses its lock when the process closes that file."""
+    for folder in set(parent.glob(f"{prefix}*")) - set(parent.glob(f"{prefix}{_process()}*")):
         with contextlib.suppress(OSError):
             if not folder.is_symlink() and folder.stat().st_uid == os.geteuid():
                 with _lock_of(folder) as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    locks.take(lock.fileno(), locks.EXCLUSIVE, waits=False)
                     if _is_in_place(lock):
                         remove(folder)
                 folder.rmdir()  # NFS keeps a folder that has an open file
@@ -51,11 +56,11 @@ def parent() -> Path:
 def _locked(where: Path, prefix: str) -> tuple[Path, IO[bytes]]:
     """Tries again where another process has taken the new folder for abandoned."""
     while True:
-        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=where))
+        folder = Path(tempfile.mkdtemp(prefix=prefix + _process(), dir=where))
         with contextlib.suppress(FileNotFoundError):
             lock = _lock_of(folder)
             with contextlib.suppress(OSError):  # some file systems have no locks
-                fcntl.flock(lock, fcntl.LOCK_SH)
+                locks.take(lock.fileno(), locks.SHARED)
             if _is_in_place(lock):
                 return folder, lock
             lock.close()
@@ -68,7 +73,7 @@ def held(inside: Path | None = None) -> Iterator[Path]:
     It lies in the temporary folder, or else is a hidden one `inside` another. It has a file named
     "lock", so what a user names must go into a folder below it.
     """
-    where, prefix = (inside, f".{_PREFIX}") if inside else (parent(), _PREFIX)
+    where, prefix = (inside, _HIDDEN_PREFIX) if inside else (parent(), _PREFIX)
     (_remove_abandoned if inside else _remove_abandoned_once)(where, prefix)
     folder, lock = _locked(where, prefix)
     try:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from gateway._backends import settings
 from gateway._errors import GatewayError
+from gateway._graph import saved_model, signatures, tables
+from gateway._graph.axes import verdict
+from gateway._graph.saved_model import SavedModel
+from gateway._graph.specs import Port, SignaturePlan
 from gateway._inspect import placement
-from gateway._load import custom_ops, planner, settings
-from gateway._load.axes import verdict
+from gateway._load import custom_ops, planner
 from gateway._load.options import Options
-from gateway._load.plan import Port, SignaturePlan
-from gateway._load.read import saved_model, signatures, source, tables
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import index, resolve
+from gateway._sources import source
 from gateway._tf.runtime import runtime
 
 

@@ -5,9 +5,9 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from gateway._load.settings import Settings, Tuned
+from gateway._backends.settings import Settings, Tuned
 
-_WAYS = {
+_BACKENDS = {
     "tensorflow": "on TensorFlow",
     "frozen": "on TensorFlow, with frozen variables",
     "engine": "on OpenVINO and TensorFlow",
@@ -29,14 +29,14 @@ def _listing(head: str, counts: Iterable[tuple[str, int]]) -> Iterator[str]:
 
 def _signature(key: str, tuned: Tuned) -> Iterator[str]:
     yield f'\nSignature "{key}" runs'
-    for step, after in itertools.zip_longest(tuned.ways, tuned.ways[1:]):
+    for step, after in itertools.zip_longest(tuned.backends, tuned.backends[1:]):
         low = f" from {step.from_size:,}" * bool(step.from_size)
         high = f" below {after.from_size:,}" if after else ""
-        yield f"  {_WAYS[step.way]}" + f",{low}{high} input elements" * bool(low or high)
-    ways = {step.way for step in tuned.ways}
-    runs = _RUNNERS["engine" in ways, "rows" in ways]
-    for number, cut in enumerate(tuned.parts, 1):
-        sizes = " or ".join(map(str, cut.sizes)) * ("engine" in ways)
+        yield f"  {_BACKENDS[step.backend]}" + f",{low}{high} input elements" * bool(low or high)
+    backends = {step.backend for step in tuned.backends}
+    runs = _RUNNERS["engine" in backends, "rows" in backends]
+    for number, cut in enumerate(tuned.partitions, 1):
+        sizes = " or ".join(map(str, cut.sizes)) * ("engine" in backends)
         quickest = f", quickest at size {sizes}" * bool(sizes)
         yield from _listing(f"{runs} part {number}{quickest}", cut.ops.items())
     by_reason = defaultdict(list)

@@ -10,7 +10,7 @@ from typing import IO, Any, TypeVar
 
 from gateway._api.model import Model
 from gateway._api.trace import Trace
-from gateway._load import settings
+from gateway._backends import settings
 from gateway._predict import predict
 from gateway._predict.inputs import as_arrays
 from gateway._trace import timeline, totals

@@ -1,7 +1,8 @@
 """Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
+from gateway._graph.specs import Port, SignaturePlan
 from gateway._java.wire import Record
-from gateway._load.plan import Origin, Port, SignaturePlan, Version
+from gateway._load.plan import Origin, Version
 from gateway._tf import dtypes
 
 
@@ -28,17 +29,15 @@ def _signature(signature: SignaturePlan) -> Record:
 def of_version(version: Version) -> Record:
     plan = version.plan
     return {
-        "id": version.id,
         "name": plan.name,
         "number": plan.version,
         "since": version.since,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
         "origin": vars(Origin.of(plan)),
-        "judges_rows": True,
     }
 
 
-def of_model(hold: int, version: Version) -> Record:
-    """Describes a model that is not watched, of which Java is to take over that hold."""
-    return {"hold": hold, "version": of_version(version), "meta_graph": version.plan.meta_graph}
+def of_model(ref: int, version: Version) -> Record:
+    """Describes a model that is not watched, of which Java is to take over that reference."""
+    return {"ref": ref, "version": of_version(version), "meta_graph": version.plan.meta_graph}

@@ -9,12 +9,11 @@ from importlib.machinery import ModuleSpec
 from gateway._errors import GatewayError, StatusCode
 from gateway._java import wire
 
-MARKER = b"\0gateway\0"  # a sitecustomize module may print first
 JDK_CURE = "Install a JDK, 17 or later, and put it on the PATH or in JAVA_HOME."
 
 # Raise this, here and in Build.java, when a jar and a Python from before and after a change
 # can no longer work together. Builds from different commits may have the same version.
-_INTERFACE = 6
+_INTERFACE = 7
 
 
 def _folder_of(module: str, cure: str) -> str:
@@ -80,22 +79,19 @@ def libpython() -> str:
 
 
 def describe(*, running: bool) -> bytes:
-    """Describes this installation for Installation.java.
-
-    A jar of any release must be able to see that this is not the Python for it. So unlike all other
-    messages this is a list, which never changes: the build, the executable, and the encoded rest.
-    """
+    """Describes this installation for Installation.java, which has checked its build."""
     fields = {
+        "executable": sys.executable,
         "library_folder": library_folder(),
         "libpython": "" if running else libpython(),
         "jpype_jar": jpype_jar(),
         "path": [os.path.abspath(entry) for entry in sys.path if entry],
     }
-    return wire.encode([build(), sys.executable, wire.encode(fields)])
+    return wire.encode(fields)
 
 
-def report() -> None:
+def report() -> str:
     try:
-        sys.stdout.buffer.write(MARKER + describe(running=False))
+        return describe(running=False).hex()
     except GatewayError as error:
         sys.exit(str(error))

@@ -8,9 +8,8 @@ import os
 from collections.abc import Callable
 
 from gateway import _native
-from gateway._errors import SupersededError
 from gateway._java import describe, options, replies, surroundings, wire
-from gateway._java.options import Classpath
+from gateway._java.callback import Callback
 from gateway._java.wire import Record
 from gateway._load import loader
 from gateway._load.options import Options
@@ -20,23 +19,23 @@ from gateway._tf import protos
 from gateway._tf.runtime import runtime
 
 
-def _handed_over(hold: _native.Hold, plan: Plan) -> Record:
-    return describe.of_model(hold.hand_over(), Version(0, plan))
+def _handed_over(ref: _native.ModelRef, plan: Plan) -> Record:
+    return describe.of_model(ref.hand_over(), Version(plan))
 
 
-def _count_writes(hold: int) -> int:
-    return sum(_native.writes(hold).values())
+def _count_writes(ref: int) -> int:
+    return sum(_native.writes(ref).values())
 
 
 def _load(request: Record) -> Record:
-    chosen = options.read(request["options"], Classpath(request["packs"]))
-    hold, plan = loader.load(request["path"], chosen, request["label"] or None)
+    chosen = options.read(request["options"], Callback(request["callback"]))
+    ref, plan = loader.load(request["path"], chosen, request["label"] or None)
     if not wire.as_flag(request["is_checked"]):
-        return _handed_over(hold, plan)
+        return _handed_over(ref, plan)
     # Java gives this back once its checks have run.
-    before = {"hold": hold.id, "writes": _count_writes(hold.id), **vars(Origin.of(plan))}
-    candidate = _handed_over(hold.another(), plan)
-    return _handed_over(hold, plan) | {"candidate": candidate, "before_check": before}
+    before = {"ref": ref.id, "writes": _count_writes(ref.id), **vars(Origin.of(plan))}
+    candidate = _handed_over(ref.another(), plan)
+    return _handed_over(ref, plan) | {"candidate": candidate, "before_check": before}
 
 
 def _origin(given: Record) -> Origin:
@@ -46,16 +45,16 @@ def _origin(given: Record) -> Origin:
 
 def _undo_check(request: Record) -> Record:
     before = request["before"]
-    if _count_writes(int(before["hold"])) == int(before["writes"]):
+    if _count_writes(int(before["ref"])) == int(before["writes"]):
         return {}
-    chosen = options.read(request["options"], Classpath(request["packs"]))
+    chosen = options.read(request["options"], Callback(request["callback"]))
     return _handed_over(*loader.load_again(_origin(before), chosen))
 
 
 def _load_op(request: Record) -> Record:
     from gateway._load import single_op
 
-    chosen = Options(find_packs=Classpath(request["packs"]).packs)
+    chosen = Options(find_packs=Callback(request["callback"]).packs)
     loaded = single_op.load(request["op"], request["attributes"], request["ranks"], chosen)
     return _handed_over(*loaded)
 
@@ -64,18 +63,11 @@ def _save(request: Record) -> Record:
     from gateway._java import watches
     from gateway._save import saving
 
-    hold, version = int(request["hold"]), int(request["version"])
-    try:
-        saving.save(
-            hold,
-            version,
-            _origin(request["origin"]),
-            request["folder"],
-            watches.watcher_of(hold),
-            partial="partial" in request,
-        )
-    except SupersededError:
-        return {"superseded": True}
+    ref, is_partial = int(request["ref"]), wire.as_flag(request["partial"])
+    if watcher := watches.watcher_of(ref):
+        watcher.save(ref, request["folder"], partial=is_partial)
+    else:
+        saving.save(ref, _origin(request["origin"]), request["folder"], partial=is_partial)
     return {}
 
 
@@ -96,7 +88,7 @@ def _load_library(request: Record) -> Record:
 def _survey(request: Record) -> Record:
     from gateway._java import survey
 
-    packs = Classpath(request["packs"]).packs()
+    packs = Callback(request["callback"]).packs()
     return {"rows": list(survey.rows(packs, for_others=wire.as_flag(request["for_others"])))}
 
 
@@ -108,9 +100,9 @@ def _tensorflow_version(_: Record) -> Record:
 def _trace(request: Record) -> Record:
     from gateway._trace import events, timeline, totals
 
-    start, end, waited = (int(request[name]) for name in ("start", "end", "waited"))
+    start, end = int(request["start"]), int(request["end"])
     spans, metadata = list(map(int, request["spans"])), wire.as_bytes(request["metadata"])
-    read = timeline.of(timeline.Taken(request["title"], start, end, waited, spans, metadata))
+    read = timeline.of(timeline.Taken(request["title"], start, end, spans, metadata))
     return {
         "text": events.dump(read)
         if wire.as_flag(request["json"])

@@ -1,34 +1,45 @@
 """Makes op packs of what Java found on its classpath. OpPacks.java is the other end."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
 
+from gateway._files import scratch
 from gateway._java import wire
-from gateway._java.replies import CopyNeeded
+from gateway._java.callback import Callback
 from gateway._java.wire import Record
-from gateway._ops.packs.pack import Pack, packs_in
+from gateway._ops.packs.pack import Opener, Pack, packs_in
 
 
-class _UncopiedPack(Pack):
+@dataclass(frozen=True)
+class _NestedPack(Pack):
     """Stands for a pack in a jar inside a jar, whose files only Java can read."""
 
-    def opened(self) -> NoReturn:
+    java: Callback
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Opener]:
         files = self.manifest.files
         sizes = [{"name": self.folder + name, "size": file.size} for name, file in files.items()]
-        raise CopyNeeded({"label": self.label, "folder": self.folder, "files": sizes})
+        with scratch.temporary() as folder:
+            copy = folder / "pack.zip"
+            self.java.ask("copy_pack", label=self.label, files=sizes, into=copy.as_uri())
+            with Pack(
+                self.label, self.folder, self.content, copy, self.stamp
+            ).opened() as open_file:
+                yield open_file
 
 
-def _nested(entry: Record) -> Pack:
-    kind = Pack if "copy" in entry else _UncopiedPack
-    manifest, copy = wire.as_bytes(entry["manifest"]), Path(entry.get("copy", ""))
-    return kind(entry["label"], entry["folder"], manifest, copy, entry["stamp"])
-
-
-def on_classpath(entries: Sequence[Record]) -> list[Pack]:
+def on_classpath(entries: Sequence[Record], java: Callback) -> list[Pack]:
     """Each entry is the path of a jar or folder, or else describes one pack in a nested jar."""
-    return [
-        pack
-        for entry in entries
-        for pack in (packs_in(entry["path"]) if "path" in entry else [_nested(entry)])
-    ]
+
+    def packs(entry: Record) -> Sequence[Pack]:
+        if "path" in entry:
+            return packs_in(entry["path"])
+        manifest = wire.as_bytes(entry["manifest"])
+        return [
+            _NestedPack(entry["label"], entry["folder"], manifest, Path(), entry["stamp"], java)
+        ]
+
+    return [pack for entry in entries for pack in packs(entry)]

@@ -8,22 +8,15 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._java.wire import Record
 
 
-class CopyNeeded(BaseException):
-    """Ends a request, to ask Java for the files of an op pack and then to repeat the request.
-
-    It is no Exception because nothing has failed: a watch must not reject the version for it.
-    """
-
-
 def _outcome(work: Callable[[], Record]) -> Record:
     try:
         return work()
-    except CopyNeeded as need:
-        return {"copy_needed": need.args[0]}
     except GatewayError as error:
-        return {"error": {"code": error.code, "message": str(error)}}
+        failure = error
     except Exception:
-        return {"error": {"code": StatusCode.INTERNAL, "message": traceback.format_exc()}}
+        failure = GatewayError(traceback.format_exc(), StatusCode.INTERNAL)
+    fields = {"code": failure.code.name, "reason": failure.reason.name, "message": str(failure)}
+    return {"error": fields}
 
 
 def reply(work: Callable[[], Record]) -> Record:

@@ -6,10 +6,10 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from gateway._backends.openvino import library
 from gateway._errors import GatewayError
 from gateway._files import cache, places
 from gateway._java.wire import Record
-from gateway._load.tuned import engine
 from gateway._ops import index
 from gateway._ops.packs import offers
 from gateway._ops.packs.pack import Pack
@@ -37,9 +37,9 @@ def _installed() -> str:
 
 
 def _engine() -> str:
-    found = engine.find()
+    found = library.find()
     if found is None:
-        return f"none, so tuned models run on TensorFlow. {engine.how_to_add()}"
+        return f"none, so tuned models run on TensorFlow. {library.how_to_add()}"
     found.open()
     return f"OpenVINO {found.version}"
 

@@ -1,153 +1,137 @@
-"""Answers Java's requests about watches. Poller.java and Rollout.java are the other end.
+"""Answers Java's four requests about watches. Rollout.java is the other end.
 
-Python knows a watch by the id of Java's hold on its model.
+Python knows a watch by the id of Java's reference to its model.
 """
 
+import contextlib
+import time
 import weakref
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
-from gateway._errors import GatewayError, StatusCode
+from gateway import _log, _native
+from gateway._errors import GatewayError, StatusCode, closed
 from gateway._java import describe, options, wire
-from gateway._java.options import Classpath
+from gateway._java.callback import Callback
 from gateway._java.wire import Record
-from gateway._load.plan import Version
-from gateway._load.watch.attempt import Attempt
-from gateway._load.watch.failures import Refused, as_failure, closed
-from gateway._load.watch.ledger import Order
-from gateway._load.watch.status import ModelStatus, RolloutEvent
-from gateway._load.watch.watcher import Rules, Watcher
-from gateway._save import save_before_unloading
+from gateway._load.plan import Plan, Version
+from gateway._watch.listeners import Listeners
+from gateway._watch.observer import Observer
+from gateway._watch.status import ModelStatus, RolloutEvent
+from gateway._watch.watcher import Watcher
+
+_FULL_HEAP_PAUSE = 0.05  # seconds
+
+_watchers = weakref.WeakValueDictionary[int, Watcher]()
+_listeners = weakref.WeakKeyDictionary[Watcher, Listeners]()
 
 
-@dataclass
-class _Driven:
-    """Stands for a watch that Java began, and to which it gives turns."""
+class _JavaObserver(Observer):
+    """Passes what a watch does on to Java's checks, logger and flight recorder."""
 
-    watcher: Watcher
-    classpath: Classpath
-    attempt: Attempt | None = None
+    def __init__(self, java: Callback) -> None:
+        self._java = java
+
+    def _notify(self, request: str, **fields: Any) -> None:
+        with contextlib.suppress(GatewayError):  # the heap is full, or the model has gone
+            self._java.ask(request, **fields)
+
+    def log(self, level: _log.Level, message: str) -> None:
+        self._notify("log", level=level, message=message)
+
+    def check(self, ref: _native.ModelRef, plan: Plan) -> None:
+        self._java.ask("check", candidate=describe.of_model(ref.id, Version(plan)))
+
+    def interrupt_check(self, ref: int) -> None:
+        self._notify("interrupt_check", ref=ref)
+
+    @contextlib.contextmanager
+    def loading(self, name: str, number: int) -> Iterator[None]:
+        self._notify("loading", version=number)
+        failure = None
+        try:
+            yield
+        except Exception as error:
+            failure = str(error)
+            raise
+        finally:
+            self._notify("loaded", name=name, version=number, failure=failure)
+
+    def swapped(self, name: str, event: RolloutEvent) -> None:
+        self._notify("swapped", name=name, **vars(event))
 
 
-_driven: dict[int, _Driven] = {}
-_all = weakref.WeakValueDictionary[int, Watcher]()
-_orders: dict[int, tuple[Watcher, Order]] = {}
-
-
-def _encode(news: Version | ModelStatus | RolloutEvent) -> bytes:
+def _encode(news: Version | ModelStatus) -> bytes:
     if isinstance(news, Version):
         return wire.encode(describe.of_version(news))
     fields = {
         name: value.timestamp() if isinstance(value, datetime) else value
         for name, value in vars(news).items()
     }
-    if isinstance(news, ModelStatus):
-        fields["rejected"] = [{"version": n, "reason": text} for n, text in news.rejected.items()]
+    fields["rejected"] = [{"version": n, "reason": text} for n, text in news.rejected.items()]
     return wire.encode(fields)
 
 
-def share(hold: int, watcher: Watcher) -> Record:
-    """Describes a watched model, of which Java is to take over the hold with that id.
+def share(ref: int, watcher: Watcher) -> Record:
+    """Describes a watched model, of which Java is to take over the reference with that id.
 
-    It has no version in it. Java reads each from the core instead, so that a call which meets a
-    swap does not need the GIL.
+    Java reads each version and status from the core, so that it never waits for the GIL.
     """
-    _all[hold] = watcher
-    watcher.describe_with(_encode)
-    return {"hold": hold}
+    _watchers[ref] = watcher
+    watcher.report_with(_encode)
+    return {"ref": ref}
 
 
-def watcher_of(hold: int) -> Watcher | None:
-    return _all.get(hold)
+def watcher_of(ref: int) -> Watcher | None:
+    return _watchers.get(ref)
+
+
+def _watcher(request: Record) -> Watcher:
+    if watcher := watcher_of(int(request["ref"])):
+        return watcher
+    raise closed()
 
 
 def _watch(request: Record) -> Record:
-    classpath = Classpath(request["packs"])
-    rules = Rules(
-        float(request["interval"]),
-        wire.as_flag(request["requires_compatible"]),
-        wire.as_flag(request["unloads_first"]),
-    )
-    chosen = options.read(request["options"], classpath)
-    watcher = Watcher(request["label"] or request["path"], chosen, rules, save_before_unloading)
-    hold = watcher.open().hand_over()
-    _driven[hold] = _Driven(watcher, classpath)
-    return share(hold, watcher)
+    java = Callback(request["callback"])
+    chosen = options.read(request["options"], java)
+    watcher = Watcher.of(request["label"] or request["path"], chosen, _JavaObserver(java))
+    return share(watcher.start().hand_over(), watcher)
 
 
-def _turn(request: Record) -> Record:
-    watch = _driven.get(int(request["hold"]))
-    if not watch or not watch.watcher.is_on():
-        return _unwatch(request)
-    try:
-        watch.attempt, delay = watch.watcher.turn()
-    except Exception as error:
-        watch.watcher.stumble(as_failure(error))
-        delay = 1
-    return {"attempt": watch.attempt.id if watch.attempt else 0, "delay_ms": int(delay * 1000) + 1}
+def _pin(request: Record) -> Record:
+    watcher = _watcher(request)
+    number = int(request["version"]) if "version" in request else None
+    watcher.pin(number := watcher.previous() if "rolls_back" in request else number)
+    return {"version": number}
 
 
-def _attempt(request: Record) -> tuple[_Driven, Attempt] | None:
-    watch = _driven.get(int(request["hold"]))
-    if watch and watch.attempt and watch.attempt.id == int(request["attempt"]):
-        return watch, watch.attempt
-    return None
+def _listen(request: Record) -> Record:
+    java, watcher = Callback(request["callback"]), _watcher(request)
 
+    def tell(event: RolloutEvent) -> None:
+        while True:
+            try:
+                java.ask("event", **vars(event))
+                return
+            except GatewayError as error:
+                if error.code != StatusCode.RESOURCE_EXHAUSTED:
+                    return
+            time.sleep(_FULL_HEAP_PAUSE)
 
-def _prepare(request: Record) -> Record:
-    if not (found := _attempt(request)):
-        return {}
-    watch, attempt = found
-    watch.classpath.entries = request["packs"]
-    failure = watch.watcher.prepare(attempt)
-    reply = {"name": watch.watcher.name, "version": attempt.number}
-    if failure or not attempt.needs_check:
-        return reply | {"failure": failure and str(failure)}
-    # The attempt keeps the hold too, in case Java never gets this.
-    return reply | {"candidate": describe.of_model(attempt.lend().id, Version(0, attempt.plan))}
-
-
-def _conclude(request: Record) -> Record:
-    if not (found := _attempt(request)):
-        return {}
-    failure: GatewayError | None = None
-    if "refusal" in request:
-        failure = Refused.by_check(request["refusal"])
-    elif "mishap" in request:
-        failure = GatewayError(request["mishap"], StatusCode.UNAVAILABLE)
-    swap = found[0].watcher.conclude(found[1], failure)
-    return {"name": found[0].watcher.name, "swap": swap and vars(swap)}
-
-
-def _order(request: Record) -> Record:
-    if not (watcher := watcher_of(int(request["hold"]))):
-        raise closed()
-    pinned = int(request["pinned"]) if "pinned" in request else None
-    order = watcher.order(watcher.previous() if "rolls_back" in request else pinned)
-    _orders[id(order)] = watcher, order
-    return {"order": id(order), "pinned": order.pinned}
-
-
-def _await_order(request: Record) -> Record:
-    watcher, order = _orders.pop(int(request["order"]))
-    watcher.wait(order)
+    listeners = _listeners.setdefault(watcher, Listeners())
+    listeners.all.append(tell)
+    watcher.tell(listeners)
     return {}
 
 
 def _unwatch(request: Record) -> Record:
-    if watch := _driven.get(int(request["hold"])):
-        watch.watcher.stop()  # first, so that a second request waits as the first does
-        _driven.pop(int(request["hold"]), None)
+    if watcher := watcher_of(int(request["ref"])):
+        watcher.stop_unless_used()
     return {}
 
 
 def answer(request: Record) -> Record:
-    return {
-        "await_order": _await_order,
-        "conclude": _conclude,
-        "order": _order,
-        "prepare": _prepare,
-        "turn": _turn,
-        "unwatch": _unwatch,
-        "watch": _watch,
-    }[request["request"]](request)
+    handlers = {"listen": _listen, "pin": _pin, "unwatch": _unwatch, "watch": _watch}
+    return handlers[request["request"]](request)

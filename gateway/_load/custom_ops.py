@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from gateway._graph.saved_model import SavedModel
 from gateway._load.options import Options
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import resolve
 
 
@@ -15,7 +15,7 @@ def needs_of(model: SavedModel) -> resolve.Needs:
 
 def provide(model: SavedModel, options: Options) -> None:
     """Loads the libraries that the user named, and then one for each op that is still missing."""
-    packs = [*resolve.packs(options.op_packs), *options.find_packs()]
+    packs = [*resolve.packs(list(options.op_packs)), *options.find_packs()]
     for library in options.libraries:
         resolve.load_library(library)
     allowed = options.allow_model_libraries

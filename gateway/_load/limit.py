@@ -24,7 +24,7 @@ class Limit:
     def __init__(self, seconds: float) -> None:
         self._seconds = min(seconds, _LONGEST)
         self._end = time.monotonic() + self._seconds
-        self._holds: list[int] = []
+        self._refs: list[int] = []
         self.is_given_up = False
 
     @property
@@ -43,15 +43,15 @@ class Limit:
         if self.is_given_up or not self.left:
             raise self.error()
 
-    def cover(self, hold: _native.Hold) -> None:
+    def cover(self, ref: _native.ModelRef) -> None:
         """Has this model's runs stopped if the load is given up."""
-        self._holds.append(hold.id)
+        self._refs.append(ref.id)
         self.check()
 
     def give_up(self) -> None:
         self.is_given_up = True
-        for hold in self._holds:
-            _native.cancel_runs(hold)
+        for ref in self._refs:
+            _native.cancel_runs(ref)
 
     def added_to(self, run_options: bytes) -> bytes:
         """Limits the runs of TensorFlow's own loader, whose session cannot be reached meanwhile."""

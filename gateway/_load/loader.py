@@ -6,36 +6,51 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gateway import _log, _native
+from gateway._backends import SETTINGS_FILE
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import custom_ops, planner, scheduling, settings, warmup
+from gateway._graph import files, saved_model
+from gateway._graph.saved_model import NO_TAGS, SavedModel
+from gateway._load import custom_ops, planner, scheduling, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan
-from gateway._load.read import files, saved_model, source
-from gateway._load.read.saved_model import NO_TAGS, SavedModel
-from gateway._load.settings import Settings
-from gateway._load.tuned import applying
+from gateway._sources import source
 from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
 
+if TYPE_CHECKING:
+    from gateway._backends.settings import Settings
+
 
 def _plan(
-    found: source.Source, options: Options, asked: Settings
-) -> tuple[Plan, Settings, SavedModel]:
+    found: source.Source, options: Options, asked: "Settings | None" = None
+) -> "tuple[Plan, Settings | None, SavedModel]":
     """Returns the plan, the settings that can be followed, and the parsed model."""
     model = saved_model.read(found, options.tags)
-    config = session_config.parse(options.config)
-    checksum = files.checksum(found.folder)
-    chosen = applying.possible(asked, model, checksum)
+    config = session_config.parse(options.config or b"")
+    checksum, chosen, threads = files.checksum(found.folder), None, 0
+    if asked:
+        from gateway._load.tuned import applying
+
+        chosen = applying.possible(asked, model, checksum)
+        threads = chosen.engine_threads if chosen.uses("engine") else 0
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
     limited = options.limit.added_to(options.run_options) if options.limit else options.run_options
     plan = replace(plan, load_options=limited, meta_graph=meta_graph, checksum=checksum)
-    engine_threads = chosen.engine_threads if chosen.uses("engine") else 0
-    threads = engine_threads or config.intra_op_parallelism_threads
+    threads = threads or config.intra_op_parallelism_threads
     return scheduling.planned(plan, model.graph, options, threads), chosen, model
+
+
+def _settings(found: source.Source) -> "Settings | None":
+    if not (found.folder / SETTINGS_FILE).exists():
+        return None  # without the time that the imports take
+    from gateway._backends import settings
+
+    return settings.read(found.folder, found.name)
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -49,75 +64,77 @@ def _explained(error: GatewayError, name: str) -> GatewayError:
     return GatewayError(f'TensorFlow could not load the model "{name}": {error}', error.code)
 
 
-def _perform_actions(hold: _native.Hold, plan: Plan) -> None:
+def _perform_actions(ref: _native.ModelRef, plan: Plan) -> None:
     for action in plan.actions:
         try:
-            hold.perform(replace(action, options=plan.load_options))
+            ref.perform(replace(action, options=plan.load_options))
         except GatewayError as error:
             if not action.optional:
                 raise _explained(error, plan.name) from None
 
 
 @contextlib.contextmanager
-def closed_on_failure(hold: _native.Hold) -> Iterator[None]:
+def closed_on_failure(ref: _native.ModelRef) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        hold.close()  # the traceback would keep it from being collected
+        ref.close()  # the traceback would keep it from being collected
         raise
 
 
-def _cover(hold: _native.Hold, options: Options | None) -> None:
+def _cover(ref: _native.ModelRef, options: Options | None) -> None:
     if options and options.limit:
-        options.limit.cover(hold)
+        options.limit.cover(ref)
 
 
-def start(plan: Plan, options: Options | None = None) -> _native.Hold:
+def start(plan: Plan, options: Options | None = None) -> _native.ModelRef:
     """Opens the session, and has it restored and initialised."""
     pooled = sum(each.run_on == "pool" or each.loops for each in plan.signatures)
     with thread_pools.fixing(plan.config, pooled=pooled or int(plan.run_on == "pool")) as config:
         try:
-            hold = _native.load(replace(plan, config=config))
+            ref = _native.load(replace(plan, config=config))
         except GatewayError as error:
             raise _explained(error, plan.name) from None
-    with closed_on_failure(hold):
-        _cover(hold, options)
-        _perform_actions(hold, plan)
-    return hold
+    with closed_on_failure(ref):
+        _cover(ref, options)
+        _perform_actions(ref, plan)
+    return ref
 
 
-def load_untuned(found: source.Source, options: Options) -> tuple[_native.Hold, Plan, SavedModel]:
+def load_untuned(
+    found: source.Source, options: Options
+) -> tuple[_native.ModelRef, Plan, SavedModel]:
     """Loads a model without its settings or its warm-up, and returns its parsed graph too."""
-    plan, _, model = _plan(found, options, Settings())
+    plan, _, model = _plan(found, options)
     return start(plan, options), plan, model
 
 
 def _start_tuned(
-    found: source.Source, options: Options, asked: Settings
-) -> tuple[_native.Hold, Plan]:
+    found: source.Source, options: Options, asked: "Settings | None"
+) -> tuple[_native.ModelRef, Plan]:
     """Follows the model's settings if its stored answers bear them out, and else starts afresh."""
     plan, chosen, model = _plan(found, options, asked)
-    if not chosen.rewritten:
+    if not (chosen and chosen.rewritten):
         del model  # which frees it before TensorFlow reads its own copy
         return start(plan, options), plan
-    hold = start(plan, options)
-    from gateway._load.tuned import checks, extending
+    ref = start(plan, options)
+    from gateway._load.tuned import applying, checks, extending
 
     # A hold is closed only once the next is open, since the last takes an unpacked folder with it.
     with contextlib.ExitStack() as opened:
-        opened.callback(hold.close)
+        opened.callback(ref.close)
         try:
-            extending.extend(extending.Loaded(hold, plan, model), chosen)
-            checks.repeat(hold, plan, chosen)
-            if _native.writes(hold.id):
-                hold = start(plan, options)  # the checks have changed its state
-                opened.callback(hold.close)
-                extending.extend(extending.Loaded(hold, plan, model), chosen)
-            return hold.another(), plan
+            extending.extend(extending.Loaded(ref, plan, model), chosen)
+            checks.repeat(ref, plan, chosen)
+            if _native.writes(ref.id):
+                ref = start(plan, options)  # the checks have changed its state
+                opened.callback(ref.close)
+                extending.extend(extending.Loaded(ref, plan, model), chosen)
+            return ref.another(), plan
         except GatewayError as error:
             if not options.falls_back:
                 raise
-            _cover(hold, options)  # a load that was given up says nothing of its tuning
+            _cover(ref, options)  # a load that was given up says nothing of its tuning
             applying.warn_untuned(found.name, str(error))
         return load_untuned(found, options)[:2]
 
@@ -125,37 +142,37 @@ def _start_tuned(
 def rehearse(found: source.Source, options: Options) -> Plan:
     """Does all of a load that needs no session, without its warnings, and returns the plan."""
     with _log.collected():
-        return _plan(found, options, settings.read(found.folder, found.name))[0]
+        return _plan(found, options, _settings(found))[0]
 
 
-def load_from(found: source.Source, options: Options) -> tuple[_native.Hold, Plan]:
+def load_from(found: source.Source, options: Options) -> tuple[_native.ModelRef, Plan]:
     if isinstance(options.warm_up, str) and options.warm_up not in ("read_only", "all"):
         raise GatewayError(
             f'warm_up is True, False, "read_only" or "all", not {options.warm_up!r}.'
         )
-    asked = settings.read(found.folder, found.name)
-    hold, plan = _start_tuned(found, options, asked)
+    asked = _settings(found)
+    ref, plan = _start_tuned(found, options, asked)
     plan = replace(plan, graph=b"")
-    with closed_on_failure(hold):
-        _cover(hold, options)
-        if asked.rewritten:  # its weights have passed through several buffers
+    with closed_on_failure(ref):
+        _cover(ref, options)
+        if asked and asked.rewritten:  # its weights have passed through several buffers
             gc.collect()
             _native.trim_heap()
         if options.warm_up and (found.folder / warmup.FILE).exists():
             from gateway._load.warmup.replay import replay
 
-            replay(hold, found.folder / warmup.FILE, plan, options.warm_up != "all")
+            replay(ref, found.folder / warmup.FILE, plan, options.warm_up != "all")
         if plan.batching:
             from gateway._load.scheduling import joining
 
-            joining.start(hold, plan, uses_warm_up=bool(options.warm_up))
-        _cover(hold, options)
-    return hold, replace(plan, measuring=None)
+            joining.start(ref, plan, uses_warm_up=bool(options.warm_up))
+        _cover(ref, options)
+    return ref, replace(plan, measuring=None)
 
 
 def _within_limit(
-    options: Options, work: Callable[[Options], tuple[_native.Hold, Plan]]
-) -> tuple[_native.Hold, Plan]:
+    options: Options, work: Callable[[Options], tuple[_native.ModelRef, Plan]]
+) -> tuple[_native.ModelRef, Plan]:
     _native.refuse_if_forked()
     if options.load_timeout is None or options.limit is not None:
         return work(options)
@@ -167,13 +184,13 @@ def _within_limit(
 
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
-) -> tuple[_native.Hold, Plan]:
+) -> tuple[_native.ModelRef, Plan]:
     """Returns the first hold on the model, and the plan that it was loaded by.
 
     `label` is what messages call the model, if that is not its path.
     """
 
-    def work(limited: Options) -> tuple[_native.Hold, Plan]:
+    def work(limited: Options) -> tuple[_native.ModelRef, Plan]:
         with source.opened(path, label) as found:
             return load_from(found, limited)
 
@@ -189,7 +206,7 @@ def read_again(origin: Origin) -> tuple[SavedModel, Plan] | None:
     return model, planner.make_plan(model, runtime())
 
 
-def load_again(origin: Origin, options: Options) -> tuple[_native.Hold, Plan]:
+def load_again(origin: Origin, options: Options) -> tuple[_native.ModelRef, Plan]:
     """Loads a running model afresh. Close that one afterwards: it keeps an unpacked folder."""
     scratch = Path(origin.scratch) if origin.scratch else None
     found = source.Source(origin.name, Path(origin.directory), scratch)

@@ -8,13 +8,14 @@ from typing import get_args
 from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import effects, marks, repairs, runnable, traits
-from gateway._load.effects import Effect
-from gateway._load.plan import Plan, RunOn, SignaturePlan, default_index
-from gateway._load.read import files, functions, signatures
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.read.signatures import Signature
-from gateway._load.read.uses import Use, Uses
+from gateway._graph import effects, files, functions, marks, runnable, signatures, traits, work
+from gateway._graph.effects import Effect
+from gateway._graph.saved_model import SavedModel
+from gateway._graph.signatures import Signature
+from gateway._graph.specs import RunOn, SignaturePlan, default_index
+from gateway._graph.uses import Use, Uses
+from gateway._load import repairs
+from gateway._load.plan import Plan
 from gateway._tf import kernel_caches, processors, session_config
 from gateway._tf.protos import Message
 from gateway._tf.runtime import Runtime
@@ -48,6 +49,7 @@ def _signature(
         writes_state=Effect.WRITE in does,
         loops=traits.has_pool_op(use.op for use in uses),
         waits=traits.waits(uses),
+        time_varies=traits.needs_pool(uses) or work.depends_on_values(model.graph, read, uses),
         refusal=obstacle and f'{model.title} cannot run its signature "{key}": it {obstacle}',
     )
 
@@ -134,7 +136,7 @@ def make_plan(
         scratch=str(model.source.scratch or ""),
         version=model.source.version,
         width=max(processors.count(), 2),  # so that one endless call does not stop the rest
-        takes_brakes=not config.experimental.optimize_for_static_graph,
+        allows_new_nodes=not config.experimental.optimize_for_static_graph,
         timeout_ms=max(config.operation_timeout_in_ms, 0),
         writers=marked.writers,
         savers=marked.savers,

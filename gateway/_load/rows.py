@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from gateway._graph.axes.verdict import Verdict, not_shown
 from gateway._load import loader
-from gateway._load.axes.verdict import Verdict, not_shown
 from gateway._load.plan import Origin
 from gateway._load.scheduling import joining
 

@@ -133,7 +133,7 @@ def _model(op: Message, attributes: Mapping[str, Any], ranks: Mapping[str, str])
 
 def load(
     op: str, attributes: Mapping[str, Any], ranks: Mapping[str, str], options: Options
-) -> tuple[_native.Hold, Plan]:
+) -> tuple[_native.ModelRef, Plan]:
     """Loads a model that runs the op. Attributes and ranks are text, as OpCall.java writes them."""
     resolve.provide([op], resolve.Needs("This call", packs=options.find_packs()))
     content = _model(runtime().definition(op), attributes, ranks).SerializeToString()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gateway._errors import GatewayError
 from gateway._files import output
+from gateway._graph import saved_model
+from gateway._graph.saved_model import SavedModel
 from gateway._load import custom_ops
-from gateway._load.read import saved_model
-from gateway._load.read.saved_model import SavedModel
 from gateway._ops import resolve, selection
 from gateway._ops.index import Library
 from gateway._pack import contents, jar

@@ -10,8 +10,8 @@ from gateway import _log
 from gateway._api.model import Model
 from gateway._api.signature import Signature
 from gateway._errors import GatewayError
+from gateway._graph.axes import verdict
 from gateway._load import rows
-from gateway._load.axes import verdict
 from gateway._load.plan import Origin
 from gateway._predict import inputs, outputs, serving_json
 

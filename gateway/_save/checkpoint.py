@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway import _native
+from gateway._graph.graph import node_name
+from gateway._graph.saved_model import SavedModel
 from gateway._load.plan import Action, Plan
-from gateway._load.read.graph import node_name
-from gateway._load.read.saved_model import SavedModel
 from gateway._tf import dtypes, protos
 from gateway._tf.builder import Builder, Entry
 
@@ -38,17 +38,17 @@ def _add_others(model: SavedModel, plan: Plan, prefix: Path) -> None:
     paths = map(str, (model.checkpoint, parts / "rest", parts / prefix.name, prefix))
     bare = replace(plan, signatures=(), writers=(), compilers=(), size=0, scratch="")
     alone = replace(bare, graph=graph.SerializeToString())
-    with contextlib.closing(_native.load(alone)) as hold:
-        hold.perform(Action((merge.name,), tuple(zip((old, rest, own, whole), paths, strict=True))))
+    with contextlib.closing(_native.load(alone)) as ref:
+        ref.perform(Action((merge.name,), tuple(zip((old, rest, own, whole), paths, strict=True))))
 
 
-def write(hold: _native.Hold, model: SavedModel, plan: Plan, folder: Path) -> None:
+def write(ref: _native.ModelRef, model: SavedModel, plan: Plan, folder: Path) -> None:
     """Fills `folder`/variables. `model` has been repaired as the running one was."""
     prefix, saver = folder / model.checkpoint.relative_to(model.source.folder), model.meta.saver_def
     prefix.parent.mkdir()
     if saver.save_tensor_name:
         feeds = {tensor: str(path) for tensor, path in model.assets}
         feeds[saver.filename_tensor_name] = str(prefix)
-        hold.perform(Action((node_name(saver.save_tensor_name),), tuple(feeds.items())))
+        ref.perform(Action((node_name(saver.save_tensor_name),), tuple(feeds.items())))
     if len(model.file.meta_graphs) > 1 and model.checkpoint.with_suffix(".index").exists():
         _add_others(model, plan, prefix)

@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from gateway._backends import TUNING_FILES
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
-from gateway._load import settings
-from gateway._load.read import files, sizes
-from gateway._load.read.source import MODEL_FILES, is_model
+from gateway._graph import files, sizes
+from gateway._sources.source import MODEL_FILES, is_model
 
 EXTRA_ASSETS = "assets.extra"
 _MODEL_ENTRIES = frozenset(
@@ -87,7 +87,7 @@ def copy_extra_assets(source: Path, folder: Path) -> None:
     A tuning is left behind, since it belongs to the old graph.
     """
     if (source / EXTRA_ASSETS).is_dir():
-        stale = shutil.ignore_patterns(*(Path(name).name for name in settings.TUNING_FILES))
+        stale = shutil.ignore_patterns(*(Path(name).name for name in TUNING_FILES))
         shutil.copytree(source / EXTRA_ASSETS, folder / EXTRA_ASSETS, ignore=stale)
 
 

@@ -4,17 +4,17 @@ import contextlib
 import fnmatch
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._graph import files
 from gateway._load import loader
 from gateway._load.plan import Origin
-from gateway._load.read import files
-from gateway._load.read.source import is_model
-from gateway._load.watch.watcher import Watcher
 from gateway._ops import distributions
 from gateway._save import checkpoint, publishing, unsaved
+from gateway._sources.source import is_model
 
 _COPIED_FOLDERS = ("assets", publishing.EXTRA_ASSETS, "debug")
 _FINGERPRINT = Path("fingerprint.pb")  # it covers the old checkpoint, and is optional
@@ -57,17 +57,18 @@ def _refuse_pattern(folder: Path, target: object) -> None:
 
 
 def save(
-    hold: int,
-    version: int,
+    ref: int,
     origin: Origin,
     target: str | os.PathLike[str],
-    watcher: Watcher | None,
+    announce: Callable[[Path], None] | None = None,
     *,
     partial: bool,
 ) -> None:
-    """Saves one version of the model that has that hold. A swap or a close does not disturb it."""
-    with contextlib.closing(_native.hold_version(hold, version)) as held:
-        note_save = watcher.saves_of(version).note if watcher else None
+    """Saves the model that `ref` refers to. A swap or a close does not disturb the save.
+
+    `announce` is given the finished folder, just before that is moved into place.
+    """
+    with contextlib.closing(_native.ref_to_version(ref)) as held:
         source = Path(origin.directory)
         if not (read := loader.read_again(origin)):
             raise _moved(origin)
@@ -75,7 +76,7 @@ def save(
         if not partial:
             unsaved.refuse(model, plan, _native.writes(held.id))
         names = _to_copy(source)
-        with publishing.staged(target, names, note_save) as folder:
+        with publishing.staged(target, names, announce) as folder:
             _refuse_pattern(Path(os.path.realpath(target)), target)
             _copy(source, names, folder)
             if files.checksum(folder) != origin.checksum:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load import effects
+from gateway._graph import effects
+from gateway._graph.graph import Graph, callee, data_inputs, node_name, results_of, shared_name
+from gateway._graph.saved_model import SavedModel
 from gateway._load.plan import Plan
-from gateway._load.read.graph import Graph, callee, data_inputs, node_name, results_of, shared_name
-from gateway._load.read.saved_model import SavedModel
 from gateway._load.repairs.resource_names import ANONYMOUS_NAME
 from gateway._tf import dtypes
 from gateway._tf.protos import Message

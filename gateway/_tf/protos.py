@@ -8,6 +8,7 @@ import ast
 import functools
 import re
 import threading
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -21,6 +22,7 @@ _FILES = {
     "Example": "example/example",
     "GraphDef": "framework/graph",
     "KernelList": "framework/kernel_def",
+    "NamedTensorProto": "protobuf/named_tensor",  # TensorFlow Serving's messages need it
     "OpDef": "framework/op_def",
     "OpList": "framework/op_def",
     "AssetFileDef": "protobuf/meta_graph",
@@ -78,13 +80,50 @@ def sources() -> list[str]:
     """Lists the files of the tensorflow package that any message is made from."""
     for name in _FILES:
         message(name)
-    return sorted(f"{_module(file)}.py" for file in _added if not file.startswith("google/"))
+    return sorted(
+        f"{_module(file)}.py" for file in _added if re.match("(tensorflow|xla|tsl)/", file)
+    )
 
 
-def own_message(file: descriptor_pb2.FileDescriptorProto, name: str) -> Message:
-    """Returns the class of a message that we describe ourselves. It may refer to TensorFlow's."""
+def outside_message(files: Iterable[descriptor_pb2.FileDescriptorProto], name: str) -> Message:
+    """Returns the class of a message that is not TensorFlow's, but may refer to TensorFlow's.
+
+    It is called once for these files, each of which comes after those that it imports.
+    """
     with _lock:
-        for dependency in file.dependency:
-            _add(dependency)
-        _pool.AddSerializedFile(file.SerializeToString())
+        for file in files:
+            for dependency in file.dependency:
+                _add(dependency)
+            _pool.AddSerializedFile(file.SerializeToString())
+            _added.add(file.name)
         return message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
+
+
+def define(
+    package: str, messages: Mapping[str, Sequence[tuple[int, str, str]]], wanted: str
+) -> Message:
+    """Returns the class of one of these messages.
+
+    Each field is a number, a name and a type, with "*" if it is repeated.
+    """
+    field = descriptor_pb2.FieldDescriptorProto
+    kinds = "bool", "bytes", "int32", "int64", "string"
+    scalars = {kind: getattr(field, f"TYPE_{kind.upper()}") for kind in kinds}
+    file = descriptor_pb2.FileDescriptorProto(
+        name=f"gateway/{package}.proto",
+        package=f"gateway.{package}",
+        syntax="proto3",
+        dependency=["tensorflow/core/framework/tensor.proto"],
+    )
+    for name, fields in messages.items():
+        message = file.message_type.add(name=name)
+        for number, field_name, written in fields:
+            kind = written.rstrip("*")
+            message.field.add(
+                number=number,
+                name=field_name,
+                label=field.LABEL_OPTIONAL if kind == written else field.LABEL_REPEATED,
+                type=scalars.get(kind, field.TYPE_MESSAGE),
+                type_name=None if kind in scalars else kind,
+            )
+    return outside_message([file], f"{file.package}.{wanted}")

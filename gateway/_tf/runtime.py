@@ -9,9 +9,11 @@ from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._public import public
 from gateway._tf import kernel_caches, linking, protos, symbols, wheel
 
 
+@public
 @dataclass(frozen=True)
 class Stats:
     """Counts what is alive in the native core, for Python and Java together."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from gateway._load.read import tables
+from gateway._graph import tables
 from gateway._tf import protos
 
 PART = "engine part"
@@ -13,13 +13,13 @@ DECLINED = "engine part that declined"
 TABLE = "table rebuilt on each call"
 Stage: TypeAlias = Literal["converting inputs", "waiting", "running", "converting outputs"]
 
-_CONVERT, _RUN, _SESSION, _PART, _PART_DECLINED = range(5)  # as in native/core/engine/trace.h
+_CONVERT, _RUN, _SESSION, _PART, _PART_DECLINED, _AWAIT_VERSION = range(6)  # as in session/trace.h
 _PART_OP = "GatewayPart"
 # These only run other nodes, which are timed too.
 _CONTAINERS = re.compile(
     r"(Stateful)?PartitionedCall|(Stateless)?(While|If|Case)|For|BatchFunction"
 )
-_UNASKED = re.compile("^_SOURCE$|gateway/brake_")  # a brake waits for as long as the run lasts
+_UNASKED = re.compile("^_SOURCE$|gateway/cancel_")  # that node waits for as long as the run lasts
 _FALLBACK = re.compile(r"(gateway/copy_\d+/part_\d+)/on_tensorflow")
 _COPY = re.compile(r"^gateway/copy_\d+/nodes/")
 _LABEL = re.compile(r" = ([\w>]+)\(")
@@ -32,8 +32,6 @@ class Taken:
     title: str
     start: int
     end: int
-    waited: int
-    """It had waited this long for a version before its start."""
     spans: Sequence[int]
     metadata: bytes
     """These two are the core's."""
@@ -86,15 +84,16 @@ def _ops(metadata: bytes, origin: int) -> Iterator[Span]:
 
 
 def of(taken: Taken) -> Timeline:
-    origin, spans = taken.start - taken.waited, taken.spans
+    origin, spans = taken.start, taken.spans
     timed = [
         (spans[i], spans[i + 1] - origin, spans[i + 2] - origin) for i in range(0, len(spans), 3)
     ]
     last = {kind: (start, end) for kind, start, end in timed}
     (_, converted), (began, ended), end = last[_CONVERT], last[_RUN], taken.end - origin
+    _, waited = last.get(_AWAIT_VERSION, (0, 0))
     stages: list[tuple[Stage, int, int]] = [
-        ("waiting", 0, taken.waited),
-        ("converting inputs", taken.waited, converted),
+        ("waiting", 0, waited),
+        ("converting inputs", waited, converted),
         ("waiting", converted, began),
         ("running", began, ended),
         ("converting outputs", ended, end),

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from gateway._load import settings
-from gateway._load.settings import Settings
+from gateway._backends import TUNING_FILES, settings
+from gateway._backends.settings import Settings
 from gateway._load.tuned import checks
 from gateway._load.tuned.calls import Answer, Call
 
-_OURS = tuple(map(Path, settings.TUNING_FILES))
+_OURS = tuple(map(Path, TUNING_FILES))
 
 
 def copy(original: Path, folder: Path, *, link: bool) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gateway._load.plan import SignaturePlan
+from gateway._graph.specs import SignaturePlan
 from gateway._tune import examples
 from gateway._tune.requests import Request
 

@@ -14,14 +14,13 @@ from gateway._api.model import Model
 from gateway._api.values import Array
 from gateway._errors import GatewayError
 from gateway._load import warmup
-from gateway._load.arguments import Part
 from gateway._load.plan import Plan
 from gateway._load.tuned.calls import Call
-from gateway._load.warmup import records
 from gateway._load.warmup.requests import of_record
 from gateway._predict import predict
 from gateway._predict.inputs import as_arrays
-from gateway._tf import dtypes
+from gateway._tf import dtypes, records
+from gateway._tf.arguments import Part
 
 _MOST_TIMED = 8
 """So many sizes of one signature are timed at most."""

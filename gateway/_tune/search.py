@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gateway._load.settings import Step, Way
+from gateway._backends.settings import BackendName, Step
 from gateway._tf import processors
 from gateway._tune.requests import Request
 from gateway._tune.trials.timing import Timing
@@ -23,7 +23,7 @@ ROWS_REACH = 4
 class Candidate:
     """Holds one plan, and what its trials have shown so far."""
 
-    way: Way = "tensorflow"
+    backend: BackendName = "tensorflow"
     engine_threads: int = 0
     timings: dict[Request, Timing] = field(default_factory=dict)
     difference: float = 0.0
@@ -32,10 +32,10 @@ class Candidate:
     @property
     def features(self) -> list[str]:
         named = {
-            "OpenVINO": self.way == "engine",
+            "OpenVINO": self.backend == "engine",
             "one thread a call": self.engine_threads == 1,
-            "row by row": self.way == "rows",
-            "frozen": self.way == "frozen",
+            "row by row": self.backend == "rows",
+            "frozen": self.backend == "frozen",
         }
         return [name for name, chosen in named.items() if chosen]
 
@@ -53,17 +53,19 @@ class Candidate:
 
 
 def next_to_try(
-    tried: Sequence[Candidate], ways: Collection[Way], requests: Sequence[Request]
+    tried: Sequence[Candidate], backends: Collection[BackendName], requests: Sequence[Request]
 ) -> Candidate | None:
     """Returns the next plan that may still win. `ways` are those that the model allows."""
-    engines = [each for each in tried if each.way == "engine"]
+    engines = [each for each in tried if each.backend == "engine"]
     plans = [Candidate("rows"), Candidate("engine")]
     if processors.count() > 1 and engines and not engines[0].rejection:
         plans.append(Candidate("engine", engine_threads=1))
     if all(min(map(each.speed, requests)) < FAR_AHEAD for each in engines):
         plans.append(Candidate("frozen"))
     done = [each.name for each in tried]
-    return next((plan for plan in plans if plan.way in ways and plan.name not in done), None)
+    return next(
+        (plan for plan in plans if plan.backend in backends and plan.name not in done), None
+    )
 
 
 @dataclass(frozen=True)
@@ -83,14 +85,14 @@ class Choice:
 
     def steps(self, signature: str) -> tuple[Step, ...]:
         """Changes the way halfway between two sizes, on a scale of ratios."""
-        own = [(r.size, plan.way) for r, plan in self.plans.items() if r.signature == signature]
+        own = [(r.size, plan.backend) for r, plan in self.plans.items() if r.signature == signature]
         steps = [Step(0, own[0][1])]
-        for (below, before), (size, way) in itertools.pairwise(own):
-            if way != before:
+        for (below, before), (size, backend) in itertools.pairwise(own):
+            if backend != before:
                 change = math.isqrt(below * size)
                 if before == "rows":
                     change = min(change, ROWS_REACH * below)
-                steps.append(Step(change + 1, way))
+                steps.append(Step(change + 1, backend))
         if own[-1][1] == "rows":
             steps.append(Step(1 + ROWS_REACH * own[-1][0], "tensorflow"))
         return tuple(steps)
@@ -100,7 +102,9 @@ def choose(tried: Sequence[Candidate], requests: Sequence[Request]) -> Choice:
     """Returns the best plan for each request. OpenVINO has one number of threads for them all."""
 
     def with_threads(threads: int) -> dict[Request, Candidate]:
-        pool = [each for each in tried if each.way != "engine" or each.engine_threads == threads]
+        pool = [
+            each for each in tried if each.backend != "engine" or each.engine_threads == threads
+        ]
         return {r: max(pool, key=lambda plan: plan.worth(r)) for r in requests}
 
     def worth(plans: Mapping[Request, Candidate]) -> float:

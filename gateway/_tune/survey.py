@@ -5,22 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 
+from msgspec import structs
+
 from gateway._api.model import Model
+from gateway._backends.openvino import library
+from gateway._backends.openvino.ops import HEAVY
+from gateway._backends.settings import BackendName, Checked, Cut, Kept, Settings, Step, Tuned
 from gateway._errors import GatewayError, StatusCode
+from gateway._graph.flat.nodes import Tensor
+from gateway._graph.specs import SignaturePlan
 from gateway._load import loader
 from gateway._load.options import Options
-from gateway._load.plan import Plan, SignaturePlan
-from gateway._load.read.source import Source
-from gateway._load.settings import Checked, Cut, Kept, Settings, Step, Tuned, Way
-from gateway._load.tuned import applying, engine
+from gateway._load.plan import Plan
+from gateway._load.tuned import applying
 from gateway._load.tuned.extending import Loaded
-from gateway._load.tuned.nodes import Tensor
+from gateway._sources.source import Source
 from gateway._tune import generating, probes, requests
 from gateway._tune.requests import Request
 from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
 from gateway._tune.splitting.cuts import Split
-from gateway._tune.splitting.movable import HEAVY
 from gateway._tune.trials.checking import Checker, DiffersError
 from gateway._tune.trials.trial import Trial
 
@@ -47,26 +51,30 @@ class Survey:
         return [s.key for s in self.plan.signatures if s.key not in self.splits and not s.refusal]
 
     @property
-    def ways(self) -> set[Way]:
+    def backends(self) -> set[BackendName]:
         """Lists what can be tried on this model and machine."""
         splits = [self.splits[request.signature] for request in self.timed]
-        ways: set[Way] = {"frozen"} if any(each.can_freeze for each in splits) else set()
-        if engine.find() and any(each.parts for each in splits):
-            ways.add("engine")
+        backends: set[BackendName] = (
+            {"frozen"} if any(each.can_freeze for each in splits) else set()
+        )
+        if library.find() and any(each.partitions for each in splits):
+            backends.add("engine")
         if any(each.fits_rows for each in splits):
-            ways.add("rows")
-        return ways
+            backends.add("rows")
+        return backends
 
     @property
     def partitions(self) -> list[Cut]:
-        return [cut for split in self.splits.values() for cut in split.parts]
+        return [cut for split in self.splits.values() for cut in split.partitions]
 
     def without(self, unwanted: Sequence[tuple[Cut, str]]) -> "Survey":
         """Leaves these partitions to TensorFlow, each for its reason."""
 
         def rest(split: Split) -> Split:
-            own = [(cut, why) for cut, why in unwanted if cut in split.parts]
-            parts = tuple(cut for cut in split.parts if cut not in (each for each, _ in own))
+            own = [(cut, why) for cut, why in unwanted if cut in split.partitions]
+            partitions = tuple(
+                cut for cut in split.partitions if cut not in (each for each, _ in own)
+            )
             kept = (
                 Kept(op, n, f"in its partition, {why}")
                 for cut, why in own
@@ -75,9 +83,9 @@ class Survey:
             )
             return replace(
                 split,
-                parts=parts,
+                partitions=partitions,
                 kept=(*kept, *split.kept),
-                fits_rows=split.fits_rows and bool(parts),
+                fits_rows=split.fits_rows and bool(partitions),
             )
 
         return replace(self, splits={key: rest(split) for key, split in self.splits.items()})
@@ -88,10 +96,13 @@ class Survey:
         alike = (each for each in timed if twins and self.splits[each].ops == split.ops)
         lender = key if key in timed else next(alike, None)
         can = {"tensorflow": True, "frozen": split.can_freeze}
-        can |= {"engine": bool(split.parts), "rows": split.fits_rows}
+        can |= {"engine": bool(split.partitions), "rows": split.fits_rows}
         steps = choice.steps(lender) if lender else _UNTUNED
-        ways = tuple(step if can[step.way] else replace(step, way="tensorflow") for step in steps)
-        return Tuned(ways, split.parts, split.kept, split.vocabularies)
+        backends = tuple(
+            step if can[step.backend] else structs.replace(step, backend="tensorflow")
+            for step in steps
+        )
+        return Tuned(backends, split.partitions, split.kept, split.vocabularies)
 
     def settings(self, choice: Choice, *, twins: bool) -> Settings:
         """Returns the settings for a choice, as yet with no stored calls."""
@@ -102,15 +113,15 @@ class Survey:
         checked = Checked(
             self.plan.tags, self.plan.checksum, 0, self.tolerance, applying.versions(chosen)
         )
-        return replace(chosen, checked=checked)
+        return structs.replace(chosen, checked=checked)
 
     def to_store(self, settings: Settings) -> list[Request]:
         """Picks the smallest generated request for each tuned way of each signature."""
-        found: dict[tuple[str, Way], Request] = {}
+        found: dict[tuple[str, BackendName], Request] = {}
         for request in self.generated:
-            way = settings.signatures[request.signature].way_at(request.size)
-            if way != "tensorflow":
-                found.setdefault((request.signature, way), request)
+            backend = settings.signatures[request.signature].backend_at(request.size)
+            if backend != "tensorflow":
+                found.setdefault((request.signature, backend), request)
         return list(found.values())
 
 
@@ -159,8 +170,8 @@ def take(
 ) -> Survey:
     report("Loading the model")
     start = time.monotonic()
-    hold, plan, parsed = loader.load_untuned(found, options)
-    with Model(hold, plan) as model:
+    ref, plan, parsed = loader.load_untuned(found, options)
+    with Model(ref, plan) as model:
         given = requests.read(model, files, found.folder)
         timed, lent = requests.timed(given), _answerable(model, requests.borrowed(plan, given))
         seconds = time.monotonic() - start
@@ -170,7 +181,7 @@ def take(
         smallest = {request.signature: request for request in reversed((*timed, *lent))}
         bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
         sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
-        loaded = Loaded(hold, plan, parsed)
+        loaded = Loaded(ref, plan, parsed)
         sized += [
             p for base in bases for p in probes.of_equal_sizes(*base, _widths(loaded, base[1]))
         ]

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+from msgspec import structs
+
+from gateway._backends.settings import BackendName, Cut, Settings
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
+from gateway._graph import sizes
 from gateway._load.options import Options
-from gateway._load.read import sizes, source
-from gateway._load.settings import Cut, Settings, Way
 from gateway._save import publishing
+from gateway._sources import source
 from gateway._tf import processors
 from gateway._tune import output, search, survey
 from gateway._tune.requests import Request
@@ -47,7 +50,8 @@ class _Tuner:
 
     def _write(self, folder: Path, settings: Settings, stored: Sequence[Request]) -> Settings:
         if settings.checked:
-            settings = replace(settings, checked=replace(settings.checked, calls=len(stored)))
+            checked = structs.replace(settings.checked, calls=len(stored))
+            settings = structs.replace(settings, checked=checked)
         answers = self.survey.checker.answers(stored) if stored else []
         output.add_tuning(folder, settings, ((each.call, answer) for each, answer in answers))
         return settings
@@ -70,7 +74,7 @@ class _Tuner:
                 timing = plan.timings[request] = self.clock.time(trial, request)
                 defaults.timings[request] = timing.of_the_other_side()
 
-    def _holds(self, choice: Choice, settings: Settings) -> bool:
+    def _refs(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
         self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
         with self._trial(settings, self.survey.to_store(settings)) as trial:
@@ -83,10 +87,10 @@ class _Tuner:
             self.survey.checker.check_probes(trial)
         return True
 
-    def _faulty(self, way: Way, suspects: Sequence[Cut]) -> list[tuple[Cut, str]]:
+    def _faulty(self, backend: BackendName, suspects: Sequence[Cut]) -> list[tuple[Cut, str]]:
         """Finds the partitions that fail a check by themselves, by halving."""
         others = [(cut, "") for cut in self.survey.partitions if cut not in suspects]
-        everywhere = Choice(dict.fromkeys(self.survey.timed, Candidate(way)))
+        everywhere = Choice(dict.fromkeys(self.survey.timed, Candidate(backend)))
         try:
             with self._trial(
                 self.survey.without(others).settings(everywhere, twins=True), ()
@@ -97,44 +101,44 @@ class _Tuner:
             if len(suspects) == 1:
                 return [(suspects[0], str(error).splitlines()[0])]
             half = len(suspects) // 2
-            return self._faulty(way, suspects[:half]) + self._faulty(way, suspects[half:])
+            return self._faulty(backend, suspects[:half]) + self._faulty(backend, suspects[half:])
         return []
 
-    def _without_faulty(self, way: Way) -> "_Tuner | None":
+    def _without_faulty(self, backend: BackendName) -> "_Tuner | None":
         """A bad partition is to cost only itself. Returns None if leaving some out cannot help."""
         partitions = self.survey.partitions
-        if way not in ("engine", "rows") or len(partitions) < 2:
+        if backend not in ("engine", "rows") or len(partitions) < 2:
             return None
         self.report("Looking for the partitions at fault")
-        survey = self.survey.without(faulty := self._faulty(way, partitions))
-        return replace(self, survey=survey) if faulty and way in survey.ways else None
+        survey = self.survey.without(faulty := self._faulty(backend, partitions))
+        return replace(self, survey=survey) if faulty and backend in survey.backends else None
 
     def _blamed(self, choice: Choice, settings: Settings, error: GatewayError) -> list[Candidate]:
         if not isinstance(error, DiffersError):
             return choice.used
-        way = settings.signatures[error.request.signature].way_at(error.request.size)
-        return [plan for plan in choice.used if plan.way == way] or choice.used
+        backend = settings.signatures[error.request.signature].backend_at(error.request.size)
+        return [plan for plan in choice.used if plan.backend == backend] or choice.used
 
     def search(self, folder: Path) -> Outcome:
         """Writes the best tuning that holds into a copy of the model."""
-        tried, ways, timed = [Candidate()], self.survey.ways, self.survey.timed
+        tried, backends, timed = [Candidate()], self.survey.backends, self.survey.timed
         while True:
-            while plan := search.next_to_try(tried, ways, timed):
+            while plan := search.next_to_try(tried, backends, timed):
                 tried.append(plan)
                 try:
                     self._try(plan, tried[0])
                 except GatewayError as error:
-                    if fewer := self._without_faulty(plan.way):
+                    if fewer := self._without_faulty(plan.backend):
                         return fewer.search(folder)
                     plan.rejection = str(error).splitlines()[0]
             choice = search.choose(tried, timed)
             settings = self.survey.settings(choice, twins=True)
             try:
-                if not choice.used or self._holds(choice, settings):
+                if not choice.used or self._refs(choice, settings):
                     break
             except GatewayError as error:
                 for plan in self._blamed(choice, settings, error):
-                    if fewer := self._without_faulty(plan.way):
+                    if fewer := self._without_faulty(plan.backend):
                         return fewer.search(folder)
                     plan.rejection = str(error).splitlines()[0]
         output.copy(self.original, folder, link=False)

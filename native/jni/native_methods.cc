@@ -3,7 +3,8 @@
 
 #include <cstring>
 
-#include "core/serving/holds.h"
+#include "callback.h"
+#include "core/serving/references.h"
 #include "core/serving/versions.h"
 #include "core/tf/runtime.h"
 #include "host.h"
@@ -38,7 +39,7 @@ auto guarded(JNIEnv* env, jclass native, Body body) -> decltype(body()) {
   return decltype(body())();
 }
 
-HoldId as_id(jlong hold) { return static_cast<HoldId>(hold); }
+RefId as_id(jlong ref) { return static_cast<RefId>(ref); }
 
 bool is_interrupted(JNIEnv* env, jclass native) {
   jmethodID ask = env->GetStaticMethodID(native, "isInterrupted", "()Z");
@@ -50,26 +51,31 @@ std::optional<std::string> read_key(JNIEnv* env, jbyteArray key) {
   return key ? std::optional(read_bytes(env, key)) : std::nullopt;
 }
 
-CallOptions options_of(JNIEnv* env, jclass native, jlong timeout_ms, jlong waited_ns,
-                       jbyteArray options, jint manner) {
-  return {timeout_ms, static_cast<Manner>(manner), [=] { return is_interrupted(env, native); },
-          options ? read_bytes(env, options) : "", std::chrono::nanoseconds(waited_ns)};
-}
-
 jobjectArray deliver(JNIEnv* env, std::vector<Output> outputs, jobjectArray into) {
   if (env->ExceptionCheck()) throw JavaException{};
   return write_outputs(env, std::move(outputs), into, object_class);
 }
 
-// Returns the route's id, its number of inputs, and then the dtype of each input and of each
-// output.
-jlongArray describe(JNIEnv* env, const Lease& model, RouteId id) {
-  const Route& route = model->route(id);
-  std::vector<jlong> words{id, std::ssize(route.inputs)};
-  for (const auto* side : {&route.inputs, &route.outputs}) {
-    for (const Port& port : *side) words.push_back(static_cast<jlong>(info(port.dtype()).storage));
+// Returns null for null. Layout.java reads the rest.
+jobjectArray describe(JNIEnv* env, const std::shared_ptr<const Layout>& layout) {
+  if (!layout) return nullptr;
+  const auto code = [](DType dtype) { return static_cast<jlong>(info(dtype).storage); };
+  std::vector<jlong> words{static_cast<jlong>(layout->version), layout->number.value_or(-1)};
+  for (const Port& port : layout->outputs) {
+    words.push_back(port.kind == Kind::kDense ? code(port.dtype()) : 0);
   }
-  return write_longs(env, words);
+  for (const DType dtype : layout->argument_types) words.push_back(code(dtype));
+  const auto size = static_cast<jsize>(2 + layout->outputs.size());
+  jobjectArray items = not_null(env->NewObjectArray(size, object_class, nullptr));
+  jsize next = 0;
+  const auto add = [&](jobject item) {
+    env->SetObjectArrayElement(items, next++, Local<jobject>(env, item));
+    if (env->ExceptionCheck()) throw JavaException{};
+  };
+  add(write_longs(env, words));
+  add(write_bytes(env, layout->key));
+  for (const Port& port : layout->outputs) add(write_bytes(env, port.name));
+  return items;
 }
 
 jobject connect_python(JNIEnv* env, jclass native, jbyteArray embed, jbyteArray libpython,
@@ -81,47 +87,56 @@ jobject connect_python(JNIEnv* env, jclass native, jbyteArray embed, jbyteArray 
   });
 }
 
-jlongArray signature(JNIEnv* env, jclass native, jlong hold, jlong version, jbyteArray key) {
-  return guarded(env, native, [&] {
-    const Lease model(as_id(hold), as_id(version));
-    return describe(env, model, model->signature(read_key(env, key)));
+void require_signature(JNIEnv* env, jclass native, jlong ref, jbyteArray key) {
+  guarded(env, native, [&] {
+    Lease(as_id(ref), [=] { return is_interrupted(env, native); })->signature(read_key(env, key));
   });
 }
 
-jlongArray respell(JNIEnv* env, jclass native, jlong hold, jlong version, jint signature,
-                   jobjectArray names) {
+jint select_names(JNIEnv* env, jclass native, jlong ref, jboolean is_by_graph_names, jbyteArray key,
+                  jobjectArray inputs, jobjectArray fetches, jobjectArray targets) {
   return guarded(env, native, [&] {
-    const Lease model(as_id(hold), as_id(version));
-    return describe(env, model,
-                    model->respell(static_cast<RouteId>(signature), read_byte_arrays(env, names)));
+    return static_cast<jint>(select(as_id(ref), {is_by_graph_names != JNI_FALSE,
+                                                 read_key(env, key),
+                                                 read_byte_arrays(env, inputs),
+                                                 {},
+                                                 read_byte_arrays(env, fetches),
+                                                 read_byte_arrays(env, targets)}));
   });
 }
 
-jlongArray by_names(JNIEnv* env, jclass native, jlong hold, jlong version, jobjectArray feeds,
-                    jobjectArray fetches, jobjectArray targets) {
+jobjectArray layout(JNIEnv* env, jclass native, jlong ref, jint selector, jboolean waits) {
   return guarded(env, native, [&] {
-    const Lease model(as_id(hold), as_id(version));
-    return describe(env, model,
-                    model->by_names(read_byte_arrays(env, feeds), read_byte_arrays(env, fetches),
-                                    read_byte_arrays(env, targets)));
+    return describe(env,
+                    layout_of(as_id(ref), static_cast<SelectorId>(selector), waits != JNI_FALSE,
+                              [=] { return is_interrupted(env, native); }));
   });
 }
 
-jobject call(JNIEnv* env, jclass native, jlong hold, jlong version, jint route, jlongArray header,
-             jint length, jobjectArray data, jobjectArray into, jlong timeout_ms, jlong waited_ns,
-             jbyteArray options, jint manner, jobjectArray trace) {
+jobject make_call(JNIEnv* env, jclass native, jlong ref, jint selector, jlong known_version,
+                  jlongArray header, jint length, jobjectArray data, jobjectArray into,
+                  jlong timeout_ms, jbyteArray options, jint manner, jobjectArray trace) {
   return guarded(env, native, [&]() -> jobject {
     const auto arguments = read_arguments(env, header, length, data);
-    CallOptions how = options_of(env, native, timeout_ms, waited_ns, options, manner);
-    if (trace != nullptr) how.trace = std::make_shared<Trace>();
-    Reply reply =
-        Lease(as_id(hold), as_id(version)).call(static_cast<RouteId>(route), arguments, how);
+    const CallOptions how{timeout_ms,
+                          static_cast<Manner>(manner),
+                          [=] { return is_interrupted(env, native); },
+                          options ? read_bytes(env, options) : "",
+                          static_cast<uint64_t>(known_version),
+                          trace ? std::make_shared<Trace>() : nullptr};
+    Reply reply = call(as_id(ref), static_cast<SelectorId>(selector), arguments, how);
     if (how.trace && !env->ExceptionCheck()) {
       env->SetObjectArrayElement(trace, 0, write_longs(env, how.trace->spans));
       if (env->ExceptionCheck()) throw JavaException{};
       env->SetObjectArrayElement(trace, 1, write_bytes(env, how.trace->metadata));
     }
-    if (!reply.job) return deliver(env, std::move(reply.outputs), into);
+    if (!reply.job && !reply.layout) return deliver(env, std::move(reply.outputs), into);
+    if (env->ExceptionCheck()) throw JavaException{};
+    if (!reply.job) {  // Java must read the layout first, since `into` is for another version
+      reply.job = std::make_shared<Job>(Terms{});
+      reply.job->assign({}, nullptr, reply.layout);
+      reply.job->end({std::move(reply.outputs)});
+    }
     jlongArray ticket = not_null(env->NewLongArray(1));  // first, so that no ticket is lost
     const auto number = static_cast<jlong>(tickets().issue(std::move(reply.job)));
     env->SetLongArrayRegion(ticket, 0, 1, &number);
@@ -129,13 +144,10 @@ jobject call(JNIEnv* env, jclass native, jlong hold, jlong version, jint route, 
   });
 }
 
-jlong sit_out_gap(JNIEnv* env, jclass native, jlong hold, jbyteArray key, jlong timeout_ms,
-                  jlong waited_ns, jbyteArray options, jint manner) {
+jobjectArray layout_of_ticket(JNIEnv* env, jclass native, jlong ticket) {
   return guarded(env, native, [&] {
-    auto job = versions_of(as_id(hold))
-                   ->sit_out_gap(read_key(env, key),
-                                 options_of(env, native, timeout_ms, waited_ns, options, manner));
-    return static_cast<jlong>(job ? tickets().issue(std::move(job)) : 0);
+    const auto job = tickets().find(as_id(ticket));
+    return describe(env, job ? job->layout() : nullptr);
   });
 }
 
@@ -157,43 +169,35 @@ jobjectArray collect(JNIEnv* env, jclass native, jlong ticket, jobjectArray into
                  [&] { return deliver(env, tickets().redeem(as_id(ticket))->wait(), into); });
 }
 
-jlongArray metrics(JNIEnv* env, jclass native, jlong hold, jbyteArray key) {
+jlongArray metrics(JNIEnv* env, jclass native, jlong ref, jbyteArray key) {
   return guarded(env, native,
-                 [&] { return write_longs(env, read_meter(as_id(hold), read_bytes(env, key))); });
+                 [&] { return write_longs(env, read_meter(as_id(ref), read_bytes(env, key))); });
 }
 
-jbyteArray newer_version(JNIEnv* env, jclass native, jlong hold, jlong known) {
+jint serial(JNIEnv* env, jclass native, jlong ref) {
   return guarded(env, native, [&] {
-    const Versions::Version current = versions_of(as_id(hold))->current();
-    return current.hold == as_id(known) ? nullptr : write_bytes(env, current.description);
+    const auto versions = versions_of(as_id(ref));
+    return static_cast<jint>(versions ? versions->serial() : 0);
   });
 }
 
-jbyteArray status(JNIEnv* env, jclass native, jlong hold) {
+jbyteArray report(JNIEnv* env, jclass native, jlong ref, jboolean wants_status) {
   return guarded(env, native, [&] {
-    const auto versions = versions_of(as_id(hold));
-    return write_bytes(env, versions ? versions->bulletin.status() : "");
+    const Versions::Report found = versions_of(as_id(ref))->report();
+    return write_bytes(env, wants_status ? found.status : found.version);
   });
 }
 
-jlong count_events(JNIEnv* env, jclass native, jlong hold) {
-  return guarded(env, native,
-                 [&] { return static_cast<jlong>(versions_of(as_id(hold))->bulletin.posted()); });
+jlong callback_address(JNIEnv* env, jclass native) {
+  return guarded(env, native, [&] { return reinterpret_cast<jlong>(java_callback(env, native)); });
 }
 
-jbyteArray event(JNIEnv* env, jclass native, jlong hold, jlong number) {
-  return guarded(env, native, [&] {
-    return write_bytes(env,
-                       versions_of(as_id(hold))->bulletin.event(static_cast<uint64_t>(number)));
-  });
+void close_ref(JNIEnv* env, jclass native, jlong ref) {
+  guarded(env, native, [&] { close(as_id(ref)); });
 }
 
-void close_hold(JNIEnv* env, jclass native, jlong hold) {
-  guarded(env, native, [&] { close(as_id(hold)); });
-}
-
-void release_hold(JNIEnv* env, jclass native, jlong hold) {
-  guarded(env, native, [&] { release(as_id(hold)); });
+void release_ref(JNIEnv* env, jclass native, jlong ref) {
+  guarded(env, native, [&] { release(as_id(ref)); });
 }
 
 jlongArray read_stats(JNIEnv* env, jclass native) {
@@ -228,25 +232,24 @@ jclass native_class(JNIEnv* env) {
 jint register_methods(JNIEnv* env) {
   const JNINativeMethod methods[] = {
       method("connect", "([B[B[B[[B[B)Ljava/lang/Object;", connect_python),
-      method("signature", "(JJ[B)[J", signature),
-      method("respell", "(JJI[[B)[J", respell),
-      method("byNames", "(JJ[[B[[B[[B)[J", by_names),
-      method("call",
-             "(JJI[JI[Ljava/lang/Object;[Ljava/lang/Object;JJ[BI[Ljava/lang/Object;)Ljava/lang/"
-             "Object;",
-             call),
-      method("sitOutGap", "(J[BJJ[BI)J", sit_out_gap),
+      method("requireSignature", "(J[B)V", require_signature),
+      method("select", "(JZ[B[[B[[B[[B)I", select_names),
+      method("layout", "(JIZ)[Ljava/lang/Object;", layout),
+      method(
+          "call",
+          "(JIJ[JI[Ljava/lang/Object;[Ljava/lang/Object;J[BI[Ljava/lang/Object;)Ljava/lang/Object;",
+          make_call),
+      method("layoutOfTicket", "(J)[Ljava/lang/Object;", layout_of_ticket),
       method("announce", "(J)V", announce),
       method("nextEnded", "()J", next_ended),
       method("cancel", "(J)V", cancel),
       method("collect", "(J[Ljava/lang/Object;)[Ljava/lang/Object;", collect),
       method("metrics", "(J[B)[J", metrics),
-      method("newerVersion", "(JJ)[B", newer_version),
-      method("status", "(J)[B", status),
-      method("countEvents", "(J)J", count_events),
-      method("event", "(JJ)[B", event),
-      method("close", "(J)V", close_hold),
-      method("release", "(J)V", release_hold),
+      method("serial", "(J)I", serial),
+      method("report", "(JZ)[B", report),
+      method("callbackAddress", "()J", callback_address),
+      method("close", "(J)V", close_ref),
+      method("release", "(J)V", release_ref),
       method("stats", "()[J", read_stats),
   };
   return env->RegisterNatives(native_class(env), methods, std::size(methods));

@@ -21,11 +21,10 @@ class Tickets {
   // Does nothing once the ticket has been redeemed.
   void cancel(Ticket ticket);
 
+  std::shared_ptr<Job> find(Ticket ticket);
   std::shared_ptr<Job> redeem(Ticket ticket);
 
  private:
-  std::shared_ptr<Job> find(Ticket ticket);
-
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   std::mutex mutex_;  // guards what follows
   std::unordered_map<Ticket, std::shared_ptr<Job>> jobs_;

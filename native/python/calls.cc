@@ -34,22 +34,23 @@ nb::str to_text(const std::string& bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 
-nb::list deliver(const std::vector<Output>& outputs, nb::handle empty, const nb::dict& dtypes) {
+// Returns the outputs, and then None or else the version, its number and the outputs' names.
+nb::tuple deliver(const std::vector<Output>& outputs, const std::shared_ptr<const Layout>& layout,
+                  nb::handle empty, const nb::dict& dtypes) {
   // A signal handler may raise just as the call ends.
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  return write_outputs(outputs, empty, dtypes);
+  const nb::list values = write_outputs(outputs, empty, dtypes);
+  if (!layout) return nb::make_tuple(values, nb::none());
+  nb::list names;
+  for (const Port& port : layout->outputs) names.append(to_text(port.name));
+  return nb::make_tuple(values, nb::make_tuple(layout->version, layout->number, names));
 }
 
-CallOptions options_of(int64_t timeout_ms, int64_t waited_ns, Manner manner) {
-  return {
-      .timeout_ms = timeout_ms, .manner = manner, .waited = std::chrono::nanoseconds(waited_ns)};
-}
-
-nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
-              int64_t timeout_ms, int64_t waited_ns, bool interruptible, nb::handle trace,
-              nb::handle empty, const nb::dict& dtypes) {
+nb::tuple make_call(const PythonRef& ref, SelectorId selector, uint64_t known_version,
+                    const nb::list& encoded, int64_t timeout_ms, bool interruptible,
+                    nb::handle trace, nb::handle empty, const nb::dict& dtypes) {
   const auto arguments = read_arguments(encoded);
-  CallOptions options = options_of(timeout_ms, waited_ns, Manner::kBlocking);
+  CallOptions options{.timeout_ms = timeout_ms, .known_version = known_version};
   if (!trace.is(Py_False)) options.trace = std::make_shared<Trace>();
   Reply reply;
   {
@@ -58,52 +59,41 @@ nb::list call(const PythonHold& hold, HoldId version, RouteId route, const nb::l
       options.manner = Manner::kInterruptible;
       options.interrupted = [&released] { return released.signal_raised(); };
     }
-    reply = Lease(hold.id, version).call(route, arguments, options);
+    reply = call(ref.id, selector, arguments, options);
   }
-  nb::list outputs = deliver(reply.outputs, empty, dtypes);
+  nb::tuple delivered = deliver(reply.outputs, reply.layout, empty, dtypes);
   if (const auto& taken = options.trace) {
     trace["spans"] = nb::cast(taken->spans);
     trace["metadata"] = nb::bytes(taken->metadata.data(), taken->metadata.size());
   }
-  return outputs;
+  return delivered;
 }
 
-PythonJob begin(const PythonHold& hold, HoldId version, RouteId route, const nb::list& encoded,
-                int64_t timeout_ms, int64_t waited_ns) {
+PythonJob begin(const PythonRef& ref, SelectorId selector, uint64_t known_version,
+                const nb::list& encoded, int64_t timeout_ms) {
   const auto arguments = read_arguments(encoded);
-  const CallOptions options = options_of(timeout_ms, waited_ns, Manner::kAsync);
-  return PythonJob(
-      unlocked([&] { return Lease(hold.id, version).call(route, arguments, options).job; }));
+  const CallOptions options{
+      .timeout_ms = timeout_ms, .manner = Manner::kAsync, .known_version = known_version};
+  return PythonJob(unlocked([&] { return call(ref.id, selector, arguments, options).job; }));
 }
 
-std::optional<PythonJob> sit_out_gap(const PythonHold& hold, const std::optional<std::string>& key,
-                                     int64_t timeout_ms, int64_t waited_ns, bool is_async) {
-  const auto options =
-      options_of(timeout_ms, waited_ns, is_async ? Manner::kAsync : Manner::kBlocking);
-  auto job = unlocked([&] { return versions_of(hold.id)->sit_out_gap(key, options); });
-  return job ? std::optional<PythonJob>(std::move(job)) : std::nullopt;
-}
-
-void wait(const PythonJob& self) {
-  WithoutGil released;
-  self.job->wait([&released] { return released.signal_raised(); });
-}
-
-std::vector<Output> run_own(const PythonHold& hold, RouteId route, const nb::list& encoded) {
+std::vector<Output> run_own(const PythonRef& ref, SelectorId selector, const nb::list& encoded) {
   const auto arguments = read_arguments(encoded);
-  return unlocked([&] { return Lease(hold.id).call(route, arguments, {0, Manner::kOwn}).outputs; });
+  return unlocked([&] { return call(ref.id, selector, arguments, {0, Manner::kOwn}).outputs; });
 }
 
-nb::str try_rows(const PythonHold& hold, RouteId signature, const nb::list& encoded) {
-  std::vector<std::vector<Argument>> requests;
-  for (nb::handle each : encoded) requests.push_back(read_arguments(nb::cast<nb::list>(each)));
-  return to_text(
-      unlocked([&] { return Lease(hold.id).scheduler().try_rows(signature, requests); }));
+nb::str try_rows(const PythonRef& ref, RouteId signature, const nb::list& encoded) {
+  std::vector<Scheduler::Request> requests;
+  for (nb::handle each : encoded) {
+    requests.emplace_back(nb::cast<SelectorId>(each[0]),
+                          read_arguments(nb::cast<nb::list>(each[1])));
+  }
+  return to_text(unlocked([&] { return Lease(ref.id).scheduler().try_rows(signature, requests); }));
 }
 
 }  // namespace
 
-void bind_calls(nb::module_& module, nb::class_<PythonHold>& holds) {
+void bind_calls(nb::module_& module, nb::class_<PythonRef>& refs) {
   nb::class_<PythonMailbox>(module, "Mailbox")
       .def(nb::init<>())
       .def("fileno", [](const PythonMailbox& self) { return self.mailbox->descriptor(); })
@@ -112,22 +102,21 @@ void bind_calls(nb::module_& module, nb::class_<PythonHold>& holds) {
       .def("announce", [](const PythonJob& self, const PythonMailbox& to,
                           Ticket ticket) { self.job->announce(to.mailbox, ticket); })
       .def("cancel", [](const PythonJob& self) { self.job->cancel(); })
-      .def("wait", wait)
       .def("collect", [](const PythonJob& self, nb::handle empty, const nb::dict& dtypes) {
-        return deliver(self.job->wait(), empty, dtypes);
+        const auto outputs = self.job->wait();
+        return deliver(outputs, self.job->layout(), empty, dtypes);
       });
-  holds.def("call", call)
-      .def("sit_out_gap", sit_out_gap, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+  refs.def("call", make_call)
       .def("begin", begin)
       .def("answer",
-           [](const PythonHold& self, RouteId route, const nb::list& encoded, nb::handle empty,
+           [](const PythonRef& self, SelectorId selector, const nb::list& encoded, nb::handle empty,
               const nb::dict& dtypes) {
-             return write_outputs(run_own(self, route, encoded), empty, dtypes);
+             return write_outputs(run_own(self, selector, encoded), empty, dtypes);
            })
-      .def("warm", [](const PythonHold& self, RouteId route,
-                      const nb::list& encoded) { run_own(self, route, encoded); })
+      .def("warm", [](const PythonRef& self, SelectorId selector,
+                      const nb::list& encoded) { run_own(self, selector, encoded); })
       .def("try_rows", try_rows)
-      .def("allow_batching", [](const PythonHold& self, RouteId signature, const Names& lengths) {
+      .def("allow_batching", [](const PythonRef& self, RouteId signature, const Names& lengths) {
         Lease(self.id).scheduler().allow_batching(signature, lengths);
       });
 }

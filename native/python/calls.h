@@ -3,10 +3,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include "hold.h"
+#include "reference.h"
 
 namespace gateway::python {
 
-void bind_calls(nanobind::module_& module, nanobind::class_<PythonHold>& holds);
+void bind_calls(nanobind::module_& module, nanobind::class_<PythonRef>& refs);
 
 }  // namespace gateway::python

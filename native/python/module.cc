@@ -7,15 +7,16 @@
 #include <nanobind/stl/vector.h>
 
 #include "calls.h"
-#include "core/parts/openvino.h"
-#include "core/parts/part_op.h"
-#include "core/serving/holds.h"
+#include "core/backends/openvino.h"
+#include "core/backends/partition_op.h"
+#include "core/serving/references.h"
 #include "core/tf/runtime.h"
 #include "core/util/heap.h"
 #include "core/values/compare.h"
 #include "gil.h"
-#include "hold.h"
+#include "java.h"
 #include "plan.h"
+#include "reference.h"
 #include "values.h"
 #include "watch.h"
 
@@ -43,14 +44,21 @@ void translate(const std::exception_ptr& thrown, void* raise) {
   }
 }
 
-void close_hold(const PythonHold& hold) {
+void close_ref(const PythonRef& ref) {
   {
     WithoutGil released;
     // A handler that waited here would wait for the call that it has interrupted.
-    if (is_handling_signal) return release(hold.id);
-    close(hold.id, [&] { return released.signal_raised(); });
+    if (is_handling_signal) return release(ref.id);
+    close(ref.id, [&] { return released.signal_raised(); });
   }
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
+}
+
+// Uses the current version. While there is none it waits, and a signal can end that wait.
+template <class Work>
+auto awaiting(const PythonRef& ref, Work work) {
+  WithoutGil released;
+  return work(Lease(ref.id, [&] { return released.signal_raised(); }));
 }
 
 void bind_runtime(nb::module_& module) {
@@ -81,25 +89,25 @@ void bind_runtime(nb::module_& module) {
 }
 
 // This is gateway._native.Parts, which keeps compiled parts until a model takes them over.
-struct PythonParts {
-  Parts compiled;
+struct PythonPartitions {
+  Partitions compiled;
 };
 
-void bind_engine(nb::module_& module) {
-  module.def("open_engine", [](nb::handle library) {
+void bind_backends(nb::module_& module) {
+  module.def("open_openvino", [](nb::handle library) {
     unlocked([path = read_text(library)] { open_openvino(path); });
   });
   module.def("trim_heap", [] { unlocked(trim_heap); });
-  nb::class_<PythonParts>(module, "Parts")
+  nb::class_<PythonPartitions>(module, "Partitions")
       .def(nb::init<>())
       .def("compile",
-           [](PythonParts& self, nb::handle plan) {
-             auto part =
-                 unlocked([copy = read_part(plan)] { return std::make_shared<Part>(copy); });
-             self.compiled.push_back(part);
-             return offer_to_graphs(part);
+           [](PythonPartitions& self, nb::handle plan) {
+             auto partition = unlocked(
+                 [copy = read_partition(plan)] { return std::make_shared<Partition>(copy); });
+             self.compiled.push_back(partition);
+             return offer_to_graphs(partition);
            })
-      .def("clear", [](PythonParts& self) { self.compiled.clear(); });
+      .def("clear", [](PythonPartitions& self) { self.compiled.clear(); });
 }
 
 Floats floats_of(int dtype, const nb::bytes& bytes) {
@@ -121,63 +129,68 @@ void bind_comparison(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   module.def("load", [](nb::handle plan) {
-    return PythonHold(unlocked([copy = read_plan(plan)] { return load(copy); }));
+    return PythonRef(unlocked([copy = read_plan(plan)] { return load(copy); }));
   });
-  nb::class_<PythonHold> holds(module, "Hold");
-  holds.def_ro("id", &PythonHold::id)
-      .def("another", [](const PythonHold& self) { return PythonHold(another(self.id)); })
-      .def("hand_over", &PythonHold::hand_over)
-      .def("require_open", [](const PythonHold& self) { unlocked([&] { versions_of(self.id); }); })
-      .def("close", close_hold)
-      .def("release", [](const PythonHold& self) { unlocked([&] { release(self.id); }); })
+  nb::class_<PythonRef> refs(module, "ModelRef");
+  refs.def_ro("id", &PythonRef::id)
+      .def("another", [](const PythonRef& self) { return PythonRef(another(self.id)); })
+      .def("hand_over", &PythonRef::hand_over)
+      .def("require_open", [](const PythonRef& self) { unlocked([&] { versions_of(self.id); }); })
+      .def("close", close_ref)
+      .def("release", [](const PythonRef& self) { unlocked([&] { release(self.id); }); })
       .def(
           "signature",
-          [](const PythonHold& self, HoldId version, const std::optional<std::string>& key) {
-            return Lease(self.id, version)->signature(key);
+          [](const PythonRef& self, const std::optional<std::string>& key) {
+            return awaiting(self, [&](const Lease& model) { return model->signature(key); });
           },
-          nb::arg("version"), nb::arg("key").none())
-      .def("respell",
-           [](const PythonHold& self, HoldId version, RouteId signature, const Names& names) {
-             return Lease(self.id, version)->respell(signature, names);
+          nb::arg("key").none())
+      .def("await_version",
+           [](const PythonRef& self) { awaiting(self, [](const Lease&) { return true; }); })
+      .def(
+          "select",
+          [](const PythonRef& self, std::optional<std::string> key, Names inputs, Names outputs,
+             Names fetches) {
+            const Selector selector{false, std::move(key), std::move(inputs), std::move(outputs),
+                                    std::move(fetches)};
+            return unlocked([&] { return select(self.id, selector); });
+          },
+          nb::arg("key").none(), nb::arg("inputs"), nb::arg("outputs") = Names(),
+          nb::arg("fetches") = Names())
+      .def("select_by_graph_names",
+           [](const PythonRef& self, Names feeds, Names fetches, Names targets) {
+             const Selector selector{
+                 true, {}, std::move(feeds), {}, std::move(fetches), std::move(targets)};
+             return unlocked([&] { return select(self.id, selector); });
            })
-      .def("narrow", [](const PythonHold& self, RouteId route,
-                        const Names& outputs) { return Lease(self.id)->narrow(route, outputs); })
       .def("perform",
-           [](const PythonHold& self, nb::handle action) {
+           [](const PythonRef& self, nb::handle action) {
              unlocked([&, copy = read_action(action)] { Lease(self.id)->perform(copy); });
            })
       .def("extend",
-           [](const PythonHold& self, nb::handle extension, const PythonParts& parts) {
+           [](const PythonRef& self, nb::handle extension, const PythonPartitions& parts) {
              unlocked([&, copy = read_extension(extension), compiled = parts.compiled] {
                Lease(self.id)->extend(copy, compiled);
              });
            })
       .def("add_nodes",
-           [](const PythonHold& self, nb::handle extension) {
+           [](const PythonRef& self, nb::handle extension) {
              unlocked([&, copy = read_extension(extension)] { Lease(self.id)->add_nodes(copy); });
            })
-      .def("divert", [](const PythonHold& self, RouteId route,
-                        const Names& fetches) { return Lease(self.id)->divert(route, fetches); })
-      .def("part_counts",
-           [](const PythonHold& self, HoldId version) {
+      .def("partition_counts",
+           [](const PythonRef& self) {
              std::vector<std::pair<int64_t, int64_t>> counts;
-             const Lease lease(self.id, version);
-             for (const auto& part : lease->parts()) {
-               counts.emplace_back(part->answered(), part->declined());
+             const Lease lease(self.id);
+             for (const auto& partition : lease->partitions()) {
+               counts.emplace_back(partition->answered(), partition->declined());
              }
              return counts;
            })
-      .def("by_names",
-           [](const PythonHold& self, HoldId version, const Names& feeds, const Names& fetches,
-              const Names& targets) {
-             return Lease(self.id, version)->by_names(feeds, fetches, targets);
-           })
       .def("metrics",
-           [](const PythonHold& self, const std::string& key) { return read_meter(self.id, key); });
-  bind_calls(module, holds);
-  module.def("writes", [](HoldId hold) { return unlocked([&] { return Lease(hold)->writes(); }); });
-  module.def("hold_version", [](HoldId hold, HoldId version) {
-    return PythonHold(unlocked([&] { return Lease(hold, version).hold_version(); }));
+           [](const PythonRef& self, const std::string& key) { return read_meter(self.id, key); });
+  bind_calls(module, refs);
+  module.def("writes", [](RefId ref) { return unlocked([&] { return Lease(ref)->writes(); }); });
+  module.def("ref_to_version", [](RefId ref) {
+    return PythonRef(unlocked([&] { return Lease(ref).ref_to_version(); }));
   });
 }
 
@@ -190,8 +203,9 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(gateway::python::translate, from_native.release().ptr());
   Py_AtExit(gateway::end_work);
   gateway::python::bind_runtime(module);
-  gateway::python::bind_engine(module);
+  gateway::python::bind_backends(module);
   gateway::python::bind_comparison(module);
   gateway::python::bind_models(module);
   gateway::python::bind_watch(module);
+  gateway::python::bind_java(module);
 }

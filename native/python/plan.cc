@@ -47,6 +47,7 @@ SignaturePlan read_signature(nb::handle signature) {
       .keeps_inputs = nb::cast<bool>(signature.attr("keeps_inputs")),
       .loops = nb::cast<bool>(signature.attr("loops")),
       .waits = nb::cast<bool>(signature.attr("waits")),
+      .time_varies = nb::cast<bool>(signature.attr("time_varies")),
       .refusal = read_text(signature.attr("refusal")),
   };
 }
@@ -63,14 +64,14 @@ Batching read_batching(nb::handle batching) {
   };
 }
 
-TailPlan read_tail(nb::handle tail) {
+FinalPartitionPlan read_final_partition(nb::handle final_partition) {
   return {
-      .part = nb::cast<size_t>(tail.attr("part")),
-      .fed = each(tail.attr("fed"), read_text),
-      .fetches = each(tail.attr("fetches"), read_text),
-      .inputs = nb::cast<std::vector<size_t>>(tail.attr("inputs")),
-      .outputs = nb::cast<std::vector<size_t>>(tail.attr("outputs")),
-      .may_refuse = nb::cast<bool>(tail.attr("may_refuse")),
+      .partition = nb::cast<size_t>(final_partition.attr("partition")),
+      .fed = each(final_partition.attr("fed"), read_text),
+      .fetches = each(final_partition.attr("fetches"), read_text),
+      .inputs = nb::cast<std::vector<size_t>>(final_partition.attr("inputs")),
+      .outputs = nb::cast<std::vector<size_t>>(final_partition.attr("outputs")),
+      .may_refuse = nb::cast<bool>(final_partition.attr("may_refuse")),
   };
 }
 
@@ -102,12 +103,14 @@ Action read_action(nb::handle action) {
 
 Extension read_extension(nb::handle extension) {
   const auto read_shortcut = [](nb::handle shortcut) {
-    const nb::object tail = shortcut.attr("tail");
+    const nb::object final_partition = shortcut.attr("final_partition");
     return ShortcutPlan{
         .from_size = nb::cast<size_t>(shortcut.attr("from_size")),
         .fetches = each(shortcut.attr("fetches"), read_text),
-        .has_parts = nb::cast<bool>(shortcut.attr("has_parts")),
-        .tail = tail.is_none() ? std::nullopt : std::optional(read_tail(tail)),
+        .has_partitions = nb::cast<bool>(shortcut.attr("has_partitions")),
+        .final_partition = final_partition.is_none()
+                               ? std::nullopt
+                               : std::optional(read_final_partition(final_partition)),
     };
   };
   return {
@@ -119,25 +122,27 @@ Extension read_extension(nb::handle extension) {
   };
 }
 
-PartPlan read_part(nb::handle part) {
+PartitionPlan read_partition(nb::handle partition) {
   const auto dtype = [](nb::handle code) { return static_cast<DType>(nb::cast<int>(code)); };
   const auto read_input = [&](nb::handle input) {
-    return PartInput{dtype(input.attr("dtype")), nb::cast<Shape>(input.attr("shape")),
-                     nb::cast<float>(input.attr("limit"))};
+    return PartitionInput{dtype(input.attr("dtype")), nb::cast<Shape>(input.attr("shape")),
+                          nb::cast<float>(input.attr("limit"))};
   };
   return {
-      .inputs = each(part.attr("inputs"), read_input),
-      .outputs = each(part.attr("outputs"), dtype),
-      .graph = read_text(part.attr("graph")),
-      .properties = each(part.attr("properties"), read_pair),
-      .fixed = each(part.attr("fixed"), read_part),
-      .steps = each(part.attr("steps"), read_row_step),
+      .backend = read_text(partition.attr("backend")),
+      .inputs = each(partition.attr("inputs"), read_input),
+      .outputs = each(partition.attr("outputs"), dtype),
+      .graph = read_text(partition.attr("graph")),
+      .properties = each(partition.attr("properties"), read_pair),
+      .fixed = each(partition.attr("fixed"), read_partition),
+      .steps = each(partition.attr("steps"), read_row_step),
   };
 }
 
 Plan read_plan(nb::handle plan) {
   return {
       .name = read_text(plan.attr("name")),
+      .version = nb::cast<std::optional<int64_t>>(plan.attr("version")),
       .directory = read_text(plan.attr("directory")),
       .tags = each(plan.attr("tags"), read_text),
       .graph = read_text(plan.attr("graph")),
@@ -150,7 +155,7 @@ Plan read_plan(nb::handle plan) {
       .width = nb::cast<int>(plan.attr("width")),
       .max_pending = nb::cast<int64_t>(plan.attr("max_pending")),
       .timeout_ms = nb::cast<int64_t>(plan.attr("timeout_ms")),
-      .takes_brakes = nb::cast<bool>(plan.attr("takes_brakes")),
+      .allows_new_nodes = nb::cast<bool>(plan.attr("allows_new_nodes")),
       .batching = read_batching(plan.attr("batching")),
       .writers = each(plan.attr("writers"), read_text),
       .compilers = each(plan.attr("compilers"), read_text),

@@ -3,8 +3,8 @@
 
 #include <nanobind/nanobind.h>
 
-#include "core/engine/plan.h"
-#include "core/parts/part.h"
+#include "core/backends/partition.h"
+#include "core/session/plan.h"
 
 namespace gateway::python {
 
@@ -13,7 +13,7 @@ std::string read_text(nanobind::handle text);
 
 Action read_action(nanobind::handle action);
 Extension read_extension(nanobind::handle extension);
-PartPlan read_part(nanobind::handle part);
+PartitionPlan read_partition(nanobind::handle partition);
 Plan read_plan(nanobind::handle plan);
 
 }  // namespace gateway::python

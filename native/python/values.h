@@ -1,4 +1,4 @@
-// Carries values between Python and the core. gateway/_load/arguments.py describes the tuples.
+// Carries values between Python and the core. gateway/_tf/arguments.py describes the tuples.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -1,10 +1,10 @@
 #include "watch.h"
 
-#include "core/engine/scratch.h"
 #include "core/serving/versions.h"
+#include "core/session/scratch.h"
 #include "gil.h"
-#include "hold.h"
 #include "plan.h"
+#include "reference.h"
 
 namespace nb = nanobind;
 
@@ -15,23 +15,25 @@ namespace {
 // the model goes when its users have closed theirs.
 class PythonVersions {
  public:
-  PythonHold open() {
+  PythonRef open() {
     auto versions = std::make_shared<Versions>();
     versions_ = versions;
-    return PythonHold(hold_watched(std::move(versions)));
+    return PythonRef(ref_to_watched(std::move(versions)));
   }
 
   bool is_held() const { return !versions_.expired(); }
 
   // Returns the hold to retire, which is the new version's own if the model has gone.
-  HoldId swap(HoldId version, nb::handle description) const {
-    HoldId before = version;
-    use([&, text = read_text(description)](Versions& in) { before = in.swap({version, text}); });
+  RefId swap(RefId version, int64_t number, nb::handle description) const {
+    RefId before = version;
+    use([&, text = read_text(description)](Versions& in) {
+      before = in.swap(version, number, text);
+    });
     return before;
   }
 
-  HoldId vacate(nb::handle failure) const {
-    HoldId before = 0;
+  RefId vacate(nb::handle failure) const {
+    RefId before = 0;
     use([&, text = read_text(failure)](Versions& in) { before = in.vacate(text); });
     return before;
   }
@@ -40,10 +42,8 @@ class PythonVersions {
     use([text = read_text(description)](Versions& in) { in.describe(text); });
   }
 
-  void post(nb::handle status, const nb::list& events) const {
-    std::vector<std::string> texts;
-    for (nb::handle event : events) texts.push_back(read_text(event));
-    use([&, text = read_text(status)](Versions& in) { in.bulletin.post(text, texts); });
+  void set_status(nb::handle status) const {
+    use([text = read_text(status)](Versions& in) { in.set_status(text); });
   }
 
  private:
@@ -65,11 +65,11 @@ struct PythonScratch {
   std::optional<Scratch> kept;
 };
 
-bool close_within(HoldId hold, double seconds) {
+bool close_within(RefId ref, double seconds) {
   return unlocked([&] {
     const auto end = Clock::now() + std::chrono::duration<double>(seconds);
     bool is_late = false;
-    close(hold, [&] { return is_late = Clock::now() > end; });
+    close(ref, [&] { return is_late = Clock::now() > end; });
     return !is_late;
   });
 }
@@ -84,13 +84,13 @@ void bind_watch(nb::module_& module) {
       .def("swap", &PythonVersions::swap)
       .def("vacate", &PythonVersions::vacate)
       .def("describe", &PythonVersions::describe)
-      .def("post", &PythonVersions::post);
+      .def("set_status", &PythonVersions::set_status);
   nb::class_<PythonScratch>(module, "Scratch")
       .def(nb::init<nb::handle>())
       .def("release", [](PythonScratch& self) { self.kept.reset(); });
-  module.def("retire", [](HoldId version) { unlocked([&] { retire(version); }); });
+  module.def("retire", [](RefId version) { unlocked([&] { retire(version); }); });
   module.def("close_within", close_within);
-  module.def("cancel_runs", [](HoldId hold) { unlocked([&] { cancel_runs(hold); }); });
+  module.def("cancel_runs", [](RefId ref) { unlocked([&] { cancel_runs(ref); }); });
 }
 
 }  // namespace gateway::python

@@ -1,5 +1,5 @@
-// Gives the core's tests their macros and their inputs. tests/test_sanitizers.py builds and runs
-// them.
+// Gives the core's tests their macros and their inputs. tests/project/test_sanitizers.py builds and
+// runs them.
 #pragma once
 
 #include <cstdio>
@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/serving/holds.h"
+#include "core/serving/references.h"
 
 #define CHECK(condition)                                                       \
   do {                                                                         \
@@ -34,6 +34,10 @@ inline std::map<std::string, void (*)()>& tests() {
 
 // This is the folder of the models in tests/models/basic.py.
 inline std::string models;
+
+// This is the clock of the tests that need one. It moves only when a test moves it.
+inline Clock::time_point fake_time{std::chrono::hours(1)};
+inline Clock::time_point fake_now() { return fake_time; }
 
 // Stands in for a binding's array, and checks that each read stays inside it.
 template <class T>

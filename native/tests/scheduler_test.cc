@@ -3,8 +3,8 @@
 #include <shared_mutex>
 #include <thread>
 
-#include "core/engine/run_options.h"
 #include "core/serving/versions.h"
+#include "core/session/run_options.h"
 #include "core/tf/runtime.h"
 #include "harness.h"
 
@@ -25,19 +25,19 @@ static Plan batched_half_plus_two() {
   return plan;
 }
 
-static HoldId load_batched() {
-  const HoldId hold = load(batched_half_plus_two());
-  Lease(hold).scheduler().allow_batching(0, {});
-  return hold;
+static RefId load_batched() {
+  const RefId ref = load(batched_half_plus_two());
+  Lease(ref).scheduler().allow_batching(0, {});
+  return ref;
 }
 
 // Makes one call in a manner that chance picks, and checks its answer.
-static void call_somehow(HoldId hold, HoldId version, std::minstd_rand& chance) {
+static void call_somehow(RefId ref, std::minstd_rand& chance) {
   const auto x = static_cast<int64_t>(chance() % 1000) * 2;
   const Argument input = argument(Form::kRows, longs({x}));
   const CallOptions options{chance() % 3 == 0 ? 1 : 0, static_cast<Manner>(chance() % 4),
                             [&] { return chance() % 8 == 0; }};
-  Reply reply = Lease(hold, version).call(0, {&input, 1}, options);
+  Reply reply = call(ref, select(ref, {.key = "half", .inputs = {""}}), {&input, 1}, options);
   if (reply.job) {
     const auto mailbox = std::make_shared<Mailbox>();
     reply.job->announce(mailbox, 7);
@@ -50,19 +50,17 @@ static void call_somehow(HoldId hold, HoldId version, std::minstd_rand& chance) 
 }
 
 // Calls until the hold is closed.
-static void keep_calling(HoldId hold, Versions* versions, unsigned seed,
-                         std::atomic<int>& answers) {
+static void keep_calling(RefId ref, unsigned seed, std::atomic<int>& answers) {
   std::minstd_rand chance(seed + 1);
-  for (HoldId version = 0;;) {
+  for (;;) {
     try {
-      call_somehow(hold, version, chance);
+      call_somehow(ref, chance);
       ++answers;
     } catch (const Error& error) {
       const Code code = error.code();
       if (code == Code::kFailedPrecondition) return;
-      if (code == Code::kSuperseded) version = versions->current().hold;
-      CHECK(code == Code::kSuperseded || code == Code::kCancelled ||
-            code == Code::kDeadlineExceeded || code == Code::kResourceExhausted);
+      CHECK(code == Code::kCancelled || code == Code::kDeadlineExceeded ||
+            code == Code::kResourceExhausted);
     }
   }
 }
@@ -74,14 +72,14 @@ static void wait_until_all_is_freed() {
 
 TEST(close_races_with_batches_deadlines_and_cancelling) {
   for (unsigned round = 0; round < 12; ++round) {
-    const HoldId hold = load_batched();
+    const RefId ref = load_batched();
     std::atomic<int> answers{0};
     std::vector<std::jthread> threads;
     for (unsigned i = 0; i < 16; ++i) {
-      threads.emplace_back(keep_calling, hold, nullptr, round * 16 + i, std::ref(answers));
+      threads.emplace_back(keep_calling, ref, round * 16 + i, std::ref(answers));
     }
     while (answers < 300) std::this_thread::yield();
-    round % 2 == 0 ? close(hold) : release(hold);
+    round % 2 == 0 ? close(ref) : release(ref);
     CHECK(round % 2 != 0 || stats().models == 0);
     threads.clear();
     wait_until_all_is_freed();
@@ -90,37 +88,38 @@ TEST(close_races_with_batches_deadlines_and_cancelling) {
 
 TEST(swaps_race_with_batches_deadlines_and_cancelling) {
   auto versions = std::make_shared<Versions>();
-  const HoldId hold = hold_watched(versions);
-  versions->swap({load_batched(), ""});
+  const RefId ref = ref_to_watched(versions);
+  versions->swap(load_batched(), 1, "");
   std::atomic<int> answers{0};
   std::vector<std::jthread> threads;
   for (unsigned i = 0; i < 16; ++i) {
-    threads.emplace_back(keep_calling, hold, versions.get(), i, std::ref(answers));
+    threads.emplace_back(keep_calling, ref, i, std::ref(answers));
   }
   for (int round = 0; round < 10; ++round) {
     for (const int before = answers; answers < before + 200;) std::this_thread::yield();
-    retire(versions->swap({load_batched(), ""}));
+    retire(versions->swap(load_batched(), 1, ""));
   }
-  close(hold);
+  close(ref);
   threads.clear();
   constexpr size_t kInFlight = 0, kBatches = 5, kBatchRows = 6;
-  const auto counts = Lease(versions->current().hold)->meter(0).read();
+  const auto counts = Lease(versions->current())->meter(0).read();
   CHECK(counts[kInFlight] == 0 && counts[kBatchRows] > counts[kBatches]);
   versions.reset();
   wait_until_all_is_freed();
 }
 
-TEST(brakes_race_with_the_end_of_a_loop_and_stop_no_other) {
+TEST(cancelling_races_with_the_end_of_a_loop_and_stops_no_other) {
   Plan plan = plan_for("loop");
   SignaturePlan& signature = plan.signatures.emplace_back();
   signature.inputs.emplace_back().tensors = {"serving_default_n"};
   signature.outputs.emplace_back().tensors = {"StatefulPartitionedCall_1"};
   signature.loops = true;
   plan.config += "\x28\x03\x48\x01";  // three threads of its own, as Python would give it
-  const HoldId hold = load(plan);
+  const RefId ref = load(plan);
   const auto begin = [&](int64_t n) {
     const Argument input = argument(Form::kRows, array(DType::kInt64, {}, std::vector{n}));
-    return Lease(hold).call(0, {&input, 1}, {0, Manner::kAsync}).job;
+    return call(ref, select(ref, {.key = "", .inputs = {""}}), {&input, 1}, {0, Manner::kAsync})
+        .job;
   };
   for (int64_t round = 0; round < 300; ++round) {
     const auto doomed = begin(round % 3 == 0 ? INT64_MAX : round), spared = begin(round);
@@ -128,32 +127,32 @@ TEST(brakes_race_with_the_end_of_a_loop_and_stop_no_other) {
     doomed->cancel();
     CHECK(*static_cast<const int64_t*>(spared->wait()[0].parts[0].data()) == round);
   }
-  close(hold);
+  close(ref);
 }
 
-// Has a lane on x / 2 + 2, whose runs wait while the gate is locked.
+// Has a queue on x / 2 + 2, whose runs wait while the gate is locked.
 struct Gated {
-  Gated(Lane::Widths widths, std::optional<Batching> batching, Measure measure = {}) {
+  Gated(Queue::Widths widths, std::optional<Batching> batching, Measure measure = {}) {
     const auto run = [this](const Feeds& feeds, const RunTerms& terms) {
       ++begun;
       const int64_t rows = feeds.tensors[0].count();
       for (int64_t most = most_rows; rows > most && !most_rows.compare_exchange_weak(most, rows);) {
       }
       const std::shared_lock passing(gate);
-      std::this_thread::sleep_for(pause.load());
       return model.run(0, feeds, terms);
     };
     auto batcher = batching ? std::make_unique<Batcher>(model.route(0), *batching) : nullptr;
-    lane = std::make_shared<Lane>(run, std::make_shared<Bound>("", 0), widths, std::move(batcher),
-                                  std::move(measure));
+    queue = std::make_shared<Queue>(run, times, std::make_shared<Bound>("", 0), widths,
+                                    std::move(batcher), std::move(measure));
   }
-  ~Gated() { lane->shut(); }
+  ~Gated() { queue->shut(); }
 
   void add(int calls, int64_t timeout_ms = 0) {
     const Argument input = argument(Form::kRows, longs({2}));
     for (int i = 0; i < calls; ++i) {
-      auto job = std::make_shared<Job>(Terms{Clock::now(), timeout_ms}, lane, nullptr);
-      lane->add(job, model.prepare(0, {&input, 1}), true, true);
+      auto job = std::make_shared<Job>(Terms{Clock::now(), timeout_ms});
+      job->assign(queue, nullptr);
+      queue->add(job, model.prepare({0, {}}, {&input, 1}), true, true);
       jobs.push_back(std::move(job));
     }
   }
@@ -171,25 +170,37 @@ struct Gated {
     for (const auto& job : std::exchange(jobs, {})) job->wait();
   }
 
-  // Returns how many of eight calls begin while the gate is locked, for 50 ms after the second.
-  int crowd() {
-    std::unique_lock closed(gate);
-    begun = 0;
-    add(8);
-    while (begun < 2) std::this_thread::yield();
-    std::this_thread::sleep_for(50ms);
-    const int count = begun;
-    closed.unlock();
-    finish();
-    return count;
+  // Makes the queue expect that time for each call.
+  void expect(Clock::duration time) {
+    for (int run = 0; run < 3; ++run) {
+      const RunTimes::Run begun_run = times.begin(1, true);
+      fake_time += time;
+      times.end(begun_run);
+    }
   }
 
+  // Returns how many of eight calls can run at once.
+  int crowd() {
+    std::unique_lock closed(gate);
+    const Argument input = argument(Form::kRows, longs({2}));
+    std::atomic<int> refused{0};
+    std::vector<std::jthread> callers;
+    begun = 0;
+    for (int i = 0; i < 8; ++i) {
+      callers.emplace_back(
+          [&] { refused += !queue->run_if_free(model.prepare({0, {}}, {&input, 1}), {}); });
+    }
+    while (begun + refused < 8) std::this_thread::yield();
+    closed.unlock();
+    return begun;
+  }
+
+  RunTimes times{fake_now};
   Model model{batched_half_plus_two()};
   std::shared_mutex gate;
-  std::atomic<Clock::duration> pause{};  // in each run
   std::atomic<int> begun{0};
   std::atomic<int64_t> most_rows{0};
-  std::shared_ptr<Lane> lane;
+  std::shared_ptr<Queue> queue;
   std::vector<std::shared_ptr<Job>> jobs;
 };
 
@@ -229,49 +240,26 @@ TEST(only_calls_of_one_padded_length_are_joined_though_some_leave_while_they_are
   CHECK(measured == 12 && gated.most_rows == 4 && gated.begun == 5);
 }
 
-TEST(a_lane_is_wider_only_while_its_runs_are_brief) {
+TEST(a_queue_is_wider_only_while_its_runs_are_brief) {
   Gated gated({2, 4}, std::nullopt);
   CHECK(gated.crowd() == 2);
-  // On a busy machine no run may be brief for a while.
-  const auto patience = Clock::now() + 5min;
-  for (int most = 0; most != 4;) {
-    CHECK((most = gated.crowd()) <= 4 && Clock::now() < patience);
-  }
-  std::unique_lock closed(gated.gate);
-  gated.begun = 0;
-  gated.add(1);
-  while (gated.begun == 0) std::this_thread::yield();
-  std::this_thread::sleep_for(20ms);
-  closed.unlock();
-  gated.finish();
+  gated.expect(9ms);
+  CHECK(gated.crowd() == 4);
+  gated.expect(11ms);
   CHECK(gated.crowd() == 2);
 }
 
 TEST(a_burst_that_came_before_any_time_was_known_counts_until_it_is_withdrawn) {
   Gated gated({2, 2}, std::nullopt);
-  gated.pause = 20ms;
   std::unique_lock closed(gated.gate);
-  gated.add(10'000);  // which is work for 100 s
-  closed.unlock();
-  while (gated.begun < 8) std::this_thread::yield();
+  gated.add(10'000);
+  gated.expect(20ms);  // which makes them work for 100 s
   CHECK(!gated.admits(60'000));
   for (auto& job : std::span(gated.jobs).subspan(500)) job->cancel();
   gated.jobs.resize(500);
   CHECK(gated.admits(60'000));
-  gated.pause = 0ms;
+  closed.unlock();
   gated.finish();
-}
-
-TEST(a_forecast_passes_over_one_slow_run_and_forgets_a_slow_spell) {
-  Forecast forecast;
-  const Clock::time_point start{};
-  forecast.note(100, false, 5s, start);
-  CHECK(forecast.expected(100, start) == 0s);
-  for (const auto time : {10ms, 12ms}) forecast.note(100, false, time, start);
-  CHECK(forecast.expected(100, start) == 12ms && forecast.expected(900, start) == 12ms);
-  CHECK(forecast.expected(50, start) == 0s);
-  for (const auto time : {30ms, 30ms}) forecast.note(100, true, time, start);
-  CHECK(forecast.expected(100, start) == 30ms && forecast.expected(100, start + 2s) == 0s);
 }
 
 TEST(a_timeout_is_found_among_other_run_options) {

@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from differential.recipe import Recipe
-from gateway._load.axes import verdict
-from gateway._load.plan import Port, SignaturePlan, TensorSpec
-from gateway._load.read.graph import Graph
+from gateway._graph.axes import verdict
+from gateway._graph.graph import Graph
+from gateway._graph.specs import Port, SignaturePlan, TensorSpec
 from support import tuning
 
 _GRAPHS = 4  # for each seed, of which each result is judged

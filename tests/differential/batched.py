@@ -21,8 +21,8 @@ def compare(rng, folder, network):
         network.sample(rng, rng.choice([1, 1, 1, 2, 3]), rng.choice([3, 3, 5]), scale())
         for _ in range(_CALLS)
     ]
-    hold, plan = loader.load(folder / "model", Options(batching=True, batch_delay=0.002))
-    with gateway.Model(hold, plan) as loaded, ThreadPoolExecutor(_CALLERS) as callers:
+    ref, plan = loader.load(folder / "model", Options(batching=True, batch_delay=0.002))
+    with gateway.Model(ref, plan) as loaded, ThreadPoolExecutor(_CALLERS) as callers:
         found = list(callers.map(lambda x: tuning.outcome(loaded, {"x": x}), calls))
         metrics = loaded.signatures["serving_default"].metrics()
     for number, (x, got) in enumerate(zip(calls, found, strict=True)):

@@ -37,12 +37,17 @@ def export(rng, folder):
 def compare(rng, folder, network):
     """None of the checks of `gateway tune` protects these plans, but for those of a load."""
     with tuning.surveyed(folder / "model", [_request(network.request)]) as taken:
-        tuned = {way: tuning.write(taken, folder / way, way) for way in sorted(taken.ways)}
-    for way, path in tuned.items():
+        tuned = {
+            backend: tuning.write(taken, folder / backend, backend)
+            for backend in sorted(taken.backends)
+        }
+    for backend, path in tuned.items():
         with tuning.load(path) as loaded:
             for sizes in _CALLS:
                 x = network.sample(rng, *sizes)
-                network.require_same(x, tuning.outcome(loaded, {"x": x}), f"on {way}, at {sizes}")
+                network.require_same(
+                    x, tuning.outcome(loaded, {"x": x}), f"on {backend}, at {sizes}"
+                )
             answered, _ = tuning.engine_runs(loaded)
-        assert way == "frozen" or answered > 0, f"{way} left every call to TensorFlow"
-        network.traits.append(f"on {way}")
+        assert backend == "frozen" or answered > 0, f"{backend} left every call to TensorFlow"
+        network.traits.append(f"on {backend}")

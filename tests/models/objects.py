@@ -3,7 +3,8 @@
 import keras
 import tensorflow as tf
 
-from gateway._load.warmup import FILE, messages, records
+from gateway._load.warmup import FILE, messages
+from gateway._tf import records
 from models import function, save
 from models.legacy import _edit
 

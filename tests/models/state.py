@@ -20,7 +20,7 @@ def _warm(path, **inputs):
 
 
 def export_pair(path):
-    """Its two variables are always equal between calls. "hold" writes once a pipe has been read."""
+    """Its two variables are always equal between calls. "ref" writes once a pipe has been read."""
     a, b = (tf.Variable(tf.zeros([250_000])) for _ in range(2))
 
     def train(x):
@@ -28,7 +28,7 @@ def export_pair(path):
         b.assign_add(tf.fill(b.shape, x))
         return {"x": x}
 
-    def hold(pipe):
+    def ref(pipe):
         a.assign_add(tf.ones_like(a))
         with tf.control_dependencies([a.read_value()]):
             waited = tf.raw_ops.WriteFile(filename=pipe, contents="held")
@@ -41,7 +41,7 @@ def export_pair(path):
         return {"least": tf.reduce_min(both), "most": tf.reduce_max(both)}
 
     signatures = {"train": function(train, Spec([])), "read": function(read)}
-    save(path, signatures | {"hold": function(hold, Spec([], tf.string))}, a=a, b=b)
+    save(path, signatures | {"ref": function(ref, Spec([], tf.string))}, a=a, b=b)
 
 
 def export_reference(path):

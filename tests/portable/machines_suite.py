@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 import pytest
 
-import test_table
 from portable import machines, parts
 from portable.table_without_tools import runnable
 from support import models, processes, tuning
 from support.paths import BUILD, OTHERS_MODELS, TESTS
-from table import java_source
+from table import java_source, test_table
 from table.cases import AVAILABLE, MODULES
 
 CASES = runnable(AVAILABLE)

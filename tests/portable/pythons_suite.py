@@ -6,8 +6,8 @@ from portable import parts
 from support.paths import TESTS
 from support.processes import run
 
-QUICK = ["test_table.py", "test_quiet.py"]
-ALL = [*QUICK, "test_exit.py", "test_async.py"]
+QUICK = ["table/test_table.py", "loading/test_quiet.py"]
+ALL = [*QUICK, "hosts/test_exit.py", "api/test_async.py"]
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,21 @@
-"""This package compares the public API with that of each release, which a folder here records."""
+"""Compares the public API with that of the last release, which the folder `last` records."""
 
+import re
 from pathlib import Path
 
+from support.paths import ROOT
+
 HERE = Path(__file__).parent
-RELEASES = sorted(path.parent for path in HERE.glob("*/commands.json"))
+LAST = HERE / "last"
 
 
-def assert_kept(release, breaks):
-    """Fails with what broke and what to do, unless the list of breaks is empty."""
-    if breaks:
-        listed = "".join(f"  {line}\n" for line in breaks)
+def assert_kept(breaks, changelog=None):
+    """Fails unless the changelog lists each break, in a comment `<!-- breaks: ITS START -->`."""
+    text = changelog or (ROOT / "CHANGELOG.md").read_text()
+    listed = tuple(re.findall(r"<!-- breaks: (.+?) -->", text))
+    if unlisted := "".join(f"  {line}\n" for line in breaks if not line.startswith(listed)):
         raise AssertionError(
-            f"Programs written for release {release.name} would break:\n{listed}"
-            "Put back what was there, and add the new form beside it. Do not edit the record in "
-            f"tests/released/{release.name}: it says what users already have."
+            f"Programs written for the last release would break:\n{unlisted}Put back what was "
+            "there. Or, if users gain by it, give the upgrade step in CHANGELOG.md, with a comment "
+            "<!-- breaks: LINE -->."
         )

@@ -15,7 +15,7 @@ def _parse(name, stub):
 
 def _is_break(breakage):
     if breakage.kind is griffe.BreakageKind.PARAMETER_CHANGED_DEFAULT:
-        # A key of a TypedDict has no default to record, so it may be given one.
+        # A default that was not recorded may be given any value.
         return str(breakage.old_value.default) != "..."
     # griffe only counts the bases, and `_unseen` names each one that is lost.
     return breakage.kind is not griffe.BreakageKind.CLASS_REMOVED_BASE

@@ -54,24 +54,14 @@ def _default(value):
 
 
 def _parameters(function):
-    """Yields the parameters, with each key of an unpacked TypedDict as a keyword of its own."""
     hints = _hints(function)
+    variadic = {Parameter.VAR_POSITIONAL: "args", Parameter.VAR_KEYWORD: "kwargs"}
     for name, parameter in inspect.signature(function).parameters.items():
-        hint = hints.get(name)
-        if parameter.kind is Parameter.VAR_KEYWORD and typing.get_origin(hint) is typing.Unpack:
-            (options,) = typing.get_args(hint)
-            for key, kind in _hints(options).items():
-                default = Parameter.empty if key in options.__required_keys__ else _Source("...")
-                yield Parameter(
-                    key, Parameter.KEYWORD_ONLY, default=default, annotation=_choices(kind)
-                )
-        else:
-            variadic = {Parameter.VAR_POSITIONAL: "args", Parameter.VAR_KEYWORD: "kwargs"}
-            yield parameter.replace(
-                name=variadic.get(parameter.kind, name),
-                default=_default(parameter.default),
-                annotation=_choices(hint),
-            )
+        yield parameter.replace(
+            name=variadic.get(parameter.kind, name),
+            default=_default(parameter.default),
+            annotation=_choices(hints.get(name, parameter.annotation)),
+        )
 
 
 def _function(name, function):
@@ -85,8 +75,12 @@ def _function(name, function):
 
 def _declared(cls):
     """Returns the names in a class's source, which include attributes that only instances have."""
-    module = griffe.visit("source", None, textwrap.dedent(inspect.getsource(cls)))
-    return module[cls.__name__].members
+    if cls.__module__ == "gateway":  # `inspect` would look for it in the wrong file
+        home = importlib.import_module("gateway")._HOMES[cls.__name__]
+        source = inspect.getsource(importlib.import_module(f"gateway.{home}"))
+    else:
+        source = textwrap.dedent(inspect.getsource(cls))
+    return griffe.visit("source", None, source)[cls.__name__].members
 
 
 def _class(name, cls, *, has_constructor):

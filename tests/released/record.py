@@ -1,4 +1,4 @@
-"""This script records a release's public API in a new folder beside it. In the checkout, run:
+"""This script records a release's public API in the folder `last`. In the checkout, run:
 
 PYTHONPATH=tests .venv/bin/python -P -m released.record REVISION [--wheel FILE]
 """
@@ -8,12 +8,11 @@ import shutil
 import sys
 import sysconfig
 import tempfile
-import tomllib
 from pathlib import Path
 
 import click
 
-from released import HERE, java_api
+from released import LAST, java_api
 from support.paths import ROOT, TESTS
 from support.processes import run
 
@@ -35,19 +34,16 @@ def _record_python(package, work, record):
 
 
 def _record_java(source, record):
-    names = java_api.published(source)
-    java_api.gradle(source, *(f":gateway-{name}:jar" for name in names))
     (record / "java").mkdir()
-    for name in names:
-        (jar,) = source.glob(f"java/{name}/build/libs/*.jar")
-        java_api.write_stubs(jar, record / f"java/{name}.jar")
+    for name, listing in java_api.of_checkout(source).items():
+        (record / f"java/{name}.txt").write_text(listing)
 
 
 @click.command()
 @click.argument("revision")
 @click.option("--wheel", type=click.Path(exists=True), help="Its wheel, to save building one.")
 def main(revision, wheel):
-    """Record the public API of the git REVISION in tests/released/VERSION-COMMIT."""
+    """Record the public API of the git REVISION in tests/released/last."""
     commit = run("git", "rev-parse", "--short=7", f"{revision}^{{commit}}", cwd=ROOT).stdout.strip()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -55,14 +51,11 @@ def main(revision, wheel):
         run("git", "archive", "--output", work / "source.tar", commit, cwd=ROOT)
         source.mkdir()
         run("tar", "-xf", work / "source.tar", "-C", source)
-        version = tomllib.loads((source / "pyproject.toml").read_text())["project"]["version"]
-        target = HERE / f"{version}-{commit}"
-        if target.exists():
-            raise click.ClickException(f"{target} exists already, and a record never changes.")
         _record_python(wheel or source, work, record)
         _record_java(source, record)
-        shutil.copytree(record, target)
-    click.echo(f"Wrote {target}. Commit it.")
+        shutil.rmtree(LAST)
+        shutil.copytree(record, LAST)
+    click.echo(f"Wrote {LAST}. Commit it.")
 
 
 if __name__ == "__main__":

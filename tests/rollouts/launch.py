@@ -29,5 +29,5 @@ def launch(steps, seed, policy):
             cwd=home,
             timeout=3600,
         )
-        assert list(Path(home).glob("gateway-scratch-*")) == []
+        assert list(Path(home).glob("gateway-tmp-*")) == []
     return done.stdout

@@ -19,7 +19,7 @@ def _megabytes(path, traffic, calls, onednn):
     return int(java("Traffic", path, *traffic, calls, flags=["-Xmx128m"], env=env).stdout) / 1024
 
 
-def _holds(title, path, sides, limit, calls, onednn):
+def _refs(title, path, sides, limit, calls, onednn):
     pairs = [[_megabytes(path, side, calls, onednn) for side in sides] for _ in range(PAIRS)]
     ratios = [busy / quiet for busy, quiet in pairs]
     ratio, (busy, quiet) = (
@@ -42,7 +42,7 @@ def results(calls):
         request = tuning.request({"x": np.ones((20, 64))})
         tuned = tuning.force("traffic/attention", Path(folder), [request], "engine")
         for onednn in (0, 1):
-            yield _holds("ranker, 200 threads over 2", ranker, *threads, calls, onednn)
-            yield _holds("attention, 500 shapes over 1", attention, *shapes, calls // 4, onednn)
-        yield _holds("tuned attention, 200 threads over 2", tuned, *threads, calls // 4, 1)
-        yield _holds("tuned attention, 500 shapes over 1", tuned, *shapes, calls // 4, 1)
+            yield _refs("ranker, 200 threads over 2", ranker, *threads, calls, onednn)
+            yield _refs("attention, 500 shapes over 1", attention, *shapes, calls // 4, onednn)
+        yield _refs("tuned attention, 200 threads over 2", tuned, *threads, calls // 4, 1)
+        yield _refs("tuned attention, 500 shapes over 1", tuned, *shapes, calls // 4, 1)

@@ -189,8 +189,8 @@ def test_executors_run_the_packed_python_and_the_op_pack(job):
     for paths in job.mapped.values():
         (jpype,) = (path for path in paths if "/_jpype" in path)
         assert jpype.startswith(str(job.folder / "work"))
-        assert ("/runtime-v1/" in jpype) == job.has_jar
-        assert any("/packs-v1/" in path for path in paths)
+        assert ("/unpacked/base-" in jpype) == job.has_jar
+        assert any("/unpacked/ops-" in path for path in paths)
         assert not any("/site-packages/tensorflow_text/" in path for path in paths)
 
 

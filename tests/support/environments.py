@@ -5,10 +5,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
 from support.paths import TOOLS, is_current, locked, mark_current
 from support.processes import run
+from support.tools import missing
 
 SITE = Path(sysconfig.get_path("platlib"))
 VERSION = sysconfig.get_python_version()
@@ -57,7 +56,7 @@ def downloaded(name, fetch, recipe=None):
 
 def create_conda(folder, *arguments):
     if not shutil.which("micromamba"):
-        pytest.skip("micromamba is not installed")
+        missing("micromamba is not installed")
     channel = ["--override-channels", "--channel=conda-forge"]
     run("micromamba", "create", "--yes", *channel, "--prefix", folder, *arguments, timeout=3600)
 

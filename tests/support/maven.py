@@ -3,10 +3,9 @@
 import functools
 import shutil
 
-import pytest
-
 from support.paths import ROOT, TOOLS
 from support.processes import run
+from support.tools import missing
 
 REPOSITORY = TOOLS / "m2"
 FLAG = f"-Dmaven.repo.local={REPOSITORY}"
@@ -21,6 +20,6 @@ def publish():
 
 def package(project):
     if not shutil.which("mvn"):
-        pytest.skip("Maven is not installed")
+        missing("Maven is not installed")
     publish()
     run("mvn", "--batch-mode", "--quiet", FLAG, "package", cwd=project, timeout=900)

@@ -13,7 +13,7 @@ import numpy as np
 import gateway
 from gateway._load import loader
 from gateway._load.options import Options
-from gateway._load.read import source
+from gateway._sources import source
 from gateway._tune import output, survey
 from gateway._tune.search import Candidate, Choice
 from gateway._tune.trials.child import Child
@@ -63,9 +63,9 @@ def surveyed(name, requests):
         yield survey.take(found, files, untuned, Options(), 1e-4, lambda _: None)
 
 
-def write(taken, folder, ways):
+def write(taken, folder, backends):
     """`ways` has one for each timed request, or one for all."""
-    listed = [ways] * len(taken.timed) if isinstance(ways, str) else ways
+    listed = [backends] * len(taken.timed) if isinstance(backends, str) else backends
     plans = dict(zip(taken.timed, map(Candidate, listed), strict=True))
     chosen = taken.settings(Choice(plans), twins=True)
     stored = taken.checker.answers(taken.to_store(chosen))
@@ -76,9 +76,9 @@ def write(taken, folder, ways):
     return folder
 
 
-def force(name, folder, requests, ways):
+def force(name, folder, requests, backends):
     with surveyed(name, requests) as taken:
-        return write(taken, folder, ways)
+        return write(taken, folder, backends)
 
 
 def ranker(folder):
@@ -92,13 +92,13 @@ def load(folder, **options):
     return gateway.Model(*loader.load(folder, Options(falls_back=False, **options)))
 
 
-def part_counts(loaded):
-    return loaded._versions.hold.part_counts(loaded._versions.current.id)
+def partition_counts(loaded):
+    return loaded._versions.ref.partition_counts()
 
 
 def engine_runs(loaded):
     """How many runs of parts the engine has answered, and how many it has declined."""
-    return np.array([(0, 0), *part_counts(loaded)]).sum(0)
+    return np.array([(0, 0), *partition_counts(loaded)]).sum(0)
 
 
 def answered(loaded, action, /, *arguments, **named):

@@ -6,6 +6,12 @@ import click
 
 from gateway._cli.flags import JAR_OPTION, LIBRARY_FILE_OPTION, LICENSE_OPTION, TAG_OPTION
 
+_INSTALLED_OPTION = click.option(
+    "--installed-tensorflow",
+    is_flag=True,
+    help="Pack TensorFlow as it is installed, and do not fetch the smaller tensorflow-cpu.",
+)
+
 
 @click.group()
 def runtime() -> None:
@@ -24,11 +30,7 @@ def runtime() -> None:
 @TAG_OPTION
 @LIBRARY_FILE_OPTION
 @LICENSE_OPTION
-@click.option(
-    "--installed-tensorflow",
-    is_flag=True,
-    help="Pack TensorFlow as it is installed, and do not fetch the smaller tensorflow-cpu.",
-)
+@_INSTALLED_OPTION
 def pack(
     output: Path,
     models: tuple[str, ...],
@@ -47,8 +49,20 @@ def pack(
         raise click.UsageError("--tag goes with --model.")
     from gateway._pack.runtime import packing
 
-    order = packing.Order(models, tags, libraries, licenses, installed_tensorflow)
-    for line in packing.write_runtime(order, output):
+    wanted = packing.Wanted(models, tags, libraries, licenses, installed_tensorflow)
+    for line in packing.write_runtime(wanted, output):
+        click.echo(line)
+
+
+@runtime.command()
+@click.argument("old", type=click.Path(path_type=Path))
+@JAR_OPTION
+@_INSTALLED_OPTION
+def upgrade(old: Path, output: Path, installed_tensorflow: bool) -> None:
+    """Rewrite the runtime jar OLD for this release, with the same TensorFlow and ops."""
+    from gateway._pack.runtime import upgrading
+
+    for line in upgrading.upgrade(old, output, keeps_tensorflow=installed_tensorflow):
         click.echo(line)
 
 

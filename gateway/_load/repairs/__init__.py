@@ -7,11 +7,11 @@ none of them edits goes to TensorFlow's loader as it is.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gateway._graph import files
+from gateway._graph.graph import node_name
+from gateway._graph.saved_model import SavedModel
+from gateway._graph.signatures import Signature
 from gateway._load.plan import Action
-from gateway._load.read import files
-from gateway._load.read.graph import node_name
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.read.signatures import Signature
 from gateway._load.repairs import (
     batch_names,
     collection_saver,

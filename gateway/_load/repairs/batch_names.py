@@ -6,7 +6,7 @@ came first. Python names every such node "batch/", so two signatures get each ot
 
 import collections
 
-from gateway._load.read.graph import shared_name
+from gateway._graph.graph import shared_name
 from gateway._load.repairs.draft import Draft
 
 

@@ -3,7 +3,7 @@
 TensorFlow Hub's first format is such a model.
 """
 
-from gateway._load.read.graph import node_name
+from gateway._graph.graph import node_name
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 from gateway._tf.builder import Entry

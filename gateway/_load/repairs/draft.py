@@ -3,10 +3,10 @@
 import functools
 from collections.abc import Mapping
 
+from gateway._graph import objects
+from gateway._graph.saved_model import SavedModel
+from gateway._graph.signatures import Signature
 from gateway._load.plan import Action
-from gateway._load.read import objects
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.read.signatures import Signature
 from gateway._tf.builder import Builder
 from gateway._tf.protos import Message
 

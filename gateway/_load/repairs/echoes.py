@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gateway._load.plan import Port
+from gateway._graph.specs import Port
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 

@@ -5,7 +5,7 @@ The init op runs them all at once, so one that reads another's table may find it
 
 import itertools
 
-from gateway._load.read.graph import callee, data_inputs
+from gateway._graph.graph import callee, data_inputs
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 

@@ -1,9 +1,9 @@
 """Initialises the local variables and tables that a TensorFlow 1 model's init op leaves out."""
 
-from gateway._load import effects
+from gateway._graph import effects
+from gateway._graph.graph import node_name
+from gateway._graph.uses import Uses
 from gateway._load.plan import Action
-from gateway._load.read.graph import node_name
-from gateway._load.read.uses import Uses
 from gateway._load.repairs.draft import Draft
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read import objects
+from gateway._graph import objects
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 from gateway._tf.builder import Entry

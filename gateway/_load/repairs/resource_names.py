@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.read.graph import Graph, callee, node_name, shared_name
-from gateway._load.read.tables import INITIALISER
+from gateway._graph.graph import Graph, callee, node_name, shared_name
+from gateway._graph.tables import INITIALISER
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 from gateway._tf.protos import Message

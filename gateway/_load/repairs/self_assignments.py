@@ -7,8 +7,8 @@ although inference changes none. A signature with such an op would count as writ
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from gateway._load.read import stablehlo
-from gateway._load.read.graph import data_inputs, node_name
+from gateway._graph import stablehlo
+from gateway._graph.graph import data_inputs, node_name
 from gateway._load.repairs.draft import Draft
 from gateway._tf.protos import Message
 

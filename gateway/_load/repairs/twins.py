@@ -5,8 +5,8 @@ The signatures use one of them, and the saver restores and saves the other.
 
 from collections.abc import Iterator
 
-from gateway._load.read import objects
-from gateway._load.read.graph import callee, node_name, shared_name
+from gateway._graph import objects
+from gateway._graph.graph import callee, node_name, shared_name
 from gateway._load.repairs.draft import Draft
 from gateway._tf.protos import Message
 

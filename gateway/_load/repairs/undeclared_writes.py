@@ -5,8 +5,8 @@ Python inlines it, and so skips a write on which no used result depends. A sessi
 that it would lose the write, and runs the whole function instead.
 """
 
-from gateway._load import effects
-from gateway._load.read.graph import ancestors_in
+from gateway._graph import effects
+from gateway._graph.graph import ancestors_in
 from gateway._load.repairs.draft import Draft
 from gateway._tf.protos import Message
 

@@ -7,8 +7,8 @@ the graph, and fails on one that has no kernel or that names a machine of the tr
 import functools
 import re
 
-from gateway._load import runnable
-from gateway._load.read.graph import data_inputs
+from gateway._graph import runnable
+from gateway._graph.graph import data_inputs
 from gateway._load.repairs.draft import Draft
 from gateway._tf import dtypes
 from gateway._tf.attributes import types_of

@@ -4,9 +4,9 @@ import numbers
 from dataclasses import replace
 
 from gateway._errors import GatewayError
+from gateway._graph.graph import Graph
 from gateway._load.options import Options
 from gateway._load.plan import Plan
-from gateway._load.read.graph import Graph
 
 MOST = 2**31 - 1
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway._errors import GatewayError
+from gateway._graph.graph import Graph
 from gateway._load.options import Options
 from gateway._load.plan import Batching, Plan
-from gateway._load.read.graph import Graph
 from gateway._load.scheduling import MOST, joining, parameters, whole
 from gateway._tf import processors
 from gateway._tf.protos import Message

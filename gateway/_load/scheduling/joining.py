@@ -3,13 +3,15 @@
 from collections.abc import Collection
 
 from gateway import _log, _native
+from gateway._backends.copies import Copies
+from gateway._backends.plan import Extension
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.axes import verdict
-from gateway._load.axes.verdict import Independence, Verdict
-from gateway._load.plan import Extension, Joining, Plan, SignaturePlan
-from gateway._load.read.graph import Graph
+from gateway._graph.axes import verdict
+from gateway._graph.axes.verdict import Independence, Verdict
+from gateway._graph.graph import Graph
+from gateway._graph.specs import SignaturePlan
+from gateway._load.plan import Joining, Plan
 from gateway._load.scheduling import lengths, trial
-from gateway._load.tuned.copies import Copies
 
 _HOW_TO_VOUCH = (
     "If you know that no row affects another, load it with assumeIndependentRows() or "
@@ -67,7 +69,7 @@ def planned(
             return Joining(f"{ruled_out[signature.key]}.")
         if is_vouched:
             return Joining(needs_trial=verdict.of(graph, signature) != verdict.INDEPENDENT)
-        found = _of(signature, graph, copies if plan.takes_brakes else None)
+        found = _of(signature, graph, copies if plan.allows_new_nodes else None)
         return Joining(f"{found.obstacle}. {_HOW_TO_VOUCH}") if found.obstacle else found
 
     joinings = tuple(map(joining, plan.signatures))
@@ -76,18 +78,16 @@ def planned(
     return joinings, Extension(copies.graph.SerializeToString(), tuple(copies.taken))
 
 
-def start(hold: _native.Hold, plan: Plan, *, uses_warm_up: bool) -> None:
+def start(ref: _native.ModelRef, plan: Plan, *, uses_warm_up: bool) -> None:
     """Tells the core what it may join, and warns of each signature that runs unbatched."""
     if plan.measuring:
-        hold.add_nodes(plan.measuring)
+        ref.add_nodes(plan.measuring)
     for route, (signature, joining) in enumerate(zip(plan.signatures, plan.joinings, strict=True)):
         obstacle = joining.obstacle
-        if joining.needs_trial and (
-            flaw := trial.run(hold, plan, route, uses_warm_up=uses_warm_up)
-        ):
+        if joining.needs_trial and (flaw := trial.run(ref, plan, route, uses_warm_up=uses_warm_up)):
             obstacle = f"its rows were assumed to be independent, but in a trial {flaw}."
         if obstacle:
             unbatched = f'Model "{plan.name}" runs its signature "{signature.key}" unbatched'
             _log.log("WARNING", f"{unbatched}: {obstacle}")
         else:
-            hold.allow_batching(route, joining.lengths)
+            ref.allow_batching(route, joining.lengths)

@@ -4,13 +4,13 @@ import array
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gateway._backends.copies import Copies
 from gateway._errors import GatewayError
-from gateway._load.axes.sizes import Padding
-from gateway._load.plan import Port, SignaturePlan, TensorSpec
-from gateway._load.read.graph import Graph
-from gateway._load.tuned import inlining, writing
-from gateway._load.tuned.copies import Copies
-from gateway._load.tuned.nodes import Flat, Tensor
+from gateway._graph.axes.sizes import Padding
+from gateway._graph.flat import inlining, writing
+from gateway._graph.flat.nodes import Flat, Tensor
+from gateway._graph.graph import Graph
+from gateway._graph.specs import Port, SignaturePlan, TensorSpec
 from gateway._tf import dtypes
 
 _INT64 = dtypes.INT64.code

@@ -7,12 +7,13 @@ from google.protobuf import text_format
 
 from gateway import _log
 from gateway._errors import GatewayError
-from gateway._load.warmup import messages
+from gateway._tf import protos
 from gateway._tf.protos import Message
 
 FILE = "assets.extra/batching_params.pbtxt"
 
 _MAX_BYTES = 1 << 20
+# No wheel has this message. It is from Serving's session_bundle_config.proto.
 _MESSAGES = {
     "Number": [(1, "value", "int64")],
     "Flag": [(1, "value", "bool")],
@@ -33,7 +34,7 @@ _MESSAGES = {
 
 @functools.cache
 def _parameters() -> Message:
-    return messages.define("batching", _MESSAGES, "BatchingParameters")
+    return protos.define("batching", _MESSAGES, "BatchingParameters")
 
 
 def read(folder: Path, title: str) -> Message:

@@ -12,25 +12,26 @@ from google.protobuf.message import DecodeError
 
 from gateway import _native
 from gateway._errors import GatewayError
+from gateway._graph.specs import SignaturePlan, TensorSpec
 from gateway._load import warmup
-from gateway._load.arguments import Part, dense
-from gateway._load.plan import Plan, SignaturePlan, TensorSpec
+from gateway._load.plan import Plan
 from gateway._load.tuned import calls, checks
 from gateway._load.tuned.calls import Call
-from gateway._load.warmup import records, requests
-from gateway._tf import dtypes
+from gateway._load.warmup import requests
+from gateway._tf import dtypes, records
+from gateway._tf.arguments import Part, dense
 
 _MOST_REQUESTS = 8
 _ROWS = 4
 _OPEN_SIZE = 8
 
 
-def _recorded(hold: _native.Hold, plan: Plan, uses_warm_up: bool) -> Iterator[Call]:
+def _recorded(ref: _native.ModelRef, plan: Plan, uses_warm_up: bool) -> Iterator[Call]:
     folder = Path(plan.directory)
     if uses_warm_up and (folder / warmup.FILE).exists():
         for record in records.read(folder / warmup.FILE):
             for request in requests.of_record(record):
-                key = plan.signatures[hold.signature(0, request.signature)].key
+                key = plan.signatures[ref.signature(request.signature)].key
                 yield Call(key, {name: dense(part) for name, part in request.inputs.items()})
     # Most models have no such file, and a damaged one has been warned of.
     with contextlib.suppress(DecodeError, GatewayError, OSError):
@@ -55,17 +56,16 @@ def _generated(signature: SignaturePlan) -> Call:
     return Call(signature.key, inputs)
 
 
-def run(hold: _native.Hold, plan: Plan, route: int, *, uses_warm_up: bool) -> str:
+def run(ref: _native.ModelRef, plan: Plan, route: int, *, uses_warm_up: bool) -> str:
     """Returns how a batch differs from its rows alone, or nothing.
 
     It takes the rows of the model's recorded requests, and then made-up ones. The core leaves out
     those that fail alone.
     """
     signature = plan.signatures[route]
-    own = (call for call in _recorded(hold, plan, uses_warm_up) if call.signature == signature.key)
+    own = (call for call in _recorded(ref, plan, uses_warm_up) if call.signature == signature.key)
     found = []
     for call in (*itertools.islice(own, _MOST_REQUESTS), _generated(signature)):
         with contextlib.suppress(GatewayError):  # it may be for another meta graph
-            taken, arguments = calls.prepared(hold, plan, call)
-            found += [arguments] * (taken == route)
-    return hold.try_rows(route, found)
+            found.append(calls.prepared(ref, call))
+    return ref.try_rows(route, found)

@@ -1,11 +1,11 @@
 """Decides which of a model's settings this process can follow, before the model loads."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from gateway import _log
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.settings import Settings, Step, Way
-from gateway._load.tuned import engine
+from gateway._backends.openvino import library
+from gateway._backends.settings import BackendName, Settings, Step
+from gateway._graph.saved_model import SavedModel
 from gateway._tf.runtime import runtime
 
 
@@ -20,18 +20,19 @@ def warn_untuned(name: str, why: str) -> None:
 def versions(settings: Settings) -> dict[str, str]:
     """Describes what runs these settings in this process."""
     found = {"tensorflow": runtime().wheel.version}
-    if settings.uses("engine") and (installed := engine.find()):
+    if settings.uses("engine") and (installed := library.find()):
         found["openvino"] = installed.version
     return found | {"onednn": "on" if runtime().uses_onednn else "off"}
 
 
-def _without(settings: Settings, way: Way) -> Settings:
+def _without(settings: Settings, backend: BackendName) -> Settings:
     def kept(step: Step) -> Step:
-        return replace(step, way="tensorflow") if step.way == way else step
+        return replace(step, backend="tensorflow") if step.backend == backend else step
 
     found = settings.signatures.items()
     return replace(
-        settings, signatures={k: replace(t, ways=tuple(map(kept, t.ways))) for k, t in found}
+        settings,
+        signatures={k: replace(t, backends=tuple(map(kept, t.backends))) for k, t in found},
     )
 
 
@@ -43,11 +44,11 @@ def possible(settings: Settings, model: SavedModel, checksum: int) -> Settings:
     if checked.checksum != checksum:
         warn_untuned(name, "Its graph or its assets have changed since it was tuned.")
         return Settings()
-    if settings.uses("engine") and engine.find() is None:
+    if settings.uses("engine") and library.find() is None:
         _log.log(
             "WARNING",
             f'Model "{name}" is tuned for OpenVINO, which is not installed. It runs on TensorFlow, '
-            f"and is slower. {engine.how_to_add()}",
+            f"and is slower. {library.how_to_add()}",
         )
         return Settings()
     onednn = versions(settings)["onednn"]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gateway import _native
-from gateway._load.arguments import Argument, Part, routed
 from gateway._load.plan import Plan
 from gateway._tf import dtypes
+from gateway._tf.arguments import Argument, Part
 
 Answer: TypeAlias = Mapping[str, Sequence[Part]]
 """This has the tensors of each output, by the output's name."""
@@ -34,19 +34,24 @@ def _empty(shape: Sequence[int], dtype: dtypes.DType) -> Any:
     return array.array(dtype.array_code, [0]) * (math.prod(shape) * dtype.width)
 
 
-def run(hold: _native.Hold, route: int, arguments: list[Argument]) -> list[list[Part]]:
-    outputs = hold.answer(route, arguments, _empty, _TYPES)
+def run(ref: _native.ModelRef, selector: int, arguments: list[Argument]) -> list[list[Part]]:
+    outputs = ref.answer(selector, arguments, _empty, _TYPES)
     return [[(code, tuple(shape), data) for code, shape, data in parts] for _, parts in outputs]
 
 
-def prepared(hold: _native.Hold, plan: Plan, call: Call) -> tuple[int, list[Argument]]:
-    """Returns the call's route, and its arguments in that route's order."""
-    index = hold.signature(0, call.signature)
-    names = dict.fromkeys(port.spec.name for port in plan.signatures[index].inputs).keys()
-    return routed(hold, 0, index, names, call.inputs, lambda argument: argument)
+def fetch(ref: _native.ModelRef, tensors: Sequence[str]) -> list[Part]:
+    """Reads dense tensors of the graph that need no input."""
+    return [value for (value,) in run(ref, ref.select_by_graph_names([], tensors, []), [])]
 
 
-def answer(hold: _native.Hold, plan: Plan, call: Call) -> Answer:
-    ports = plan.signatures[hold.signature(0, call.signature)].outputs
-    outputs = run(hold, *prepared(hold, plan, call))
+def prepared(
+    ref: _native.ModelRef, call: Call, fetches: Sequence[str] = ()
+) -> tuple[int, list[Argument]]:
+    """Returns the call's selector and arguments. Any `fetches` replace the signature's outputs."""
+    return ref.select(call.signature, list(call.inputs), [], fetches), list(call.inputs.values())
+
+
+def answer(ref: _native.ModelRef, plan: Plan, call: Call) -> Answer:
+    ports = plan.signatures[ref.signature(call.signature)].outputs
+    outputs = run(ref, *prepared(ref, call))
     return {port.spec.name: parts for port, parts in zip(ports, outputs, strict=True)}

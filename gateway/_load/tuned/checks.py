@@ -10,25 +10,29 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from gateway import _native
+from gateway._backends import CHECKS_FILE
+from gateway._backends.settings import Settings
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.arguments import Part
 from gateway._load.plan import Plan
-from gateway._load.settings import CHECKS_FILE, Settings
 from gateway._load.tuned import applying, calls, comparing
 from gateway._load.tuned.calls import Answer, Call
-from gateway._load.warmup import messages, records, tensors
-from gateway._tf import dtypes
+from gateway._tf import dtypes, protos, records, tensors
+from gateway._tf.arguments import Part
 from gateway._tf.protos import Message
 
 _MESSAGES = {
-    "Value": [(1, "name", "string"), (2, "form", "int32"), (3, "parts", f"{messages.TENSOR}*")],
+    "Value": [
+        (1, "name", "string"),
+        (2, "form", "int32"),
+        (3, "parts", ".tensorflow.TensorProto*"),
+    ],
     "Check": [(1, "signature", "string"), (2, "inputs", "Value*"), (3, "outputs", "Value*")],
 }
 
 
 @functools.cache
 def _check() -> Message:
-    return messages.define("checks", _MESSAGES, "Check")
+    return protos.define("checks", _MESSAGES, "Check")
 
 
 def _add(values: Message, name: str, parts: Sequence[Part], form: int = 0) -> None:
@@ -65,11 +69,11 @@ def read(folder: Path) -> Iterator[tuple[Call, Answer]]:
         yield Call(check.signature, inputs), {value.name: _parts(value) for value in check.outputs}
 
 
-def _declined(hold: _native.Hold) -> int:
-    return sum(declined for _, declined in hold.part_counts(0))
+def _declined(ref: _native.ModelRef) -> int:
+    return sum(declined for _, declined in ref.partition_counts())
 
 
-def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
+def repeat(ref: _native.ModelRef, plan: Plan, settings: Settings) -> None:
     """Raises GatewayError unless each answer is the stored one."""
     checked = settings.checked
     assert checked is not None
@@ -81,11 +85,11 @@ def repeat(hold: _native.Hold, plan: Plan, settings: Settings) -> None:
         raise GatewayError(f"{CHECKS_FILE} is missing or damaged.", StatusCode.DATA_LOSS)
     unchecked = set(settings.rewritten)
     for call, want in stored:
-        before = _declined(hold)
-        got = calls.answer(hold, plan, call)
+        before = _declined(ref)
+        got = calls.answer(ref, plan, call)
         gaps = ((comparing.difference(got, want, {}, name), name) for name in {**got, **want})
         gap, name = max(gaps, key=lambda each: each[0], default=(0.0, ""))
-        if _declined(hold) == before:  # or else TensorFlow has answered in a backend's place
+        if _declined(ref) == before:  # or else TensorFlow has answered in a backend's place
             unchecked.discard(call.signature)
         if gap > checked.tolerance:
             raise GatewayError(

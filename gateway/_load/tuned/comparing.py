@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 
 from gateway import _native
-from gateway._load.arguments import Part
 from gateway._load.tuned.calls import Answer
 from gateway._tf import dtypes
+from gateway._tf.arguments import Part
 
 
 def _has_floats(part: Part) -> bool:

@@ -5,19 +5,27 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from gateway import _log, _native
+from gateway._backends import final_partitions
+from gateway._backends.backend import Backend, Target
+from gateway._backends.copies import Copies
+from gateway._backends.openvino.backend import OpenVino
+from gateway._backends.partitions import Partition
+from gateway._backends.plan import Extension, Shortcut
+from gateway._backends.rows.backend import Rows
+from gateway._backends.settings import BackendName, Settings, Tuned
 from gateway._errors import GatewayError, StatusCode
-from gateway._load.arguments import Part
-from gateway._load.plan import Extension, Plan, Shortcut, SignaturePlan
-from gateway._load.read.graph import Graph
-from gateway._load.read.saved_model import SavedModel
-from gateway._load.settings import Settings, Tuned, Way
-from gateway._load.tuned import calls, engine, held, inlining, parts, rows, tails
-from gateway._load.tuned.copies import Copies
-from gateway._load.tuned.nodes import Flat
-from gateway._load.tuned.parts import Piece
-from gateway._load.tuned.variables import Variables
-from gateway._tf import kernel_caches, protos
+from gateway._graph.flat import inlining
+from gateway._graph.flat.nodes import Flat
+from gateway._graph.flat.variables import Variables
+from gateway._graph.graph import Graph
+from gateway._graph.saved_model import SavedModel
+from gateway._graph.specs import SignaturePlan
+from gateway._load.plan import Plan
+from gateway._load.tuned import calls
+from gateway._tf import protos
+from gateway._tf.arguments import Part
 
+BACKENDS: Mapping[BackendName, Backend] = {"engine": OpenVino(), "rows": Rows()}
 MAX_BYTES = 1 << 30
 """This limits the variables that one graph takes as constants. A protobuf message holds 2 GB."""
 
@@ -25,8 +33,8 @@ MAX_BYTES = 1 << 30
 class Loaded:
     """Joins a model that has loaded with its parsed graph, as the repairs have left that."""
 
-    def __init__(self, hold: _native.Hold, plan: Plan, model: SavedModel) -> None:
-        self.hold, self.plan = hold, plan
+    def __init__(self, ref: _native.ModelRef, plan: Plan, model: SavedModel) -> None:
+        self.ref, self.plan = ref, plan
         self.graph = Graph(model.meta.graph_def)
         self.variables = Variables(self.graph)
         outputs = (t for each in plan.signatures for port in each.outputs for t in port.tensors)
@@ -34,7 +42,7 @@ class Loaded:
         self._readers = self.variables.fixed([*outputs, *targets])
 
     def signature(self, key: str) -> SignaturePlan:
-        return self.plan.signatures[self.hold.signature(0, key)]
+        return self.plan.signatures[self.ref.signature(key)]
 
     def flatten(self, key: str) -> Flat:
         return inlining.flatten(self.graph, self.signature(key), self._readers)
@@ -43,19 +51,18 @@ class Loaded:
         """Reads them from the session, so a copy always has what the checkpoint had."""
         if not (names := list(dict.fromkeys(variables))):
             return {}
-        route = self.hold.by_names(0, [], [self._readers[name] for name in names], [])
-        values = calls.run(self.hold, route, [])
-        return {name: value for name, (value,) in zip(names, values, strict=True)}
+        values = calls.fetch(self.ref, [self._readers[name] for name in names])
+        return dict(zip(names, values, strict=True))
 
 
 class _Extender:
     """Collects the new nodes of one model, and compiles its parts."""
 
-    def __init__(self, loaded: Loaded, settings: Settings, compiled: _native.Parts) -> None:
+    def __init__(self, loaded: Loaded, settings: Settings, compiled: _native.Partitions) -> None:
         self._loaded, self._compiled = loaded, compiled
         config = protos.message("ConfigProto").FromString(loaded.plan.config)
         asked = settings.engine_threads or config.intra_op_parallelism_threads
-        self._properties = engine.properties(asked)
+        self._target = Target(loaded.graph.producer, asked)
         self._numbers: dict[object, int] = {}
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
@@ -72,65 +79,69 @@ class _Extender:
             )
         return values, taken
 
-    def _compile(self, piece: Piece, values: Mapping[str, Part], way: Way) -> int:
-        """Signatures often have the same part, whose weights are then held once."""
-        if way == "rows":
-            plan = rows.for_rows(piece, values)
-        else:
-            cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(piece.cut.ops))}
-            producer = self._loaded.graph.producer
-            plan = parts.for_engine(piece, values, producer, self._properties | cache)
+    def _compile(self, partition: Partition, values: Mapping[str, Part], backend: Backend) -> int:
+        """Signatures often have the same partition, whose weights are then held only once."""
+        plan = backend.plan(partition, values, self._target)
         bare = replace(plan, graph=b"", fixed=())
-        key = hashlib.blake2b(plan.graph).digest(), bare, piece.cut.sizes
+        key = hashlib.blake2b(plan.graph).digest(), bare, partition.cut.sizes
         if key not in self._numbers:
             try:
                 self._numbers[key] = self._compiled.compile(plan)
             except GatewayError as error:
                 said = " ".join(str(error).split())[-300:]
-                raise GatewayError(f"An engine refused a part: {said}", error.code) from None
+                raise GatewayError(f"A backend refused a partition: {said}", error.code) from None
         return self._numbers[key]
 
-    def _with_parts(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
-        stored, unfit = [Piece.of(flat, cut) for cut in tuned.parts], held.find(flat).keys()
-        pieces = [each for each in stored if unfit.isdisjoint(node.name for node in each.nodes)]
-        if len(pieces) < len(stored):
+    def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, backend: Backend) -> Shortcut:
+        stored = [Partition.of(flat, cut) for cut in tuned.partitions]
+        wrong = backend.wrong_nodes(flat).keys()
+        partitions = [p for p in stored if wrong.isdisjoint(node.name for node in p.nodes)]
+        if len(partitions) < len(stored):
             _log.log(
                 "WARNING",
-                f'Model "{self._loaded.plan.name}" runs {len(stored) - len(pieces)} of the '
+                f'Model "{self._loaded.plan.name}" runs {len(stored) - len(partitions)} of the '
                 f'partitions of signature "{key}" on TensorFlow, and may be slower: they could '
                 "give another answer than Python's. Tune it again.",
             )
-        values, _ = self._values(name for piece in pieces for name in piece.variables)
-        numbered = [(piece, self._compile(piece, values, way)) for piece in pieces]
-        tail = None
-        # A call whose tail declines is made again.
+        values, _ = self._values(name for partition in partitions for name in partition.variables)
+        numbered = [
+            (partition, self._compile(partition, values, backend)) for partition in partitions
+        ]
+        final = None
+        # If the final partition declines, the whole call is repeated.
         if numbered and self._loaded.signature(key).repeatable:
             place = list(self._numbers.values()).index(numbered[-1][1])
-            tail = tails.add(self.copies, flat, numbered, place, tuned.vocabularies)
+            final = final_partitions.add(self.copies, flat, numbered, place, tuned.vocabularies)
         return Shortcut(
-            0, self.copies.add(flat, pieces=numbered), has_parts=bool(numbered), tail=tail
+            0,
+            self.copies.add(flat, partitions=numbered),
+            has_partitions=bool(numbered),
+            final_partition=final,
         )
 
-    def _shortcut(self, key: str, flat: Flat, tuned: Tuned, way: Way) -> Shortcut:
-        if way == "tensorflow":
+    def _shortcut(self, key: str, flat: Flat, tuned: Tuned, backend: BackendName) -> Shortcut:
+        if backend == "tensorflow":
             return Shortcut(0, ())
-        if way != "frozen":
-            return self._with_parts(key, flat, tuned, way)
+        if backend in BACKENDS:
+            return self._with_partitions(key, flat, tuned, BACKENDS[backend])
         variables = (node.variable for node in flat.nodes.values() if node.variable)
         values, self._frozen_bytes = self._values(variables, self._frozen_bytes)
         return Shortcut(0, self.copies.add(flat, frozen=values))
 
     def shortcuts(self, key: str, tuned: Tuned) -> tuple[Shortcut, ...]:
-        flat, ways = self._loaded.flatten(key), dict.fromkeys(step.way for step in tuned.ways)
-        made = {way: self._shortcut(key, flat, tuned, way) for way in ways}
-        return tuple(replace(made[step.way], from_size=step.from_size) for step in tuned.ways)
+        flat, backends = (
+            self._loaded.flatten(key),
+            dict.fromkeys(step.backend for step in tuned.backends),
+        )
+        made = {backend: self._shortcut(key, flat, tuned, backend) for backend in backends}
+        return tuple(
+            replace(made[step.backend], from_size=step.from_size) for step in tuned.backends
+        )
 
 
 def extend(loaded: Loaded, settings: Settings) -> None:
     """Raises GatewayError if the settings cannot be followed. The model is then to be closed."""
-    if settings.uses("engine") and (found := engine.find()):
-        found.open()
-    compiled = _native.Parts()
+    compiled = _native.Partitions()
     try:
         extender = _Extender(loaded, settings, compiled)
         made = {key: extender.shortcuts(key, tuned) for key, tuned in settings.rewritten.items()}
@@ -140,7 +151,7 @@ def extend(loaded: Loaded, settings: Settings) -> None:
             shortcuts=tuple(made.get(each.key, ()) for each in loaded.plan.signatures),
             writers=tuple(loaded.variables.writers(extender.copied)),
         )
-        loaded.hold.extend(extension, compiled)
+        loaded.ref.extend(extension, compiled)
     except (LookupError, ValueError) as error:
         raise GatewayError(
             f"Its settings do not fit its graph ({error!r}).", StatusCode.FAILED_PRECONDITION

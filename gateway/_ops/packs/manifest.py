@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Annotated
+
+import msgspec
 
 FORMAT = 1
 MAX_BYTES = 16 << 20
@@ -18,19 +19,15 @@ NAME = r"[A-Za-z0-9_+-][A-Za-z0-9_.+-]{0,199}"
 """This matches one part of a path that stays in its folder and means nothing to the linker."""
 _PATH = re.compile(rf"lib/{NAME}|licenses/{NAME}/{NAME}")
 
-_T = TypeVar("_T")
 
-
-@dataclass(frozen=True)
-class File:
+class File(msgspec.Struct, frozen=True, omit_defaults=True):
     """Says what one file of a pack must hold."""
 
-    size: int
+    size: Annotated[int, msgspec.Meta(ge=0)]
     sha256: str
 
 
-@dataclass(frozen=True)
-class PackedLibrary:
+class PackedLibrary(msgspec.Struct, frozen=True, omit_defaults=True):
     """Describes one op library in a pack."""
 
     file: str
@@ -40,8 +37,7 @@ class PackedLibrary:
     source: str
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     """Lists what a pack holds, and what it was built for."""
 
     name: str
@@ -54,43 +50,24 @@ class Manifest:
     """This names a runtime in which its libraries have loaded, and so need no trial."""
 
     def encode(self) -> bytes:
-        fields = {name: value for name, value in asdict(self).items() if value != ""}
-        return json.dumps({"format": FORMAT, **fields}, indent=2).encode() + b"\n"
+        fields = {"format": FORMAT, **msgspec.to_builtins(self)}
+        return json.dumps(fields, indent=2).encode() + b"\n"
+
+    def __post_init__(self) -> None:
+        for path in self.files:
+            if not _PATH.fullmatch(path):
+                raise ValueError(f"{path!r:.200} is not a file in lib/ or licenses/")
+        for path in (path for each in self.libraries for path in (each.file, *each.needs)):
+            if path not in self.files or not path.startswith("lib/"):
+                raise ValueError(f"{path!r:.200} is not one of its files in lib/")
 
 
 class NewerFormatError(ValueError):
     """Says that a later release wrote the manifest. Its argument is the format's number."""
 
 
-def _typed(value: Any, kind: type[_T]) -> _T:
-    if type(value) is not kind:
-        raise ValueError(f"{value!r:.40} is not of type {kind.__name__}")
-    return value
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(_typed(item, str) for item in _typed(value, list))
-
-
-def _file(path: str, entry: Any) -> File:
-    if not _PATH.fullmatch(path):
-        raise ValueError(f"{path!r:.200} is not a file in lib/ or licenses/")
-    if _typed(entry["size"], int) < 0:
-        raise ValueError(f"{path} has a negative size")
-    return File(entry["size"], _typed(entry["sha256"], str))
-
-
-def _library(entry: Any, files: dict[str, File]) -> PackedLibrary:
-    library = PackedLibrary(
-        _typed(entry["file"], str),
-        _texts(entry["ops"]),
-        _texts(entry["needs"]),
-        _typed(entry["source"], str),
-    )
-    for path in (library.file, *library.needs):
-        if path not in files or not path.startswith("lib/"):
-            raise ValueError(f"{path!r:.200} is not one of its files in lib/")
-    return library
+class _Version(msgspec.Struct):
+    format: int
 
 
 def decode(content: bytes) -> Manifest:
@@ -99,18 +76,8 @@ def decode(content: bytes) -> Manifest:
         raise ValueError(f"it is larger than {MAX_BYTES} bytes")
     try:
         found = json.loads(content)
-        if _typed(found["format"], int) != FORMAT:
-            raise NewerFormatError(found["format"])
-        files = {path: _file(path, entry) for path, entry in _typed(found["files"], dict).items()}
-        return Manifest(
-            _typed(found["name"], str),
-            _typed(found["tensorflow"], str),
-            _typed(found["platform"], str),
-            tuple(_library(entry, files) for entry in _typed(found["libraries"], list)),
-            files,
-            _typed(found.get("proven_with", ""), str),
-        )
-    except KeyError as error:
-        raise ValueError(f"it lacks the field {error}") from None
-    except (TypeError, RecursionError) as error:
+        if (version := msgspec.convert(found, _Version).format) != FORMAT:
+            raise NewerFormatError(version)
+        return msgspec.convert(found, Manifest)
+    except (RecursionError, msgspec.ValidationError) as error:
         raise ValueError(str(error)) from None

@@ -50,7 +50,7 @@ def _unpacked(pack: Pack, ops: Collection[str]) -> list[Library]:
 
 def check(pack: Pack) -> None:
     """Reads all of a pack's cached libraries, and tries each anew in a child process."""
-    _sound(pack, pack.manifest.libraries, index.probed(store.mend(pack), again=True))
+    _sound(pack, pack.manifest.libraries, index.probed(store.repair(pack), again=True))
 
 
 def _sound(pack: Pack, wanted: Sequence[PackedLibrary], found: list[Library]) -> list[Library]:

@@ -1,49 +1,23 @@
-"""Unpacks op packs into the cache, where a pack's folder is named by its content.
+"""Checks op packs, and unpacks them into the cache."""
 
-A file lock in that folder lets any number of threads and processes unpack at once. A pack that is
-there already can be used where the cache cannot be written, as in a container's image.
-"""
-
-import contextlib
+import functools
 import hashlib
 import os
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import archive, cache, scratch
+from gateway._files import archive, cache, scratch, store
 from gateway._files.cache import Cache
 from gateway._ops.packs.manifest import File, PackedLibrary
 from gateway._ops.packs.pack import Pack
 from gateway._tf import linking
 
-_ROOT = "packs-v1"
-_LOCK = ".lock"
 _CHUNK = 1 << 20
-_KEPT_SECONDS = 7 * 24 * 3600
+_MOST_REMEMBERED = 1000
 _CHECKED_TIME = 946_684_800
 """A file is given this time once it has matched its checksum, and any write changes it."""
-
-
-def _writable() -> Cache:
-    """Returns the cache or, since a container often has no home to write to, a temporary one."""
-    found = cache.find()
-    with contextlib.suppress(OSError):
-        if found and found.trusts(found.make(found.folder)):
-            root = found.make(found.folder / _ROOT)
-            if os.access(root, os.W_OK) and cache.runs_code(root):
-                return found
-    found = cache.own_in(Path(os.path.realpath(scratch.parent())))
-    if not cache.runs_code(found.folder.parent):
-        raise GatewayError(
-            "Op packs have no folder to run from: the cache cannot be written or is mounted "
-            f'noexec, and the temporary folder "{found.folder.parent}" is mounted noexec. Set '
-            f"{cache.FOLDER_VARIABLE} to a writable folder that allows code to run.",
-            StatusCode.FAILED_PRECONDITION,
-        )
-    return found
 
 
 def _is_intact(found: Cache, path: Path, expected: File) -> bool:
@@ -122,61 +96,13 @@ def _unpack(pack: Pack, found: Cache, folder: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _is_ready(pack: Pack, found: Cache, wanted: Sequence[PackedLibrary]) -> bool:
-    folder = found.folder / _ROOT / pack.digest
+def _is_ready(pack: Pack, wanted: Sequence[PackedLibrary], found: Cache, folder: Path) -> bool:
     used = {name for library in wanted for name in (library.file, *library.needs)}
-    return all(
-        _is_intact(found, folder / name, pack.manifest.files[name]) for name in used
-    ) and all(_holds(found, *_entry_point(library, folder)) for library in wanted)
-
-
-def _seen(pack: Pack, folder: Path) -> Path:
-    """Returns the file which marks that a jar in this state has been read through."""
-    return folder / f".checked-{hashlib.sha256(ascii(pack.stamp).encode()).hexdigest()[:32]}"
-
-
-def _read_only(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path | None:
-    """Returns the pack's folder if it is ready in a cache that this process cannot write."""
-    with contextlib.suppress(OSError):
-        if found := cache.find():
-            folder = found.folder / _ROOT / pack.digest
-            is_usable = not os.access(folder, os.W_OK) and cache.runs_code(folder)
-            if is_usable and _is_ready(pack, found, wanted):
-                if not _seen(pack, folder).exists():
-                    for _ in _checked_files(pack, Path(os.devnull)):
-                        pass
-                return folder
-    return None
-
-
-def _remove_unused(root: Path) -> None:
-    """Removes the packs that no load has asked for lately. Libraries that are loaded live on."""
-    for lock in root.glob(f"*/{_LOCK}"):
-        with contextlib.suppress(OSError), cache.locked(lock, waits=False):
-            if lock.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                scratch.remove(lock.parent)
-
-
-def _written(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
-    found = _writable()
-    root = found.make(found.folder / _ROOT)
-    refusal = GatewayError(
-        f'Op packs are not unpacked into "{root}", because it or a folder in it is a link, or '
-        f"another user owns it or can write to it. Delete it. Or: {cache.CURE}",
-        StatusCode.PERMISSION_DENIED,
+    return (
+        folder.is_dir()
+        and all(_is_intact(found, folder / name, pack.manifest.files[name]) for name in used)
+        and all(_holds(found, *_entry_point(library, folder)) for library in wanted)
     )
-    if not (found.trusts(root) and found.trusts(folder := found.make(root / pack.digest))):
-        raise refusal
-    seen = _seen(pack, folder)
-    with cache.locked(folder / _LOCK):
-        os.utime(folder / _LOCK)
-        if not (seen.exists() and _is_ready(pack, found, wanted)):
-            _remove_unused(root)
-            _unpack(pack, found, folder)
-            if not _is_ready(pack, found, wanted):
-                raise refusal
-            seen.touch(0o644)
-    return folder
 
 
 def _check_manifest(pack: Pack) -> None:
@@ -194,15 +120,29 @@ def _check_manifest(pack: Pack) -> None:
 
 def _folder_with(pack: Pack, wanted: Sequence[PackedLibrary]) -> Path:
     _check_manifest(pack)
+    # The cache remembers each state of a jar that has been read through.
+    checked = cache.SharedFile("checked-packs")
+    state = hashlib.sha256(ascii((pack.digest, pack.stamp)).encode()).hexdigest()[:32]
+    is_read = was_known = state in (checked.read() or ())
+
+    def write(found: Cache, folder: Path) -> None:
+        nonlocal is_read
+        _unpack(pack, found, folder)
+        is_read = True
+
     try:
-        try:
-            return _read_only(pack, wanted) or _written(pack, wanted)
-        except FileNotFoundError:  # another process removed it as unused, while this one waited
-            return _written(pack, wanted)
+        is_ready = functools.partial(_is_ready, pack, wanted)
+        folder = store.provide(f"ops-{pack.digest[:16]}", is_ready, write)
+        for _ in () if is_read else _checked_files(pack, Path(os.devnull)):
+            pass
     except OSError as error:
         raise GatewayError(
             f"The {pack} cannot be unpacked: {error}. {cache.CURE}", StatusCode.UNAVAILABLE
         ) from error
+    if not was_known:
+        with checked.locked():
+            checked.write([state, *(checked.read() or ())][:_MOST_REMEMBERED])
+    return folder
 
 
 def unpack(pack: Pack, libraries: Sequence[PackedLibrary] = ()) -> list[str]:
@@ -215,7 +155,7 @@ def unpack(pack: Pack, libraries: Sequence[PackedLibrary] = ()) -> list[str]:
     return [str(_entry_point(library, folder)[0]) for library in libraries]
 
 
-def mend(pack: Pack) -> list[str]:
+def repair(pack: Pack) -> list[str]:
     """Unpacks all of a pack's libraries as `unpack` does, but reads every cached file as well."""
     folder = _folder_with(pack, pack.manifest.libraries)
     for name, expected in pack.manifest.files.items():

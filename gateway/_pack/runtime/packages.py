@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import gateway
+from gateway._backends.openvino import library
 from gateway._errors import GatewayError, StatusCode
 from gateway._java import environment
-from gateway._load.tuned import engine
 from gateway._ops import distributions
 from gateway._ops.distributions import Distribution
 from gateway._pack import contents
@@ -26,8 +26,10 @@ FACTS = [
     f"jpype_jar {SITE}/org.jpype.jar",
 ]
 
-_LIBRARIES = ("jpype1", "protobuf", "google-crc32c", "pyelftools")
-_OWN_SOURCE = re.compile(r"_(_init__|errors|log)\.py|_(files|java|load|ops|save|tf|trace)/")
+_LIBRARIES = ("jpype1", "protobuf", "google-crc32c", "msgspec", "pyelftools")
+_OWN_SOURCE = re.compile(
+    r"_(_init__|errors|log|public)\.py|_(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/"
+)
 _NOT_NEEDED = re.compile(r"\.\./|.*\.dist-info/|.*(\.pyc|\.pyi|\.c|/py\.typed)$")
 # The engine opens these by name. Its other plugins and front ends are for devices and formats.
 _ENGINE = re.compile(
@@ -76,7 +78,10 @@ def _findable(component: Component, package: str, found: Distribution) -> Compon
 
 def own() -> Component:
     source, built = Path(gateway.__file__).parent, Path(environment.library_folder())
-    found = {str(path.relative_to(source)): path for path in source.rglob("*.py")}
+    found = {
+        str(path.relative_to(source)): path
+        for path in (*source.rglob("*.py"), *source.rglob("*.binpb"))
+    }
     files = {name: path for name, path in found.items() if _OWN_SOURCE.match(name)}
     for path in *built.parent.glob("_native*.so"), *built.glob("*.so"):
         files[str(path.relative_to(built.parent))] = path
@@ -141,9 +146,9 @@ def tensorflow(fetch_into: Path | None) -> Component:
 
 
 def openvino() -> Component:
-    if engine.find() is None:
+    if library.find() is None:
         raise GatewayError(
-            f"The engine for tuned models is not installed. {engine.how_to_add()}",
+            f"The engine for tuned models is not installed. {library.how_to_add()}",
             StatusCode.FAILED_PRECONDITION,
         )
     found = _installed("openvino")

@@ -5,15 +5,15 @@ import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from gateway._backends import settings
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import output, scratch
+from gateway._graph import saved_model
 from gateway._java import environment
-from gateway._load import settings
-from gateway._load.read import saved_model
 from gateway._ops import elf, selection
 from gateway._ops.index import Library
 from gateway._pack import contents, jar, packing
@@ -23,7 +23,7 @@ from gateway._tf import machine, processors, wheel
 
 
 @dataclass(frozen=True)
-class Order:
+class Wanted:
     """Says what a runtime must hold beyond its base."""
 
     models: Sequence[str] = ()
@@ -31,13 +31,16 @@ class Order:
     libraries: Sequence[str] = ()
     licenses: Sequence[str] = ()
     keeps_tensorflow: bool = False
+    needs_engine: bool = False
+    packs: Mapping[str, bytes] = field(default_factory=dict)
+    """These entries of op packs are copied as they are."""
 
 
-def _needs(order: Order) -> tuple[list[Library], bool]:
+def _needs(wanted: Wanted) -> tuple[list[Library], bool]:
     """Returns the op libraries for all the models, and whether any is tuned for the engine."""
-    libraries, uses_engine = selection.of_files(order.libraries), False
-    for model in order.models:
-        with saved_model.at(model, order.tags) as parsed:
+    libraries, uses_engine = selection.of_files(wanted.libraries), wanted.needs_engine
+    for model in wanted.models:
+        with saved_model.at(model, wanted.tags) as parsed:
             libraries += packing.needed_by(parsed, libraries)
             uses_engine |= settings.read(parsed.source.folder, parsed.source.name).uses("engine")
     return sorted(libraries, key=lambda x: (os.path.basename(x.path), x.ops)), uses_engine
@@ -112,30 +115,30 @@ def _summary(path: Path, layers: Sequence[Layer], others: Iterable[Path] = ()) -
     yield from (f"  {each.name} {each.version}" for each in components if each.files)
 
 
-def write_runtime(order: Order, path: Path) -> Iterator[str]:
+def write_runtime(wanted: Wanted, path: Path) -> Iterator[str]:
     """Writes the jar if it passes its trial, and yields the lines of a report as it goes."""
     proof.check_possible()
-    libraries, uses_engine = _needs(order)
+    libraries, uses_engine = _needs(wanted)
     layers = [_engine()] if uses_engine else []
-    ops = contents.gather(libraries, order.licenses)
-    fetches = packages.has_gpu_code() and not order.keeps_tensorflow
+    ops = contents.gather(libraries, wanted.licenses)
+    fetches = packages.has_gpu_code() and not wanted.keeps_tensorflow
     with output.replacing(path) as file, scratch.temporary() as folder:
         if fetches:
             yield f"Fetching tensorflow-cpu {wheel.find().version} with pip..."
-        layers.insert(0, base(folder if fetches else None, order.licenses))
-        entries = _runnable()
+        layers.insert(0, base(folder if fetches else None, wanted.licenses))
+        entries = _runnable() | dict(wanted.packs)
         if libraries:
             name = jar.Coordinates.default("runtime", wheel.find().version)
             entries |= jar.entries(ops, name, proven_with=layers[0].name)
         yield "Compressing, and then trying it with java..."
         _write(file, entries, layers)
-        warnings = proof.load_from(Path(file.name), order.models, order.tags, folder)
+        warnings = proof.load_from(Path(file.name), wanted.models, wanted.tags, folder)
     yield from _summary(path, layers, ops.files.values())
     yield from (f"  {x.file} of {x.source}: {', '.join(x.ops)}" for x in ops.libraries)
-    yield from (f"Loaded {model} from it." for model in order.models)
+    yield from (f"Loaded {model} from it." for model in wanted.models)
     yield from warnings
     bare = [x.name for each in layers for x in each.components if not x.licenses]
-    if (lacking := [*bare, *ops.unlicensed]) and not order.licenses:
+    if (lacking := [*bare, *ops.unlicensed]) and not wanted.licenses:
         yield (
             f"No licence text was found for {', '.join(lacking)}. Add it with --license FILE "
             "before you pass the jar on."

@@ -8,20 +8,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gateway._api.values import Array
+from gateway._backends import indices
+from gateway._backends.copies import Copies
+from gateway._backends.openvino import support
+from gateway._backends.openvino.graphs import MOST_SIZES
+from gateway._backends.partitions import Partition
+from gateway._backends.plan import Extension
+from gateway._backends.rows import steps
+from gateway._backends.settings import Cut, CutInput, Kept
 from gateway._errors import GatewayError
-from gateway._load.plan import Extension
-from gateway._load.settings import Cut, CutInput, Kept
-from gateway._load.tuned import calls, indices, rows
+from gateway._graph.flat.nodes import Flat
+from gateway._load.tuned import calls
 from gateway._load.tuned.calls import Call
-from gateway._load.tuned.copies import Copies
 from gateway._load.tuned.extending import Loaded
-from gateway._load.tuned.nodes import Flat
-from gateway._load.tuned.parts import MOST_SIZES, Piece
-from gateway._load.warmup import tensors
-from gateway._tf import dtypes
+from gateway._tf import dtypes, tensors
 from gateway._tune.requests import as_array
-from gateway._tune.splitting import movable, partition
-from gateway._tune.splitting.partition import Edges
+from gateway._tune.splitting import grouping
+from gateway._tune.splitting.grouping import Edges
 
 LIMIT = 1e12
 """A part takes floats up to this, whose squares and cubes still fit, unless it is shown larger."""
@@ -37,7 +40,7 @@ class Split:
     ops: Mapping[str, int]
     """This counts all its nodes. It is empty if the signature cannot be copied."""
     can_freeze: bool
-    parts: tuple[Cut, ...]
+    partitions: tuple[Cut, ...]
     kept: tuple[Kept, ...]
     fits_rows: bool = False
     """This says that the row engine can run all the parts."""
@@ -100,7 +103,7 @@ class _Watched:
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.flatten(key)
         constants = _constants(loaded, self._flat)
-        self._edges, self._kept = partition.split(self._flat, movable.judge(self._flat, constants))
+        self._edges, self._kept = grouping.split(self._flat, support.judge(self._flat, constants))
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
         weights = sum(constants[name].nbytes for name in moved if name in constants)
         self._is_small = weights <= _SPARE_BYTES
@@ -110,39 +113,40 @@ class _Watched:
         self._tables = {t.name: copies.add_values_of(t) for t in indices.tables(self._flat)}
 
     def _run(self, call: Call) -> list[Array]:
-        hold = self._loaded.hold
-        route, arguments = calls.prepared(hold, self._loaded.plan, call)
-        outputs = calls.run(hold, hold.divert(route, self._fetches), arguments)
+        ref = self._loaded.ref
+        outputs = calls.run(ref, *calls.prepared(ref, call, self._fetches))
         return [as_array(part) for (part,) in outputs]
 
     def _vocabularies(self) -> Iterator[str]:
-        hold = self._loaded.hold
+        ref = self._loaded.ref
         for name, tensor in self._tables.items():
             with contextlib.suppress(GatewayError):  # an empty table cannot be exported
-                ((values,),) = calls.run(hold, hold.by_names(0, [], [tensor], []), [])
+                (values,) = calls.fetch(ref, [tensor])
                 if (as_array(values) >= 0).all():
                     yield name
 
-    def _fits_rows(self, parts: Sequence[Cut]) -> bool:
+    def _fits_rows(self, partitions: Sequence[Cut]) -> bool:
         try:
-            for piece in (Piece.of(self._flat, cut) for cut in parts):
-                rows.for_rows(piece, self._loaded.values(piece.variables))
-        except rows.UnfitError:
+            for partition in (Partition.of(self._flat, cut) for cut in partitions):
+                steps.for_rows(partition, self._loaded.values(partition.variables))
+        except steps.UnfitError:
             return False
-        return bool(parts)
+        return bool(partitions)
 
     def split(self, requests: Sequence[Call], variants: Sequence[Call]) -> Split:
         runs = [self._run(call) for call in (*requests, *variants)] if self._inputs else []
         usual = min(len(requests), self._most_sizes)
         seen = dict(zip(self._inputs, zip(*runs, strict=True), strict=True))
         nodes = self._flat.nodes.values()
-        parts = tuple(_cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges)
+        partitions = tuple(
+            _cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges
+        )
         return Split(
             Counter(node.op for node in nodes),
             any(node.variable for node in nodes),
-            parts,
+            partitions,
             self._kept,
-            self._is_small and self._fits_rows(parts),
+            self._is_small and self._fits_rows(partitions),
             tuple(self._vocabularies()),
         )
 
@@ -162,7 +166,7 @@ def find(loaded: Loaded, requests: Sequence[Call], variants: Sequence[Call]) -> 
             watched[key] = _Watched(loaded, key, copies)
         except GatewayError as error:
             found[key] = unsplit(error)
-    loaded.hold.add_nodes(Extension(copies.graph.SerializeToString(), tuple(copies.taken)))
+    loaded.ref.add_nodes(Extension(copies.graph.SerializeToString(), tuple(copies.taken)))
     for key, each in watched.items():
         try:
             found[key] = each.split(of(key, requests), of(key, variants))

@@ -37,16 +37,16 @@ class Child:
     """Has the methods that the parent may call."""
 
     def load(self, folder: Path, options: Options) -> None:
-        self._hold, self._plan = loader.load(folder, options)
+        self._ref, self._plan = loader.load(folder, options)
 
     def unload(self) -> None:
-        self._hold.close()
+        self._ref.close()
 
     def answer(self, call: Call) -> Answer:
-        return calls.answer(self._hold, self._plan, call)
+        return calls.answer(self._ref, self._plan, call)
 
-    def part_counts(self) -> list[tuple[int, int]]:
-        return self._hold.part_counts(0)
+    def partition_counts(self) -> list[tuple[int, int]]:
+        return self._ref.partition_counts()
 
     def probe(self, call: Call) -> Answer:
         with _limited_memory():
@@ -57,13 +57,13 @@ class Child:
         end = time.perf_counter() + seconds
         while not times or (time.perf_counter() < end and len(times) < most):
             start = time.perf_counter()
-            self._hold.warm(*self._timed)
+            self._ref.warm(*self._timed)
             times.append(time.perf_counter() - start)
         return times
 
     def warm(self, call: Call, seconds: float) -> None:
         """Makes this the call that is timed."""
-        self._timed = calls.prepared(self._hold, self._plan, call)
+        self._timed = calls.prepared(self._ref, call)
         self._sample(seconds, _WARM_UP_CALLS)
 
     def time(self, seconds: float, threads: int) -> float:

@@ -134,22 +134,17 @@ void Batcher::answer_together(std::span<Member> members, const RunOnce& run) con
   }
 }
 
-bool Batcher::answer(std::span<Member> members, const RunOnce& run) const {
+void Batcher::answer(std::span<Member> members, const RunOnce& run) const {
   for (Member& member : members) member.outcome.reset();
-  if (std::ranges::none_of(members, is_wanted)) return false;
-  if (members.size() == 1) {
-    answer_alone(members[0], run);
-    return true;
-  }
+  if (std::ranges::none_of(members, is_wanted)) return;
+  if (members.size() == 1) return answer_alone(members[0], run);
   try {
-    answer_together(members, run);
-    return true;
+    return answer_together(members, run);
   } catch (const std::exception&) {
     // Halving finds the calls that are at fault in a few runs, and answers the others.
   }
   answer(members.first(members.size() / 2), run);
   answer(members.subspan(members.size() / 2), run);
-  return false;
 }
 
 std::string Batcher::try_rows(std::span<const Feeds> requests, const RunOnce& run) const {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/engine/route.h"
 #include "core/scheduling/job.h"
+#include "core/session/route.h"
 #include "core/values/slices.h"
 
 namespace gateway {
@@ -43,8 +43,8 @@ class Batcher {
 
   bool can_join(const Feeds& one, const Feeds& other) const;
 
-  // Gives each member its own outcome. Returns whether that took a single run.
-  bool answer(std::span<Member> members, const RunOnce& run) const;
+  // Gives each member its own outcome.
+  void answer(std::span<Member> members, const RunOnce& run) const;
 
   // Runs some rows of these requests together and alone. Returns how they differ, or nothing.
   std::string try_rows(std::span<const Feeds> requests, const RunOnce& run) const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/scheduling/alarms.h"
-#include "core/scheduling/lane.h"
+#include "core/scheduling/queue.h"
 #include "core/tf/runtime.h"
 
 namespace gateway {
@@ -20,7 +20,6 @@ Error lateness(const Terms& terms) {
 
 void count(Meter& meter, const Outcome& outcome, bool is_refusal, Clock::duration time) {
   if (!outcome.error) return meter.succeeded(time);
-  if (outcome.error->code() == Code::kSuperseded) return meter.withdrawn();
   meter.failed(outcome.error->code(), is_refusal);
 }
 
@@ -28,20 +27,36 @@ void count(Meter& meter, const Outcome& outcome, bool is_refusal, Clock::duratio
 
 Error interruption() { return {Code::kCancelled, "The call was interrupted."}; }
 
-Job::Job(Terms asked, std::weak_ptr<Lane> lane, std::shared_ptr<const void> lease)
-    : terms(std::move(asked)), lane_(std::move(lane)), lease_(std::move(lease)) {}
+bool Job::assign(std::weak_ptr<Queue> queue, std::shared_ptr<const void> lease,
+                 std::shared_ptr<const Layout> layout) {
+  const std::lock_guard lock(mutex_);
+  if (has_ended()) return false;
+  queue_ = std::move(queue);
+  lease_.swap(lease);
+  layout_ = std::move(layout);
+  return true;
+}
+
+std::shared_ptr<const Layout> Job::layout() {
+  const std::lock_guard lock(mutex_);
+  return layout_;
+}
 
 void Job::end(Outcome outcome, bool is_refusal) {
   if (is_claimed_.exchange(true)) return;
   const auto now = Clock::now();
   const Code code = outcome.error ? outcome.error->code() : Code::kInternal;
   if ((code == Code::kDeadlineExceeded || code == Code::kCancelled) && now >= terms.deadline()) {
-    outcome.error = lateness(terms);  // in place of the words of TensorFlow or a brake
+    outcome.error =
+        lateness(terms);  // in place of the words of TensorFlow or the cancellation hook
   }
   if (has_alarm_) clear_alarm(*this);
   if (terms.meter) count(*terms.meter, outcome, is_refusal, now - terms.start);
-  lease_.reset();
   std::unique_lock lock(mutex_);
+  auto lease = std::move(lease_);
+  lock.unlock();
+  lease.reset();  // which may free the model
+  lock.lock();
   outcome_ = std::move(outcome);
   const auto mailbox = std::move(mailbox_);
   const Ticket ticket = ticket_;
@@ -53,7 +68,10 @@ void Job::end(Outcome outcome, bool is_refusal) {
 // Its place is given up first, so that the caller's next call finds it free.
 void Job::abandon(Error error) {
   if (has_ended() || forked()) return;
-  if (const auto lane = lane_.lock()) lane->withdraw(*this);
+  std::unique_lock lock(mutex_);
+  const auto queue = queue_.lock();
+  lock.unlock();
+  if (queue) queue->withdraw(*this);
   end({.error = std::move(error)});
 }
 

@@ -11,15 +11,15 @@
 #include <string>
 #include <vector>
 
-#include "core/engine/trace.h"
 #include "core/scheduling/mailbox.h"
 #include "core/scheduling/meter.h"
+#include "core/session/route.h"
 #include "core/util/clock.h"
 #include "core/values/feeds.h"
 
 namespace gateway {
 
-class Lane;
+class Queue;
 
 // Holds what came of a call.
 struct Outcome {
@@ -33,7 +33,6 @@ struct Terms {
   int64_t timeout_ms = 0;        // none if zero
   std::string run_options = {};  // serialized RunOptions
   Meter* meter = nullptr;
-  bool may_be_cancelled = false;  // as in RunTerms
   std::shared_ptr<Trace> trace = {};
 
   Clock::time_point deadline() const {
@@ -41,13 +40,20 @@ struct Terms {
   }
 };
 
-// Is shared by a lane, which runs it, and a binding, which waits for it. It is thread-safe.
+// Is shared by a queue, which runs it, and a binding, which waits for it. It is thread-safe.
 class Job : public std::enable_shared_from_this<Job> {
  public:
-  // The lease keeps the model open until the job ends.
-  Job(Terms asked, std::weak_ptr<Lane> lane, std::shared_ptr<const void> lease);
+  explicit Job(Terms asked) : terms(std::move(asked)) {}
 
   const Terms terms;
+
+  // Says where the job waits, which it may change once. It keeps `lease` until it ends. Returns
+  // false, and keeps nothing, if it has ended already.
+  bool assign(std::weak_ptr<Queue> queue, std::shared_ptr<const void> lease,
+              std::shared_ptr<const Layout> layout = {});
+
+  // Returns the layout that it was assigned, if any.
+  std::shared_ptr<const Layout> layout();
 
   // These end the job and count it, unless it has ended already.
   void end(Outcome outcome, bool is_refusal = false);
@@ -72,13 +78,14 @@ class Job : public std::enable_shared_from_this<Job> {
   void abandon(Error error);
   bool ends_by(Clock::time_point time);
 
-  const std::weak_ptr<Lane> lane_;
-  std::shared_ptr<const void> lease_;
   std::atomic<bool> is_claimed_{false};  // by the thread that ends it
   std::atomic<bool> has_alarm_{false};
 
   std::mutex mutex_;  // guards what follows
   std::condition_variable ended_;
+  std::weak_ptr<Queue> queue_;
+  std::shared_ptr<const void> lease_;
+  std::shared_ptr<const Layout> layout_;
   std::optional<Outcome> outcome_;
   std::shared_ptr<Mailbox> mailbox_;
   Ticket ticket_ = 0;

@@ -15,11 +15,10 @@ namespace gateway {
 // Keeps a histogram of call times. Any thread may add to it or read it, and none takes a lock.
 class Meter {
  public:
-  // Each call begins, and then succeeds, fails, or is withdrawn so that it can begin again.
+  // Each call begins, and then succeeds or fails.
   void began() { add(kInFlight, 1); }
   void succeeded(std::chrono::nanoseconds time);
   void failed(Code code, bool is_refusal = false);
-  void withdrawn() { add(kInFlight, -1); }
 
   void waited(std::chrono::nanoseconds time) { add(kQueueTime, time.count()); }
   void batched(int64_t rows);

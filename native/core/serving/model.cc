@@ -1,9 +1,8 @@
 #include "core/serving/model.h"
 
 #include <algorithm>
-#include <bit>
 
-#include "core/engine/run_options.h"
+#include "core/session/run_options.h"
 #include "core/util/heap.h"
 
 namespace gateway {
@@ -13,7 +12,7 @@ Model::Model(const Plan& plan)
       caller_thread_options_(plan.caller_thread_options),
       run_on_(plan.run_on),
       default_signature_(plan.default_signature),
-      takes_brakes_(plan.takes_brakes),
+      allows_new_nodes_(plan.allows_new_nodes),
       allowance_(plan.primitives),
       session_(plan),
       state_(session_, plan),
@@ -25,6 +24,8 @@ Model::Model(const Plan& plan)
     resolved.signature = static_cast<int>(signatures_.size());
     signatures_.push_back(&route(add(std::move(resolved))));
     meters_[signatures_.size() - 1] = kept_meters_.emplace_back(std::make_shared<Meter>()).get();
+    const Route& added = *signatures_.back();
+    if (uses_hook(added, {})) hook_.arm(added, added.fetches);
   }
 }
 
@@ -46,56 +47,75 @@ std::string Model::default_key() const {
   return default_signature_ < 0 ? "" : signatures_[static_cast<size_t>(default_signature_)]->key;
 }
 
-RouteId Model::respell(RouteId signature, const Names& names) {
+Route Model::graph_route(const Selector& selector) const {
+  auto ordered = signatures_;
+  if (default_signature_ > 0) {
+    const auto first = ordered.begin() + default_signature_;
+    std::rotate(ordered.begin(), first, first + 1);
+  }
+  Route route = named_route(session_, ordered, default_signature_ >= 0, selector.inputs,
+                            selector.fetches, selector.targets);
+  const auto same = std::ranges::find_if(
+      ordered, [&](const Route* signature) { return is_part_of(route, *signature); });
+  const bool found = same != ordered.end();
+  route.run_on = found ? (*same)->run_on : run_on_;
+  route.signature = found ? (*same)->signature : -1;
+  route.is_pure = found && (*same)->is_pure;
+  // Of other nodes it is only known whether the graph has any that need the pool.
+  route.loops = found ? (*same)->loops : run_on_ == RunOn::kPool;
+  route.waits = found ? (*same)->waits : route.loops;
+  route.time_varies = !found || (*same)->time_varies;
+  const bool borrows = found && std::ranges::any_of((*same)->inputs, &Port::borrows);
+  for (Port& port : route.inputs) port.borrows = borrows;
+  return route;
+}
+
+// A signature's own route is used wherever possible, so that its calls share a queue, batches and
+// run times. Other input names are the parts of a ragged or sparse input, or else mistakes.
+Model::Selection Model::resolve(const Selector& selector) {
+  if (selector.is_by_graph_names) return {add(graph_route(selector)), {}};
+  Selection found{signature(selector.key), {}};
+  Route wanted = route(found.route);
+  for (const Port& port : wanted.inputs) {
+    const auto at = std::ranges::find(selector.inputs, port.name);
+    found.places.push_back(
+        at == selector.inputs.end() ? -1 : static_cast<int>(at - selector.inputs.begin()));
+  }
+  const auto taken = std::ranges::count_if(found.places, [](int place) { return place >= 0; });
+  const bool has_other_names = taken < std::ssize(selector.inputs);
+  if (!has_other_names && selector.outputs.empty() && selector.fetches.empty()) return found;
   try {
-    return remember({{route(signature).key}, names},
-                    [&] { return respelled_route(session_, route(signature), names); });
-  } catch (const Error& error) {
-    if (Meter* meter = meter_of(route(signature))) {
-      meter->began();
-      meter->failed(error.code());
+    if (has_other_names) {
+      wanted = respelled_route(session_, wanted, selector.inputs);
+      found.places.clear();
     }
+  } catch (const Error& error) {
+    meter_of(wanted)->began();
+    meter_of(wanted)->failed(error.code());
     throw;
   }
+  if (!selector.outputs.empty()) wanted = narrowed_route(wanted, selector.outputs);
+  if (!selector.fetches.empty()) wanted = diverted_route(session_, wanted, selector.fetches);
+  return {add(std::move(wanted)), std::move(found.places)};
 }
 
-RouteId Model::narrow(RouteId id, const Names& outputs) {
-  return remember({{std::to_string(id)}, outputs, {}, {}},
-                  [&] { return narrowed_route(route(id), outputs); });
+SelectorId Model::select(const Selector& selector) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = selected_.find(selector); found != selected_.end()) return found->second;
+  const SelectorId id = selections_.append([&](Selection& made) { made = resolve(selector); });
+  selected_.emplace(selector, id);
+  return id;
 }
 
-RouteId Model::divert(RouteId id, const Names& fetches) {
-  return remember({{std::to_string(id)}, {}, {}, {}, fetches},
-                  [&] { return diverted_route(session_, route(id), fetches); });
+const Model::Selection& Model::selection(SelectorId id) const {
+  if (const Selection* found = selections_.find(id)) return *found;
+  throw Error(Code::kInternal, "The selector does not belong to this model.");
 }
 
-RouteId Model::by_names(const Names& feeds, const Names& fetches, const Names& targets) {
-  return remember({feeds, fetches, targets}, [&] {
-    auto ordered = signatures_;
-    if (default_signature_ > 0) {
-      const auto first = ordered.begin() + default_signature_;
-      std::rotate(ordered.begin(), first, first + 1);
-    }
-    Route route = named_route(session_, ordered, default_signature_ >= 0, feeds, fetches, targets);
-    const auto same = std::ranges::find_if(
-        ordered, [&](const Route* signature) { return is_part_of(route, *signature); });
-    const bool found = same != ordered.end();
-    route.run_on = found ? (*same)->run_on : run_on_;
-    route.signature = found ? (*same)->signature : -1;
-    route.is_pure = found && (*same)->is_pure;
-    // Of other nodes it is only known whether the graph has any that need the pool.
-    route.loops = found ? (*same)->loops : run_on_ == RunOn::kPool;
-    route.waits = found ? (*same)->waits : route.loops;
-    const bool borrows = found && std::ranges::any_of((*same)->inputs, &Port::borrows);
-    for (Port& port : route.inputs) port.borrows = borrows;
-    return route;
-  });
-}
-
-void Model::extend(const Extension& extension, Parts parts) {
+void Model::extend(const Extension& extension, Partitions partitions) {
   session_.extend(extension);
-  parts_ = std::move(parts);
-  shortcuts_.open(session_, signatures_, extension, parts_);
+  partitions_ = std::move(partitions);
+  shortcuts_.open(session_, signatures_, extension, partitions_);
   for (RouteId id = 0; Entry* made = routes_.find(id); ++id) {
     made->shortcuts = shortcuts_.of(made->route, nodes_run_by(made->route));
   }
@@ -160,18 +180,10 @@ void Model::admit(Entry& entry) const {
   entry.admitted = true;
 }
 
-RouteId Model::remember(std::vector<Names> key, const std::function<Route()>& make) {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
-  const RouteId id = add(make());
-  remembered_.emplace(std::move(key), id);
-  return id;
-}
-
-Feeds Model::prepare(RouteId id, std::span<const Argument> arguments) const {
-  Entry& called = entry(id);
+Feeds Model::prepare(const Selection& selection, std::span<const Argument> arguments) const {
+  Entry& called = entry(selection.route);
   if (!called.route.refusal.empty()) throw Error(Code::kUnimplemented, called.route.refusal);
-  Feeds feeds = make_feeds(called.route.inputs, arguments);
+  Feeds feeds = make_feeds(called.route.inputs, arguments, selection.places);
   if (!called.admitted) admit(called);
   return feeds;
 }
@@ -193,12 +205,11 @@ std::vector<int64_t> Model::integers(RouteId id, const Feeds& feeds,
   return values;
 }
 
-Length Model::length(RouteId id, const Feeds& feeds) const {
-  return entry(id).lengths.of(feeds.weight);
-}
-
-bool Model::brakes(const Route& route, const RunTerms& terms) const {
-  return terms.may_be_cancelled && route.loops && takes_brakes_;
+// Every run of a loop has the hook, so that warm-up prepares the same executor that calls use. Only
+// a call that nobody can cancel, and that was given its own thread, goes without.
+bool Model::uses_hook(const Route& route, const RunTerms& terms) const {
+  return route.loops && allows_new_nodes_ &&
+         (route.run_on != RunOn::kCaller || terms.stop.stop_possible());
 }
 
 std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
@@ -207,69 +218,50 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
     return on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
   };
   const Route& route = entry.route;
-  if (shortcut && shortcut->tail && !brakes(route, terms)) {
-    auto outputs = shortcut->tail->run(session_, options(), feeds, terms.trace);
+  if (shortcut && shortcut->final_partition && !uses_hook(route, terms)) {
+    auto outputs = shortcut->final_partition->run(session_, options(), feeds, terms.trace);
     if (outputs) return std::move(*outputs);
     if (terms.stop.stop_requested()) throw Error(Code::kCancelled, "The call was given up.");
     shortcut = nullptr;
   }
   const auto& fetches = shortcut ? shortcut->fetches : route.fetches;
-  if (brakes(route, terms)) {
-    // The deadline applies the brake too. TensorFlow's own timeout would log a warning each time.
+  if (uses_hook(route, terms)) {
+    // The deadline triggers the hook too. TensorFlow's own timeout would log a warning each time.
     const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
-    return brakes_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop,
-                       terms.trace);
+    return hook_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop,
+                     terms.trace);
   }
   return session_.run(options(), feeds, fetches, route.targets, terms.trace);
 }
 
-std::vector<Tensor> Model::run_paced(Entry& entry, const Feeds& feeds, const RunTerms& terms,
-                                     Clock::time_point start) const {
-  // TensorFlow stops a loop or a wait at a deadline only on its pool, and stops nothing else at
-  // all.
+std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
+                                      bool prefers_pool) const {
+  // TensorFlow can stop a loop or a wait at a deadline only on its pool.
   const bool needs_pool = (terms.deadline != kNever && !entry.route.is_pure) ||
-                          !terms.options.empty() || brakes(entry.route, terms);
+                          !terms.options.empty() || uses_hook(entry.route, terms);
   const RunOn thread = needs_pool ? RunOn::kPool : entry.route.run_on;
   const Shortcut* shortcut = shortcuts_.take(entry.shortcuts, feeds.elements);
-  // The pool's threads look for work after a call, on the processors that an engine needs.
-  if (thread != RunOn::kAuto || (shortcut && shortcut->has_parts)) {
-    return run_on(entry, shortcut, feeds, terms, thread != RunOn::kPool);
-  }
-
-  const auto size = std::min<size_t>(std::bit_width(feeds.elements) / 2, kSizeClasses - 1);
-  Pace& pace = entry.paces[terms.is_crowded][size];
-  // Tracing slows a call, so its time would mislead the choice.
-  if (terms.trace) return run_on(entry, shortcut, feeds, terms, pace.prefers_caller());
-  const Pace::Turn turn = pace.begin(start);
-  if (!turn.sample) return run_on(entry, shortcut, feeds, terms, turn.on_caller);
-  try {
-    auto results = run_on(entry, shortcut, feeds, terms, turn.on_caller);
-    const auto now = Clock::now();
-    pace.end(turn, now, now - start);
-    return results;
-  } catch (const Error&) {
-    pace.end(turn, Clock::now(), std::nullopt);
-    throw;
-  }
+  // After a call the pool's threads spin, on the processors that a backend needs.
+  const bool is_open = thread == RunOn::kAuto && !(shortcut && shortcut->has_partitions);
+  return run_on(entry, shortcut, feeds, terms, is_open ? !prefers_pool : thread != RunOn::kPool);
 }
 
 std::vector<Tensor> Model::run_timed(Entry& called, const Feeds& feeds,
                                      const RunTerms& terms) const {
-  const auto start = Clock::now();
+  const RunTimes::Run run = called.times.begin(feeds.cost, terms.is_crowded);
   const int64_t made_before = primitives_made();
   std::vector<Tensor> tensors;
   try {
     const Visit visit;
-    tensors = run_paced(called, feeds, terms, start);
+    tensors = run_placed(called, feeds, terms, run.on_pool);
   } catch (const Error& error) {
-    called.lengths.note(feeds.weight, Clock::now() - start, false);
     if (feeds.suspicion.empty() || error.code() != Code::kInvalidArgument) throw;
     throw Error(error.code(), feeds.suspicion + " TensorFlow says: " + error.what());
   }
-  const auto end = Clock::now();
-  called.lengths.note(feeds.weight, end - start, true);
-  if (end - start >= kSmallTime && called.last_weight.exchange(feeds.weight) != feeds.weight) {
-    trim_heap_if_grown(end);
+  if (terms.trace) return tensors;  // tracing slows a run, so its time would mislead
+  const Clock::duration time = called.times.end(run);
+  if (time >= kSmallTime && called.last_cost.exchange(feeds.cost) != feeds.cost) {
+    trim_heap_if_grown(run.start + time);
   }
   if (const int64_t made = primitives_made() - made_before; made > called.primitives) {
     called.primitives = made;

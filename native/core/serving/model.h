@@ -9,15 +9,15 @@
 #include <span>
 #include <vector>
 
-#include "core/engine/brakes.h"
-#include "core/engine/resolve.h"
-#include "core/engine/shortcuts.h"
-#include "core/parts/part.h"
+#include "core/backends/partition.h"
 #include "core/scheduling/meter.h"
-#include "core/serving/lengths.h"
-#include "core/serving/pace.h"
+#include "core/scheduling/run_times.h"
+#include "core/serving/selector.h"
 #include "core/serving/state.h"
 #include "core/serving/xla_code.h"
+#include "core/session/cancellation.h"
+#include "core/session/resolve.h"
+#include "core/session/shortcuts.h"
 #include "core/tf/onednn.h"
 #include "core/util/stable_table.h"
 
@@ -37,16 +37,22 @@ class Model {
   // Returns nothing if it has no default signature.
   std::string default_key() const;
 
-  // These make a route as engine/resolve.h describes. Asking again gives the same route.
-  RouteId respell(RouteId signature, const Names& names);
-  RouteId narrow(RouteId route, const Names& outputs);
-  RouteId divert(RouteId route, const Names& fetches);
-  RouteId by_names(const Names& feeds, const Names& fetches, const Names& targets);
+  // Says which route a selector stands for, and which argument each of its inputs takes.
+  struct Selection {
+    RouteId route;
+    std::vector<int> places;
+  };
+
+  // Resolves the names, or throws. Asking again gives the same id.
+  SelectorId select(const Selector& selector);
+  const Selection& selection(SelectorId id) const;
 
   const Route& route(RouteId id) const { return entry(id).route; }
+  const RunTimes& times(RouteId id) const { return entry(id).times; }
+  TF_Output tensor(const std::string& name) const { return session_.tensor(name).tensor; }
 
   // Checks the arguments against the route's inputs, and converts them.
-  Feeds prepare(RouteId id, std::span<const Argument> arguments) const;
+  Feeds prepare(const Selection& selection, std::span<const Argument> arguments) const;
 
   // Runs the route and returns when it has ended, which may be after the deadline.
   std::vector<Output> run(RouteId id, const Feeds& feeds, const RunTerms& terms) const;
@@ -54,9 +60,6 @@ class Model {
   // Feeds the route, but fetches these int64 tensors instead, and returns all their values.
   std::vector<int64_t> integers(RouteId id, const Feeds& feeds, std::span<const TF_Output> fetches,
                                 Clock::time_point deadline) const;
-
-  // Says how long the last such run took.
-  Length length(RouteId id, const Feeds& feeds) const;
 
   // Stops what can be stopped of the runs in progress, and fails later ones.
   void cancel() const { session_.cancel(); }
@@ -74,11 +77,11 @@ class Model {
   // Adds nodes that no route runs by itself. No call may be in flight.
   void add_nodes(const Extension& extension) { session_.extend(extension); }
 
-  // Gives the signatures quicker ways, whose nodes may run `parts`. It is done once at most, and
-  // no call may be in flight.
-  void extend(const Extension& extension, Parts parts);
+  // Gives the signatures faster copies, whose nodes may run `partitions`. It is done once at most,
+  // and no call may be in flight.
+  void extend(const Extension& extension, Partitions partitions);
 
-  const Parts& parts() const { return parts_; }
+  const Partitions& partitions() const { return partitions_; }
 
   const Meter& meter(RouteId signature) const { return *meters_.at(signature).load(); }
 
@@ -92,8 +95,6 @@ class Model {
  private:
   using Shortcut = Shortcuts::Shortcut;
 
-  static constexpr size_t kSizeClasses = 16;
-
   // TensorFlow keeps an executor, of 230 KB or more, for each set of feeds and fetches that has
   // run.
   static constexpr int kMostNamedRuns = 4096;
@@ -106,22 +107,21 @@ class Model {
     bool compiles = false;
     std::atomic<int64_t> writing_runs{0};
     std::atomic<int64_t> primitives{0};
-    std::atomic<uint64_t> last_weight{0};
-    // The quicker thread depends on whether a call is alone, and on how large its input is.
-    std::array<std::array<Pace, kSizeClasses>, 2> paces;
-    Lengths lengths;
+    std::atomic<uint64_t> last_cost{0};
+    RunTimes times;
     std::atomic<bool> admitted{false};  // against kMostNamedRuns
   };
 
   Entry& entry(RouteId id) const;
   RouteId add(Route route);
-  RouteId remember(std::vector<Names> key, const std::function<Route()>& make);
+  Route graph_route(const Selector& selector) const;
+  Selection resolve(const Selector& selector);
   void admit(Entry& entry) const;
-  bool brakes(const Route& route, const RunTerms& terms) const;
+  bool uses_hook(const Route& route, const RunTerms& terms) const;
   std::vector<Tensor> run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
                              const RunTerms& terms, bool on_caller) const;
-  std::vector<Tensor> run_paced(Entry& entry, const Feeds& feeds, const RunTerms& terms,
-                                Clock::time_point start) const;
+  std::vector<Tensor> run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
+                                 bool prefers_pool) const;
   std::vector<Tensor> run_timed(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;
   std::vector<Tensor> run_gated(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;
 
@@ -129,23 +129,24 @@ class Model {
   const std::string caller_thread_options_;
   const RunOn run_on_;
   const int default_signature_;
-  const bool takes_brakes_;
+  const bool allows_new_nodes_;
   const PrimitiveAllowance allowance_;
   const Session session_;
   mutable State state_;
   const Nodes compilers_;
   mutable std::optional<XlaCode> code_;
-  Parts parts_;
+  Partitions partitions_;
   Shortcuts shortcuts_;
   std::vector<const Route*> signatures_;
   std::vector<std::atomic<Meter*>> meters_;          // one for each signature
   std::vector<std::shared_ptr<Meter>> kept_meters_;  // all that a call may still refer to
 
   mutable std::mutex mutex_;  // guards the graph, additions to the routes, and their admission
-  mutable Brakes brakes_{session_, mutex_};
+  mutable CancellationHook hook_{session_, mutex_};
   mutable int named_runs_ = 0;
   StableTable<Entry> routes_;
-  std::map<std::vector<Names>, RouteId> remembered_;
+  StableTable<Selection> selections_;
+  std::map<Selector, SelectorId> selected_;
 };
 
 }  // namespace gateway

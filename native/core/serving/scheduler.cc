@@ -2,19 +2,28 @@
 
 #include <algorithm>
 
-#include "core/engine/run_options.h"
 #include "core/serving/callers.h"
+#include "core/session/run_options.h"
 #include "core/util/threads.h"
 
 namespace gateway {
 namespace {
 
 constexpr int64_t kLongestTimeoutMs = 1'000'000'000'000;  // the clock would overflow
-constexpr int64_t kSoonMs = 1000;
 constexpr int kWaiters = 128;  // calls of one route that may wait for each other inside the graph
 
-// Says whether no thread waits in the core for such a call.
-bool is_unattended(Manner manner) { return manner == Manner::kAsync || manner == Manner::kParking; }
+// Says whether the call may wait for as long as it takes.
+bool is_patient(const Terms& terms, Manner manner) {
+  return terms.timeout_ms == 0 && manner != Manner::kAsync;
+}
+
+Feeds prepare(const Model& model, const Model::Selection& selection,
+              std::span<const Argument> arguments, const Terms& terms) {
+  const int64_t start = terms.trace ? Trace::now() : 0;
+  Feeds feeds = model.prepare(selection, arguments);
+  if (terms.trace) terms.trace->add(Trace::kConvert, start);
+  return feeds;
+}
 
 // Makes a model, and has `freed` become ready when it has gone.
 std::shared_ptr<Model> make_model(const Plan& plan, std::shared_future<void>& freed) {
@@ -50,11 +59,12 @@ Scheduler::Scheduler(const Plan& plan)
 
 Scheduler::~Scheduler() {
   model_->cancel();
-  for (const auto& [id, lane] : lanes_) lane->shut();
+  for (const auto& [id, queue] : queues_) queue->shut();
 }
 
 void Scheduler::allow_batching(RouteId signature, const Names& lengths) {
-  batched_[static_cast<int>(signature)] = model_->route(model_->divert(signature, lengths)).fetches;
+  auto& fetches = batched_[static_cast<int>(signature)];
+  for (const std::string& name : lengths) fetches.push_back(model_->tensor(name));
 }
 
 bool Scheduler::may_batch(const Route& route) const {
@@ -62,9 +72,9 @@ bool Scheduler::may_batch(const Route& route) const {
          has_ports_of(route, model_->route(static_cast<RouteId>(route.signature)));
 }
 
-Lane& Scheduler::lane(RouteId id) {
+Queue& Scheduler::queue(RouteId id) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = lanes_.find(id); found != lanes_.end()) return *found->second;
+  if (const auto found = queues_.find(id); found != queues_.end()) return *found->second;
   const Route& route = model_->route(id);
   auto batcher = may_batch(route) ? std::make_unique<Batcher>(route, batching_) : nullptr;
   Measure measure;
@@ -83,10 +93,10 @@ Lane& Scheduler::lane(RouteId id) {
   // A brief loop or wait says nothing of the next, and the pool has threads only for the width.
   const bool may_widen =
       (!batcher || measure) && !route.loops && !route.waits && route.run_on != RunOn::kPool;
-  const Lane::Widths widths{width, may_widen ? 2 * width : width};
-  return *lanes_
-              .emplace(id, std::make_shared<Lane>(run, bound_, widths, std::move(batcher),
-                                                  std::move(measure)))
+  const Queue::Widths widths{width, may_widen ? 2 * width : width};
+  return *queues_
+              .emplace(id, std::make_shared<Queue>(run, model_->times(id), bound_, widths,
+                                                   std::move(batcher), std::move(measure)))
               .first->second;
 }
 
@@ -98,93 +108,87 @@ std::optional<std::vector<Output>> Scheduler::run_here(RouteId id, const Feeds& 
       .options = terms.run_options, .is_crowded = is_crowded, .trace = terms.trace.get()};
   if (manner == Manner::kOwn) return model_->run(id, feeds, directly);
   const Route& route = model_->route(id);
-  const Length length = model_->length(id, feeds);
-  // The next call of a loop, or of a graph that XLA may compile again, can take any time.
-  const Length known = route.loops || route.run_on == RunOn::kPool ? Length::kLong : length;
-  const Length needed = manner == Manner::kParking         ? Length::kInstant
-                        : manner == Manner::kInterruptible ? Length::kBrief
-                                                           : Length::kLong;
-  if (manner == Manner::kAsync || terms.timeout_ms > 0 || known < needed || !has_stack_to_spare()) {
-    return std::nullopt;
+  const Clock::duration time = model_->times(id).typical(feeds.cost, is_crowded);
+  // These callers must stay responsive, so they run only what is certain to end soon.
+  if (manner == Manner::kParking || manner == Manner::kInterruptible) {
+    const bool is_short = manner == Manner::kParking ? time < kInstantTime : time < kBriefTime;
+    if (route.time_varies || !is_short) return std::nullopt;
   }
+  if (manner == Manner::kAsync || terms.timeout_ms > 0 || !has_stack_to_spare())
+    return std::nullopt;
   // A call that writes may wait inside a custom op, so it is not made to wait for a worker.
   const Caller caller(width_);
-  if (!caller.should_run(length == Length::kSmall, model_->primitives(id)) &&
+  if (!caller.should_run(time < kSmallTime, model_->primitives(id)) &&
       route.run_on == RunOn::kAuto && !model_->writes_state(id)) {
     return std::nullopt;
   }
-  // Long calls take turns, unless they may be waiting for each other or were given their thread.
-  const bool takes_turns = length == Length::kLong && (route.is_pure || route.loops) &&
-                           !route.waits && route.run_on != RunOn::kCaller;
-  if (takes_turns || batched_.contains(route.signature)) {
-    Lane& own = lane(id);
-    if (takes_turns || own.batcher()) return own.run_if_free(feeds, terms);
+  // Long calls need a slot, unless they may be waiting for each other or were given their thread.
+  const bool needs_slot = time >= kBriefTime && (route.is_pure || route.loops) && !route.waits &&
+                          route.run_on != RunOn::kCaller;
+  if (needs_slot || batched_.contains(route.signature)) {
+    Queue& own = queue(id);
+    if (needs_slot || own.batcher()) return own.run_if_free(feeds, terms);
   }
   const Bound::Place place = bound_->is_stated() ? bound_->take(feeds.bytes, true) : nullptr;
   return model_->run(id, feeds, directly);
-}
-
-std::shared_ptr<Job> Scheduler::hand_over(RouteId id, Feeds feeds, const Terms& terms,
-                                          const CallOptions& options, const Renew& renew) {
-  const bool has_deadline = terms.timeout_ms > 0;
-  const bool is_async = options.manner == Manner::kAsync;
-  const bool may_leave = has_deadline || options.manner != Manner::kBlocking;
-  if (may_leave && !is_async && options.interrupted && options.interrupted()) throw interruption();
-  Lane& own = lane(id);
-  auto job = std::make_shared<Job>(terms, own.weak_from_this(), renew());
-  own.add(job, std::move(feeds), !has_deadline && !is_async, may_leave);
-  if (is_unattended(options.manner)) job->set_alarm();
-  return job;
 }
 
 Terms terms_of(const CallOptions& options, int64_t timeout_ms) {
   int64_t asked = options.timeout_ms;
   if (asked == 0 && !options.run_options.empty()) asked = timeout_in(options.run_options);
   if (asked != 0) timeout_ms = asked;
-  // TensorFlow prepares a route again for a brake. That would undo the warm-up of every script, and
-  // of calls whose deadline stops them soon enough.
-  const bool may_be_cancelled =
-      timeout_ms > 0 ? timeout_ms > kSoonMs : is_unattended(options.manner);
-  return {Clock::now() - options.waited,
-          std::min(timeout_ms, kLongestTimeoutMs),
-          options.run_options,
-          nullptr,
-          may_be_cancelled,
+  return {Clock::now(), std::min(timeout_ms, kLongestTimeoutMs), options.run_options, nullptr,
           options.trace};
 }
 
-Reply Scheduler::call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
-                      bool is_crowded, const Renew& renew) {
+Reply Scheduler::call(SelectorId selector, std::span<const Argument> arguments,
+                      const CallOptions& options, bool is_crowded, const Renew& renew,
+                      std::shared_ptr<const Layout> layout) {
+  const Model::Selection& selection = model_->selection(selector);
+  const Manner manner = options.manner;
   Terms terms = terms_of(options, timeout_ms_);
-  if (options.manner != Manner::kOwn) terms.meter = model_->meter_of(model_->route(id));
+  if (manner != Manner::kOwn) terms.meter = model_->meter_of(model_->route(selection.route));
   if (terms.meter) terms.meter->began();
-  std::shared_ptr<Job> job;
   try {
-    const int64_t traced_start = terms.trace ? Trace::now() : 0;
-    Feeds feeds = model_->prepare(id, arguments);
-    if (terms.trace) terms.trace->add(Trace::kConvert, traced_start);
-    if (auto outputs = run_here(id, feeds, terms, options.manner, is_crowded)) {
-      if (terms.meter && options.waited.count() > 0) terms.meter->waited(options.waited);
+    Feeds feeds = prepare(*model_, selection, arguments, terms);
+    if (auto outputs = run_here(selection.route, feeds, terms, manner, is_crowded)) {
       if (terms.meter) terms.meter->succeeded(Clock::now() - terms.start);
-      return {std::move(*outputs)};
+      return {std::move(*outputs), nullptr, std::move(layout)};
     }
-    job = hand_over(id, std::move(feeds), terms, options, renew);
+    const bool may_leave = terms.timeout_ms > 0 || manner != Manner::kBlocking;
+    if (may_leave && manner != Manner::kAsync && options.interrupted && options.interrupted()) {
+      throw interruption();
+    }
+    Queue& own = queue(selection.route);
+    const auto job = std::make_shared<Job>(terms);
+    job->assign(own.weak_from_this(), renew(), std::move(layout));
+    own.add(job, std::move(feeds), is_patient(terms, manner), may_leave);
+    if (is_unattended(manner)) job->set_alarm();
+    return {.job = job};
   } catch (const std::exception& error) {
     const bool is_refusal = dynamic_cast<const Refusal*>(&error) != nullptr;
     if (terms.meter) terms.meter->failed(current_error().code(), is_refusal);
     throw;
   }
-  if (is_unattended(options.manner)) return {.job = job};
-  const bool listens = options.manner == Manner::kInterruptible || terms.timeout_ms > 0;
-  return {job->wait(listens ? options.interrupted : nullptr)};
 }
 
-std::string Scheduler::try_rows(RouteId signature,
-                                std::span<const std::vector<Argument>> requests) {
+void Scheduler::resume(const std::shared_ptr<Job>& job, SelectorId selector,
+                       std::span<const Argument> arguments, Manner manner,
+                       std::shared_ptr<const void> lease, std::shared_ptr<const Layout> layout) {
+  const Model::Selection& selection = model_->selection(selector);
+  Feeds feeds = prepare(*model_, selection, arguments, job->terms);
+  Queue& own = queue(selection.route);
+  if (!job->assign(own.weak_from_this(), std::move(lease), std::move(layout))) return;
+  own.add(job, std::move(feeds), is_patient(job->terms, manner), true);
+  if (job->has_ended()) own.withdraw(*job);  // it was cancelled just before it was added
+}
+
+std::string Scheduler::try_rows(RouteId signature, std::span<const Request> requests) {
   std::vector<Feeds> fed;
-  for (const auto& arguments : requests) {
+  for (const auto& [selector, arguments] : requests) {
     try {
-      fed.push_back(model_->prepare(signature, arguments));
+      const Model::Selection& selection = model_->selection(selector);
+      if (selection.route == signature) fed.push_back(model_->prepare(selection, arguments));
     } catch (const Error&) {
       // It was recorded for a model that has changed since.
     }

@@ -1,4 +1,4 @@
-// Takes every call of a model, and either runs it on the caller's thread or hands it to a lane.
+// Takes every call of a model, and either runs it on the caller's thread or hands it to a queue.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/scheduling/lane.h"
+#include "core/scheduling/queue.h"
 #include "core/serving/model.h"
 
 namespace gateway {
@@ -23,27 +23,33 @@ enum class Manner : int {
   kOwn = 4,            // it is the gateway itself, whose calls are neither counted nor scheduled
 };
 
+// Says whether no thread waits in the core for such a call.
+inline bool is_unattended(Manner manner) {
+  return manner == Manner::kAsync || manner == Manner::kParking;
+}
+
 // Says how one call is to be made.
 struct CallOptions {
   int64_t timeout_ms = 0;  // none if zero
   Manner manner = Manner::kBlocking;
   std::function<bool()> interrupted = {};  // it is asked on the caller's thread
   std::string run_options = {};            // serialized RunOptions, in place of the plan's
-  Clock::duration waited = {};  // for the end of a gap between versions, before it came here
+  uint64_t known_version = 0;              // the Layout::version that the caller has, if any
   std::shared_ptr<Trace> trace = {};
 };
 
 // Returns the terms of a call that begins now, with no meter. `timeout_ms` is the model's own.
 Terms terms_of(const CallOptions& options, int64_t timeout_ms);
 
-// Holds a call's outputs or else, for a caller that does not wait in the core, its job.
+// Holds a call's outputs, or else the job that will have them.
 struct Reply {
   std::vector<Output> outputs = {};
   std::shared_ptr<Job> job = {};
+  std::shared_ptr<const Layout> layout = {};  // of the outputs, unless the caller knows it
 };
 
-// Is what a hold keeps alive. Any number of threads may use it at once. When it goes, abandoned
-// work is cancelled, and the model is freed once that has ended.
+// Is what a model reference keeps alive. Any number of threads may use it at once. When it goes,
+// abandoned work is cancelled, and the model is freed once that has ended.
 class Scheduler {
  public:
   // Returns another lease on the model, for a job to keep.
@@ -60,25 +66,30 @@ class Scheduler {
   // This is ready once the model has been freed.
   std::shared_future<void> freed() const { return freed_; }
 
-  // Checks the arguments, which are not used after this returns. `is_crowded` says that other calls
-  // are in flight.
-  Reply call(RouteId id, std::span<const Argument> arguments, const CallOptions& options,
-             bool is_crowded, const Renew& renew);
+  // Runs the call on this thread, or queues it and returns its job. `is_crowded` says that other
+  // calls are in flight. A blocking caller must keep the arguments until the job has ended.
+  Reply call(SelectorId selector, std::span<const Argument> arguments, const CallOptions& options,
+             bool is_crowded, const Renew& renew, std::shared_ptr<const Layout> layout);
+
+  // Queues a job that has been waiting for this version.
+  void resume(const std::shared_ptr<Job>& job, SelectorId selector,
+              std::span<const Argument> arguments, Manner manner, std::shared_ptr<const void> lease,
+              std::shared_ptr<const Layout> layout);
+
+  using Request = std::pair<SelectorId, std::vector<Argument>>;
 
   // Runs rows of these requests together and alone. Returns how they differ, or nothing.
-  std::string try_rows(RouteId signature, std::span<const std::vector<Argument>> requests);
+  std::string try_rows(RouteId signature, std::span<const Request> requests);
 
   // Lets a signature's calls be joined from now on, if the int64 tensors `lengths` have the same
   // values for each of them alone. No call may have been scheduled yet.
   void allow_batching(RouteId signature, const Names& lengths);
 
  private:
-  Lane& lane(RouteId id);
+  Queue& queue(RouteId id);
   bool may_batch(const Route& route) const;
   std::optional<std::vector<Output>> run_here(RouteId id, const Feeds& feeds, const Terms& terms,
                                               Manner manner, bool is_crowded);
-  std::shared_ptr<Job> hand_over(RouteId id, Feeds feeds, const Terms& terms,
-                                 const CallOptions& options, const Renew& renew);
 
   std::shared_future<void> freed_;
   const std::shared_ptr<Model> model_;
@@ -88,8 +99,8 @@ class Scheduler {
   const Batching batching_;
   std::map<int, std::vector<TF_Output>> batched_;  // by signature, with the lengths to measure
 
-  std::mutex mutex_;  // guards the lanes
-  std::map<RouteId, std::shared_ptr<Lane>> lanes_;
+  std::mutex mutex_;  // guards the queues
+  std::map<RouteId, std::shared_ptr<Queue>> queues_;
 };
 
 }  // namespace gateway

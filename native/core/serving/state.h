@@ -1,8 +1,8 @@
 // Knows which runs write a model's state, and keeps them apart from a save.
 #pragma once
 
-#include "core/engine/resolve.h"
 #include "core/scheduling/gate.h"
+#include "core/session/resolve.h"
 
 namespace gateway {
 

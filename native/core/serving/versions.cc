@@ -4,63 +4,117 @@
 
 namespace gateway {
 
+// Is a call that waits for a version. Its job owns it, so a call that ends frees its inputs.
+struct Versions::Waiter {
+  std::weak_ptr<Job> job;
+  RefId caller;
+  std::optional<SelectorId> selector;
+  std::vector<Argument> arguments;
+  Manner manner;
+  int64_t since = Trace::now();
+  std::shared_ptr<Meter> meter = {};
+  std::shared_ptr<Bound> bound = {};  // it must outlive the place
+  Bound::Place place = {};
+
+  void resume() {
+    const auto waiting = job.lock();
+    if (!waiting) return;
+    if (!selector) return waiting->end({});
+    place.reset();
+    if (const auto& trace = waiting->terms.trace) trace->add(Trace::kAwaitVersion, since);
+    try {
+      Lease(caller).resume(waiting, *selector, arguments, manner);
+    } catch (const std::exception& error) {
+      waiting->end({.error = current_error()}, dynamic_cast<const Refusal*>(&error) != nullptr);
+    }
+  }
+};
+
 Versions::~Versions() {
-  end_waits(closed(Code::kFailedPrecondition));
-  release(current_.hold);
+  fail_waiters(closed());
+  release(current_);
 }
 
-void Versions::end_waits(const Error& error) {
-  for (const auto& each : std::exchange(waiting_, {})) {
-    if (const auto job = each.lock()) job->end({.error = error});
+void Versions::fail_waiters(const Error& error) {
+  for (const auto& each : std::exchange(waiters_, {})) {
+    const auto waiter = each.lock();
+    if (const auto job = waiter ? waiter->job.lock() : nullptr) job->end({.error = error});
   }
 }
 
-HoldId Versions::swap(Version next) {
-  const std::lock_guard lock(mutex_);
+RefId Versions::swap(RefId next, int64_t number, std::string description) {
+  std::unique_lock lock(mutex_);
   {
-    const Lease model(next.hold);
+    const Lease model(next);
+    model.set_version(number, serial_ + 1);
     model->count_in(meters_);
     default_key_ = model->default_key();
     bound_ = model.scheduler().bound();
     timeout_ms_ = model.scheduler().timeout_ms();
   }
-  const HoldId before = std::exchange(current_, std::move(next)).hold;
-  end_waits({Code::kSuperseded, ""});
-  return std::exchange(is_vacant_, false) ? 0 : before;
+  report_.version = std::move(description);
+  ++serial_;
+  const RefId previous = current_.exchange(next);
+  const auto waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (const auto& each : waiters) {
+    if (const auto waiter = each.lock()) waiter->resume();
+  }
+  return previous;
 }
 
-HoldId Versions::vacate(std::string failure) {
+RefId Versions::vacate(std::string failure) {
   const std::lock_guard lock(mutex_);
   failure_ = std::move(failure);
-  if (!failure_.empty()) end_waits({Code::kUnavailable, failure_});
-  return std::exchange(is_vacant_, true) ? 0 : current_.hold;
+  if (!failure_.empty()) fail_waiters({Code::kUnavailable, failure_});
+  return current_.exchange(0);
 }
 
-std::shared_ptr<Job> Versions::sit_out_gap(const std::optional<std::string>& key,
-                                           const CallOptions& options) {
-  // The members go in the order that lets the bound outlive its place.
-  struct Seat {
-    std::shared_ptr<Meter> meter;
-    std::shared_ptr<Bound> bound;
-    Bound::Place place;
-  };
+SelectorId Versions::select(const Selector& selector) {
   const std::lock_guard lock(mutex_);
-  if (!is_vacant_) return nullptr;
-  const auto found = meters_.find(key.value_or(default_key_));
-  const auto seat = std::make_shared<Seat>();
-  if (found != meters_.end()) seat->meter = found->second;
-  seat->bound = bound_;
+  if (const auto found = ids_.find(selector); found != ids_.end()) return found->second;
+  const SelectorId id = selectors_.append([&](Selected& made) { made.selector = selector; });
+  ids_.emplace(selector, id);
+  return id;
+}
+
+SelectorId Versions::resolve(SelectorId selector, uint32_t serial, Model& model) {
+  Selected& selected = *selectors_.find(selector);
+  if (const uint64_t known = selected.resolved; known >> 32 == serial) {
+    return static_cast<SelectorId>(known);
+  }
+  const SelectorId own = model.select(selected.selector);
+  selected.resolved = uint64_t{serial} << 32 | own;
+  return own;
+}
+
+std::shared_ptr<Job> Versions::wait(RefId caller, std::optional<SelectorId> selector,
+                                    std::span<const Argument> arguments,
+                                    const CallOptions& options) {
+  size_t bytes = 0;
+  const auto waiter = std::make_shared<Waiter>(
+      Waiter{{}, caller, selector, copy_of(arguments, bytes), options.manner});
+  const std::lock_guard lock(mutex_);
+  if (current_ != 0) return nullptr;
+  if (selector && !selectors_.find(*selector)->selector.is_by_graph_names) {
+    const auto found =
+        meters_.find(selectors_.find(*selector)->selector.key.value_or(default_key_));
+    if (found != meters_.end()) waiter->meter = found->second;
+  }
+  waiter->bound = bound_;
   Terms terms = terms_of(options, timeout_ms_);
-  terms.meter = seat->meter.get();
+  terms.meter = waiter->meter.get();
   if (terms.meter) terms.meter->began();
-  const auto job = std::make_shared<Job>(terms, std::weak_ptr<Lane>(), seat);
+  const auto job = std::make_shared<Job>(terms);
+  waiter->job = job;
+  job->assign({}, waiter);
   try {
     if (!failure_.empty()) throw Error(Code::kUnavailable, failure_);
-    seat->place = bound_->take(0, terms.timeout_ms == 0 && options.manner != Manner::kAsync);
-    if (waiting_.size() == waiting_.capacity()) {
-      std::erase_if(waiting_, [](const auto& each) { return each.expired(); });
+    waiter->place = bound_->take(bytes, terms.timeout_ms == 0 && options.manner != Manner::kAsync);
+    if (waiters_.size() == waiters_.capacity()) {
+      std::erase_if(waiters_, [](const auto& each) { return each.expired(); });
     }
-    waiting_.push_back(job);
+    waiters_.push_back(waiter);
     job->set_alarm();
   } catch (const std::exception& error) {
     job->end({.error = current_error()}, dynamic_cast<const Refusal*>(&error) != nullptr);
@@ -68,19 +122,24 @@ std::shared_ptr<Job> Versions::sit_out_gap(const std::optional<std::string>& key
   return job;
 }
 
-void Versions::describe(std::string description) {
-  const std::lock_guard lock(mutex_);
-  current_.description = std::move(description);
-}
-
-Versions::Version Versions::current() const {
-  const std::lock_guard lock(mutex_);
-  return current_;
-}
-
 std::shared_ptr<Meter> Versions::meter(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   return meters_.at(key);
+}
+
+Versions::Report Versions::report() const {
+  const std::lock_guard lock(mutex_);
+  return report_;
+}
+
+void Versions::describe(std::string version) {
+  const std::lock_guard lock(mutex_);
+  report_.version = std::move(version);
+}
+
+void Versions::set_status(std::string status) {
+  const std::lock_guard lock(mutex_);
+  report_.status = std::move(status);
 }
 
 }  // namespace gateway

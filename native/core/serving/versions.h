@@ -1,4 +1,4 @@
-// A watched model goes through versions, and this is where the core keeps the current one.
+// Knows which version a watched model serves, and keeps the calls that wait for the next one.
 #pragma once
 
 #include <map>
@@ -9,60 +9,77 @@
 #include <vector>
 
 #include "core/scheduling/meter.h"
-#include "core/serving/bulletin.h"
-#include "core/serving/holds.h"
+#include "core/serving/references.h"
 
 namespace gateway {
 
-// Has a hold on the version that a watched model serves now. It is thread-safe, and no call touches
-// it: a caller names its version, and comes here only after a Lease has found that one superseded.
+// Owns a reference to the current version. It is thread-safe, and a call takes no lock in it unless
+// there is no version.
 class Versions {
  public:
-  struct Version {
-    HoldId hold = 0;
-    // The core does not read this. It lets a binding learn of a new version without taking the GIL.
-    std::string description;
+  // The core does not read these two. Java reads them here, so that it never waits for the GIL.
+  struct Report {
+    std::string version;
+    std::string status;
   };
 
   ~Versions();
 
-  // Serves `next` from now on, and takes over its hold, through which nobody may be calling yet.
-  // Returns the hold on the version before it, for the caller to retire, or zero.
-  HoldId swap(Version next);
+  // Returns the reference to the current version, or zero while the model is unavailable.
+  RefId current() const { return current_; }
 
-  // Begins a gap, which lasts until the next swap. Returns the hold for the caller to close, or
-  // zero. Calls wait in a gap or, if a `failure` is given, fail with that.
-  HoldId vacate(std::string failure);
+  // Serves `next` from now on, and takes it over. Nobody may be calling through it yet. Returns the
+  // previous version for the caller to retire, or zero.
+  RefId swap(RefId next, int64_t number, std::string description);
 
-  // Returns null unless there is a gap. Else it returns a job that stands for a call of the
-  // signature with that key, or of the default one. It fails with kSuperseded when the gap ends.
-  std::shared_ptr<Job> sit_out_gap(const std::optional<std::string>& key,
-                                   const CallOptions& options);
+  // Makes the model unavailable until the next swap. Returns the version for the caller to close,
+  // or zero. Calls wait meanwhile or, if a `failure` is given, fail with that message.
+  RefId vacate(std::string failure);
 
-  // Replaces the description of the current version.
-  void describe(std::string description);
+  // Numbers a selector for all versions.
+  SelectorId select(const Selector& selector);
 
-  // In a gap, this is the last version, whose hold is closed.
-  Version current() const;
+  // Returns the id that `model`, which is the version with that serial, has for the selector.
+  SelectorId resolve(SelectorId selector, uint32_t serial, Model& model);
+
+  // Returns null if there is a version. Otherwise it returns a job, which the next swap queues
+  // through `caller` with a copy of the arguments. Without a selector, that swap only ends the job.
+  std::shared_ptr<Job> wait(RefId caller, std::optional<SelectorId> selector,
+                            std::span<const Argument> arguments, const CallOptions& options);
 
   // Returns the meter of a signature that any version has had.
   std::shared_ptr<Meter> meter(const std::string& key) const;
 
-  Bulletin bulletin;
+  Report report() const;
+  void describe(std::string version);
+  void set_status(std::string status);
+
+  // Counts the swaps. The description of the version changes only when this does.
+  uint32_t serial() const { return serial_; }
 
  private:
-  void end_waits(const Error& error);
+  struct Waiter;
 
-  mutable std::mutex mutex_;
-  Version current_;
+  struct Selected {
+    Selector selector;
+    std::atomic<uint64_t> resolved{0};  // a serial (32 bits), and that version's id for it (32)
+  };
+
+  void fail_waiters(const Error& error);
+
+  std::atomic<RefId> current_{0};
+  std::atomic<uint32_t> serial_{0};
+  StableTable<Selected> selectors_;
+
+  mutable std::mutex mutex_;  // guards what follows, and additions to the selectors
+  std::map<Selector, SelectorId> ids_;
+  Report report_;
   Meters meters_;  // they count on across versions
-
-  bool is_vacant_ = false;
   std::string failure_;
   std::shared_ptr<Bound> bound_;  // these three are as the last version had them
   int64_t timeout_ms_ = 0;
   std::string default_key_;
-  std::vector<std::weak_ptr<Job>> waiting_;
+  std::vector<std::weak_ptr<Waiter>> waiters_;
 };
 
 }  // namespace gateway

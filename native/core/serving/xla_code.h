@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "core/engine/session.h"
 #include "core/scheduling/gate.h"
+#include "core/session/session.h"
 
 namespace gateway {
 

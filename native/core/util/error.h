@@ -19,8 +19,6 @@ enum class Code : int {
   kUnimplemented = 12,
   kInternal = 13,
   kUnavailable = 14,
-  // This one is ours, and no user sees it. Lease, in serving/holds.h, says when it is thrown.
-  kSuperseded = -1,
 };
 
 // Carries a status code, and a message that names the cause and the cure.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -46,5 +47,8 @@ struct Argument {
   std::string flaw;
   size_t flaw_at = 0;
 };
+
+// Returns copies that refer to no memory of the caller's, and adds their size to `bytes`.
+std::vector<Argument> copy_of(std::span<const Argument> arguments, size_t& bytes);
 
 }  // namespace gateway

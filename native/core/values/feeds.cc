@@ -181,12 +181,12 @@ size_t text_bytes(const Tensor& tensor, size_t count) {
   return bytes;
 }
 
-uint64_t scalar_weight(const Tensor& tensor, DType dtype) {
-  constexpr int64_t kHeaviest = int64_t{1} << 40;  // so that sums do not overflow
+uint64_t scalar_cost(const Tensor& tensor, DType dtype) {
+  constexpr int64_t kLargest = int64_t{1} << 40;  // so that sums do not overflow
   if ((dtype != DType::kInt32 && dtype != DType::kInt64) || tensor.rank() != 0) return 0;
   const int64_t value = dtype == DType::kInt32 ? *static_cast<const int32_t*>(tensor.data())
                                                : *static_cast<const int64_t*>(tensor.data());
-  return static_cast<uint64_t>(std::clamp<int64_t>(value, 0, kHeaviest));
+  return static_cast<uint64_t>(std::clamp<int64_t>(value, 0, kLargest));
 }
 
 }  // namespace
@@ -197,7 +197,7 @@ void Feeds::add(TF_Output input, Tensor tensor) {
   const size_t text = dtype == DType::kString ? text_bytes(tensor, count) : 0;
   elements += count;
   bytes += count * info(dtype).size + text;
-  weight += count + text + scalar_weight(tensor, dtype);
+  cost += count + text + scalar_cost(tensor, dtype);
   inputs.push_back(input);
   tensors.push_back(std::move(tensor));
 }
@@ -207,14 +207,14 @@ void Feeds::own() {
   borrowed.clear();
 }
 
-Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments) {
-  if (arguments.size() != inputs.size()) {
-    throw Error(Code::kInternal, "The arguments do not match the route.");
-  }
+Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments,
+                 std::span<const int> places) {
+  const Argument absent;
   Feeds feeds;
-  for (size_t i = 0; i < arguments.size(); ++i) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const size_t place = places.empty() ? i : static_cast<size_t>(places[i]);
     try {
-      add_argument(inputs, inputs[i], arguments[i], feeds);
+      add_argument(inputs, inputs[i], place < arguments.size() ? arguments[place] : absent, feeds);
     } catch (const Complaint& complaint) {
       throw Error(Code::kInvalidArgument, inputs[i].label + " " + complaint.text);
     }

@@ -17,10 +17,10 @@ struct Feeds {
   size_t elements = 0;
   size_t bytes = 0;
 
-  // Calls of about the same weight are expected to take about as long. It counts the elements, the
+  // Calls of about the same cost are expected to take about as long. It counts the elements, the
   // bytes of text, and the value of each integer scalar, which often is a size or a number of
   // steps.
-  uint64_t weight = 0;
+  uint64_t cost = 0;
 
   std::vector<size_t> borrowed;  // the tensors that lie in the caller's memory
 
@@ -34,8 +34,10 @@ struct Feeds {
   void own();
 };
 
-// Takes one argument for each input. Throws kInvalidArgument, naming the input.
-Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments);
+// `places` has the index of each input's argument, or -1 if it has none. Without `places`, there is
+// one argument for each input. Throws kInvalidArgument, naming the input.
+Feeds make_feeds(std::span<const Port> inputs, std::span<const Argument> arguments,
+                 std::span<const int> places = {});
 
 // Returns "x, y (optional)", for a message.
 std::string input_names(std::span<const Port> inputs);

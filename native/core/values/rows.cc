@@ -93,14 +93,14 @@ Shape Rows::shape() const {
 
 std::string Rows::position(size_t index) const {
   if (inner.empty()) return "";
-  Shape tail(inner.size() - 1);
+  Shape final_partition(inner.size() - 1);
   auto item = static_cast<int64_t>(index);
-  for (size_t axis = tail.size(); axis > 0; --axis) {
-    tail[axis - 1] = item % inner[axis];
+  for (size_t axis = final_partition.size(); axis > 0; --axis) {
+    final_partition[axis - 1] = item % inner[axis];
     item /= inner[axis];
   }
   Shape path = path_to(splits, item);
-  path.insert(path.end(), tail.begin(), tail.end());
+  path.insert(path.end(), final_partition.begin(), final_partition.end());
   return " at " + shape_text(path);
 }
 

@@ -14,8 +14,8 @@ struct Run {
   int64_t end;
 };
 
-void require(bool holds) {
-  if (!holds) throw Error(Code::kInvalidArgument, "A ragged or sparse value is malformed.");
+void require(bool refs) {
+  if (!refs) throw Error(Code::kInvalidArgument, "A ragged or sparse value is malformed.");
 }
 
 int64_t integer_at(const Tensor& tensor, int64_t index) {

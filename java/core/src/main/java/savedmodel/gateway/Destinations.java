@@ -4,31 +4,30 @@ import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Checks the arrays and buffers that a caller wants outputs written to. */
 final class Destinations {
   private Destinations() {}
 
   /** Returns a place for each output, or null for one. The binding relies on these checks. */
-  static Object[] of(Map<String, ?> given, Signature signature, Route route) {
-    Object[] places = new Object[route.outputs.size()];
+  static Object[] of(Map<String, ?> given, Layout layout) {
+    Object[] places = new Object[layout.outputs.size()];
     Set<Object> arrays = new HashSet<>(); // an array equals only itself
     for (Map.Entry<String, ?> entry : given.entrySet()) {
-      int index = route.outputs.indexOf(entry.getKey());
+      int index = layout.outputs.indexOf(entry.getKey());
       if (index < 0) {
         throw GatewayException.invalid(
             "Signature \""
-                + signature.key()
+                + layout.key
                 + "\" has no output \""
                 + entry.getKey()
                 + "\". The outputs are: "
-                + String.join(", ", route.outputs)
+                + String.join(", ", layout.outputs)
                 + ".");
       }
-      TensorSpec spec = Objects.requireNonNull(signature.outputs().get(entry.getKey()));
-      places[index] = checked(spec, route.outputType(index), entry.getValue());
+      places[index] = checked(entry.getKey(), layout.outputType(index), entry.getValue());
       // Only the binding can tell whether two buffers overlap, once it knows the outputs' sizes.
       boolean isArray = !(places[index] instanceof ByteBuffer);
       if (isArray && Array.getLength(places[index]) > 0 && !arrays.add(places[index])) {
@@ -45,9 +44,9 @@ final class Destinations {
             + "\" would be written over another output. Give each its own memory.");
   }
 
-  private static Object checked(TensorSpec spec, DataType type, Object place) {
-    String output = "Output \"" + spec.name() + "\"";
-    if (spec.kind() != TensorSpec.Kind.DENSE || !type.storage.isArray()) {
+  private static Object checked(String name, DataType type, Object place) {
+    String output = "Output \"" + name + "\"";
+    if (type == DataType.OTHER || !type.storage.isArray()) {
       throw GatewayException.invalid(
           output + " is not dense numbers or booleans. Read it from the result.");
     }
@@ -72,9 +71,9 @@ final class Destinations {
         <= buffer.capacity();
   }
 
-  /** Throws for an output whose place the binding left alone, as too small or as another's. */
-  static void checkFilled(Object[] places, Result result) {
-    for (int i = 0; i < places.length; i++) {
+  /** Returns the result, unless the binding left a place alone, as too small or as another's. */
+  static Result filled(Object @Nullable [] places, Result result) {
+    for (int i = 0; places != null && i < places.length; i++) {
       if (places[i] != null && !result.get(i).liesIn(places[i])) {
         if (places[i] instanceof ByteBuffer buffer && fits(result.get(i), buffer)) {
           throw overlap(result.names().get(i));
@@ -92,5 +91,6 @@ final class Destinations {
                         + ". Give one of just that size."));
       }
     }
+    return result;
   }
 }

@@ -12,6 +12,9 @@ public final class GatewayException extends RuntimeException {
   /** This says what kind of failure it was. */
   private final StatusCode code;
 
+  /** This says which known failure it was. */
+  private final Reason reason;
+
   /**
    * Makes one that has no cause.
    *
@@ -21,6 +24,7 @@ public final class GatewayException extends RuntimeException {
   public GatewayException(StatusCode code, String message) {
     super(message);
     this.code = code;
+    this.reason = Reason.OTHER;
   }
 
   /**
@@ -31,8 +35,22 @@ public final class GatewayException extends RuntimeException {
    * @param cause the failure behind it, if any
    */
   public GatewayException(StatusCode code, String message, @Nullable Throwable cause) {
+    this(code, Reason.OTHER, message, cause);
+  }
+
+  /**
+   * Makes one that has a reason.
+   *
+   * @param code what kind of failure it was
+   * @param reason which known failure it was
+   * @param message what was wrong, and what to do
+   * @param cause the failure behind it, if any
+   */
+  public GatewayException(
+      StatusCode code, Reason reason, String message, @Nullable Throwable cause) {
     super(message, cause);
     this.code = code;
+    this.reason = reason;
   }
 
   static GatewayException invalid(String message) {
@@ -42,5 +60,10 @@ public final class GatewayException extends RuntimeException {
   /** {@return what kind of failure it was} A failure inside TensorFlow keeps TensorFlow's code. */
   public StatusCode code() {
     return code;
+  }
+
+  /** {@return which known failure it was} Test this, and not the message, which may change. */
+  public Reason reason() {
+    return reason;
   }
 }

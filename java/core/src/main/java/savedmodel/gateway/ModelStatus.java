@@ -18,7 +18,7 @@ import savedmodel.gateway.internal.host.Wire;
  * as a few lines for an operator.
  */
 public final class ModelStatus {
-  /** These are named as in {@code gateway/_load/watch/status.py}. Only "since" is always there. */
+  /** These are named as in {@code gateway/_watch/status.py}. Only "since" is always there. */
   private final Wire fields;
 
   ModelStatus(Wire fields) {

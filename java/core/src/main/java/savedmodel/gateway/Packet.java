@@ -23,7 +23,6 @@ import savedmodel.gateway.internal.values.Texts;
  * {@code native/core/values/argument.h} describes the forms.
  */
 final class Packet {
-  static final int ABSENT = 0;
   static final int ROWS = 1;
   static final int SPARSE = 2;
   static final int INVALID = 3;
@@ -97,28 +96,17 @@ final class Packet {
 
   /** Crosses into the core, and returns what {@link Native#call} does. */
   Object send(
-      Route route,
+      long ref,
+      int selector,
+      @Nullable Layout known,
       Object @Nullable [] into,
       long timeoutMillis,
-      long waitedNanos,
       byte @Nullable [] options,
       int manner,
       Object @Nullable [] trace) {
-    long hold = route.version.hold.id;
-    long version = route.version.id;
+    long version = known == null ? 0 : known.version;
     return Native.call(
-        hold,
-        version,
-        route.id,
-        header,
-        words,
-        data,
-        into,
-        timeoutMillis,
-        waitedNanos,
-        options,
-        manner,
-        trace);
+        ref, selector, version, header, words, data, into, timeoutMillis, options, manner, trace);
   }
 
   /** Reads that many results. */

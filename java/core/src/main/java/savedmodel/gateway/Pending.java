@@ -4,16 +4,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jfr.Recorder;
 import savedmodel.gateway.internal.jni.Handovers;
 import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.internal.jni.Superseded;
 
 /**
- * Is the future of an async call, from its wait for a version, if it has one, to its result. It
- * cancels its call if the user completes it first, as {@code orTimeout} does too.
+ * Is the future of an async call. It cancels the call if the user completes it first, as {@code
+ * orTimeout} does too.
  */
 final class Pending<T> extends CompletableFuture<T> {
   private final SessionFunction function;
@@ -28,51 +26,13 @@ final class Pending<T> extends CompletableFuture<T> {
     this.make = make;
   }
 
-  /** Hands the call over, or else has that done once there is a version. */
-  void begin(Map<String, ?> inputs, long waitedNanos) {
-    Versions versions = function.versions;
-    for (Version version = versions.known(); ; version = versions.latest()) {
-      try {
-        Call call = function.in(version).prepare(inputs);
-        Route route = call.route;
-        LongConsumer atItsEnd = job -> deliver(make.apply(route.read(Native.collect(job, null))));
-        follow(call.begin(function.timeoutMillis, waitedNanos), atItsEnd);
-        return;
-      } catch (Superseded swapped) {
-        if (sitsOut(inputs, waitedNanos)) {
-          return;
-        }
-      }
-    }
-  }
-
-  private boolean sitsOut(Map<String, ?> inputs, long waitedNanos) {
-    long start = System.nanoTime();
-    // The copy comes first, though most swaps have no gap: if it threw later, a ticket would leak.
-    Map<String, ?> kept = waitedNanos > 0 ? inputs : Snapshot.of(inputs);
-    LongConsumer atItsEnd =
-        job -> {
-          Versions.endOf(job);
-          if (!isGivenUp) {
-            begin(kept, waitedNanos + System.nanoTime() - start);
-          }
-        };
-    long gap =
-        function.versions.sitOut(
-            function.key, function.timeoutMillis, waitedNanos, null, Native.ASYNC);
-    if (gap != 0) {
-      follow(gap, atItsEnd);
-    }
-    return gap != 0;
-  }
-
-  private void follow(long job, LongConsumer atItsEnd) {
+  void begin(Map<String, ?> inputs) {
+    Route route = function.route(inputs);
+    Layout layout = route.layout();
+    long job = route.begin(layout, SessionFunction.values(route, inputs), function.timeoutMillis);
     ticket = job;
-    if (isGivenUp) {
-      Native.cancel(job);
-    }
     try {
-      Handovers.whenEnded(job, () -> end(job, atItsEnd));
+      Handovers.whenEnded(job, () -> end(job, layout));
     } catch (OutOfMemoryError e) {
       Handovers.discard(job);
       throw e;
@@ -80,11 +40,11 @@ final class Pending<T> extends CompletableFuture<T> {
   }
 
   /** This is called again if it runs out of memory, and then only reports the first failure. */
-  private void end(long job, LongConsumer atItsEnd) {
+  private void end(long job, @Nullable Layout layout) {
     Throwable known = failure;
     if (known == null) {
       try {
-        atItsEnd.accept(job);
+        deliver(make.apply(Route.collect(job, layout, null)));
         return;
       } catch (RuntimeException | Error e) {
         failure = known = e;

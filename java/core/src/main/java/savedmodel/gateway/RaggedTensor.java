@@ -85,11 +85,6 @@ public final class RaggedTensor extends Tensor {
   }
 
   @Override
-  Tensor copy() {
-    return new RaggedTensor(flatValues.copy(), nestedRowSplits.stream().map(Tensor::copy).toList());
-  }
-
-  @Override
   void write(Packet packet) {
     packet.begin(Packet.ROWS, 1 + nestedRowSplits.size());
     flatValues.writePart(packet);

@@ -1,59 +1,145 @@
 package savedmodel.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jni.Handovers;
 import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.jni.Threads;
 
 /**
- * Stands for a set of feeds and fetches that the core has resolved in one version. It is immutable,
- * and calling it is one JNI crossing.
+ * Makes calls with one set of input and output names, on whichever version the core serves. It is
+ * thread-safe.
  */
 final class Route {
-  /** This takes the place of an input that was not given. */
-  static final Object ABSENT = new Object();
-
   private static final Duration LONGEST_TIMEOUT = Duration.ofSeconds(1_000_000_000);
 
-  final Version version;
-  final int id;
-  final List<String> outputs;
-  private final int inputCount;
+  /** The layout is null if the model had no version after that many swaps. */
+  private record Known(int serial, @Nullable Layout layout) {}
 
-  /** These are the types of the inputs, and then of the outputs. */
-  private final DataType[] types;
+  final List<String> inputs;
+  private final Versions versions;
+  private final @Nullable String key;
+  private final boolean isByGraphNames;
+  private final int selector;
+  private volatile Known known = new Known(0, null);
 
-  /** Reads a route as {@link Native#signature} describes one. */
-  Route(Version version, long[] described, List<String> outputs) {
-    this.version = version;
-    this.id = (int) described[0];
-    this.outputs = outputs;
-    this.inputCount = (int) described[1];
-    this.types = new DataType[described.length - 2];
-    for (int i = 0; i < types.length; i++) {
-      types[i] = DataType.of(described[i + 2]);
+  /** Stands for the signature with that key or, if the key is null, for the default one. */
+  Route(Versions versions, @Nullable String key, List<String> inputs) {
+    this.versions = versions;
+    this.key = key;
+    this.inputs = inputs;
+    isByGraphNames = false;
+    byte[] name = key == null ? null : key.getBytes(UTF_8);
+    byte[][] none = {};
+    selector = Native.select(versions.ref.id, false, name, Native.utf8(inputs), none, none);
+  }
+
+  Route(Versions versions, List<String> feeds, List<String> fetches, List<String> targets) {
+    this.versions = versions;
+    this.key = null;
+    this.inputs = feeds;
+    isByGraphNames = true;
+    selector =
+        Native.select(
+            versions.ref.id,
+            true,
+            null,
+            Native.utf8(feeds),
+            Native.utf8(fetches),
+            Native.utf8(targets));
+  }
+
+  /** Describes the current version. While there is none, only a run by graph names waits. */
+  @Nullable Layout layout() {
+    Known last = known;
+    int serial = versions.serial();
+    if (last.layout == null || last.serial != serial) {
+      versions.latest();
+      Object[] described = Native.layout(versions.ref.id, selector, isByGraphNames);
+      known = last = new Known(serial, described == null ? null : new Layout(described));
+    }
+    return last.layout;
+  }
+
+  /** The types only tell whether a {@code byte[]} is numbers or a binary string. */
+  private Packet pack(@Nullable Layout layout, @Nullable Object[] values) {
+    Packet packet = new Packet(values.length);
+    for (int i = 0; i < values.length; i++) {
+      Flattener.write(packet, values[i], layout == null ? lastType(i) : layout.argumentType(i));
+    }
+    return packet;
+  }
+
+  private DataType lastType(int index) {
+    Signature signature = versions.known().signature(key);
+    TensorSpec spec = signature == null ? null : signature.inputs().get(inputs.get(index));
+    return spec == null ? DataType.OTHER : spec.dataType();
+  }
+
+  /**
+   * Waits for the result. Only this thread ever writes to {@code into}. With {@code trace}, which
+   * the core fills, it blocks even a virtual thread.
+   */
+  Result call(
+      @Nullable Object[] values,
+      @Nullable Map<String, ?> into,
+      long timeoutMillis,
+      byte @Nullable [] options,
+      Object @Nullable [] trace) {
+    Layout layout = layout();
+    Object[] places = into == null || layout == null ? null : Destinations.of(into, layout);
+    int manner = trace == null && Threads.isVirtual() ? Native.PARKING : Native.BLOCKING;
+    Packet packet = pack(layout, values);
+    try {
+      Object reply =
+          packet.send(
+              versions.ref.id, selector, layout, places, timeoutMillis, options, manner, trace);
+      if (reply instanceof long[] ticket) {
+        if (manner == Native.PARKING) {
+          Handovers.park(ticket[0]);
+        }
+        return collect(ticket[0], layout, into);
+      }
+      return Destinations.filled(places, Objects.requireNonNull(layout).read((Object[]) reply));
+    } finally {
+      Reference.reachabilityFence(packet); // an output may lie in an input's buffer
+      Reference.reachabilityFence(this);
     }
   }
 
-  List<DataType> inputTypes() {
-    return List.of(types).subList(0, inputCount);
+  /** Hands a call over, and returns its ticket. */
+  long begin(@Nullable Layout layout, @Nullable Object[] values, long timeoutMillis) {
+    Packet packet = pack(layout, values);
+    long ref = versions.ref.id;
+    try {
+      return ((long[])
+              packet.send(ref, selector, layout, null, timeoutMillis, null, Native.ASYNC, null))
+          [0];
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
-  DataType inputType(int index) {
-    return types[index];
-  }
-
-  DataType outputType(int index) {
-    return types[inputCount + index];
-  }
-
-  Route respelled(List<String> inputs) {
-    long[] described = Native.respell(version.hold.id, version.id, id, Native.utf8(inputs));
-    return new Route(version, described, outputs);
-  }
-
-  /** Makes the result of a call from the core's reply. */
-  Result read(Object[] reply) {
-    return new Result(outputs, Packet.read(reply, outputs.size()), version.number);
+  /** Takes the result of a call that has ended, and that was begun with that layout. */
+  static Result collect(long ticket, @Nullable Layout expected, @Nullable Map<String, ?> into) {
+    Layout layout;
+    Object[] places;
+    try {
+      Object[] other = Native.layoutOfTicket(ticket);
+      layout = other == null ? expected : new Layout(other);
+      places = into == null || layout == null ? null : Destinations.of(into, layout);
+    } catch (RuntimeException | Error e) {
+      Handovers.discard(ticket);
+      throw e;
+    }
+    Object[] reply = Native.collect(ticket, places); // it throws if no version has answered
+    return Destinations.filled(places, Objects.requireNonNull(layout).read(reply));
   }
 
   /** Converts a timeout to milliseconds. It rounds up, since zero means none. */

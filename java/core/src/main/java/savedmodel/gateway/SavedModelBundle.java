@@ -2,14 +2,10 @@ package savedmodel.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.File;
+import java.lang.ref.Reference;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
@@ -17,18 +13,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.internal.jfr.Recorder;
-import savedmodel.gateway.internal.jni.Hold;
+import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.load.FileNames;
 import savedmodel.gateway.internal.load.ModelSource;
-import savedmodel.gateway.internal.load.OpPacks;
 
 /**
- * Runs a loaded SavedModel. Any number of threads may call it at once. It has one hold on the
+ * Runs a loaded SavedModel. Any number of threads may call it at once. It has one reference to the
  * model, which ends when it is closed, or when it and all that came from it have been collected.
  *
  * <pre>{@code
@@ -55,9 +47,9 @@ public final class SavedModelBundle implements AutoCloseable {
     this(new Versions(model));
   }
 
-  private SavedModelBundle(Versions versions) {
+  SavedModelBundle(Versions versions) {
     this.versions = versions;
-    defaultFunction = new SessionFunction(versions, null, 0);
+    defaultFunction = new SessionFunction(versions, null);
     defaultFunction.rehearse();
     session = new Session(versions);
   }
@@ -69,8 +61,8 @@ public final class SavedModelBundle implements AutoCloseable {
     if (model.has("version")) {
       return new SavedModelBundle(model);
     }
-    Hold hold = new Hold(model.get("hold").number());
-    return new SavedModelBundle(new Versions(hold, new Rollout(hold.id)));
+    long ref = model.get("ref").number();
+    return new SavedModelBundle(new Versions(ref, new Rollout(List.of(), false)));
   }
 
   /**
@@ -173,7 +165,7 @@ public final class SavedModelBundle implements AutoCloseable {
   public SessionFunction function(String key) {
     SessionFunction function = functions.get(Objects.requireNonNull(key, "key"));
     if (function == null) {
-      function = new SessionFunction(versions, key, 0);
+      function = new SessionFunction(versions, key);
       if (!versions.known().signatures.containsKey(key)) {
         Objects.requireNonNull(function.signature()); // refuses, unless a newer version has it
       }
@@ -212,7 +204,11 @@ public final class SavedModelBundle implements AutoCloseable {
    * waits neither for a load nor for Python.
    */
   public ModelStatus status() {
-    return versions.rollout == null ? versions.known().status() : versions.rollout.status();
+    if (versions.rollout != null) {
+      return new ModelStatus(Wire.decode(Native.report(versions.ref.id, true)));
+    }
+    Native.serial(versions.ref.id); // refuses if the model is closed
+    return versions.known().status();
   }
 
   /**
@@ -224,7 +220,7 @@ public final class SavedModelBundle implements AutoCloseable {
   public void addListener(Consumer<RolloutEvent> listener) {
     Objects.requireNonNull(listener, "listener");
     if (versions.rollout != null) {
-      versions.rollout.listeners.add(listener);
+      versions.rollout.addListener(versions.ref.id, listener);
     }
   }
 
@@ -236,7 +232,7 @@ public final class SavedModelBundle implements AutoCloseable {
    * @throws GatewayException if it cannot be served, in which case the earlier pin stays
    */
   public void pin(long version) {
-    rollout().order(OptionalLong.of(version));
+    Rollout.pin(watched(), OptionalLong.of(version));
   }
 
   /**
@@ -245,22 +241,22 @@ public final class SavedModelBundle implements AutoCloseable {
    * @return that version
    */
   public long rollBack() {
-    return rollout().rollBack();
+    return Rollout.rollBack(watched());
   }
 
   /** Follows the folder again, and returns once the newest version that passes is served. */
   public void unpin() {
-    rollout().order(OptionalLong.empty());
+    Rollout.pin(watched(), OptionalLong.empty());
   }
 
-  private Rollout rollout() {
+  private long watched() {
     if (versions.rollout == null) {
       throw new GatewayException(
           StatusCode.FAILED_PRECONDITION,
           "The model is not watched, so it has only one version. Watch the parent of its version"
               + " folders.");
     }
-    return versions.rollout;
+    return versions.ref.id;
   }
 
   /**
@@ -303,7 +299,11 @@ public final class SavedModelBundle implements AutoCloseable {
   }
 
   private void save(byte[] folder, boolean isPartial) {
-    versions.run(version -> version.save(folder, isPartial));
+    try {
+      versions.latest().save(versions.ref.id, folder, isPartial);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
   /**
@@ -312,13 +312,9 @@ public final class SavedModelBundle implements AutoCloseable {
    */
   @Override
   public void close() {
-    Rollout rollout = versions.rollout;
-    if (rollout != null) {
-      rollout.listeners.fetch();
-    }
-    versions.hold.close();
-    if (rollout != null) {
-      rollout.stop();
+    versions.ref.close();
+    if (versions.rollout != null) {
+      versions.rollout.stop(versions.ref.id);
     }
   }
 
@@ -329,415 +325,9 @@ public final class SavedModelBundle implements AutoCloseable {
   }
 
   /** Collects the options of a load, on one thread. It may load any number of models. */
-  public static final class Loader {
-    private final String given;
-    private final Supplier<ModelSource.Local> source;
-    private final List<String> libraries = new ArrayList<>();
-    private List<String> tags = List.of();
-    private boolean allowModelLibraries;
-    private byte[] config = {};
-    private byte[] runOptions = {};
-    private @Nullable Consumer<byte[]> metaGraphReader;
-    private RunOn runOn = RunOn.AUTO;
-    private boolean warmUp = true;
-    private boolean readOnlyWarmUp = true;
-    private Duration pollInterval = Duration.ofSeconds(1);
-    private final List<Consumer<SavedModelBundle>> checks = new ArrayList<>();
-    private boolean requiresCompatible = true;
-    private boolean unloadsFirst;
-
-    /** These options are sent only if they were set, and Python checks them. */
-    private final Map<String, Object> ifSet = new HashMap<>();
-
+  public static final class Loader extends ModelLoader {
     private Loader(String given, Supplier<ModelSource.Local> source) {
-      this.given = given;
-      this.source = source;
-    }
-
-    /**
-     * Chooses the meta graph. If there is none tagged "serve", the default is the one with no tags,
-     * which the single tag "" always asks for.
-     *
-     * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
-     * @return this loader
-     */
-    public Loader withTags(String... tags) {
-      this.tags = List.of(tags);
-      return this;
-    }
-
-    /**
-     * Adds op libraries to load first, for ops that no installed package provides.
-     *
-     * @param paths their .so files
-     * @return this loader
-     */
-    public Loader withLibraries(String... paths) {
-      libraries.addAll(List.of(paths));
-      return this;
-    }
-
-    /**
-     * Says whether op libraries inside the model's folder may be run. They are native code, so by
-     * default they are not.
-     *
-     * @param allow true if the model is trusted
-     * @return this loader
-     */
-    public Loader allowModelLibraries(boolean allow) {
-      allowModelLibraries = allow;
-      return this;
-    }
-
-    /**
-     * Configures the session. Thread pools belong to the process: a size other than the first
-     * model's is refused.
-     *
-     * @param config a serialized {@code ConfigProto}, to merge over the defaults
-     * @return this loader
-     */
-    public Loader withConfigProto(byte[] config) {
-      this.config = config.clone();
-      return this;
-    }
-
-    /**
-     * Sets the options for restoring the variables and tables. Calls have their own.
-     *
-     * @param runOptions a serialized {@code RunOptions}
-     * @return this loader
-     */
-    public Loader withRunOptions(byte[] runOptions) {
-      this.runOptions = runOptions.clone();
-      return this;
-    }
-
-    /**
-     * Has the load hand over the serialized {@code MetaGraphDef}, of which a model keeps no copy.
-     *
-     * @param reader what to call with it, before {@link #load} returns
-     * @return this loader
-     */
-    public Loader onMetaGraphDef(Consumer<byte[]> reader) {
-      metaGraphReader = Objects.requireNonNull(reader, "reader");
-      return this;
-    }
-
-    /**
-     * Chooses where calls run.
-     *
-     * @param thread the choice, which is {@link RunOn#AUTO} by default
-     * @return this loader
-     */
-    public Loader runOn(RunOn thread) {
-      runOn = Objects.requireNonNull(thread, "thread");
-      return this;
-    }
-
-    /**
-     * Says whether to replay {@code assets.extra/tf_serving_warmup_requests} at load.
-     *
-     * @param replay true by default
-     * @return this loader
-     */
-    public Loader warmUp(boolean replay) {
-      warmUp = replay;
-      return this;
-    }
-
-    /**
-     * Has warm-up skip the recorded requests that may change the model's state, as it does by
-     * default.
-     *
-     * @return this loader
-     */
-    public Loader readOnlyWarmUp() {
-      readOnlyWarmUp = true;
-      return this;
-    }
-
-    /**
-     * Has warm-up replay every recorded request, as TensorFlow Serving does. What those requests
-     * write stays in the model, so it may then answer otherwise than in Python.
-     *
-     * @return this loader
-     */
-    public Loader fullWarmUp() {
-      readOnlyWarmUp = false;
-      return this;
-    }
-
-    /**
-     * Bounds the calls that wait or run, with those that run on after their caller has given up.
-     * Any call past the bound fails at once with {@code RESOURCE_EXHAUSTED}.
-     *
-     * @param calls one or more
-     * @return this loader
-     */
-    public Loader withMaxPending(int calls) {
-      ifSet.put("max_pending", Integer.toString(calls));
-      return this;
-    }
-
-    /**
-     * Has calls that are waiting anyway answered by one run. It follows the model's {@code
-     * assets.extra/batching_params.pbtxt}, if there is one. A signature that cannot be batched runs
-     * unbatched, with a warning, and the load fails if none can.
-     *
-     * @return this loader
-     */
-    public Loader withBatching() {
-      ifSet.put("batching", true);
-      return this;
-    }
-
-    /**
-     * Batches calls, as {@link #withBatching()} does, up to a size.
-     *
-     * @param maxSize the most rows in a batch, which is 32 by default
-     * @return this loader
-     */
-    public Loader withBatching(int maxSize) {
-      ifSet.put("max_batch_size", Integer.toString(maxSize));
-      return withBatching();
-    }
-
-    /**
-     * Batches calls, and lets them wait for a batch to fill. A lone caller never waits.
-     *
-     * @param maxSize the most rows in a batch
-     * @param delay the longest wait, which is zero by default
-     * @return this loader
-     */
-    public Loader withBatching(int maxSize, Duration delay) {
-      ifSet.put("batch_delay", seconds(delay));
-      return withBatching(maxSize);
-    }
-
-    /**
-     * Batches calls whose rows differ in shape too, by padding them with zeros or empty strings.
-     * The model sees the padding, and the outputs keep it.
-     *
-     * @return this loader
-     */
-    public Loader withBatchPadding() {
-      ifSet.put("batch_padding", true);
-      return withBatching();
-    }
-
-    /**
-     * Vouches that no row affects another, so that {@linkplain #withBatching() batching} joins the
-     * calls of a signature whose graph does not show that. One trial at load checks it.
-     *
-     * @return this loader
-     */
-    public Loader assumeIndependentRows() {
-      ifSet.put("assume_independent_rows", true);
-      return this;
-    }
-
-    /**
-     * Sets how often a watch looks at its folder.
-     *
-     * @param interval longer than zero, and one second by default
-     * @return this loader
-     */
-    public Loader withPollInterval(Duration interval) {
-      if (interval.isZero() || interval.isNegative()) {
-        throw GatewayException.invalid("The interval must be longer than zero.");
-      }
-      pollInterval = interval;
-      return this;
-    }
-
-    /**
-     * Adds a check, which is lent each loaded, warmed model before that is served or returned. A
-     * watch runs it on a daemon thread, and interrupts it at the time limit of the load. If the
-     * check writes state, the model is loaded again, so the first real call sees the checkpoint's
-     * state.
-     *
-     * @param check it rejects the model by throwing, and need not close it
-     * @return this loader
-     */
-    public Loader withCheck(Consumer<SavedModelBundle> check) {
-      checks.add(Objects.requireNonNull(check, "check"));
-      return this;
-    }
-
-    /**
-     * Has a watch reject an incompatible version, as it does by default.
-     *
-     * @return this loader
-     */
-    public Loader requireCompatible() {
-      return requireCompatible(true);
-    }
-
-    /**
-     * Says whether a watch rejects a version on which calls that work now may fail: one that drops
-     * a signature, an input or an output, adds a required input, or changes a type or a shape.
-     *
-     * @param require true by default; with false, such a version is served, with a warning
-     * @return this loader
-     */
-    public Loader requireCompatible(boolean require) {
-      requiresCompatible = require;
-      return this;
-    }
-
-    /**
-     * Has a watch free the old version before it loads the next. Calls wait meanwhile, up to their
-     * deadline. If the next is rejected, the old one is loaded again, from a temporary copy.
-     *
-     * @return this loader
-     */
-    public Loader unloadFirst() {
-      unloadsFirst = true;
-      return this;
-    }
-
-    /**
-     * Limits the time of a load, with its warm-up. In a watch it covers the checks too.
-     *
-     * @param timeout longer than zero; by default five minutes in a watch, and else none
-     * @return this loader
-     */
-    public Loader withLoadTimeout(Duration timeout) {
-      ifSet.put("load_timeout", seconds(timeout));
-      return this;
-    }
-
-    private static String seconds(Duration time) {
-      return Double.toString((double) time.getSeconds() + time.getNano() / 1e9);
-    }
-
-    private Map<String, Object> request(ModelSource.Local local) {
-      return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options()));
-    }
-
-    /** {@code gateway/_java/options.py} reads these. */
-    private Map<String, Object> options() {
-      Map<String, Object> options = new HashMap<>(ifSet);
-      options.put("tags", tags);
-      options.put("libraries", libraries);
-      options.put("allow_model_libraries", allowModelLibraries);
-      options.put("config", config);
-      options.put("run_options", runOptions);
-      options.put("wants_meta_graph", metaGraphReader != null);
-      options.put("run_on", runOn.name().toLowerCase(Locale.ROOT));
-      options.put("warm_up", warmUp);
-      options.put("read_only_warm_up", readOnlyWarmUp);
-      return options;
-    }
-
-    /**
-     * Loads the model with these options.
-     *
-     * @return the model, for the caller to close
-     */
-    public SavedModelBundle load() {
-      Wire loaded = requestLoad();
-      SavedModelBundle model = new SavedModelBundle(loaded);
-      if (loaded.has("candidate")) {
-        check(model, loaded.get("candidate"));
-      }
-      if (loaded.has("before_check")) {
-        model = unwritten(model, loaded.get("before_check"));
-      }
-      if (metaGraphReader != null) {
-        metaGraphReader.accept(loaded.get("meta_graph").bytes());
-      }
-      return model;
-    }
-
-    private void check(SavedModelBundle model, Wire candidate) {
-      try {
-        Rollout.check(candidate, checks);
-      } catch (Throwable e) {
-        model.close();
-        throw new GatewayException(
-            StatusCode.FAILED_PRECONDITION, "The model failed its check: " + e, e);
-      }
-    }
-
-    /** Returns the model or, if the checks have written its state, a fresh one in its place. */
-    private SavedModelBundle unwritten(SavedModelBundle model, Wire before) {
-      SavedModelBundle kept = null;
-      try {
-        Wire reply = OpPacks.request("undo_check", Map.of("options", options(), "before", before));
-        kept = reply.has("hold") ? new SavedModelBundle(reply) : model;
-        return kept;
-      } finally {
-        if (kept != model) {
-          model.close();
-        }
-      }
-    }
-
-    private Wire requestLoad() {
-      Recorder.Timing timing = Recorder.beginLoad();
-      try (ModelSource.Local local = source.get()) {
-        Map<String, Object> request = request(local);
-        request.put("is_checked", !checks.isEmpty());
-        Wire loaded = OpPacks.request("load", request);
-        if (timing != null) {
-          Wire version = loaded.get("version");
-          timing.finish(version.get("name").text(), version.optionalNumber("number"), null, null);
-        }
-        return loaded;
-      } catch (GatewayException e) {
-        if (timing != null) {
-          timing.finish(new File(given).getName(), OptionalLong.empty(), null, e.getMessage());
-        }
-        throw e;
-      }
-    }
-
-    /**
-     * Watches the folder with these options, as {@link SavedModelBundle#watch(String, String...)}
-     * does.
-     *
-     * @return the model, for the caller to close
-     */
-    public SavedModelBundle watch() {
-      return watch(OptionalLong.empty(), checks);
-    }
-
-    /**
-     * Watches the folder, and begins with a version {@linkplain SavedModelBundle#pin pinned}.
-     *
-     * @param pinnedVersion the number of that version's folder
-     * @return the model, for the caller to close
-     */
-    public SavedModelBundle watch(long pinnedVersion) {
-      return watch(OptionalLong.of(pinnedVersion), checks);
-    }
-
-    /** Watches with one more check, and leaves this loader as it is. */
-    SavedModelBundle watch(Consumer<SavedModelBundle> first) {
-      return watch(OptionalLong.empty(), Stream.concat(Stream.of(first), checks.stream()).toList());
-    }
-
-    private SavedModelBundle watch(OptionalLong pinned, List<Consumer<SavedModelBundle>> gate) {
-      if (metaGraphReader != null) {
-        throw GatewayException.invalid("A watched model has no one MetaGraphDef. Use load().");
-      }
-      try (ModelSource.Local local = source.get()) {
-        Map<String, Object> request = request(local);
-        request.put("interval", seconds(pollInterval));
-        request.put("requires_compatible", requiresCompatible);
-        request.put("unloads_first", unloadsFirst);
-        Hold hold = new Hold(OpPacks.request("watch", request).get("hold").number());
-        Rollout rollout = new Rollout(hold.id, gate);
-        try {
-          rollout.order(pinned);
-        } catch (RuntimeException | Error e) {
-          hold.close();
-          rollout.stop();
-          throw e;
-        }
-        return new SavedModelBundle(new Versions(hold, rollout));
-      }
+      super(given, source);
     }
   }
 }

@@ -3,14 +3,23 @@ package savedmodel.gateway;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.jfr.Recorder;
 
 /**
  * Runs a model by the names in its graph. Any number of threads may use it at once, and it is
  * closed with its model.
  */
 public final class Session {
+  /** The flight recorder gets this in place of a signature's key. */
+  private static final String NO_KEY = "";
+
   private final Versions versions;
+  private final Map<List<List<String>>, Route> routes = new ConcurrentHashMap<>();
 
   Session(Versions versions) {
     this.versions = versions;
@@ -128,7 +137,8 @@ public final class Session {
      * @return the type of each feed, in the order fed
      */
     public List<DataType> resolve() {
-      return versions.run(version -> version.byNames(feeds, fetches, targets).inputTypes());
+      Layout layout = Objects.requireNonNull(route().layout());
+      return IntStream.range(0, feeds.size()).mapToObj(layout::argumentType).toList();
     }
 
     /**
@@ -137,11 +147,7 @@ public final class Session {
      * @return the fetches, in the order asked
      */
     public Result run() {
-      return versions.call(
-          Versions.BY_NAMES,
-          timeoutMillis,
-          options,
-          (version, waited) -> prepare(version).run(null, timeoutMillis, waited, options));
+      return call(null);
     }
 
     /**
@@ -150,19 +156,28 @@ public final class Session {
      * @return the trace, which has the fetches too
      */
     public Trace trace() {
-      return versions.call(
-          Versions.BY_NAMES,
-          timeoutMillis,
-          options,
-          (version, waited) ->
-              new Trace(
-                  "A run of \"" + version.name + "\"",
-                  waited,
-                  trace -> prepare(version).trace(timeoutMillis, waited, options, trace)));
+      return new Trace("A run of \"" + versions.latest().name + "\"", this::call);
     }
 
-    private Call prepare(Version version) {
-      return new Call(version.byNames(feeds, fetches, targets), values.toArray());
+    private Result call(Object @Nullable [] trace) {
+      Recorder.Timing timing = Recorder.beginCall();
+      try {
+        Result result = route().call(values.toArray(), null, timeoutMillis, options, trace);
+        versions.record(timing, NO_KEY, null);
+        return result;
+      } catch (GatewayException e) {
+        versions.record(timing, NO_KEY, e);
+        throw e;
+      }
+    }
+
+    private Route route() {
+      Route route = routes.get(List.of(feeds, fetches, targets));
+      if (route == null) {
+        route = new Route(versions, new ArrayList<>(feeds), fetches, targets);
+        routes.put(List.of(route.inputs, List.copyOf(fetches), List.copyOf(targets)), route);
+      }
+      return route;
     }
   }
 }

@@ -3,10 +3,12 @@ package savedmodel.gateway;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jfr.Recorder;
@@ -20,27 +22,71 @@ public final class SessionFunction {
   final Versions versions;
   final @Nullable String key;
   final long timeoutMillis;
-  private volatile @Nullable BoundFunction bound;
+  private final Map<List<String>, Route> routes;
+  private volatile @Nullable Route lastRoute;
 
   /** Stands for the signature with that key or, if the key is null, for the default one. */
-  SessionFunction(Versions versions, @Nullable String key, long timeoutMillis) {
+  SessionFunction(Versions versions, @Nullable String key) {
+    this(versions, key, 0, new ConcurrentHashMap<>());
+  }
+
+  private SessionFunction(
+      Versions versions,
+      @Nullable String key,
+      long timeoutMillis,
+      Map<List<String>, Route> routes) {
     this.versions = versions;
     this.key = key;
     this.timeoutMillis = timeoutMillis;
+    this.routes = routes;
   }
 
-  BoundFunction in(Version version) {
-    BoundFunction function = bound;
-    if (function == null || function.route.version != version) {
-      function = version.function(key);
-      bound = function;
+  /** Finds the route for these input names, which mostly are those of the last call. */
+  Route route(Map<String, ?> inputs) {
+    Route route = lastRoute;
+    if (route != null
+        && route.inputs.size() == inputs.size()
+        && inputs.keySet().containsAll(route.inputs)) {
+      return route;
     }
-    return function;
+    return route(new ArrayList<>(inputs.keySet()));
+  }
+
+  private Route route(List<String> names) {
+    Route route = routes.get(names);
+    if (route == null) {
+      route = new Route(versions, key, names);
+      routes.put(names, route);
+    }
+    lastRoute = route;
+    return route;
+  }
+
+  static @Nullable Object[] values(Route route, Map<String, ?> inputs) {
+    @Nullable Object[] values = new Object[route.inputs.size()];
+    for (int i = 0; i < values.length; i++) {
+      values[i] = inputs.get(route.inputs.get(i));
+    }
+    return values;
+  }
+
+  private Result run(
+      Map<String, ?> inputs, @Nullable Map<String, ?> into, Object @Nullable [] trace) {
+    Recorder.Timing timing = Recorder.beginCall();
+    try {
+      Route route = route(inputs);
+      Result result = route.call(values(route, inputs), into, timeoutMillis, null, trace);
+      versions.record(timing, key, null);
+      return result;
+    } catch (GatewayException e) {
+      versions.record(timing, key, e);
+      throw e;
+    }
   }
 
   /** {@return what it takes and gives, in the version that is served now} */
   public Signature signature() {
-    return versions.run(version -> version.signature(key));
+    return versions.signature(key);
   }
 
   /**
@@ -51,7 +97,9 @@ public final class SessionFunction {
    * @return the verdict on the version that is served now
    */
   public RowIndependence rowIndependence(String... outputs) {
-    return versions.run(version -> version.rowIndependence(key, List.of(outputs)));
+    Native.serial(versions.ref.id); // refuses if the model is closed
+    Signature signature = signature();
+    return versions.known().rowIndependence(signature, List.of(outputs));
   }
 
   /**
@@ -62,7 +110,7 @@ public final class SessionFunction {
    * @return the same function, whose calls fail with {@code DEADLINE_EXCEEDED} after that time
    */
   public SessionFunction withTimeout(Duration timeout) {
-    return new SessionFunction(versions, key, Route.millis(timeout));
+    return new SessionFunction(versions, key, Route.millis(timeout), routes);
   }
 
   /**
@@ -75,7 +123,7 @@ public final class SessionFunction {
    * @throws GatewayException if an input does not fit, the graph fails or the model is closed
    */
   public Result call(Map<String, ?> inputs) {
-    return versions.call(key, timeoutMillis, null, attempt(inputs, null));
+    return run(inputs, null, null);
   }
 
   /**
@@ -88,8 +136,7 @@ public final class SessionFunction {
    * @return all the outputs
    */
   public Result call(Map<String, ?> inputs, Map<String, ?> into) {
-    return versions.call(
-        key, timeoutMillis, null, attempt(inputs, Objects.requireNonNull(into, "into")));
+    return run(inputs, Objects.requireNonNull(into, "into"), null);
   }
 
   /**
@@ -107,7 +154,7 @@ public final class SessionFunction {
   <T> CompletableFuture<T> callAsync(Map<String, ?> inputs, Function<Result, T> make) {
     Pending<T> future = new Pending<>(this, make);
     try {
-      future.begin(inputs, 0);
+      future.begin(inputs);
     } catch (GatewayException e) {
       future.fail(e);
     }
@@ -121,28 +168,20 @@ public final class SessionFunction {
    * @return the trace, which has the outputs too
    */
   public Trace trace(Map<String, ?> inputs) {
-    return versions.call(
-        key,
-        timeoutMillis,
-        null,
-        (version, waited) -> {
-          BoundFunction function = in(version);
-          String title =
-              "Signature \"" + function.signature.key() + "\" of \"" + version.name + "\"";
-          return new Trace(
-              title,
-              waited,
-              trace -> function.prepare(inputs).trace(timeoutMillis, waited, null, trace));
-        });
+    String name = versions.latest().name;
+    Signature signature = versions.known().signature(key);
+    String title =
+        "Signature \"" + (signature == null ? key : signature.key()) + "\" of \"" + name + "\"";
+    return new Trace(title, trace -> run(inputs, null, trace));
   }
 
-  private Versions.Attempt<Result> attempt(Map<String, ?> inputs, @Nullable Map<String, ?> into) {
-    return (version, waited) -> in(version).call(inputs, into, timeoutMillis, waited);
-  }
-
-  /** Has the JVM link the lambda of a call now, which would otherwise slow the first call. */
+  /** Does now what would otherwise slow the first call down. */
   void rehearse() {
-    Objects.requireNonNull(attempt(Map.of(), null));
+    Signature signature = versions.known().signature(key);
+    if (signature != null && versions.rollout == null) {
+      route(new ArrayList<>(signature.inputs().keySet())).layout();
+    }
+    Destinations.filled(null, Result.of(Map.of()));
     Recorder.beginCall();
   }
 
@@ -151,7 +190,7 @@ public final class SessionFunction {
     Version latest = versions.latest();
     // The counters outlast a version that has the signature.
     String found = key != null ? key : signature().key();
-    return new Metrics(Native.metrics(versions.hold.id, found.getBytes(UTF_8)), latest.number);
+    return new Metrics(Native.metrics(versions.ref.id, found.getBytes(UTF_8)), latest.number);
   }
 
   @Override

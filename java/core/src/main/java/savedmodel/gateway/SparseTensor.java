@@ -107,11 +107,6 @@ public final class SparseTensor extends Tensor {
   }
 
   @Override
-  Tensor copy() {
-    return new SparseTensor(indices.copy(), values.copy(), shape());
-  }
-
-  @Override
   void write(Packet packet) {
     packet.begin(Packet.SPARSE, 3);
     indices.writePart(packet);

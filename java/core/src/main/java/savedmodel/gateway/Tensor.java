@@ -420,12 +420,6 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     return this;
   }
 
-  /** Returns one with the same elements, which shares no memory that a caller can write. */
-  Tensor copy() {
-    Object own = dense();
-    return new Tensor(dataType, shape, own.getClass().isArray() ? Snapshot.ofPrimitives(own) : own);
-  }
-
   final void writePart(Packet packet) {
     packet.part(dataType, shape, data);
   }

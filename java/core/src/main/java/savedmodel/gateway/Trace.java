@@ -16,7 +16,6 @@ import savedmodel.gateway.internal.host.Host;
  */
 public final class Trace {
   private final String title;
-  private final long waitedNanos;
   private final long start;
   private final long end;
   private final Result result;
@@ -25,9 +24,8 @@ public final class Trace {
   private final Object[] ofCore = new Object[2];
 
   /** Makes the call, which is to have the core fill the array that it is given. */
-  Trace(String title, long waitedNanos, Function<Object[], Result> call) {
+  Trace(String title, Function<Object[], Result> call) {
     this.title = title;
-    this.waitedNanos = waitedNanos;
     start = now();
     result = call.apply(ofCore);
     end = now();
@@ -83,8 +81,6 @@ public final class Trace {
             start,
             "end",
             end,
-            "waited",
-            waitedNanos,
             "spans",
             spans,
             "metadata",

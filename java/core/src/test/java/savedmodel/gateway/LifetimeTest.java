@@ -17,7 +17,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** The twin of tests/test_lifetime.py. */
+/** The twin of tests/api/test_lifetime.py. */
 @Timeout(120)
 final class LifetimeTest {
   private final ExecutorService pool = Executors.newCachedThreadPool();

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** Metrics read the same in Java as tests/test_metrics.py finds them in Python. */
+/** Metrics read the same in Java as tests/api/test_metrics.py finds them in Python. */
 final class MetricsTest {
   @Test
   void callsErrorsAndTimesAreReadForEachSignature() {

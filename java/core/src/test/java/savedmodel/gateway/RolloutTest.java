@@ -21,7 +21,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
-/** The twin of tests/test_rollouts.py. */
+/** The twin of tests/watch/test_rollouts.py. */
 final class RolloutTest extends Watching {
   private static final Map<String, Object> ONE = Map.of("x", List.of(1));
 

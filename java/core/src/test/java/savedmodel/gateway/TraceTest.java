@@ -14,7 +14,7 @@ import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
 import org.junit.jupiter.api.Test;
 
-/** The twin of tests/test_profiling.py, with the flight recorder. */
+/** The twin of tests/api/test_profiling.py, with the flight recorder. */
 final class TraceTest extends Watching {
   @Test
   void aTraceHasTheAnswerAndEachTurnOfALoopAndOutlivesItsModel() throws Exception {

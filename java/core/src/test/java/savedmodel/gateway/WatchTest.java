@@ -16,7 +16,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 
-/** The twin of tests/test_watch.py, which also covers the policy. */
+/** The twin of tests/watch/test_watch.py, which also covers the policy. */
 final class WatchTest extends Watching {
   private final Set<Long> seen = ConcurrentHashMap.newKeySet();
   private volatile boolean done;

@@ -1,15 +1,13 @@
 package org.tensorflow;
 
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.Reason;
 
 /**
  * Keeps a model's recorded warm-up requests from changing anything but its speed. TensorFlow Java
  * replays none, so here they may neither write state nor fail a load.
  */
 final class WarmUp {
-  /** Only these words mark such a failure, whose status code is that of the failing request. */
-  private static final String FAILED = "failed its warm-up";
-
   private WarmUp() {}
 
   /** Loads with the requests that only read, and loads again without any if one of them fails. */
@@ -17,7 +15,7 @@ final class WarmUp {
     try {
       return core.warmUp(true).load();
     } catch (GatewayException e) {
-      if (!String.valueOf(e.getMessage()).contains(FAILED)) {
+      if (e.reason() != Reason.WARM_UP_FAILED) {
         throw e;
       }
       System.getLogger("savedmodel.gateway")

@@ -25,7 +25,8 @@ final class Failures {
 
   /** Gives one of the core's errors a new message, and keeps its code, cause and stack trace. */
   static GatewayException reworded(GatewayException failure, String message) {
-    GatewayException reworded = of(failure.code(), message, failure.getCause());
+    GatewayException reworded =
+        new GatewayException(failure.code(), failure.reason(), message, failure.getCause());
     reworded.setStackTrace(failure.getStackTrace());
     return reworded;
   }

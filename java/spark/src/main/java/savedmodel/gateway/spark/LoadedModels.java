@@ -38,7 +38,7 @@ final class LoadedModels {
    * <p>Its own lock guards the load, so that a slow one delays no other model's tasks. The lock of
    * {@link LoadedModels} guards {@code users} and {@code lastUsedAt}.
    */
-  private static final class Hold {
+  private static final class ModelRef {
     int users;
     long lastUsedAt;
     private @Nullable SavedModelBundle model;
@@ -57,7 +57,7 @@ final class LoadedModels {
     }
   }
 
-  private static final Map<Key, Hold> HOLDS = new HashMap<>();
+  private static final Map<Key, ModelRef> HOLDS = new HashMap<>();
 
   private LoadedModels() {}
 
@@ -65,7 +65,7 @@ final class LoadedModels {
   static SavedModelBundle forTask(
       String url, List<String> tags, int joinedRows, PythonSetting python) {
     Key key = new Key(Shipping.nameIn(url), tags, joinedRows);
-    Hold hold = startUsing(key);
+    ModelRef hold = startUsing(key);
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> stopUsing(hold));
     closeIdle(other -> IDLE);
     return hold.get(
@@ -94,7 +94,7 @@ final class LoadedModels {
     }
     context.removeSparkListener(CloseAtEnd.INSTANCE);
     context.addSparkListener(CloseAtEnd.INSTANCE);
-    Hold hold = startUsing(key);
+    ModelRef hold = startUsing(key);
     try {
       return question.apply(hold.get(load));
     } finally {
@@ -112,23 +112,23 @@ final class LoadedModels {
     return python.during(loader::load);
   }
 
-  private static synchronized Hold startUsing(Key key) {
-    Hold hold = HOLDS.computeIfAbsent(key, unused -> new Hold());
+  private static synchronized ModelRef startUsing(Key key) {
+    ModelRef hold = HOLDS.computeIfAbsent(key, unused -> new ModelRef());
     hold.users++;
     return hold;
   }
 
-  private static synchronized void stopUsing(Hold hold) {
+  private static synchronized void stopUsing(ModelRef hold) {
     hold.users--;
     hold.lastUsedAt = System.nanoTime();
   }
 
   private static void closeIdle(Function<Key, Duration> idle) {
-    removeIdle(idle).forEach(Hold::close);
+    removeIdle(idle).forEach(ModelRef::close);
   }
 
-  private static synchronized List<Hold> removeIdle(Function<Key, Duration> idle) {
-    List<Hold> removed = new ArrayList<>();
+  private static synchronized List<ModelRef> removeIdle(Function<Key, Duration> idle) {
+    List<ModelRef> removed = new ArrayList<>();
     long now = System.nanoTime();
     HOLDS.forEach(
         (key, hold) -> {

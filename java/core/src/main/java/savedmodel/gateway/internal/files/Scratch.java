@@ -1,7 +1,8 @@
 package savedmodel.gateway.internal.files;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.IOException;
@@ -10,30 +11,19 @@ import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Owns a temporary folder, and holds a lock in it. The kernel frees the lock of a killed process,
- * so the next one that makes such a folder can tell that the old one is abandoned, and removes it.
+ * Owns a temporary folder, of the same kind as {@code gateway/_files/scratch.py} makes. The kernel
+ * frees the lock of a killed process, so the next process can tell that a folder is abandoned.
  */
 public final class Scratch implements AutoCloseable {
-  private static final String PREFIX = "gateway-java-";
-  private static final String LOCK = ".lock";
-
-  /**
-   * This JVM's folders begin so, in every class loader. Their locks must not be tried, since a
-   * process loses its lock when it closes any channel to the file.
-   */
-  private static final String OURS =
-      PREFIX
-          + ProcessHandle.current().pid()
-          + "-"
-          + ProcessHandle.current().info().startInstant().orElse(Instant.EPOCH).toEpochMilli()
-          + "-";
-
+  private static final String PREFIX = "gateway-tmp-";
+  private static final String LOCK = "lock";
   private static final Set<Path> swept = ConcurrentHashMap.newKeySet();
 
   public final Path folder;
@@ -45,15 +35,48 @@ public final class Scratch implements AutoCloseable {
   }
 
   public Scratch(Path parent) throws IOException {
-    folder = Files.createTempDirectory(parent.toAbsolutePath(), OURS);
-    Path unlocked = folder.resolve(".unlocked");
-    lock = FileChannel.open(unlocked, CREATE_NEW, WRITE);
-    if (isTaken(lock)) {
-      Files.move(unlocked, folder.resolve(LOCK)); // so that nobody ever sees it free
-    }
+    Path made;
+    FileChannel locked;
+    do {
+      made = Files.createTempDirectory(parent.toAbsolutePath(), ours());
+      locked = share(made.resolve(LOCK));
+    } while (locked == null);
+    folder = made;
+    lock = locked;
     if (swept.add(parent)) {
       removeAbandoned(parent, Folders.owner(folder));
     }
+  }
+
+  /**
+   * Returns how this process's folders begin. Their locks must not be tried, since Java loses its
+   * lock when the process closes any channel to the file.
+   */
+  private static String ours() throws IOException {
+    String stat = Folders.kernelText("/proc/self/stat");
+    String started = stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1)[19];
+    return PREFIX + ProcessHandle.current().pid() + "-" + started + "-";
+  }
+
+  /** Returns null if another process has taken the new folder for abandoned, and removed it. */
+  private static @Nullable FileChannel share(Path file) throws IOException {
+    FileChannel channel;
+    try {
+      channel = FileChannel.open(file, CREATE, READ, WRITE);
+    } catch (NoSuchFileException e) {
+      return null;
+    }
+    boolean isFree = true;
+    try {
+      isFree = channel.tryLock(0, Long.MAX_VALUE, true) != null;
+    } catch (IOException e) {
+      // The file system has no locks.
+    }
+    if (isFree && Files.exists(file)) {
+      return channel;
+    }
+    channel.close();
+    return null;
   }
 
   private static boolean isTaken(FileChannel file) {
@@ -66,9 +89,10 @@ public final class Scratch implements AutoCloseable {
 
   private static void removeAbandoned(Path parent, int user) {
     try (DirectoryStream<Path> children = Files.newDirectoryStream(parent)) {
+      String ours = ours();
       for (Path child : children) {
         String name = child.getFileName().toString();
-        if (name.startsWith(PREFIX) && !name.startsWith(OURS)) {
+        if (name.startsWith(PREFIX) && !name.startsWith(ours)) {
           removeIfAbandoned(child, user);
         }
       }

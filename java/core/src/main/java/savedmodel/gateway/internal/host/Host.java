@@ -6,8 +6,8 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.Reason;
 import savedmodel.gateway.StatusCode;
-import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.runtime.Care;
 import savedmodel.gateway.internal.runtime.RuntimeJar;
 
@@ -64,7 +64,11 @@ public final class Host {
     }
     if (reply.has("error")) {
       Wire error = reply.get("error");
-      throw Native.failure((int) error.get("code").number(), error.get("message").text());
+      throw new GatewayException(
+          StatusCode.valueOf(error.get("code").text()),
+          Reason.valueOf(error.get("reason").text()),
+          error.get("message").text(),
+          null);
     }
     return reply;
   }
@@ -80,12 +84,6 @@ public final class Host {
     synchronized (Installation.PROPERTY) {
       if (bound == null) {
         Installation found = Installation.running().orElseGet(() -> PythonFinder.find(jar, care));
-        Optional<String> mismatch = found.mismatch();
-        if (mismatch.isPresent()) {
-          throw new GatewayException(
-              StatusCode.FAILED_PRECONDITION,
-              "This process runs " + found.python() + ", and " + mismatch.get());
-        }
         found.loadBinding();
         found.announce();
         bound = found;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HexFormat;
-import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
@@ -23,55 +23,60 @@ final class Installation {
    * {@code gateway.jvm}, or the first class loader to need one. The name is put together here,
    * since shading would relocate a constant that looks like one of our classes.
    */
-  static final String PROPERTY = String.join(".", "savedmodel", "gateway", "installation").intern();
+  static final String PROPERTY = String.join(".", "savedmodel", "gateway", "running").intern();
 
   private static final String API = GatewayException.class.getPackageName();
 
-  private final byte[] description;
+  /** This is the build, a line break, and the encoded fields in hex. */
+  private final String description;
 
-  /** Every release sends these three: its build, its executable, and the encoded rest. */
-  private final List<Wire> parts;
+  private final Wire fields;
 
-  Installation(byte[] description) {
+  private Installation(String description, Wire fields) {
     this.description = description;
-    this.parts = Wire.decode(description).items();
+    this.fields = fields;
   }
 
-  /** Reads the rest, which only a Python of this jar's own build is known to have. */
+  static Installation of(Map<String, ?> fields) {
+    return parse(Build.CURRENT + "\n" + HexFormat.of().formatHex(Wire.encode(fields)), "");
+  }
+
+  /** Refuses another build than this jar's, with a message that begins with {@code subject}. */
+  static Installation parse(String description, String subject) {
+    String[] lines = description.split("\n", -1);
+    if (!lines[0].equals(Build.CURRENT)) {
+      throw new GatewayException(
+          StatusCode.FAILED_PRECONDITION,
+          subject
+              + " has savedmodel-gateway "
+              + Build.contrast(lines[0])
+              + ". Use the same version of both: `gateway classpath` prints the package's own"
+              + " jar.");
+    }
+    return new Installation(description, Wire.decode(HexFormat.of().parseHex(lines[1])));
+  }
+
   private Wire get(String field) {
-    return Wire.decode(parts.get(2).bytes()).get(field);
+    return fields.get(field);
   }
 
   static Optional<Installation> running() {
     String described = System.getProperty(PROPERTY);
     return described == null
         ? Optional.empty()
-        : Optional.of(new Installation(HexFormat.of().parseHex(described)));
+        : Optional.of(parse(described, "The Python that runs in this process"));
   }
 
   void announce() {
-    System.setProperty(PROPERTY, HexFormat.of().formatHex(description));
+    System.setProperty(PROPERTY, description);
   }
 
-  String python() {
-    return parts.get(1).text();
-  }
-
-  /** Says why this jar cannot use it, if it cannot. What passes between the two is not public. */
-  Optional<String> mismatch() {
-    String installed = parts.get(0).text();
-    return installed.equals(Build.CURRENT)
-        ? Optional.empty()
-        : Optional.of(
-            "it has savedmodel-gateway "
-                + Build.contrast(installed)
-                + ". Use the same version of both: `gateway classpath` prints the package's own"
-                + " jar.");
+  private String python() {
+    return get("executable").text();
   }
 
   /** Describes the runtime jar that it came from, if it did. */
   Optional<Wire> runtime() {
-    Wire fields = Wire.decode(parts.get(2).bytes());
     return fields.has("runtime") ? Optional.of(fields.get("runtime")) : Optional.empty();
   }
 
@@ -93,7 +98,11 @@ final class Installation {
     byte[] embed = (get("library_folder").text() + "/libgateway_embed.so").getBytes(UTF_8);
     try {
       return Native.connect(
-          embed, get("libpython").bytes(), parts.get(1).bytes(), path, get("jpype_jar").bytes());
+          embed,
+          get("libpython").bytes(),
+          get("executable").bytes(),
+          path,
+          get("jpype_jar").bytes());
     } catch (GatewayException e) {
       String who = runtime().isPresent() ? "The runtime" : "Python (" + python() + ")";
       throw new GatewayException(e.code(), who + " did not start in this JVM: " + withCure(e), e);

@@ -11,7 +11,7 @@ public final class Log {
   }
 
   /** Logs a line that came with a reply from Python. */
-  static void relay(Wire line) {
+  public static void relay(Wire line) {
     log(Level.valueOf(line.get("level").text()), line.get("message").text());
   }
 }

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.internal.runtime.Build;
 import savedmodel.gateway.internal.runtime.Care;
 import savedmodel.gateway.internal.runtime.Layer;
 import savedmodel.gateway.internal.runtime.Store;
@@ -52,14 +51,13 @@ final class PackedPython {
             store.usesFile(),
             "uses_bytes",
             bytes);
-    Map<String, ?> fields =
+    return Installation.of(
         Map.of(
+            "executable", folder.resolve(base.get("executable")),
             "library_folder", folder.resolve(base.get("library_folder")),
             "libpython", folder.resolve(base.get("libpython")),
             "jpype_jar", folder.resolve(base.get("jpype_jar")),
             "path", path,
-            "runtime", runtime);
-    Path executable = folder.resolve(base.get("executable"));
-    return new Installation(Wire.encode(List.of(Build.CURRENT, executable, Wire.encode(fields))));
+            "runtime", runtime));
   }
 }

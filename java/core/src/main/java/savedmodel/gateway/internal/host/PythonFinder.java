@@ -1,6 +1,5 @@
 package savedmodel.gateway.internal.host;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.File;
@@ -10,7 +9,6 @@ import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.CodeSource;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -131,27 +129,26 @@ final class PythonFinder {
   }
 
   private static Installation ask(String python) throws Unusable {
-    byte[] output = run(python);
-    int marker = new String(output, ISO_8859_1).indexOf(MARKER);
-    if (marker < 0) {
-      String[] lines = new String(output, UTF_8).strip().split("\n", -1);
-      String last = lines[lines.length - 1];
-      throw new Unusable(last.isEmpty() ? "it is not a Python." : last);
+    String output = run(python);
+    int marker = output.indexOf(MARKER);
+    try {
+      if (marker >= 0) {
+        return Installation.parse(output.substring(marker + MARKER.length()), "it");
+      }
+    } catch (GatewayException e) {
+      throw new Unusable(String.valueOf(e.getMessage()));
     }
-    Installation found =
-        new Installation(Arrays.copyOfRange(output, marker + MARKER.length(), output.length));
-    Optional<String> mismatch = found.mismatch();
-    if (mismatch.isPresent()) {
-      throw new Unusable(mismatch.get());
-    }
-    return found;
+    String[] lines = output.strip().split("\n", -1);
+    String last = lines[lines.length - 1];
+    throw new Unusable(last.isEmpty() ? "it is not a Python." : last);
   }
 
   /** Returns its report, which fits a pipe's buffer and so can be read after the wait. */
-  private static byte[] run(String python) throws Unusable {
+  private static String run(String python) throws Unusable {
     try {
       Process process =
-          new ProcessBuilder(python, "-c", Build.resource(PythonFinder.class, "report.py"))
+          new ProcessBuilder(
+                  python, "-c", Build.resource(PythonFinder.class, "report.py"), Build.CURRENT)
               .redirectErrorStream(true)
               .start();
       try (InputStream output = process.getInputStream()) {
@@ -159,7 +156,7 @@ final class PythonFinder {
         if (!process.waitFor(SECONDS_EACH, TimeUnit.SECONDS)) {
           throw new Unusable("it did not answer in " + SECONDS_EACH + " s.");
         }
-        return output.readAllBytes();
+        return new String(output.readAllBytes(), UTF_8);
       } finally {
         process.destroyForcibly();
       }

@@ -2,7 +2,6 @@ package savedmodel.gateway.internal.jni;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.lang.System.Logger.Level;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
@@ -12,9 +11,7 @@ import savedmodel.gateway.StatusCode;
  * Declares the JNI binding of the core, which {@code native/jni/native_methods.cc} implements. Any
  * thread may call it, and text goes as UTF-8.
  *
- * <p>A {@code hold} is the id of a {@link Hold}. A {@code version} is the id of the watched model's
- * version whose routes the caller knows, and zero for any other model. A method that takes one
- * throws {@link Superseded} if that version has been retired.
+ * <p>A {@code ref} is the id of a {@link ModelRef}.
  */
 public final class Native {
   // These say how a caller waits, as Manner in native/core/serving/scheduler.h does.
@@ -28,49 +25,49 @@ public final class Native {
   public static native Object connect(
       byte[] embedLibrary, byte[] libpython, byte[] executable, byte[][] path, byte[] jpypeJar);
 
-  // These three return a route's id, its number of inputs, and the dtype of each input and output.
+  /**
+   * Throws unless the model has a signature with that key or, if the key is null, a default one.
+   * While a watched model has no version, it waits for one.
+   */
+  public static native void requireSignature(long ref, byte @Nullable [] key);
 
-  /** Finds the route of a signature or, if the key is null, of the default one. */
-  public static native long[] signature(long hold, long version, byte @Nullable [] key);
-
-  /** Makes a route that takes a signature's inputs under these names, and in this order. */
-  public static native long[] respell(long hold, long version, int signature, byte[][] names);
-
-  /** Makes a route from names in the graph or in its signatures. */
-  public static native long[] byNames(
-      long hold, long version, byte[][] feeds, byte[][] fetches, byte[][] targets);
+  /** Numbers a selector, which {@code native/core/serving/selector.h} describes. */
+  public static native int select(
+      long ref,
+      boolean isByGraphNames,
+      byte @Nullable [] key,
+      byte[][] inputs,
+      byte[][] fetches,
+      byte[][] targets);
 
   /**
-   * Runs a route. The arguments are laid out as {@code Packet} describes, {@code into} comes from
-   * {@code Destinations}, and the options are serialized RunOptions. It returns the results, laid
-   * out likewise in an {@code Object[]}, or else a ticket in a {@code long[]}. A blocking call
-   * fills {@code trace} with the two fields of {@code native/core/engine/trace.h}.
+   * Describes a selector for {@code Layout}. Unless it waits, it is null if there is no version.
+   */
+  public static native Object @Nullable [] layout(long ref, int selector, boolean waits);
+
+  /**
+   * Makes a call. The arguments are laid out as {@code Packet} describes, {@code into} comes from
+   * {@code Destinations}, and the options are serialized RunOptions. A blocking call fills {@code
+   * trace} with the two fields of {@code native/core/session/trace.h}.
+   *
+   * <p>If the known version has answered on this thread, it returns the results in an {@code
+   * Object[]}. Otherwise it returns a ticket in a {@code long[]}.
    */
   public static native Object call(
-      long hold,
-      long version,
-      int route,
+      long ref,
+      int selector,
+      long knownVersion,
       long[] header,
       int headerLength,
       Object[] data,
       Object @Nullable [] into,
       long timeoutMillis,
-      long waitedNanos,
       byte @Nullable [] options,
       int manner,
       Object @Nullable [] trace);
 
-  /**
-   * Returns zero unless a watched model is between versions. Else it returns the ticket of a call's
-   * wait, which ends by throwing {@link Superseded} once there is a version.
-   */
-  public static native long sitOutGap(
-      long hold,
-      byte @Nullable [] key,
-      long timeoutMillis,
-      long waitedNanos,
-      byte @Nullable [] options,
-      int manner);
+  /** Describes the version that has answered a call, or returns null if it is the known one. */
+  public static native Object @Nullable [] layoutOfTicket(long ticket);
 
   /** Has {@link #nextEnded} return the ticket once its call has ended. */
   static native void announce(long ticket);
@@ -85,32 +82,31 @@ public final class Native {
   public static native Object[] collect(long ticket, Object @Nullable [] into);
 
   /** Reads a signature's counters, as {@code native/core/scheduling/meter.h} lays them out. */
-  public static native long[] metrics(long hold, byte[] key);
+  public static native long[] metrics(long ref, byte[] key);
 
-  /** Describes a watched model's version, or returns null if it is still the known one. */
-  public static native byte @Nullable [] newerVersion(long hold, long known);
+  /** Counts a watched model's swaps. It throws if the reference is closed. */
+  public static native int serial(long ref);
 
-  // These three read a watch's bulletin, as native/core/serving/bulletin.h describes.
+  /** Returns what Python last said of a watched model's status, or else of its version. */
+  public static native byte[] report(long ref, boolean wantsStatus);
 
-  /** Returns nothing for a model that is not watched. */
-  public static native byte[] status(long hold);
+  /** Returns the address by which Python finds {@link #callBack}. */
+  static native long callbackAddress();
 
-  public static native long countEvents(long hold);
+  /** Closes a reference, and waits for the calls in flight. */
+  static native void close(long ref);
 
-  public static native byte[] event(long hold, long number);
-
-  /** Ends a hold, and waits for the calls in flight. */
-  static native void close(long hold);
-
-  /** Ends a hold without waiting. */
-  static native void release(long hold);
+  /** Closes a reference without waiting. */
+  static native void release(long ref);
 
   /** Counts the live models, TensorFlow handles and bytes. */
   public static native long[] stats();
 
   /** The binding calls this to throw an error of the core. */
   static void fail(int code, byte[] message) {
-    throw code == Superseded.CODE ? new Superseded() : failure(code, new String(message, UTF_8));
+    StatusCode[] codes = StatusCode.values();
+    throw new GatewayException(
+        code < codes.length ? codes[code] : StatusCode.UNKNOWN, new String(message, UTF_8));
   }
 
   /** The binding calls this while it waits. */
@@ -118,15 +114,9 @@ public final class Native {
     return Thread.currentThread().isInterrupted();
   }
 
-  /** The binding in a runtime jar of 0.1.0 calls this to log a warning of its core. */
-  static void warn(byte[] message) {
-    System.getLogger("savedmodel.gateway").log(Level.WARNING, new String(message, UTF_8));
-  }
-
-  /** Makes the exception for a status code that is numbered as TensorFlow's are. */
-  public static GatewayException failure(int code, String message) {
-    StatusCode[] codes = StatusCode.values();
-    return new GatewayException(code < codes.length ? codes[code] : StatusCode.UNKNOWN, message);
+  /** Python calls this, through {@code native/python/java.cc}. */
+  static byte @Nullable [] callBack(long id, byte[] request) {
+    return Callbacks.answer(id, request);
   }
 
   public static byte[][] utf8(List<String> names) {

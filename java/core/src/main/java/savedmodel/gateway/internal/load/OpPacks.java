@@ -1,12 +1,16 @@
 package savedmodel.gateway.internal.load;
 
+import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
+import java.lang.ref.Reference;
 import java.net.JarURLConnection;
+import java.net.URI;
 import java.net.URL;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -17,92 +21,90 @@ import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
-import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.host.Callback;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 
 /**
  * Tells Python which op packs are on the classpath. Python chooses, checks and unpacks them; {@code
- * gateway/_java/packs.py} is the other end. An instance serves one request, on one thread.
+ * gateway/_java/packs.py} is the other end.
  */
-public final class OpPacks {
+public class OpPacks extends Callback {
   private static final String ROOT = "META-INF/savedmodel-gateway/";
   private static final String MARKER = ROOT + "op-packs";
   private static final String MANIFEST = "manifest.json";
   private static final int MAX_MANIFEST_BYTES = 16 << 20;
 
-  /** Each has the path of a jar or folder, or else describes one pack inside a nested jar. */
-  private final List<Map<String, Object>> described = new ArrayList<>();
-
-  private final Map<String, URL> markers = new LinkedHashMap<>();
-  private final List<ModelSource.Local> copies = new ArrayList<>();
-
-  private OpPacks() {}
-
   /**
-   * Sends a request with the packs in its field "packs". Python cannot open a jar inside a jar: if
-   * it needs such a pack and has not cached it, it asks for a copy, and the request is repeated.
+   * Sends a request during which Python may ask about op packs.
+   *
+   * @param fields the values, as {@link Host#request} takes them
    */
   public static Wire request(String name, Map<String, ?> fields) {
-    OpPacks packs = new OpPacks();
-    packs.find();
+    return new OpPacks().send(name, fields);
+  }
+
+  /** Sends a request whose callback is this object. */
+  public final Wire send(String name, Map<String, ?> fields) {
     Map<String, Object> request = new HashMap<>(fields);
-    request.put("packs", packs.described);
+    request.put("callback", register());
     try {
-      while (true) {
-        Wire reply = Host.request(name, request);
-        if (!reply.has("copy_needed")) {
-          return reply;
-        }
-        packs.copy(reply.get("copy_needed"));
-      }
+      return Host.request(name, request);
     } finally {
-      for (ModelSource.Local copy : packs.copies) {
-        copy.close();
-      }
+      Reference.reachabilityFence(this);
     }
   }
 
-  private void find() {
+  @Override
+  protected Map<String, ?> answer(String name, Wire request) {
     try {
-      ClassLoader context = Thread.currentThread().getContextClassLoader();
-      ClassLoader own = OpPacks.class.getClassLoader();
-      search(context);
-      search(own == context ? null : own);
-      for (Map.Entry<String, URL> marker : markers.entrySet()) {
-        describe(marker.getKey(), marker.getValue());
+      Map<String, URL> markers = markers();
+      if (name.equals("copy_pack")) {
+        copy(Objects.requireNonNull(markers.get(request.get("label").text())), request);
+        return Map.of();
       }
+      List<Map<String, Object>> described = new ArrayList<>();
+      for (Map.Entry<String, URL> marker : markers.entrySet()) {
+        described.addAll(describe(marker.getKey(), marker.getValue()));
+      }
+      return Map.of("packs", described);
     } catch (IOException e) {
       throw new GatewayException(
           StatusCode.UNAVAILABLE, "The op packs on the classpath cannot be read: " + e, e);
     }
   }
 
-  private void search(@Nullable ClassLoader loader) throws IOException {
-    if (loader != null) {
-      for (URL marker : Collections.list(loader.getResources(MARKER))) {
-        markers.putIfAbsent(marker.toString().replace(MARKER, "").replaceAll("!/$", ""), marker);
+  /** Finds the marker of each jar or folder that has packs, by the label of that jar or folder. */
+  private static Map<String, URL> markers() throws IOException {
+    Map<String, URL> found = new LinkedHashMap<>();
+    ClassLoader context = Thread.currentThread().getContextClassLoader();
+    ClassLoader own = OpPacks.class.getClassLoader();
+    for (ClassLoader loader : Arrays.asList(context, own == context ? null : own)) {
+      if (loader != null) {
+        for (URL marker : Collections.list(loader.getResources(MARKER))) {
+          found.putIfAbsent(marker.toString().replace(MARKER, "").replaceAll("!/$", ""), marker);
+        }
       }
     }
+    return found;
   }
 
-  private void describe(String label, URL marker) throws IOException {
+  /** Gives the path of a jar or folder, or else describes each pack inside a nested jar. */
+  private static List<Map<String, Object>> describe(String label, URL marker) throws IOException {
     if (marker.getProtocol().equals("file")) {
       Path root = ModelSource.toPath(marker).resolve("../../..").normalize();
-      described.add(Map.of("path", FileNames.bytes(root)));
-      return;
+      return List.of(Map.of("path", FileNames.bytes(root)));
     }
     JarURLConnection connection = connect(marker);
     URL jar = connection.getJarFileURL();
     if (jar.getProtocol().equals("file")
         && marker.getFile().indexOf("!/") == marker.getFile().lastIndexOf("!/")
         && MARKER.equals(connection.getEntryName())) {
-      described.add(Map.of("path", FileNames.bytes(ModelSource.toPath(jar))));
-    } else {
-      describeNested(label, connection);
+      return List.of(Map.of("path", FileNames.bytes(ModelSource.toPath(jar))));
     }
+    return describeNested(label, connection);
   }
 
   private static JarURLConnection connect(URL marker) throws IOException {
@@ -114,7 +116,9 @@ public final class OpPacks {
         "this class loader cannot list " + marker + "; put the pack on the JVM's own classpath");
   }
 
-  private void describeNested(String label, JarURLConnection connection) throws IOException {
+  private static List<Map<String, Object>> describeNested(String label, JarURLConnection connection)
+      throws IOException {
+    List<Map<String, Object>> described = new ArrayList<>();
     String root = connection.getEntryName().replace(MARKER, ROOT);
     try (JarFile jar = connection.getJarFile()) {
       StringBuilder stamp = new StringBuilder();
@@ -139,42 +143,32 @@ public final class OpPacks {
         try (InputStream in = jar.getInputStream(jar.getEntry(folder + MANIFEST))) {
           byte[] manifest = in.readNBytes(MAX_MANIFEST_BYTES + 1);
           described.add(
-              new HashMap<>(
-                  Map.of(
-                      "label",
-                      label,
-                      "folder",
-                      folder,
-                      "manifest",
-                      manifest,
-                      "stamp",
-                      stamp.toString())));
+              Map.of(
+                  "label",
+                  label,
+                  "folder",
+                  folder,
+                  "manifest",
+                  manifest,
+                  "stamp",
+                  stamp.toString()));
         }
       }
     }
-  }
-
-  private void copy(Wire need) {
-    String label = need.get("label").text();
-    URL marker = Objects.requireNonNull(markers.get(label));
-    ModelSource.Local copy =
-        ModelSource.copy(label, out -> write(marker, need.get("files").items(), out));
-    copies.add(copy);
-    for (Map<String, Object> pack : described) {
-      if (label.equals(pack.get("label")) && need.get("folder").text().equals(pack.get("folder"))) {
-        pack.put("copy", copy.path);
-      }
-    }
+    return described;
   }
 
   /**
-   * Zips the files. Python is left to object to one that is missing, or longer than it should be.
+   * Zips the files that Python asks for, since it cannot open a jar inside a jar. Python objects to
+   * a file that is missing, or longer than it should be.
    */
-  private static void write(URL marker, List<Wire> files, OutputStream out) throws IOException {
+  private static void copy(URL marker, Wire request) throws IOException {
+    Path into = Path.of(URI.create(request.get("into").text()));
     byte[] buffer = new byte[1 << 16];
     try (JarFile jar = connect(marker).getJarFile();
-        ZipOutputStream zip = ModelSource.zip(out)) {
-      for (Wire file : files) {
+        ZipOutputStream zip =
+            ModelSource.zip(new BufferedOutputStream(Files.newOutputStream(into)))) {
+      for (Wire file : request.get("files").items()) {
         ZipEntry entry = jar.getEntry(file.get("name").text());
         if (entry == null) {
           continue;

@@ -78,6 +78,7 @@ public final class RuntimeJar {
             + (theirs.equals(Build.CURRENT)
                 ? "of format " + first.get("format") + ", but gateway-core reads " + Layer.FORMAT
                 : Build.contrast(theirs))
-            + ". Use the same version of both: import gateway-bom, or pack the runtime again.");
+            + ". Use the same version of both: import gateway-bom, or pack the runtime again."
+            + " `gateway runtime upgrade` does that for a jar that you have packed.");
   }
 }

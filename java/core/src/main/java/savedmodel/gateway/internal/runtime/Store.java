@@ -21,10 +21,11 @@ import savedmodel.gateway.internal.runtime.Layer.Entry;
 
 /**
  * Has a runtime's layers whole in a cache, and keeps them there for as long as it is reachable. Any
- * number of processes may open one at once, but only one thread of a JVM.
+ * number of processes may open one at once, but only one thread of a JVM. {@code
+ * gateway/_files/store.py} describes the layout, which op packs share.
  */
 public final class Store {
-  private static final String FOLDER = "runtime-v1";
+  private static final String FOLDER = "unpacked";
 
   public final Cache cache;
   private final Path root;
@@ -114,7 +115,7 @@ public final class Store {
       }
       for (Unpacked unpacked : pending) {
         if (canWrite) {
-          mend(unpacked, care);
+          repair(unpacked, care);
         } else {
           check(unpacked, care);
         }
@@ -144,7 +145,7 @@ public final class Store {
     }
   }
 
-  private void mend(Unpacked unpacked, Care care) throws IOException {
+  private void repair(Unpacked unpacked, Care care) throws IOException {
     // Others must not be able to open this file, or they could hold up every writer.
     try (FileChannel turn =
         FileChannel.open(root.resolve(".turn"), Set.of(CREATE, WRITE), Folders.mode("rw-------"))) {
@@ -156,7 +157,7 @@ public final class Store {
       List<Entry> damaged = unpacked.damaged(doubtful);
       if (damaged.isEmpty() && care != Care.DURABLE) {
         try {
-          unpacked.mend(damaged, care);
+          unpacked.repair(damaged, care);
         } catch (IOException e) {
           // It is whole, and a mark that cannot be renewed only makes the next start read it again.
         }
@@ -168,13 +169,13 @@ public final class Store {
       unpacked.removeDraft();
       makeRoom(damaged.stream().mapToLong(Entry::size).sum());
       try {
-        unpacked.mend(damaged, care);
+        unpacked.repair(damaged, care);
       } catch (IOException e) {
         if (!isFull(e)) {
           throw e;
         }
         uses.removeUnused(0); // a quota does not show in the free space
-        unpacked.mend(damaged, care);
+        unpacked.repair(damaged, care);
       }
     }
   }

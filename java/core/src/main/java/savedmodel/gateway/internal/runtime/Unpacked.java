@@ -49,7 +49,7 @@ final class Unpacked {
   }
 
   /** Lists the files that may be missing or damaged. It reads none of them. */
-  List<Entry> doubtful(Care care, boolean canMend) throws IOException {
+  List<Entry> doubtful(Care care, boolean canRepair) throws IOException {
     List<Entry> files = layer.files();
     Object time = null;
     try {
@@ -57,7 +57,7 @@ final class Unpacked {
       Object marked = cache.trusted(folder.resolve(MARK)).get("lastModifiedTime");
       String mark = Files.readString(folder.resolve(MARK), ISO_8859_1);
       // A cache that cannot be written came with an image, which its own tools have checked.
-      if (care == Care.USUAL && (!canMend || mark.equals(DURABLE) || mark.equals(boot()))) {
+      if (care == Care.USUAL && (!canRepair || mark.equals(DURABLE) || mark.equals(boot()))) {
         time = marked;
       }
     } catch (NoSuchFileException e) {
@@ -97,7 +97,7 @@ final class Unpacked {
    * Writes these files, and marks the folder as whole. A new folder appears at once. In an old one
    * each file does, since other processes may be running from it. Only one process may call this.
    */
-  void mend(List<Entry> damaged, Care care) throws IOException {
+  void repair(List<Entry> damaged, Care care) throws IOException {
     layer.checkList();
     boolean isNew = !Files.exists(folder);
     Path target = isNew ? draft() : folder;

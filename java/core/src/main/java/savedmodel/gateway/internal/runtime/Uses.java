@@ -108,9 +108,12 @@ final class Uses implements Closeable {
     for (Path other : others) {
       String name = other.getFileName().toString();
       try (FileLock alone = file.tryLock(byteOf(name), 1, false)) {
+        // An application may have many op packs, so their number is not limited.
+        int count = name.startsWith("ops-") ? 0 : 1;
         if (alone != null
-            && !(isWorthKeeping(other)
-                && counts.merge(name.split("-", -1)[0], 1, Integer::sum) <= kept)) {
+            && !(kept > 0
+                && isWorthKeeping(other)
+                && counts.merge(name.split("-", -1)[0], count, Integer::sum) <= kept)) {
           Files.deleteIfExists(other.resolve(Unpacked.MARK)); // first, in case this is cut short
           Folders.remove(other);
         }

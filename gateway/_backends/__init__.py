@@ -1,0 +1,5 @@
+"""Runs partitions of a tuned signature outside TensorFlow. Each backend has a folder."""
+
+SETTINGS_FILE = "assets.extra/gateway_settings.json"
+CHECKS_FILE = "assets.extra/gateway_checks"
+TUNING_FILES = (SETTINGS_FILE, CHECKS_FILE)

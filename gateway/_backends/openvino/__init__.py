@@ -1,0 +1,1 @@
+"""Runs partitions on OpenVINO."""

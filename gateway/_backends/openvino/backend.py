@@ -1,0 +1,31 @@
+"""Defines the OpenVINO backend. Settings files call it "engine"."""
+
+from collections.abc import Mapping
+
+from gateway._backends import grappler
+from gateway._backends.backend import Target
+from gateway._backends.openvino import faults, graphs, library
+from gateway._backends.openvino.ops import OPS
+from gateway._backends.partitions import Partition
+from gateway._backends.plan import PartitionPlan
+from gateway._graph.flat.nodes import Flat
+from gateway._tf import kernel_caches
+from gateway._tf.arguments import Part
+
+
+class OpenVino:
+    """Gives a partition to OpenVINO's CPU plugin, which computes in float32."""
+
+    ops = OPS
+
+    def wrong_nodes(self, flat: Flat) -> Mapping[str, str]:
+        return faults.find(flat) | grappler.find(flat)
+
+    def plan(
+        self, partition: Partition, variables: Mapping[str, Part], target: Target
+    ) -> PartitionPlan:
+        if installed := library.find():
+            installed.open()
+        cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}
+        properties = library.properties(target.threads) | cache
+        return graphs.plan_for(partition, variables, target.producer, properties)

@@ -1,0 +1,192 @@
+"""Writes each node of a part in a form that OpenVINO computes rightly.
+
+OpenVINO's fusions can be wrong although each op alone is right. `make differential` finds them.
+"""
+
+import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from gateway._graph.flat import writing
+from gateway._graph.flat.nodes import Flat, Node, Tensor
+from gateway._tf import dtypes, tensors
+from gateway._tf.arguments import Part
+from gateway._tf.protos import Message
+
+_FLOAT32, _INT32 = dtypes.FLOAT32.code, dtypes.INT32.code
+_REDUCTIONS = ("Max", "Mean", "Min", "Sum")
+
+
+class Forms:
+    """Adds the nodes of one part to a GraphDef, each after those that it needs."""
+
+    def __init__(
+        self, graph: Message, flat: Flat, nodes: Sequence[Node], variables: Mapping[str, Part]
+    ) -> None:
+        self._graph, self._flat, self._variables = graph, flat, variables
+        self._own = {node.name for node in nodes}
+        self._fixed: set[str] = set()
+        self._users = defaultdict(list)
+        for node in nodes:
+            if node.is_constant or all(each.node in self._fixed for each in node.inputs):
+                self._fixed.add(node.name)
+            for tensor in node.inputs:
+                self._users[tensor.node].append(node)
+
+    def _integers(self, name: str, values: Sequence[int], *shape: int) -> str:
+        part = _INT32, shape or (len(values),), array.array("i", values)
+        writing.constant(self._graph.node, name, _INT32, part)
+        return name
+
+    def _add(self, op: str, name: str, *inputs: str, **types: int) -> Message:
+        return writing.add(self._graph.node, op, name, *inputs, **({"T": _FLOAT32} | types))
+
+    def _reshaped(self, name: str, tensor: str, shape: Sequence[int], dtype: int) -> str:
+        wanted = self._integers(f"{name}_shape", shape)
+        return str(self._add("Reshape", name, tensor, wanted, T=dtype, Tshape=_INT32).name)
+
+    def _listed(self, tensor: Tensor) -> list[int] | None:
+        node = self._flat.nodes[tensor.node]
+        if node.variable:
+            return list(self._variables[node.variable][2])
+        return (
+            list(tensors.of_proto(node.name, node.attribute("value").tensor)[2])
+            if node.is_constant
+            else None
+        )
+
+    def _shape(self, tensor: Tensor) -> tuple[int, ...] | None:
+        return self._flat.declared_shape(tensor)
+
+    def _log_softmax(self, name: str, x: str) -> None:
+        """After a convolution, OpenVINO moves a transpose past this op and forgets its axis."""
+        last = self._integers(f"{name}_axes", [-1])
+
+        def reduced(op: str, tensor: str) -> str:
+            made = self._add(op, f"{name}_{op}", tensor, last, Tidx=_INT32)
+            made.attr["keep_dims"].b = True
+            return str(made.name)
+
+        shifted = self._add("Sub", f"{name}_shifted", x, reduced("Max", x)).name
+        total = reduced("Sum", self._add("Exp", f"{name}_exp", shifted).name)
+        self._add("Sub", name, shifted, self._add("Log", f"{name}_log", total).name)
+
+    def _is_open_at_end(self, tensor: Tensor) -> bool:
+        return tensor.node not in self._fixed and (self._shape(tensor) or (-1,))[-1] < 0
+
+    def _lacks_a_mask(self, scores: Tensor) -> bool:
+        """Says whether these are an attention's scores for an open number of keys, unmasked."""
+        while self._is_open_at_end(scores) and scores.node in self._own:
+            node = self._flat.nodes[scores.node]
+            varying = list(filter(self._is_open_at_end, node.inputs))
+            if node.op.startswith(("BatchMatMul", "Einsum", "MatMul")) or not varying:
+                return True
+            if node.op in ("Add", "AddV2", "Sub") and len(set(varying)) > 1:
+                return False
+            scores = varying[-1]
+        return False
+
+    def _with_a_mask(self, name: str, scores: str) -> str:
+        """Adds zeros, in a form that OpenVINO does not simplify away.
+
+        It compiles attention for the first call's keys. Only by a mask's length does it tell that
+        a kernel for one key, which is wrong for more, cannot be used again.
+        """
+        shape = self._add("Shape", f"{name}_shape", scores, out_type=_INT32).name
+        ends = (
+            self._integers(f"{name}_{part}", [n])
+            for part, n in {"from": -1, "to": 0, "by": 1}.items()
+        )
+        keys = self._add("StridedSlice", f"{name}_keys", shape, *ends, T=_INT32, Index=_INT32)
+        keys.attr["shrink_axis_mask"].i = 1
+        zero, one = (
+            self._reshaped(f"{name}_{n}", self._integers(f"{name}_is_{n}", [n]), [], _INT32)
+            for n in (0, 1)
+        )
+        places = writing.add(
+            self._graph.node, "Range", f"{name}_places", zero, keys.name, one, Tidx=_INT32
+        )
+        zeros = self._add("Minimum", f"{name}_zeros", places.name, zero, T=_INT32).name
+        mask = writing.add(
+            self._graph.node, "Cast", f"{name}_mask", zeros, SrcT=_INT32, DstT=_FLOAT32
+        )
+        return str(self._add("AddV2", f"{name}_masked", scores, mask.name).name)
+
+    def _meets_weights_by_channel(self, node: Node) -> bool:
+        """Says whether a constant that varies along axis 1 is applied to the node's result."""
+        place, pending = -1 - bool(node.attribute("keep_dims").b), [node]
+        while pending:
+            own = pending.pop().name
+            for user in self._users[own]:
+                others = [each for each in user.inputs if each.node != own]
+                if any(each.node not in self._fixed for each in others) or user.op in (
+                    "MatMul",
+                    "Shape",
+                ):
+                    continue
+                shapes = map(self._shape, others)
+                if any(
+                    shape is None or shape[place:][: len(shape) >= -place] not in ((), (1,))
+                    for shape in shapes
+                ):
+                    return True
+                pending.append(user)
+        return False
+
+    def _reduce_at_rank_4(self, node: Node, name: str, x: str, axis: int) -> None:
+        """OpenVINO fuses such a constant wrongly into a reduction of one end of three axes."""
+        last, axes = (
+            self._integers(f"{name}_last", [-1]),
+            self._integers(f"{name}_axes", [axis % 3]),
+        )
+        wide = self._add("ExpandDims", f"{name}_wide", x, last, Tdim=_INT32).name
+        reduced = writing.copy(self._graph.node, node, f"{name}_reduced", [wide, axes])
+        reduced.attr["Tidx"].type = _INT32
+        self._add("Squeeze", name, reduced.name).attr["squeeze_dims"].list.i.append(-1)
+
+    def _pad_first(self, node: Node, name: str, taken: list[str]) -> None:
+        """OpenVINO does not compile a depthwise convolution with explicit padding."""
+        amounts = self._integers(
+            f"{name}_amounts", node.attribute("explicit_paddings").list.i, 4, 2
+        )
+        padded = self._add("Pad", f"{name}_padded", taken[0], amounts, Tpaddings=_INT32).name
+        made = writing.copy(self._graph.node, node, name, [padded, taken[1]])
+        made.attr["padding"].s = b"VALID"
+        del made.attr["explicit_paddings"].list.i[:]
+
+    def _with_plain_operands(self, node: Node, name: str, taken: list[str]) -> list[str]:
+        if node.op == "Mean":  # it refuses a layer norm whose axis is a scalar
+            dtype = self._flat.dtype(node.inputs[1])
+            return [taken[0], self._reshaped(f"{name}_axes", taken[1], [-1], dtype)]
+        if node.op == "Softmax" and self._lacks_a_mask(node.inputs[0]):
+            return [self._with_a_mask(name, taken[0])]
+        if node.op == "Transpose" and (order := self._listed(node.inputs[1])) and min(order) < 0:
+            return [taken[0], self._integers(f"{name}_order", [at % len(order) for at in order])]
+        rank = len(self._shape(Tensor(node.name)) or ())
+        if node.op != "Mul" or rank < 3 or node.name in self._fixed:
+            return taken
+        # Where it finds a PReLU, it takes a vector of slopes for axis 1, and not the last.
+        return [
+            self._reshaped(f"{name}_{at}", own, [*[1] * (rank - 1), -1], self._flat.dtype(tensor))
+            if tensor.node in self._fixed and len(self._shape(tensor) or ()) == 1
+            else own
+            for at, (tensor, own) in enumerate(zip(node.inputs, taken, strict=True))
+        ]
+
+    def add(self, node: Node, name: str, taken: list[str]) -> None:
+        if node.variable:
+            dtype, value = node.outputs[0].dtype, self._variables[node.variable]
+            writing.constant(self._graph.node, name, dtype, value)
+        elif node.op == "LogSoftmax":
+            self._log_softmax(name, taken[0])
+        elif node.op == "DepthwiseConv2dNative" and node.attribute("padding").s == b"EXPLICIT":
+            self._pad_first(node, name, taken)
+        elif (
+            node.op in _REDUCTIONS
+            and len(self._shape(node.inputs[0]) or ()) == 3
+            and (axes := self._listed(node.inputs[1]) or []) in ([0], [2], [-1], [-3])
+            and self._meets_weights_by_channel(node)
+        ):
+            self._reduce_at_rank_4(node, name, taken[0], *axes)
+        else:
+            writing.copy(self._graph.node, node, name, self._with_plain_operands(node, name, taken))

@@ -1,0 +1,88 @@
+"""Tells the core how a tuned model runs. native/python/plan.cc reads these fields by name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class FinalPartition:
+    """Describes a part that ends a signature, which the core runs once the session has returned."""
+
+    partition: int
+    """This is its place among the model's parts."""
+    fed: tuple[str, ...]
+    """It takes these tensors straight from the caller."""
+    fetches: tuple[str, ...]
+    """If there are none, the session is not run."""
+    inputs: tuple[int, ...]
+    """These find its inputs, in a list of the fed tensors, the fetched ones and its outputs."""
+    outputs: tuple[int, ...]
+    """These find the signature's outputs in the same list."""
+    may_refuse: bool
+    """This says that the session may refuse an argument which the model's own nodes take."""
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """Says where a signature's outputs come from, for calls fed this many elements or more."""
+
+    from_size: int
+    fetches: tuple[str, ...]
+    """There is one for each tensor of its outputs, or else none, which stands for its own."""
+    has_partitions: bool = False
+    final_partition: FinalPartition | None = None
+    """This gives the same outputs sooner."""
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Describes nodes that are added to a loaded model, such as a tuned signature's copies."""
+
+    graph: bytes
+    """This is a serialized GraphDef of the new nodes."""
+    taken: tuple[str, ...]
+    """They take these tensors from the model's graph."""
+    shortcuts: tuple[tuple[Shortcut, ...], ...] = ()
+    """These are listed for each signature, by rising size."""
+    writers: tuple[str, ...] = ()
+    """Running one of these nodes may change a variable of which the new nodes hold a copy."""
+
+
+@dataclass(frozen=True)
+class PartitionInput:
+    """Says which tensors the engine may be given for one input, as `settings.CutInput` does."""
+
+    dtype: int
+    shape: tuple[int, ...]
+    limit: float
+
+
+@dataclass(frozen=True)
+class RowStep:
+    """Describes one step of a part that is computed row by row."""
+
+    op: str
+    operands: tuple[int, ...]
+    """These number the part's inputs first, and then its steps."""
+    shape: tuple[int, ...]
+    """This is of one row of its result, or of all of a constant."""
+    constant: bytes
+    """These are the floats of a Const."""
+
+
+@dataclass(frozen=True)
+class PartitionPlan:
+    """Describes a piece of a signature, as a graph for OpenVINO or as steps for the row engine."""
+
+    backend: Literal["openvino", "rows"]
+    inputs: tuple[PartitionInput, ...]
+    outputs: tuple[int, ...]
+    """These are their dtypes."""
+    graph: bytes = b""
+    """This GraphDef has placeholders "input_0", ..., and ends in nodes "output_0", ..."""
+    properties: tuple[tuple[str, str], ...] = ()
+    """These are OpenVINO's own settings."""
+    fixed: tuple["PartitionPlan", ...] = ()
+    """These are the same part for some shapes alone, at which it is quicker."""
+    steps: tuple[RowStep, ...] = ()
+    """The last of these are the outputs."""

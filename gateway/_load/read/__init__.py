@@ -1,1 +1,0 @@
-"""Finds a SavedModel from a path, and parses it. Nothing here opens a session."""

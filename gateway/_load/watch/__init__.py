@@ -1,1 +1,0 @@
-"""Follows a folder of model versions, by TensorFlow Serving's conventions."""

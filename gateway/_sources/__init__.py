@@ -1,0 +1,1 @@
+"""Turns a user's path into a local folder that holds a SavedModel."""

@@ -1,0 +1,46 @@
+package savedmodel.gateway;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * Says what a route takes and gives in one version of a model. It is immutable, and comes from
+ * {@code describe} in {@code native/jni/native_methods.cc}.
+ */
+final class Layout {
+  final long version;
+  final String key;
+  final List<String> outputs;
+  private final OptionalLong number;
+
+  /** These are the version, its number, and the types of the outputs and then of the arguments. */
+  private final long[] words;
+
+  Layout(Object[] described) {
+    words = (long[]) described[0];
+    version = words[0];
+    number = words[1] < 0 ? OptionalLong.empty() : OptionalLong.of(words[1]);
+    key = new String((byte[]) described[1], UTF_8);
+    String[] names = new String[described.length - 2];
+    for (int i = 0; i < names.length; i++) {
+      names[i] = new String((byte[]) described[2 + i], UTF_8);
+    }
+    outputs = List.of(names);
+  }
+
+  /** Returns {@link DataType#OTHER} for an output that is not dense. */
+  DataType outputType(int index) {
+    return DataType.of(words[2 + index]);
+  }
+
+  DataType argumentType(int index) {
+    return DataType.of(words[2 + outputs.size() + index]);
+  }
+
+  /** Makes the result of a call from the core's reply. */
+  Result read(Object[] reply) {
+    return new Result(outputs, Packet.read(reply, outputs.size()), number);
+  }
+}

@@ -1,0 +1,65 @@
+// An engine computes one part of a graph in TensorFlow's place. Python's plan for the part is in
+// gateway/_load/plan.py.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/tf/tensor.h"
+
+namespace gateway {
+
+// Says which tensors an engine may be given for one input of a part.
+struct PartitionInput {
+  DType dtype;
+  // A negative number stands for any size but zero. Wherever it recurs among the inputs of a part,
+  // it stands for the same size.
+  Shape shape;
+  float limit;  // of the magnitude of a float
+};
+
+// Describes one step of a part that is computed row by row.
+struct RowStep {
+  std::string op;  // TensorFlow's name for it
+  // These number the part's inputs first, and then its steps. A row of one float is broadcast.
+  std::vector<size_t> operands;
+  Shape shape;           // of one row of its result, or of all of a constant
+  std::string constant;  // the floats of a Const
+};
+
+// Describes a part, either as a graph for OpenVINO or as steps for the row engine.
+struct PartitionPlan {
+  std::string backend;  // "openvino" or "rows"
+  std::vector<PartitionInput> inputs;
+  std::vector<DType> outputs;
+
+  // This serialized GraphDef has placeholders "input_0", ... and ends in nodes "output_0", ...
+  std::string graph;
+  std::vector<std::pair<std::string, std::string>> properties;  // OpenVINO's
+  std::vector<PartitionPlan> fixed;  // the same part for some shapes alone, at which it is quicker
+
+  std::vector<RowStep> steps;  // of which the last ones are the outputs
+};
+
+// Owns one compiled part. Any number of threads may run it at once.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // The inputs must fit the plan. It throws if it cannot answer.
+  virtual std::vector<Tensor> infer(std::span<const Tensor> inputs) const = 0;
+};
+
+// Says whether the tensors have those types and shapes.
+bool fit(std::span<const Tensor> tensors, std::span<const PartitionInput> inputs);
+
+// Says whether no float exceeds the limit in magnitude, as NaN does.
+bool is_within(std::span<const float> values, float limit);
+
+inline std::span<const float> floats_of(const Tensor& tensor) {
+  return {static_cast<const float*>(tensor.data()), tensor.count()};
+}
+
+}  // namespace gateway

@@ -1,0 +1,13 @@
+// Runs a part on OpenVINO, which reads TensorFlow's graphs itself.
+#pragma once
+
+#include <memory>
+
+#include "core/backends/backend.h"
+
+namespace gateway {
+
+// OpenVINO must be open. Once the process's exit handlers run, a call of the result never returns.
+std::unique_ptr<const Backend> compile_for_openvino(const PartitionPlan& plan);
+
+}  // namespace gateway

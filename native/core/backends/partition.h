@@ -1,0 +1,37 @@
+// A part is a piece of a graph that an engine runs in TensorFlow's place.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/backends/backend.h"
+
+namespace gateway {
+
+// Keeps from an engine what only TensorFlow can answer. Any number of threads may run it at once.
+class Partition {
+ public:
+  explicit Partition(const PartitionPlan& plan);
+
+  // Returns the outputs, or nothing if TensorFlow must run the part after all. An engine treats
+  // NaN, infinity, empty tensors and wrong shapes in its own way, so this declines those in the
+  // inputs, whatever fails, and any output that is not finite.
+  std::optional<std::vector<Tensor>> run(std::span<const Tensor> inputs) const;
+
+  const std::vector<DType>& outputs() const { return outputs_; }
+  int64_t answered() const { return answered_.total(); }
+  int64_t declined() const { return declined_.total(); }
+
+ private:
+  const std::vector<PartitionInput> inputs_;
+  const std::vector<DType> outputs_;
+  const std::unique_ptr<const Backend> backend_;
+  mutable Counter answered_;
+  mutable Counter declined_;
+};
+
+using Partitions = std::vector<std::shared_ptr<const Partition>>;
+
+}  // namespace gateway

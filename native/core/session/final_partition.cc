@@ -1,0 +1,66 @@
+#include "core/session/final_partition.h"
+
+#include <algorithm>
+#include <set>
+
+namespace gateway {
+namespace {
+
+std::vector<Tensor> take(std::vector<Tensor>& tensors, std::span<const size_t> places) {
+  std::vector<Tensor> taken;
+  taken.reserve(places.size());
+  for (const size_t place : places) taken.push_back(std::move(tensors[place]));
+  return taken;
+}
+
+void append(std::vector<Tensor>& tensors, std::vector<Tensor> more) {
+  std::ranges::move(more, std::back_inserter(tensors));
+}
+
+}  // namespace
+
+FinalPartition::FinalPartition(const Session& session, const FinalPartitionPlan& plan,
+                               const Partitions& partitions)
+    : partition_(partitions.at(plan.partition)),
+      inputs_(plan.inputs),
+      outputs_(plan.outputs),
+      may_refuse_(plan.may_refuse) {
+  for (const std::string& name : plan.fed) fed_.push_back(session.tensor(name).tensor);
+  for (const std::string& name : plan.fetches) fetches_.push_back(session.tensor(name).tensor);
+}
+
+std::optional<FinalPartition> FinalPartition::giving(std::span<const size_t> outputs) const {
+  FinalPartition final_partition = *this;
+  final_partition.outputs_.clear();
+  for (const size_t output : outputs) final_partition.outputs_.push_back(outputs_[output]);
+  if (std::set(final_partition.outputs_.begin(), final_partition.outputs_.end()).size() <
+      outputs.size())
+    return {};
+  return final_partition;
+}
+
+std::optional<std::vector<Tensor>> FinalPartition::run(const Session& session,
+                                                       std::string_view options, const Feeds& feeds,
+                                                       Trace* trace) const {
+  std::vector<Tensor> tensors;
+  tensors.reserve(fed_.size() + fetches_.size() + partition_->outputs().size());
+  for (const TF_Output input : fed_) {
+    const auto at = std::ranges::find(feeds.inputs, input);
+    if (at == feeds.inputs.end()) return {};
+    tensors.push_back(feeds.tensors[static_cast<size_t>(at - feeds.inputs.begin())].view());
+  }
+  try {
+    append(tensors, session.run(options, feeds, fetches_, {}, trace));
+  } catch (const Error& error) {
+    if (may_refuse_ && error.code() == Code::kInvalidArgument) return {};
+    throw;
+  }
+  const int64_t start = trace ? Trace::now() : 0;
+  auto computed = partition_->run(take(tensors, inputs_));
+  if (trace) trace->add(computed ? Trace::kPartition : Trace::kPartitionDeclined, start);
+  if (!computed) return {};
+  append(tensors, std::move(*computed));
+  return take(tensors, outputs_);
+}
+
+}  // namespace gateway

@@ -1,0 +1,39 @@
+// A tail is a part that ends a signature. The core runs it after the session and not inside it,
+// which saves TensorFlow's work around the op, and all of the session if nothing comes before.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/backends/partition.h"
+#include "core/session/session.h"
+
+namespace gateway {
+
+// Runs one signature's calls in those two steps. Any number of threads may use it at once.
+class FinalPartition {
+ public:
+  FinalPartition(const Session& session, const FinalPartitionPlan& plan,
+                 const Partitions& partitions);
+
+  // Returns a tail that gives these of its outputs, or nothing if it would have to give one twice.
+  std::optional<FinalPartition> giving(std::span<const size_t> outputs) const;
+
+  // Returns nothing if only the model's own nodes can answer. The whole call can then be made
+  // again, since Python plans a tail only for a signature that leaves no trace.
+  std::optional<std::vector<Tensor>> run(const Session& session, std::string_view options,
+                                         const Feeds& feeds, Trace* trace) const;
+
+ private:
+  std::shared_ptr<const Partition> partition_;
+  std::vector<TF_Output> fed_;
+  std::vector<TF_Output> fetches_;
+  std::vector<size_t> inputs_;
+  std::vector<size_t> outputs_;
+  bool may_refuse_;
+};
+
+}  // namespace gateway
