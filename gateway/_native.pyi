@@ -35,7 +35,7 @@ def trim_heap() -> None:
     """Gives the system back the memory that has been freed."""
 
 class Partitions:
-    """Keeps the parts that the engine has compiled, until a model takes them over."""
+    """Keeps the partitions that the backend has compiled, until a model takes them over."""
 
     def compile(self, part: object, /) -> int:
         """Compiles a `gateway._load.plan.PartPlan`, and returns the number that its op names."""
@@ -49,10 +49,10 @@ def ref_to_version(ref: int, /) -> ModelRef:
     """Returns a reference to the current version of a model, which no swap affects."""
 
 def retire(version: int, /) -> None:
-    """Closes the hold on a version that `Versions.swap` has returned."""
+    """Closes the reference to a version that `Versions.swap` has returned."""
 
 def close_within(ref: int, seconds: float, /) -> bool:
-    """Closes a hold, and says whether its calls ended, and its model was freed, in that time."""
+    """Closes a reference, and says whether its calls ended and its model was freed in time."""
 
 def cancel_runs(ref: int, /) -> None:
     """Stops what can be stopped of a model's runs, and fails later ones, unless it is closed."""
@@ -85,17 +85,20 @@ class Job:
         """Returns what `ModelRef.call` would have, once, when the call has ended."""
 
 class Versions:
-    """Swaps the versions of a watched model in. It has no hold on that model itself."""
+    """Swaps the versions of a watched model in. It has no reference to that model itself."""
 
     def open(self) -> ModelRef:
-        """Makes the watched model, as yet with no version, and returns the first hold on it."""
+        """Makes the watched model, with no version yet, and returns the first reference to it."""
 
     def is_held(self) -> bool: ...
     def swap(self, version: int, number: int, description: bytes, /) -> int:
-        """Takes over a hold by its id, and returns the id to retire, or zero."""
+        """Takes over a reference by its id, and returns the id to retire, or zero."""
 
     def vacate(self, failure: str, /) -> int:
-        """Begins a gap, in which calls wait or else fail so. Returns the id to close, or zero."""
+        """Begins an unavailable window, in which calls wait or fail with the given message.
+
+        Returns the id of the reference to close, or zero.
+        """
 
     def describe(self, description: bytes, /) -> None: ...
     def set_status(self, status: bytes, /) -> None: ...
@@ -106,10 +109,10 @@ class ModelRef:
     @property
     def id(self) -> int: ...
     def another(self) -> ModelRef:
-        """Returns a second hold on the same model, to be closed separately."""
+        """Returns a second reference to the same model, to be closed separately."""
 
     def hand_over(self) -> int:
-        """Returns the id, and leaves closing the hold to whoever is given that."""
+        """Returns the id, and leaves closing the reference to whoever is given that."""
 
     def require_open(self) -> None: ...
     def close(self) -> None: ...

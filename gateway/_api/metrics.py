@@ -54,7 +54,7 @@ class Metrics:
 
     @property
     def queue_seconds(self) -> float:
-        """This is the time that the calls which ran had waited for their turn, together."""
+        """This is the time that the calls which ran had waited for a slot, together."""
         return self._words[_QUEUE_TIME] / 1e9
 
     @property

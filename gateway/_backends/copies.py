@@ -42,13 +42,13 @@ class _Copy:
                     writing.constant(self._nodes, name, dtype, values[node.variable])
 
     def leave_out(self, partition: Partition, index: int) -> None:
-        """Has the other nodes take the piece's outputs from where `write_part` puts them."""
+        """Points the other nodes at the outputs that `write_partition` will add."""
         for slot, tensor in enumerate(partition.outputs):
             merged = f"{self._prefix}/part_{index}/output_{slot}"
             self._replaced[tensor] = self._finished[tensor.node] = merged
 
     def write_partition(self, partition: Partition, index: int, number: int) -> None:
-        """Runs the engine and then, only if that has declined, the same nodes as a function."""
+        """Runs the backend and then, only if that has declined, the same nodes as a function."""
         name, nodes = f"{self._prefix}/part_{index}", self._nodes
         arguments = [self.tensor(tensor) for tensor in partition.arguments]
         taken = list(map(self._flat.dtype, partition.arguments))
@@ -131,7 +131,7 @@ class Copies:
         """Copies a signature, and returns the names of the copy's outputs.
 
         `frozen` has the values of variables that become constants. Each of `pieces` comes with the
-        number of its compiled part.
+        number of its compiled partition.
         """
         self._count += 1
         copy = _Copy(self, flat, f"{self._prefix}/copy_{self._count}")

@@ -1,4 +1,4 @@
-"""Finds out whether a part ends its signature, so that the core can run it after the session."""
+"""Finds a signature's final partition, which the core can run after the session."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ def add(
 ) -> FinalPartition | None:
     """Copies what comes before the last of `pieces`, or returns None if anything comes after it.
 
-    `place` is that piece's place among the model's parts.
+    `place` is that partition's place among the model's partitions.
     """
     *earlier, (last, _) = partitions
     others = [tensor for tensor in flat.fetches if tensor not in last.outputs]

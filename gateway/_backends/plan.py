@@ -6,10 +6,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class FinalPartition:
-    """Describes a part that ends a signature, which the core runs once the session has returned."""
+    """Describes a partition that ends a signature. The core runs it after the session."""
 
     partition: int
-    """This is its place among the model's parts."""
+    """This is its place among the model's partitions."""
     fed: tuple[str, ...]
     """It takes these tensors straight from the caller."""
     fetches: tuple[str, ...]
@@ -50,7 +50,7 @@ class Extension:
 
 @dataclass(frozen=True)
 class PartitionInput:
-    """Says which tensors the engine may be given for one input, as `settings.CutInput` does."""
+    """Says which tensors the backend may be given for one input, as `settings.CutInput` does."""
 
     dtype: int
     shape: tuple[int, ...]
@@ -59,11 +59,11 @@ class PartitionInput:
 
 @dataclass(frozen=True)
 class RowStep:
-    """Describes one step of a part that is computed row by row."""
+    """Describes one step of a partition that is computed row by row."""
 
     op: str
     operands: tuple[int, ...]
-    """These number the part's inputs first, and then its steps."""
+    """These number the partition's inputs first, and then its steps."""
     shape: tuple[int, ...]
     """This is of one row of its result, or of all of a constant."""
     constant: bytes
@@ -72,7 +72,7 @@ class RowStep:
 
 @dataclass(frozen=True)
 class PartitionPlan:
-    """Describes a piece of a signature, as a graph for OpenVINO or as steps for the row engine."""
+    """Describes a partition, as a graph for OpenVINO or as steps for the row backend."""
 
     backend: Literal["openvino", "rows"]
     inputs: tuple[PartitionInput, ...]
@@ -83,6 +83,6 @@ class PartitionPlan:
     properties: tuple[tuple[str, str], ...] = ()
     """These are OpenVINO's own settings."""
     fixed: tuple["PartitionPlan", ...] = ()
-    """These are the same part for some shapes alone, at which it is quicker."""
+    """These are the same partition for some shapes alone, at which it is quicker."""
     steps: tuple[RowStep, ...] = ()
     """The last of these are the outputs."""

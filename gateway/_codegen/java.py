@@ -72,7 +72,7 @@ def members(texts: Iterable[str], fallback: str, taken: Collection[str] = ()) ->
 
 
 def class_name(text: str, suffix: str) -> str:
-    """Makes a class's name of the text. `suffix` mends a name that would not do."""
+    """Makes a class's name of the text. `suffix` repairs a name that would not do."""
     name = _camel(text)
     if not name[:1].isalpha():
         return suffix + name

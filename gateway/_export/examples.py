@@ -93,8 +93,10 @@ def _mismatch(wanted: Array, got: Array) -> tuple[int, ...] | None:
     if wanted.dtype.kind in "biuO":
         return next(map(tuple, np.argwhere(np.asarray(wanted != got))[:1].tolist()), None)
     dtype = dtypes.BY_NAME[wanted.dtype.name]
-    gap, at = _native.difference(dtype.code, got.tobytes(), wanted.tobytes(), _native.LEAST_FLOOR)
-    if gap <= _native.TOLERANCE:
+    distance, at = _native.difference(
+        dtype.code, got.tobytes(), wanted.tobytes(), _native.LEAST_FLOOR
+    )
+    if distance <= _native.TOLERANCE:
         return None
     return tuple(map(int, np.unravel_index(at // dtype.width, wanted.shape)))
 

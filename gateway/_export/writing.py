@@ -22,7 +22,7 @@ def trace(key: str, endpoint: Endpoint) -> Any:
             cause = cause.__context__
         inputs = ", ".join(f"{name}: {spec}" for name, spec in endpoint.inputs.items())
         raise GatewayError(
-            f'Signature "{key}" cannot be traced with the inputs ({inputs}). Mend the function or '
+            f'Signature "{key}" cannot be traced with the inputs ({inputs}). Fix the function or '
             f"its input_signature. {type(error).__name__}: {error}"
         ) from error
 

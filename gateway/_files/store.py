@@ -4,7 +4,7 @@ Store.java keeps a runtime's layers in the same place, by the same rules:
 
     unpacked/KIND-ID/        one set of files. ID is 16 hex digits of a SHA-256 of its listing
     unpacked/KIND-ID.part/   the same while it is written. It is renamed once it is complete
-    unpacked/.turn           is locked by the one process that writes
+    unpacked/.lock           is locked by the one process that writes
     unpacked/.uses           has a byte for each folder, on which its users share a lock
 
 A folder's content never changes, although a damaged file is replaced. The time of a folder says
@@ -23,7 +23,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._files import cache, locks, scratch
 from gateway._files.cache import Cache
 
-_ROOT, _USES, _TURN, _MARK, _DRAFT = "unpacked", ".uses", ".turn", ".checked", ".part"
+_ROOT, _USES, _LOCK, _MARK, _DRAFT = "unpacked", ".uses", ".lock", ".checked", ".part"
 _NAME = re.compile(r"\w+-([0-9a-f]{16})(\.part)?")
 _KEPT_SECONDS = 7 * 24 * 3600
 
@@ -113,7 +113,7 @@ def provide(name: str, is_intact: IsIntact, write: Write) -> Path:
     os.close(cache.opener(str(root / _USES), os.O_RDONLY | os.O_CREAT))
     _use(folder)
     if not is_intact(found, folder):
-        with locks.exclusive(root / _TURN):
+        with locks.exclusive(root / _LOCK):
             if not is_intact(found, folder):  # another process may have done the work
                 _remove_unused(root)
                 _complete(found, folder, write)

@@ -11,13 +11,13 @@ _BACKENDS = {
     "tensorflow": "on TensorFlow",
     "frozen": "on TensorFlow, with frozen variables",
     "engine": "on OpenVINO and TensorFlow",
-    "rows": "on the row engine and TensorFlow",
+    "rows": "on the row backend and TensorFlow",
 }
 _RUNNERS = {
     (False, False): "OpenVINO could run",
     (True, False): "OpenVINO runs",
-    (False, True): "The row engine runs",
-    (True, True): "OpenVINO and the row engine run",
+    (False, True): "The row backend runs",
+    (True, True): "OpenVINO and the row backend run",
 }
 
 
@@ -38,7 +38,7 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
     for number, cut in enumerate(tuned.partitions, 1):
         sizes = " or ".join(map(str, cut.sizes)) * ("engine" in backends)
         quickest = f", quickest at size {sizes}" * bool(sizes)
-        yield from _listing(f"{runs} part {number}{quickest}", cut.ops.items())
+        yield from _listing(f"{runs} partition {number}{quickest}", cut.ops.items())
     by_reason = defaultdict(list)
     for kept in tuned.kept:
         by_reason[kept.reason].append((kept.op, kept.count))

@@ -82,7 +82,7 @@ def _about_ops(profile: Profile, rows: list[totals.Row]) -> Iterator[str]:
         )
     if timeline.DECLINED in marks:
         yield (
-            "An engine declined these inputs, so TensorFlow ran its part instead. Look for values "
+            "A backend declined these inputs, so TensorFlow ran its partition. Look for values "
             "that are not finite or are very large, or tune again with requests like this one."
         )
     dense = share(lambda row: any(word in row.op for word in _DENSE))
@@ -93,7 +93,7 @@ def _about_ops(profile: Profile, rows: list[totals.Row]) -> Iterator[str]:
         )
     elif share(lambda row: row.mark == timeline.PART) >= 0.5:
         yield (
-            "Most of the ops' time is in an engine already. For more calls a second, try batching "
+            "Most of the ops' time is in a backend already. For more calls a second, try batching "
             "and `gateway tune --goal throughput`."
         )
     elif rows and not rows[0].mark and rows[0].time >= _LARGE_SHARE * whole and rows[0].time > 1e5:

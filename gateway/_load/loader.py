@@ -120,7 +120,7 @@ def _start_tuned(
     ref = start(plan, options)
     from gateway._load.tuned import applying, checks, extending
 
-    # A hold is closed only once the next is open, since the last takes an unpacked folder with it.
+    # Open the next reference before closing this one: closing the last removes an unpacked folder.
     with contextlib.ExitStack() as opened:
         opened.callback(ref.close)
         try:
@@ -185,7 +185,7 @@ def _within_limit(
 def load(
     path: str | os.PathLike[str], options: Options, label: str | None = None
 ) -> tuple[_native.ModelRef, Plan]:
-    """Returns the first hold on the model, and the plan that it was loaded by.
+    """Returns the first reference to the model, and the plan that it was loaded by.
 
     `label` is what messages call the model, if that is not its path.
     """

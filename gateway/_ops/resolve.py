@@ -81,7 +81,7 @@ def load_library(path: str | os.PathLike[str]) -> None:
     file = existing(path)
     with runtime().lock:
         (library,) = index.probed([file])
-        if library.error:  # its cause may have been mended since
+        if library.error:  # its cause may have been fixed since
             (library,) = index.probed([file], again=True)
         _load(library)
 

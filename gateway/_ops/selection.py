@@ -12,7 +12,7 @@ from gateway._ops.index import Library
 
 def _sound(libraries: list[Library]) -> list[Library]:
     for library in libraries:
-        if library.error:  # its cause may have been mended since
+        if library.error:  # its cause may have been fixed since
             (fresh,) = index.probed([library.path], again=True)
             if fresh.error:
                 message = advice.cannot_load(replace(library, error=fresh.error))

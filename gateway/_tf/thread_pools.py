@@ -16,7 +16,7 @@ from gateway._tf.session_config import INTER, INTRA
 
 _VARIABLES = {INTRA: "TF_NUM_INTRAOP_THREADS", INTER: "TF_NUM_INTEROP_THREADS"}
 _UNKNOWN = -1
-_MOST_POOLED = 4  # signatures that are given threads for all their turns
+_MOST_POOLED = 4  # signatures that are given threads for all their slots
 _FOR_BRANCHES = 8  # threads, for a model that needs its pool only to run branches at once
 
 _lock = threading.Lock()

@@ -98,10 +98,8 @@ def of(taken: Taken) -> Timeline:
         ("running", began, ended),
         ("converting outputs", ended, end),
     ]
-    tails = [
-        Span(
-            "the signature's last part", start, stop, _PART_OP, PART if kind == _PART else DECLINED
-        )
+    finals = [
+        Span("the final partition", start, stop, _PART_OP, PART if kind == _PART else DECLINED)
         for kind, start, stop in timed
         if kind in (_PART, _PART_DECLINED)
     ]
@@ -110,5 +108,5 @@ def of(taken: Taken) -> Timeline:
         end,
         [Span(*stage) for stage in stages if stage[2] > stage[1]],
         [Span("TensorFlow", start, stop) for kind, start, stop in timed if kind == _SESSION],
-        [*_ops(taken.metadata, origin), *tails],
+        [*_ops(taken.metadata, origin), *finals],
     )

@@ -14,9 +14,9 @@ from gateway._tune.trials.timing import Timing
 MARGIN = 1.03
 """Each added setting must gain this much, so that noise does not choose one."""
 FAR_AHEAD = 2.0
-"""Once the engine has this speed on every request, plans without it are not tried."""
+"""Once OpenVINO has this speed on every request, plans without it are not tried."""
 ROWS_REACH = 4
-"""The row engine gains nothing from a batch, so it takes so many times a timed size at most."""
+"""The row backend gains nothing from a batch, so it takes so many times a timed size at most."""
 
 
 @dataclass(eq=False)
@@ -55,12 +55,12 @@ class Candidate:
 def next_to_try(
     tried: Sequence[Candidate], backends: Collection[BackendName], requests: Sequence[Request]
 ) -> Candidate | None:
-    """Returns the next plan that may still win. `ways` are those that the model allows."""
-    engines = [each for each in tried if each.backend == "engine"]
+    """Returns the next plan that may still win. `backends` are those that the model allows."""
+    openvino = [each for each in tried if each.backend == "engine"]
     plans = [Candidate("rows"), Candidate("engine")]
-    if processors.count() > 1 and engines and not engines[0].rejection:
+    if processors.count() > 1 and openvino and not openvino[0].rejection:
         plans.append(Candidate("engine", engine_threads=1))
-    if all(min(map(each.speed, requests)) < FAR_AHEAD for each in engines):
+    if all(min(map(each.speed, requests)) < FAR_AHEAD for each in openvino):
         plans.append(Candidate("frozen"))
     done = [each.name for each in tried]
     return next(
@@ -84,7 +84,7 @@ class Choice:
         return [plan for plan in dict.fromkeys(self.plans.values()) if plan.features]
 
     def steps(self, signature: str) -> tuple[Step, ...]:
-        """Changes the way halfway between two sizes, on a scale of ratios."""
+        """Changes the backend halfway between two sizes, on a scale of ratios."""
         own = [(r.size, plan.backend) for r, plan in self.plans.items() if r.signature == signature]
         steps = [Step(0, own[0][1])]
         for (below, before), (size, backend) in itertools.pairwise(own):

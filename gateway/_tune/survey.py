@@ -116,7 +116,7 @@ class Survey:
         return structs.replace(chosen, checked=checked)
 
     def to_store(self, settings: Settings) -> list[Request]:
-        """Picks the smallest generated request for each tuned way of each signature."""
+        """Picks the smallest generated request for each tuned backend of each signature."""
         found: dict[tuple[str, BackendName], Request] = {}
         for request in self.generated:
             backend = settings.signatures[request.signature].backend_at(request.size)

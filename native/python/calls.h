@@ -1,4 +1,4 @@
-// Binds the ways of calling a model: the methods of Hold that run a route, Job and Mailbox.
+// Binds the ways of calling a model: the methods of ModelRef that run a route, Job and Mailbox.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -88,7 +88,8 @@ void bind_runtime(nb::module_& module) {
   });
 }
 
-// This is gateway._native.Parts, which keeps compiled parts until a model takes them over.
+// This is gateway._native.Partitions, which keeps compiled partitions until a model takes them
+// over.
 struct PythonPartitions {
   Partitions compiled;
 };

@@ -1,4 +1,4 @@
-// Gives a hold to Python's collector.
+// Gives a reference to Python's collector.
 #pragma once
 
 #include <utility>
@@ -7,7 +7,7 @@
 
 namespace gateway::python {
 
-// This is gateway._native.Hold. It releases the hold when Python collects it.
+// This is gateway._native.ModelRef. It releases the reference when Python collects it.
 class PythonRef {
  public:
   explicit PythonRef(RefId held) : id(held) {}

@@ -11,8 +11,8 @@ namespace nb = nanobind;
 namespace gateway::python {
 namespace {
 
-// This is gateway._native.Versions, through which a watcher swaps versions in. It has no hold, so
-// the model goes when its users have closed theirs.
+// This is gateway._native.Versions, through which a watcher swaps versions in. It has no reference,
+// so the model goes when its users have closed theirs.
 class PythonVersions {
  public:
   PythonRef open() {
@@ -23,7 +23,7 @@ class PythonVersions {
 
   bool is_held() const { return !versions_.expired(); }
 
-  // Returns the hold to retire, which is the new version's own if the model has gone.
+  // Returns the reference to retire, which is the new version's own if the model has gone.
   RefId swap(RefId version, int64_t number, nb::handle description) const {
     RefId before = version;
     use([&, text = read_text(description)](Versions& in) {

@@ -83,7 +83,7 @@ TEST(a_deadline_or_an_interruption_ends_an_endless_call) {
 TEST(close_races_with_calls_new_holds_and_other_closes) {
   const RefId kept = load(plan_for("half_plus_two"));
   for (int round = 0; round < 60; ++round) {
-    // Every third round closes the last hold, and so frees the session under the callers.
+    // Every third round closes the last reference, and so frees the session under the callers.
     const RefId ref = round % 3 == 0 ? load(plan_for("half_plus_two")) : another(kept);
     std::atomic<int> calls{0};
     std::vector<std::jthread> threads;

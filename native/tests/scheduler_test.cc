@@ -49,7 +49,7 @@ static void call_somehow(RefId ref, std::minstd_rand& chance) {
   CHECK(y.count() == 1 && *static_cast<const float*>(y.data()) == static_cast<float>(x / 2 + 2));
 }
 
-// Calls until the hold is closed.
+// Calls until the reference is closed.
 static void keep_calling(RefId ref, unsigned seed, std::atomic<int>& answers) {
   std::minstd_rand chance(seed + 1);
   for (;;) {

@@ -1,4 +1,4 @@
-"""Models for the row engine and for tails, with what TensorFlow's Python made of some calls."""
+"""Models for the row backend and final partitions, with TensorFlow's answers to some calls."""
 
 import random
 
@@ -58,7 +58,7 @@ STEPS = {
     "wide": lambda x: tf.nn.bias_add(tf.nn.relu(x @ WIDE) @ NARROW, ROW),
 }
 
-# The row engine must refuse each of these, though OpenVINO takes them.
+# The row backend must refuse each of these, though OpenVINO takes them.
 UNFIT = {
     "across_rows": lambda x: x - tf.reduce_mean(x, 0),
     "all_rows": lambda x: x - tf.reduce_mean(x, [0, 1]),

@@ -1,4 +1,4 @@
-"""A part that ends a signature runs after the session, and the call behaves as it would inside."""
+"""A final partition runs after the session, and the call behaves as it would inside."""
 
 import json
 import shutil

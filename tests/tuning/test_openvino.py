@@ -1,4 +1,4 @@
-"""A model whose dense parts run on the engine, and the checks that each load of it makes."""
+"""A model whose dense layers run on OpenVINO, and the checks that each load of it makes."""
 
 import json
 import shutil

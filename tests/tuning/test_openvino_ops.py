@@ -1,4 +1,4 @@
-"""Each op that the engine is trusted with, and each trap, against TensorFlow's Python."""
+"""Each op that OpenVINO is trusted with, and each trap, against TensorFlow's Python."""
 
 import pytest
 

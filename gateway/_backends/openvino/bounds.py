@@ -7,7 +7,7 @@ from gateway._graph.flat.nodes import Node, Tensor
 
 _NEVER_NEGATIVE = {"Abs", "Relu", "Relu6", "Sigmoid", "Softmax", "Square"}
 _NEVER_NEGATIVE |= {"SquaredDifference", "ZerosLike"}
-_AT_LEAST_ONE = {"OnesLike", "Shape"}  # no tensor in a part is empty
+_AT_LEAST_ONE = {"OnesLike", "Shape"}  # no tensor in a partition is empty
 _KEEP_VALUES = {"Cast", "ExpandDims", "GatherV2", "Identity", "Max", "Mean", "Min", "Reshape"}
 _KEEP_VALUES |= {"Squeeze", "StopGradient", "StridedSlice", "Tile", "Transpose"}
 
@@ -29,7 +29,7 @@ def _least(op: str, of: Sequence[float]) -> float:
 
 
 def least(node: Node, known: Mapping[Tensor, float]) -> float:
-    """Bounds the outputs of a node that is in a part, from below."""
+    """Bounds the outputs of a node that is in a partition, from below."""
     if node.op == "Mul" and node.inputs[0] == node.inputs[1]:
         return 0.0
     return _least(node.op, [known.get(tensor, -math.inf) for tensor in node.inputs])

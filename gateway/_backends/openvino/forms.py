@@ -1,4 +1,4 @@
-"""Writes each node of a part in a form that OpenVINO computes rightly.
+"""Writes each node of a partition in a form that OpenVINO computes rightly.
 
 OpenVINO's fusions can be wrong although each op alone is right. `make differential` finds them.
 """
@@ -18,7 +18,7 @@ _REDUCTIONS = ("Max", "Mean", "Min", "Sum")
 
 
 class Forms:
-    """Adds the nodes of one part to a GraphDef, each after those that it needs."""
+    """Adds the nodes of one partition to a GraphDef, each after those that it needs."""
 
     def __init__(
         self, graph: Message, flat: Flat, nodes: Sequence[Node], variables: Mapping[str, Part]

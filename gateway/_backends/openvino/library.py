@@ -49,7 +49,7 @@ def find() -> Library | None:
 
 
 def properties(threads: int) -> dict[str, str]:
-    """Returns OpenVINO's settings for a part that has that many threads to a call, or 0 for all."""
+    """Returns OpenVINO's settings for that many threads per call, where 0 means all."""
     count = processors.count()
     threads = min(threads or count, count)
     return {

@@ -2,7 +2,7 @@
 
 OpenVINO is silent where TensorFlow fails: it gathers zeros past the end, drops assertions, cuts
 int64 to 32 bits and loses NaN in a maximum. So an op moves only if it is listed here, works on
-float32, cannot fail on any value, and cannot make NaN or an empty tensor from what a part accepts.
+float32, cannot fail on any value, and cannot make NaN or an empty tensor from accepted inputs.
 """
 
 from collections import defaultdict

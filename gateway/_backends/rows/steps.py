@@ -1,4 +1,4 @@
-"""Writes a part as steps for the row engine, which computes one row of a batch at a time.
+"""Writes a partition as steps for the row backend, which computes one row of a batch at a time.
 
 That is possible if every tensor has the batch on its first axis and a fixed size on the others, and
 no op mixes two rows. The core trusts the widths that are worked out here.
@@ -31,12 +31,12 @@ _FLOAT32 = dtypes.FLOAT32.code
 
 
 class UnfitError(ValueError):
-    """Says that a part cannot be computed row by row."""
+    """Says that a partition cannot be computed row by row."""
 
 
 def _require(condition: object) -> None:
     if not condition:
-        raise UnfitError("a part cannot be computed row by row")
+        raise UnfitError("a partition cannot be computed row by row")
 
 
 class _Value(NamedTuple):
@@ -65,7 +65,7 @@ def _broadcast(a: _Value, b: _Value) -> tuple[int, ...]:
 
 
 class _Writer:
-    """Takes the nodes of one piece, each after those that it needs."""
+    """Takes the nodes of one partition, each after those that it needs."""
 
     def __init__(self, partition: Partition, variables: Mapping[str, Part]) -> None:
         self._variables, self._count = variables, len(partition.inputs)
@@ -174,7 +174,7 @@ class _Writer:
 
 
 def for_rows(partition: Partition, variables: Mapping[str, Part]) -> PartitionPlan:
-    """Raises UnfitError if the row engine cannot compute the piece."""
+    """Raises UnfitError if the row backend cannot compute the partition."""
     writer = _Writer(partition, variables)
     for node in partition.nodes:
         writer.visit(node)

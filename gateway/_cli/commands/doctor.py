@@ -7,7 +7,7 @@ import click
 
 @click.command()
 def doctor() -> None:
-    """Show what was found, and how to mend what is wrong."""
+    """Show what was found, and how to fix what is wrong."""
     from gateway._inspect import installation
 
     sys.exit(0 if installation.report(click.echo) else 1)

@@ -25,7 +25,7 @@ def runtime() -> None:
     "models",
     multiple=True,
     metavar="MODEL",
-    help="Add the op libraries and the engine that it needs. May be repeated.",
+    help="Add the op libraries that it needs, and OpenVINO if it is tuned. May be repeated.",
 )
 @TAG_OPTION
 @LIBRARY_FILE_OPTION
@@ -69,7 +69,7 @@ def upgrade(old: Path, output: Path, installed_tensorflow: bool) -> None:
 @runtime.command("pack-fast")
 @JAR_OPTION
 def pack_fast(output: Path) -> None:
-    """Write the engine for tuned models into a jar of its own, to go beside a runtime."""
+    """Write OpenVINO, for tuned models, into a jar of its own, to go beside a runtime."""
     from gateway._pack.runtime import packing
 
     for line in packing.write_engine(output):

@@ -87,13 +87,13 @@ def repeat(ref: _native.ModelRef, plan: Plan, settings: Settings) -> None:
     for call, want in stored:
         before = _declined(ref)
         got = calls.answer(ref, plan, call)
-        gaps = ((comparing.difference(got, want, {}, name), name) for name in {**got, **want})
-        gap, name = max(gaps, key=lambda each: each[0], default=(0.0, ""))
+        distances = ((comparing.difference(got, want, {}, name), name) for name in {**got, **want})
+        distance, name = max(distances, key=lambda each: each[0], default=(0.0, ""))
         if _declined(ref) == before:  # or else TensorFlow has answered in a backend's place
             unchecked.discard(call.signature)
-        if gap > checked.tolerance:
+        if distance > checked.tolerance:
             raise GatewayError(
-                f'Output "{name}" of signature "{call.signature}" differs by {gap:.1e} from '
+                f'Output "{name}" of signature "{call.signature}" differs by {distance:.1e} from '
                 f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
                 StatusCode.FAILED_PRECONDITION,
             )

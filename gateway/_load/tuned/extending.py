@@ -56,7 +56,7 @@ class Loaded:
 
 
 class _Extender:
-    """Collects the new nodes of one model, and compiles its parts."""
+    """Collects the new nodes of one model, and compiles its partitions."""
 
     def __init__(self, loaded: Loaded, settings: Settings, compiled: _native.Partitions) -> None:
         self._loaded, self._compiled = loaded, compiled

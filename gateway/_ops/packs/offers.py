@@ -43,7 +43,7 @@ def _unpacked(pack: Pack, ops: Collection[str]) -> list[Library]:
         return [Library(path, packed.ops, "", pack=str(pack)) for path, packed in pairs]
     # They are probed like a wheel's libraries, so that a crash happens in another process.
     found = index.probed(paths)
-    if any(library.error for library in found):  # its cause may have been mended since
+    if any(library.error for library in found):  # its cause may have been fixed since
         found = index.probed(paths, again=True)
     return _sound(pack, wanted, found)
 

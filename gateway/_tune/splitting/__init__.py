@@ -1,1 +1,1 @@
-"""Finds the parts of a signature that the engine can run with TensorFlow's answers."""
+"""Finds the partitions of a signature that a backend can run with TensorFlow's answers."""

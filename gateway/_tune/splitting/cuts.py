@@ -27,10 +27,10 @@ from gateway._tune.splitting import grouping
 from gateway._tune.splitting.grouping import Edges
 
 LIMIT = 1e12
-"""A part takes floats up to this, whose squares and cubes still fit, unless it is shown larger."""
+"""A partition accepts floats up to this, whose cubes still fit, unless a request has larger."""
 _HEADROOM = 1000
 _SPARE_BYTES = 32 << 20
-"""Each fixed size holds the weights again, as the row engine does. This limits each of the two."""
+"""Each fixed size holds the weights again, as the row backend does. This limits each of the two."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Split:
     partitions: tuple[Cut, ...]
     kept: tuple[Kept, ...]
     fits_rows: bool = False
-    """This says that the row engine can run all the parts."""
+    """This says that the row backend can run all the partitions."""
     vocabularies: tuple[str, ...] = ()
 
 
@@ -67,7 +67,7 @@ def _stated(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> tuple[
         shape = []
         for axis in range(rank):
             sizes = tuple(value.shape[axis] if value.ndim == rank else 0 for value in values)
-            # TensorFlow often loses the width of a layer, which the engine does well to know.
+            # TensorFlow often loses the width of a layer, which the backend does well to know.
             is_open = declared is not None and axis < rank - 1 and declared[axis] < 0
             varies = is_open or len(set(sizes)) > 1
             shape.append(symbols.setdefault(sizes, -1 - len(symbols)) if varies else sizes[0])
@@ -98,7 +98,7 @@ def _cut(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]], usual: int) 
 
 
 class _Watched:
-    """Stands for one signature, with a copy of it that ends where its parts begin."""
+    """Stands for one signature, with a copy of it that ends where its partitions begin."""
 
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.flatten(key)

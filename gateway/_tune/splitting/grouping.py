@@ -1,4 +1,4 @@
-"""Gathers the nodes that the engine may run into as few parts as their order allows."""
+"""Gathers the nodes that the backend may run into as few partitions as their order allows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -15,14 +15,14 @@ _LIGHT = "there is too little work around it"
 
 @dataclass(frozen=True)
 class Edges:
-    """Names the tensors that enter and leave one part."""
+    """Names the tensors that enter and leave one partition."""
 
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
 
 
 def _levels(flat: Flat, free: Collection[str], members: Collection[str]) -> dict[str, int]:
-    """Numbers the first part that could hold each node. A way through TensorFlow leads to the next.
+    """Numbers the first partition for each node. A path through TensorFlow starts the next.
 
     A free node gets a level only if it depends on a member, whose level it then has.
     """
@@ -57,7 +57,7 @@ def _with_heavy_ops(flat: Flat, levels: Mapping[str, int]) -> set[str]:
 
 
 def _partitions(flat: Flat, verdicts: Verdicts) -> dict[str, int]:
-    """Maps each member to its part."""
+    """Maps each member to its partition."""
     members = flat.nodes.keys() - verdicts.reasons.keys() - verdicts.free
     while True:
         levels = _levels(flat, verdicts.free, members)
@@ -66,7 +66,7 @@ def _partitions(flat: Flat, verdicts: Verdicts) -> dict[str, int]:
         kept = {n for n in members & _with_heavy_ops(flat, levels) if levels[n] in chosen}
         if kept == members:
             return {name: level for name, level in levels.items() if name in members}
-        members = kept  # without the others, two parts may become one
+        members = kept  # without the others, two partitions may become one
 
 
 def _needs(flat: Flat, free: Collection[str], tensors: Iterable[Tensor]) -> list[Tensor]:
@@ -93,7 +93,7 @@ def _kept(flat: Flat, verdicts: Verdicts, partitions: Collection[str]) -> tuple[
 
 
 def split(flat: Flat, verdicts: Verdicts) -> tuple[list[Edges], tuple[Kept, ...]]:
-    """Returns the parts, and says why the rest stays on TensorFlow."""
+    """Returns the partitions, and says why the rest stays on TensorFlow."""
     partitions = _partitions(flat, verdicts)
     taken: dict[int, list[Tensor]] = defaultdict(list, {0: list(flat.fetches)})  # 0 is TensorFlow
     for name, node in flat.nodes.items():

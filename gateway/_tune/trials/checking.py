@@ -124,14 +124,14 @@ class Checker:
             raise DiffersError(request, f"it gives {ours} in place of {theirs}")
         # A probe's only value may chance to be near zero.
         floors = self._typical[request.signature] if is_probe else {}
-        gaps = {name: comparing.difference(got, want, floors, name) for name in want}
-        for name, gap in gaps.items():
-            if gap > self._tolerance and not (
-                is_probe and gap <= self._noise(request, name, want, floors)
+        distances = {name: comparing.difference(got, want, floors, name) for name in want}
+        for name, distance in distances.items():
+            if distance > self._tolerance and not (
+                is_probe and distance <= self._noise(request, name, want, floors)
             ):
-                amount = f" by {gap:.1e}" * math.isfinite(gap)
+                amount = f" by {distance:.1e}" * math.isfinite(distance)
                 raise DiffersError(request, f'output "{name}" differs{amount}')
-        return max(gaps.values(), default=0.0)
+        return max(distances.values(), default=0.0)
 
     def check_requests(self, trial: Trial) -> float:
         """Returns the largest difference, or raises. The trial's model must have just loaded."""

@@ -1,5 +1,5 @@
-// An engine computes one part of a graph in TensorFlow's place. Python's plan for the part is in
-// gateway/_load/plan.py.
+// A backend computes one partition of a graph in TensorFlow's place. Python's plan for the
+// partition is in gateway/_load/plan.py.
 #pragma once
 
 #include <span>
@@ -11,25 +11,25 @@
 
 namespace gateway {
 
-// Says which tensors an engine may be given for one input of a part.
+// Says which tensors a backend may be given for one input of a partition.
 struct PartitionInput {
   DType dtype;
-  // A negative number stands for any size but zero. Wherever it recurs among the inputs of a part,
-  // it stands for the same size.
+  // A negative number stands for any size but zero. Wherever it recurs among the inputs of a
+  // partition, it stands for the same size.
   Shape shape;
   float limit;  // of the magnitude of a float
 };
 
-// Describes one step of a part that is computed row by row.
+// Describes one step of a partition that is computed row by row.
 struct RowStep {
   std::string op;  // TensorFlow's name for it
-  // These number the part's inputs first, and then its steps. A row of one float is broadcast.
+  // These number the partition's inputs first, and then its steps. A row of one float is broadcast.
   std::vector<size_t> operands;
   Shape shape;           // of one row of its result, or of all of a constant
   std::string constant;  // the floats of a Const
 };
 
-// Describes a part, either as a graph for OpenVINO or as steps for the row engine.
+// Describes a partition, either as a graph for OpenVINO or as steps for the row backend.
 struct PartitionPlan {
   std::string backend;  // "openvino" or "rows"
   std::vector<PartitionInput> inputs;
@@ -38,12 +38,12 @@ struct PartitionPlan {
   // This serialized GraphDef has placeholders "input_0", ... and ends in nodes "output_0", ...
   std::string graph;
   std::vector<std::pair<std::string, std::string>> properties;  // OpenVINO's
-  std::vector<PartitionPlan> fixed;  // the same part for some shapes alone, at which it is quicker
+  std::vector<PartitionPlan> fixed;                             // faster copies, each for one shape
 
   std::vector<RowStep> steps;  // of which the last ones are the outputs
 };
 
-// Owns one compiled part. Any number of threads may run it at once.
+// Owns one compiled partition. Any number of threads may run it at once.
 class Backend {
  public:
   virtual ~Backend() = default;

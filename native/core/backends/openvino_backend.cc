@@ -63,7 +63,7 @@ Shape shape_of(const ov_tensor* tensor) {
   return {found.dims, found.dims + found.rank};
 }
 
-// The engine's tensor is overwritten by its next run, so an output is a copy.
+// The backend's tensor is overwritten by its next run, so an output is a copy.
 Tensor copy_of(const ov_tensor* tensor, DType dtype) {
   int type = 0;
   void* data = nullptr;

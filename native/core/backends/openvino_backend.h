@@ -1,4 +1,4 @@
-// Runs a part on OpenVINO, which reads TensorFlow's graphs itself.
+// Runs a partition on OpenVINO, which reads TensorFlow's graphs itself.
 #pragma once
 
 #include <memory>

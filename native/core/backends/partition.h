@@ -1,4 +1,4 @@
-// A part is a piece of a graph that an engine runs in TensorFlow's place.
+// A partition is a piece of a graph that a backend runs in TensorFlow's place.
 #pragma once
 
 #include <memory>
@@ -10,14 +10,14 @@
 
 namespace gateway {
 
-// Keeps from an engine what only TensorFlow can answer. Any number of threads may run it at once.
+// Keeps from a backend what only TensorFlow can answer. Any number of threads may run it at once.
 class Partition {
  public:
   explicit Partition(const PartitionPlan& plan);
 
-  // Returns the outputs, or nothing if TensorFlow must run the part after all. An engine treats
-  // NaN, infinity, empty tensors and wrong shapes in its own way, so this declines those in the
-  // inputs, whatever fails, and any output that is not finite.
+  // Returns the outputs, or nothing if TensorFlow must run the partition after all. A backend
+  // treats NaN, infinity, empty tensors and wrong shapes in its own way, so this declines those in
+  // the inputs, whatever fails, and any output that is not finite.
   std::optional<std::vector<Tensor>> run(std::span<const Tensor> inputs) const;
 
   const std::vector<DType>& outputs() const { return outputs_; }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr char kOp[] = "GatewayPart";
 
-// Lists the parts that graphs may name.
+// Lists the partitions that graphs may name.
 struct Offers {
   std::mutex mutex;
   std::map<int64_t, std::weak_ptr<const Partition>> partitions;
@@ -18,7 +18,7 @@ struct Offers {
 };
 Immortal<Offers> offers;
 
-// A kernel keeps its part alive, since an interrupted call can outlive its model.
+// A kernel keeps its partition alive, since an interrupted call can outlive its model.
 using Kernel = std::shared_ptr<const Partition>;
 
 // No exception may pass through TensorFlow's frames.

@@ -1,6 +1,6 @@
-// Makes a part an op of TensorFlow's, so that one session runs all of a call.
+// Makes a partition an op of TensorFlow's, so that one session runs all of a call.
 //
-// The op GatewayPart takes the part's inputs. Its first output says whether the engine has
+// The op GatewayPart takes the partition's inputs. Its first output says whether the backend has
 // answered, and the others are the answer. The graph around it runs TensorFlow's own nodes if not.
 #pragma once
 

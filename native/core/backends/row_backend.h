@@ -1,4 +1,4 @@
-// The row engine runs a small dense network one row at a time, on the calling thread. For a row or
+// The row backend runs a small dense network one row at a time, on the calling thread. For a row or
 // two, entering TensorFlow's kernels or OpenVINO costs more than the arithmetic does.
 #pragma once
 

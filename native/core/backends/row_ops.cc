@@ -143,7 +143,7 @@ RowOp row_op(const std::string& name) {
   for (const auto& [listed, op] : kOps) {
     if (listed == name) return op;
   }
-  throw Error(Code::kInternal, "The row engine has no op " + quote(name) + ".");
+  throw Error(Code::kInternal, "The row backend has no op " + quote(name) + ".");
 }
 
 }  // namespace gateway

@@ -1,4 +1,4 @@
-// A tail is a part that ends a signature. The core runs it after the session and not inside it,
+// A final partition ends a signature. The core runs it after the session and not inside it,
 // which saves TensorFlow's work around the op, and all of the session if nothing comes before.
 #pragma once
 
@@ -19,11 +19,12 @@ class FinalPartition {
   FinalPartition(const Session& session, const FinalPartitionPlan& plan,
                  const Partitions& partitions);
 
-  // Returns a tail that gives these of its outputs, or nothing if it would have to give one twice.
+  // Returns a final partition that gives these of its outputs, or nothing if it would have to give
+  // one twice.
   std::optional<FinalPartition> giving(std::span<const size_t> outputs) const;
 
   // Returns nothing if only the model's own nodes can answer. The whole call can then be made
-  // again, since Python plans a tail only for a signature that leaves no trace.
+  // again, since Python plans a final partition only for a signature that has no side effects.
   std::optional<std::vector<Tensor>> run(const Session& session, std::string_view options,
                                          const Feeds& feeds, Trace* trace) const;
 

@@ -61,13 +61,14 @@ struct Action {
   std::string options;     // serialized RunOptions
 };
 
-// Describes a part that ends a signature, which the core runs itself once the session has returned.
+// Describes a partition that ends a signature, which the core runs itself once the session has
+// returned.
 struct FinalPartitionPlan {
-  size_t partition = 0;              // its place among the model's parts
-  std::vector<std::string> fed;      // which the part takes straight from the caller
+  size_t partition = 0;              // its place among the model's partitions
+  std::vector<std::string> fed;      // which the partition takes straight from the caller
   std::vector<std::string> fetches;  // without which the session is not run
-  // These find the part's inputs and the signature's outputs, in a list of the fed tensors, the
-  // fetched ones and the part's outputs.
+  // These find the partition's inputs and the signature's outputs, in a list of the fed tensors,
+  // the fetched ones and the partition's outputs.
   std::vector<size_t> inputs;
   std::vector<size_t> outputs;
   bool may_refuse = false;  // whether the fetches may fail where the model's own nodes do not

@@ -1,4 +1,4 @@
-// Calls look up holds and routes by number, in tables that are read without a lock.
+// Calls look up references and routes by number, in tables that are read without a lock.
 #pragma once
 
 #include <array>

@@ -26,17 +26,17 @@ class Striped {
 // Keeps a sum that any thread may change without a lock.
 class Counter {
  public:
-  void add(int64_t amount) { partitions_.mine().fetch_add(amount, std::memory_order_relaxed); }
+  void add(int64_t amount) { stripes_.mine().fetch_add(amount, std::memory_order_relaxed); }
 
   // The total is exact when nothing changes it meanwhile.
   int64_t total() const {
     int64_t sum = 0;
-    for (const auto& part : partitions_.all()) sum += part.load(std::memory_order_relaxed);
+    for (const auto& part : stripes_.all()) sum += part.load(std::memory_order_relaxed);
     return sum;
   }
 
  private:
-  Striped<std::atomic<int64_t>> partitions_;
+  Striped<std::atomic<int64_t>> stripes_;
 };
 
 }  // namespace gateway

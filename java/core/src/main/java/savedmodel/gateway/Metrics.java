@@ -68,7 +68,7 @@ public final class Metrics {
     return words[REFUSALS];
   }
 
-  /** {@return the time that the calls which ran had waited for their turn, together} */
+  /** {@return the time that the calls which ran had waited for a slot, together} */
   public Duration queueTime() {
     return Duration.ofNanos(words[QUEUE_TIME]);
   }

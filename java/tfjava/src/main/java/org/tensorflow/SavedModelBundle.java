@@ -19,7 +19,7 @@ import savedmodel.gateway.tfjava.Classpath;
  * Loads a SavedModel, with the installed op libraries that it needs, and calls its signatures. Any
  * number of threads may call it at once.
  *
- * <p>A bundle and its {@link Session} are one hold on the model, and closing either closes it.
+ * <p>A bundle and its {@link Session} are one reference to the model, and closing either closes it.
  */
 public class SavedModelBundle implements AutoCloseable {
   /** A load looks for the meta graph with this tag, unless it is given others. */
@@ -40,7 +40,7 @@ public class SavedModelBundle implements AutoCloseable {
    * Loads the meta graph that is tagged "serve".
    *
    * @param exportDir the folder that has {@code saved_model.pb}, as a path or after "file://"
-   * @return a hold on the model, which the caller closes
+   * @return a reference to the model, which the caller closes
    */
   public static SavedModelBundle load(String exportDir) {
     return loader(exportDir).load();
@@ -51,7 +51,7 @@ public class SavedModelBundle implements AutoCloseable {
    *
    * @param exportDir the folder that has {@code saved_model.pb}, as a path or after "file://"
    * @param tags all of its tags, or none for the only meta graph, or else "serve"
-   * @return a hold on the model, which the caller closes
+   * @return a reference to the model, which the caller closes
    */
   public static SavedModelBundle load(String exportDir, String... tags) {
     return loader(exportDir).withTags(tags).load();
@@ -126,7 +126,8 @@ public class SavedModelBundle implements AutoCloseable {
   }
 
   /**
-   * Waits for the calls in flight, and closes the hold on the model. Closing again does nothing.
+   * Waits for the calls in flight, and closes the reference to the model. Closing again does
+   * nothing.
    */
   @Override
   public void close() {
@@ -201,7 +202,7 @@ public class SavedModelBundle implements AutoCloseable {
     /**
      * Loads the model with the options set so far. A loader may be used again.
      *
-     * @return a hold on the model, which the caller closes
+     * @return a reference to the model, which the caller closes
      */
     public synchronized SavedModelBundle load() {
       // The core's loader has one reader of the meta graph, so loads take turns.

@@ -103,7 +103,10 @@ public final class Session implements AutoCloseable {
     }
   }
 
-  /** Waits for the runs in flight, and closes the hold on the model. Closing again does nothing. */
+  /**
+   * Waits for the runs in flight, and closes the reference to the model. Closing again does
+   * nothing.
+   */
   @Override
   public void close() {
     closed = true;

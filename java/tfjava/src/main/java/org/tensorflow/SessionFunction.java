@@ -6,7 +6,7 @@ import java.util.Map;
 /**
  * Calls one signature in a session. Any number of threads may call it at once.
  *
- * <p>It is not a hold on the model, so it works only while the session is open.
+ * <p>It is not a reference to the model, so it works only while the session is open.
  */
 public class SessionFunction implements TensorFunction {
   private final Signature signature;
@@ -40,7 +40,7 @@ public class SessionFunction implements TensorFunction {
     return signature;
   }
 
-  /** {@return the session that runs the calls} Closing it closes the hold on the model. */
+  /** {@return the session that runs the calls} Closing it closes the reference to the model. */
   public Session session() {
     return session;
   }

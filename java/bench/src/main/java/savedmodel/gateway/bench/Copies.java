@@ -36,13 +36,13 @@ public class Copies {
 
   private SavedModelBundle model;
 
-  /** Takes a hold on the model, outside the timed part. */
+  /** Takes a reference to the model, outside the timed part. */
   @Setup
   public void load() {
     model = SavedModelBundle.load(workload);
   }
 
-  /** Closes the hold on the model. */
+  /** Closes the reference to the model. */
   @TearDown
   public void close() {
     model.close();

@@ -13,8 +13,8 @@ import savedmodel.gateway.SavedModelBundle;
  * each signature. The registry reads the model's own counters when it publishes, so a call costs no
  * more than it did. A signature that a new version adds gets its meters at the swap.
  *
- * <p>It takes no hold on the model: the caller still closes it, and the counters then keep their
- * last readings. Any thread may read the meters.
+ * <p>It takes no reference to the model: the caller still closes it, and the counters then keep
+ * their last readings. Any thread may read the meters.
  *
  * <p>Models that are bound under one name count together, so one may replace another. If the
  * earlier is still open, a warning says so.

@@ -17,9 +17,10 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle;
 
 /**
- * Keeps one hold on each model that this process's tasks run, so that a model is loaded only once.
+ * Keeps one reference to each model that this process's tasks run, so that a model is loaded only
+ * once.
  *
- * <p>Any thread may call it. Only this class closes a hold, and never while a task uses it.
+ * <p>Any thread may call it. Only this class closes a reference, and never while a task uses it.
  */
 final class LoadedModels {
   /** A model that no task has used for this long is closed when a task next asks for another. */
@@ -33,7 +34,7 @@ final class LoadedModels {
   private record Key(String file, List<String> tags, int joinedRows) {}
 
   /**
-   * Loads one model at its first use, and keeps the hold on it.
+   * Loads one model at its first use, and keeps the reference to it.
    *
    * <p>Its own lock guards the load, so that a slow one delays no other model's tasks. The lock of
    * {@link LoadedModels} guards {@code users} and {@code lastUsedAt}.
@@ -80,8 +81,8 @@ final class LoadedModels {
   }
 
   /**
-   * Asks a model about itself on the driver. The driver keeps its hold only in local mode, where it
-   * runs the tasks too.
+   * Asks a model about itself on the driver. The driver keeps its reference only in local mode,
+   * where it runs the tasks too.
    */
   static <T> T ask(
       SparkContext context, Path file, List<String> tags, Function<SavedModelBundle, T> question) {

@@ -112,7 +112,7 @@ public final class Wire {
     return new String(bytes(), UTF_8);
   }
 
-  /** Reads a decimal number. The id of a hold may use all 64 bits. */
+  /** Reads a decimal number. The id of a reference may use all 64 bits. */
   public long number() {
     return bytes()[0] == '-' ? Long.parseLong(text()) : Long.parseUnsignedLong(text());
   }

@@ -1,6 +1,6 @@
 /**
- * Binds the native core, and keeps the holds that Java has on its models. It is not exported, and
- * may change in any release.
+ * Binds the native core, and keeps the references that Java has to its models. It is not exported,
+ * and may change in any release.
  */
 @NullMarked
 package savedmodel.gateway.internal.jni;

@@ -148,7 +148,7 @@ public final class Store {
   private void repair(Unpacked unpacked, Care care) throws IOException {
     // Others must not be able to open this file, or they could hold up every writer.
     try (FileChannel turn =
-        FileChannel.open(root.resolve(".turn"), Set.of(CREATE, WRITE), Folders.mode("rw-------"))) {
+        FileChannel.open(root.resolve(".lock"), Set.of(CREATE, WRITE), Folders.mode("rw-------"))) {
       turn.lock();
       List<Entry> doubtful = unpacked.doubtful(care, true);
       if (doubtful.isEmpty()) {

@@ -21,7 +21,7 @@ import savedmodel.gateway.internal.files.Folders;
 import savedmodel.gateway.internal.runtime.Layer.Entry;
 
 /**
- * Stands for one layer's folder in the cache, and checks and mends it.
+ * Stands for one layer's folder in the cache, and checks and repairs it.
  *
  * <p>Reading 660 MB at each start would take too long. So every file is given the time of a mark
  * that is written last, and one that still has that time and its size is intact. Nor is it forced
