@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load soak rollouts differential test-matrix test-deploy test-portable test-spark clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load soak rollouts differential test-matrix test-deploy test-portable test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -42,6 +42,14 @@ demo: .venv/.built build/tokenizer
 	.venv/bin/python examples/tokenizer/main.py build/tokenizer
 
 test: lint junit pytest
+
+# These tests start no JVM, build nothing and wait for nothing.
+QUICK := api/test_python_api api/test_shared_lists loading/test_archives loading/test_effects \
+	loading/test_machine project/test_layout released/test_released_commands serving/test_axes \
+	serving/test_work tuning/test_comparing watch/test_watch_policy
+
+quick: lint
+	.venv/bin/pytest --quiet --numprocesses=2 --dist=loadgroup --durations=3 $(QUICK:%=tests/%.py)
 
 lint: install
 	.venv/bin/ruff check

@@ -45,7 +45,8 @@ def _speeds(cases: dict[str, Rounds], key: str) -> str:
         speeds = (ratio(rounds, p, "tuned", key) if samples(rounds, p) else "" for p in _PEERS)
         return [name, _median(rounds, "tuned", key), *speeds]
 
-    return _table(["model, batch", "tuned, µs", *_PEERS.values()], map(row, cases, cases.values()))
+    head = ["Model, rows", "µs per call", *(f"Over {peer}" for peer in _PEERS.values())]
+    return _table(head, map(row, cases, cases.values()))
 
 
 def _calls(calls: Any) -> dict[str, str]:
@@ -59,15 +60,15 @@ def _calls(calls: Any) -> dict[str, str]:
     return {
         "calls": _speeds(alone, "median"),
         "two-callers": _speeds(two, "mean"),
-        "python": _table(["model, batch", "µs", "speed against TensorFlow's Python"], python),
+        "python": _table(["Model, rows", "µs per call", "Speed-up over TensorFlow's Python"], python),
     }
 
 
 def _busy(models: Any) -> dict[str, str]:
     names = {
-        "plain": "untuned",
-        "batched": "batched",
-        "tuned": "tuned and batched",
+        "plain": "Untuned",
+        "batched": "Batched",
+        "tuned": "Tuned and batched",
         "onnx": "ONNX Runtime",
     }
 
@@ -81,12 +82,12 @@ def _busy(models: Any) -> dict[str, str]:
         for model, each in models.items()
         if "crowd" in each
     )
-    return {"busy": _table(["model", *names.values()], rows)}
+    return {"busy": _table(["Model", *names.values()], rows)}
 
 
 def _medians(models: Any, names: dict[str, str], keys: Sequence[str]) -> str:
     return _table(
-        ["model", *names.values()],
+        ["Model", *names.values()],
         (
             [
                 TITLES.get(model, model),
@@ -111,8 +112,8 @@ def _deploy(found: Any) -> dict[str, str]:
             yield ratio(rounds, *sides, "seconds")
         yield Ratio.of(*zip(*found["calls"][model], strict=True))
 
-    head = ["model", "cache warm, s", "ratio", "cache empty, s", "ratio", "a call"]
-    sizes = [["MB", found["megabytes"]["jar"], found["megabytes"]["tfjava"]]]
+    head = ["Model", "Warm cache, s", "Ratio", "Empty cache, s", "Ratio", "Call time"]
+    sizes = [["Size in MB", found["megabytes"]["jar"], found["megabytes"]["tfjava"]]]
     return {
         "deploy": _table(head, (list(row(*each)) for each in found["first"].items())),
         "jar-size": _table(["", "gateway-runtime", "TensorFlow Java's jars"], sizes),
@@ -151,7 +152,7 @@ def _spark(models: Any) -> dict[str, str]:
             " / ".join(_cell(max(samples(rounds, side, "megabytes"))) for side in sides),
         ]
 
-    head = ["model", "rows a second", "speed against the UDF", "MB, ours / the UDF's"]
+    head = ["Model", "Rows per second", "Speed-up over the UDF", "MB, gateway / UDF"]
     return {"spark": _table(head, map(row, models))}
 
 
@@ -161,7 +162,7 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
         if (name := section.__name__.removeprefix("_")) in results:
             found |= section(results[name])
     stated = list(targets.of(results))
-    met = _targets(each for each in stated if each.is_met and not each.is_in_a_table)
+    met = _targets(each for each in stated if each.is_met)
     missed = _targets(each for each in stated if not each.is_met)
     return found | {"met": met, "missed": missed}
 

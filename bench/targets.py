@@ -17,8 +17,6 @@ class Target:
     bound: float
     at_most: bool = False
     unit: str = "x"
-    is_in_a_table: bool = False
-    """This says that another table has its figure already."""
 
     @property
     def is_met(self) -> bool:
@@ -58,8 +56,7 @@ def _calls(calls: Any) -> Iterator[Target]:
             for batch in BATCHES[model] if is_for_all else (1,):
                 what = f"{TITLES[model]}, batch {batch}, {_NAMES[ours]}: against {_NAMES[theirs]}"
                 measured = ratio(case(calls, model, batch), theirs, ours)
-                is_shown = ours == "tuned" and theirs != "tfjava defaults"
-                yield Target(what, measured, bound, is_in_a_table=is_shown)
+                yield Target(what, measured, bound)
     small, dense = case(calls, "half_plus_two"), case(calls, "dense")
     pairs = zip(samples(small, "untuned"), samples(small, "floor caller"), strict=True)
     extra = Ratio.among([ours - floor for ours, floor in pairs])
@@ -129,7 +126,7 @@ def _deploy(found: Any) -> Iterator[Target]:
         for state, word, bound in ("warm", "warm", 1), ("cold", "empty", 2):
             what = f"{TITLES[model]}, from the jar, cache {word}: time against TensorFlow Java"
             measured = ratio(rounds, f"jar-{state}", f"tfjava-{state}", "seconds")
-            yield Target(what, measured, bound, True, is_in_a_table=True)
+            yield Target(what, measured, bound, True)
 
 
 def _load(models: Any) -> Iterator[Target]:

@@ -14,7 +14,7 @@ from support.processes import jdks, run
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' examples are run by the tests of their subjects.
 RUN_HERE = ["../README.md", "api.md", "command-line.md", "hosts.md", "serving.md"]
-RUN_HERE += ["profiling.md", "rollouts.md"]
+RUN_HERE += ["profiling.md", "rollouts.md", "rows.md"]
 IN_THE_WHEEL = ["pyproject.toml", "gateway", "native", "java/core/src/main", "java/launcher"]
 AROUND = """
 import java.util.*;
@@ -83,6 +83,11 @@ def test_the_readmes_first_commands(shell):
 @pytest.mark.parametrize("code", examples("python"))
 def test_python(shell, code):
     assert shell("python - 2>&1", code) == pages.promised(code)
+
+
+def test_the_comparison_with_python(shell):
+    code = pages.example("same-answer.md", "python")
+    assert shell("python -", code) == pages.promised(code)  # importing TensorFlow writes to stderr
 
 
 @pytest.mark.parametrize("code", examples("java"))

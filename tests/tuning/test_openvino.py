@@ -90,7 +90,7 @@ def sizes_of(tuned):
 def test_a_part_is_also_compiled_for_its_smallest_sizes(sized):
     tuned = settings.read(sized, "").signatures["serving_default"]
     assert sizes_of(tuned) == [(1, 3, 5, 7)]
-    assert "part 1, quickest at size 1 or 3" in processes.gateway("inspect", sized).stdout
+    assert "partition 1, quickest at size 1 or 3" in processes.gateway("inspect", sized).stdout
     with tuning.load(sized) as loaded, gateway.load(model("tuning/sampling")) as untuned:
         for rows in [*range(1, 11)] * 2:
             x = np.random.default_rng(rows).random((rows, 8))

@@ -1,1 +1,1 @@
-"""Reads op packs, which are jars of op libraries. docs/op-packs.md describes the format."""
+"""Reads op packs, which are jars of op libraries. docs/formats.md describes the format."""

@@ -1,1 +1,1 @@
-"""Packs this installation into a jar that needs no Python. docs/deploy.md describes the format."""
+"""Packs this installation into a jar that needs no Python. docs/formats.md has the format."""

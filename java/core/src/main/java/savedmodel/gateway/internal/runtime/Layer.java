@@ -16,7 +16,7 @@ import savedmodel.gateway.StatusCode;
 
 /**
  * Stands for one set of files in a runtime jar, which is the base or the engine, and holds its list
- * of contents. {@code gateway/_pack/runtime/layer.py} writes it, and docs/deploy.md describes it.
+ * of contents. {@code gateway/_pack/runtime/layer.py} writes it, and docs/formats.md describes it.
  */
 public final class Layer {
   static final String ROOT = "META-INF/savedmodel-gateway/runtime/";
