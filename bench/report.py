@@ -60,7 +60,9 @@ def _calls(calls: Any) -> dict[str, str]:
     return {
         "calls": _speeds(alone, "median"),
         "two-callers": _speeds(two, "mean"),
-        "python": _table(["Model, rows", "µs per call", "Speed-up over TensorFlow's Python"], python),
+        "python": _table(
+            ["Model, rows", "µs per call", "Speed-up over TensorFlow's Python"], python
+        ),
     }
 
 

@@ -213,6 +213,7 @@ def test_a_runtime_of_another_version_is_one_error_unless_the_right_one_is_there
     assert unpack(old, cache) == (
         f"FAILED_PRECONDITION: The runtime in {old} is 0.0.1, but the gateway-core jar is "
         f"{version()}. Use the same version of both: import gateway-bom, or pack the runtime again."
+        " `gateway runtime upgrade` does that for a jar that you have packed."
     )
     assert not cache.exists()
     assert files_in(unpack([old, jar], cache)) == FILES

@@ -122,8 +122,8 @@ def stored_runtime(tmp_path):
 def test_an_older_runtime_jar_names_the_command_that_upgrades_it(stored_runtime):
     arguments = STORED / "models/add-forty", "x", "1"
     done = processes.java("CallOnce", *arguments, classpath=[stored_runtime], check=False)
-    assert "(interface 6), but the gateway-core jar is" in done.stderr
-    assert "`gateway runtime upgrade`" in done.stderr
+    assert "(interface 6), but the gateway-core jar is" in done.stdout
+    assert "`gateway runtime upgrade`" in done.stdout
 
 
 def test_an_upgrade_keeps_its_op_packs(stored_runtime, tmp_path):

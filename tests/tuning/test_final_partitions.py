@@ -132,7 +132,7 @@ def test_a_configs_timeout_does_not_cost_a_signature_its_tail(slow, monkeypatch)
         assert (tuning.answered(loaded, loaded, x=np.ones((1, 256))), len(planned)) == (1, 1)
 
 
-@pytest.mark.parametrize("way", ["engine"], indirect=True)
+@pytest.mark.parametrize("backend", ["engine"], indirect=True)
 def test_openvino_is_given_gelu_in_the_form_that_it_fuses(ranker, monkeypatch):
     planned = results_of(monkeypatch, graphs, "plan_for")
     tuning.load(ranker).close()

@@ -122,7 +122,7 @@ def test_a_fixed_size_is_used_only_if_it_agrees_with_the_open_one(
     assert three == again == pytest.approx(two * (factor if is_used else 1), rel=2e-6)
 
 
-def test_the_way_is_chosen_by_size(tmp_path):
+def test_the_backend_is_chosen_by_size(tmp_path):
     calls, _ = tuning.recorded("tuning/ranker")
     requests = [tuning.request({"text": ["a"] * count}) for count in (1, 16, 64)]
     folder = tuning.force("tuning/ranker", tmp_path, requests, ["tensorflow", "engine", "frozen"])
@@ -135,7 +135,7 @@ def test_the_way_is_chosen_by_size(tmp_path):
     assert "  on OpenVINO and TensorFlow, from 5 below 33 input elements\n" in shown
 
 
-@pytest.mark.parametrize("way", ["engine", "frozen"])
+@pytest.mark.parametrize("backend", ["engine", "frozen"])
 def test_graph_names_still_work_and_a_write_by_name_is_seen(tmp_path, backend):
     calls, outcomes = tuning.recorded("tuning/first_format")
     requests = [tuning.request(calls["False"])]
@@ -152,7 +152,7 @@ def test_graph_names_still_work_and_a_write_by_name_is_seen(tmp_path, backend):
         assert np.allclose(loaded(x=-given["x"], flip=False)["y"], want, atol=1e-5)
 
 
-@pytest.mark.parametrize("way", ["engine", "frozen"])
+@pytest.mark.parametrize("backend", ["engine", "frozen"])
 def test_state_that_a_signature_writes_stays_and_the_checks_leave_no_trace(tmp_path, backend):
     x = [[0, 1, 4], [2, 2, 3]]
     requests = [tuning.request({"x": x})]

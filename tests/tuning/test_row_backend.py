@@ -25,7 +25,9 @@ def test_every_op_is_tested_and_a_part_that_mixes_rows_is_refused(folder):
     assert all(each.partitions for each in signatures.values())
     by_rows = {key for key, each in signatures.items() if each.backend_at(1) == "rows"}
     assert by_rows == {"all", "hidden", "score"}
-    assert "  The row backend runs partition 1: MatMul" in processes.gateway("inspect", folder).stdout
+    assert (
+        "  The row backend runs partition 1: MatMul" in processes.gateway("inspect", folder).stdout
+    )
 
 
 def test_every_answer_is_pythons(folder):

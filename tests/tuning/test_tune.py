@@ -174,7 +174,7 @@ def test_once_the_engine_is_far_ahead_nothing_else_is_tried():
     assert (choice.engine_threads, choice.steps("f")) == (0, (Step(0, "engine"),))
 
 
-def test_each_size_gets_its_quickest_way():
+def test_each_size_gets_its_quickest_backend():
     tried, choice = searched({"OpenVINO": (0.9, 1.5), "frozen": (1.2, 0.9)})
     assert tried[2:] == ["frozen"]
     assert choice.steps("f") == (Step(0, "frozen"), Step(11, "engine"))

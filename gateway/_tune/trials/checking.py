@@ -139,7 +139,7 @@ class Checker:
             self._compare(r, trial.ask("answer", r.call), want, is_probe=False)
             for r, want in self._requests
         )
-        if not all(answered for answered, _ in trial.ask("part_counts")):
+        if not all(answered for answered, _ in trial.ask("partition_counts")):
             raise GatewayError("a partition left every request to TensorFlow, so none checked it")
         return largest
 
