@@ -89,8 +89,9 @@ def test_ctrl_c_interrupts_a_long_call_and_closing_ends_its_work(jvm):
     process.send_signal(signal.SIGINT)
     output, errors = exits.finish(process)
     assert (output, process.returncode) == ("interrupted, and then 5\n", 0)
-    # TensorFlow warns as closing cancels the rest of the call, from 2.22 with sources and a banner.
-    own = "CANCELLED", "[[", "Source Location Trace", "tensorflow/core/", "absl::InitializeLog"
+    # TensorFlow warns as Ctrl-C or closing stops the loop, from 2.22 with sources and a banner.
+    own = "CANCELLED", "assertion failed", "cancelled dequeue"
+    own += "[[", "Source Location Trace", "tensorflow/core/", "absl::InitializeLog"
     assert [x for x in errors.splitlines() if x and not any(word in x for word in own)] == []
 
 

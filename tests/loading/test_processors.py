@@ -61,7 +61,7 @@ def test_odd_characters_in_a_mount_neither_hide_the_quota_nor_fail(tmp_path, mon
 def test_tensorflows_pools_and_openvinos_follow_the_quota(tmp_path):
     code = """
         import os, pathlib, sys, gateway
-        from gateway._load.tuned import engine
+        from gateway._backends.openvino import library
         from gateway._tf import processors
 
         processors._OWN = pathlib.Path(sys.argv[2])
@@ -70,7 +70,7 @@ def test_tensorflows_pools_and_openvinos_follow_the_quota(tmp_path):
         before = len(os.listdir("/proc/self/task"))
         model = load(sys.argv[1])
         print(len(os.listdir("/proc/self/task")) - before)
-        print(engine.properties(0)["INFERENCE_NUM_THREADS"])
+        print(library.properties(0)["INFERENCE_NUM_THREADS"])
     """
     pose(tmp_path, SECOND, {"pod/cpu.max": "500000 100000"})
     started, openvinos = map(

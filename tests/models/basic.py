@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.protobuf import saved_model_pb2
@@ -246,3 +247,16 @@ def export_archives(path):
     for kind in ("zip", "gztar", "tar"):
         shutil.make_archive(str(path / "wrapped"), kind, path, "modèle é 模型")
     shutil.make_archive(str(path / "bare"), "zip", path / "modèle é 模型")
+
+
+def export_seeded_loop(path):
+    """Draws the next seeded number. `draws.npy` has the first eight that Python draws."""
+
+    def draw(x):
+        count = tf.while_loop(lambda i: i < x, lambda i: (i + 1,), (0,))[0]
+        return {"y": count + tf.random.uniform([], 0, 999, tf.int32, seed=7)}
+
+    save(path, function(draw, Spec([], tf.int32, "a-b")))
+    loaded = tf.saved_model.load(str(path))
+    draws = [loaded.signatures["serving_default"](tf.constant(0))["y"] for _ in range(8)]
+    np.save(path / "draws.npy", draws)

@@ -1,5 +1,8 @@
 """Which thread a call runs on. The core's own tests cover how timing chooses."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 import pytest
 
 import gateway
@@ -116,3 +119,17 @@ def test_a_callers_floating_point_modes_neither_change_an_answer_nor_are_changed
         print(*answers, (small + 1)[0] > 1, (subnormal * 1)[0] > 0)
     """
     assert python(code, model("basic/rounding")).stdout == "True True True\n"
+
+
+@pytest.mark.parametrize("run_on", ["auto", "caller"])
+def test_a_seeded_op_beside_a_loop_has_one_sequence_for_every_kind_of_call(run_on):
+    folder = model("basic/seeded_loop")
+    with gateway.load(folder, run_on=run_on) as loaded, ThreadPoolExecutor(1) as other:
+        timed = loaded.signatures["serving_default"].with_timeout(60)
+        calls = [
+            lambda: loaded(a_b=0),
+            lambda: loaded(**{"a-b": 0}),
+            lambda: timed(a_b=0),
+            lambda: other.submit(loaded, a_b=0).result(),
+        ]
+        assert [call()["y"] for call in 2 * calls] == np.load(folder / "draws.npy").tolist()

@@ -1,7 +1,6 @@
-"""Tunes a test model to run in a given way, whether or not that is the quickest."""
+"""Tunes a test model to run on a given backend, whether or not that is the quickest."""
 
 import contextlib
-import dataclasses
 import functools
 import io
 import json
@@ -9,6 +8,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import gateway
 from gateway._load import loader
@@ -64,15 +64,15 @@ def surveyed(name, requests):
 
 
 def write(taken, folder, backends):
-    """`ways` has one for each timed request, or one for all."""
+    """`backends` has one for each timed request, or one for all."""
     listed = [backends] * len(taken.timed) if isinstance(backends, str) else backends
     plans = dict(zip(taken.timed, map(Candidate, listed), strict=True))
     chosen = taken.settings(Choice(plans), twins=True)
     stored = taken.checker.answers(taken.to_store(chosen))
-    checked = dataclasses.replace(chosen.checked, calls=len(stored))
+    checked = replace(chosen.checked, calls=len(stored))
     output.copy(Path(taken.plan.directory), folder, link=False)
     answered = [(each.call, answer) for each, answer in stored]
-    output.add_tuning(folder, dataclasses.replace(chosen, checked=checked), answered)
+    output.add_tuning(folder, replace(chosen, checked=checked), answered)
     return folder
 
 

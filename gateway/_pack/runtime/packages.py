@@ -28,7 +28,9 @@ FACTS = [
 
 _LIBRARIES = ("jpype1", "protobuf", "google-crc32c", "msgspec", "pyelftools")
 _OWN_SOURCE = re.compile(
-    r"_(_init__|errors|log|public)\.py|_(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/"
+    r"(?!_backends/openvino/(bounds|sizes|support)\.py)"  # only tuning uses these, and numpy
+    r"_((_init__|errors|log|public)\.py"
+    r"|(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/)"
 )
 _NOT_NEEDED = re.compile(r"\.\./|.*\.dist-info/|.*(\.pyc|\.pyi|\.c|/py\.typed)$")
 # The engine opens these by name. Its other plugins and front ends are for devices and formats.

@@ -25,7 +25,7 @@ Model::Model(const Plan& plan)
     signatures_.push_back(&route(add(std::move(resolved))));
     meters_[signatures_.size() - 1] = kept_meters_.emplace_back(std::make_shared<Meter>()).get();
     const Route& added = *signatures_.back();
-    if (uses_hook(added, {})) hook_.arm(added, added.fetches);
+    if (uses_hook(added)) hook_.arm(added, added.fetches);
   }
 }
 
@@ -205,40 +205,38 @@ std::vector<int64_t> Model::integers(RouteId id, const Feeds& feeds,
   return values;
 }
 
-// Every run of a loop has the hook, so that warm-up prepares the same executor that calls use. Only
-// a call that nobody can cancel, and that was given its own thread, goes without.
-bool Model::uses_hook(const Route& route, const RunTerms& terms) const {
-  return route.loops && allows_new_nodes_ &&
-         (route.run_on != RunOn::kCaller || terms.stop.stop_possible());
-}
+// Every run of a loop has the hook, so that all its calls use one executor. Warm-up prepares that
+// executor, and seeded random ops keep their state in it.
+bool Model::uses_hook(const Route& route) const { return route.loops && allows_new_nodes_; }
 
 std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
                                   const RunTerms& terms, bool on_caller) const {
-  const auto options = [&] {
-    return on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
+  const auto options = [&](Clock::time_point deadline) {
+    return on_caller ? caller_thread_options_ : with_deadline(terms.options, deadline);
   };
   const Route& route = entry.route;
-  if (shortcut && shortcut->final_partition && !uses_hook(route, terms)) {
-    auto outputs = shortcut->final_partition->run(session_, options(), feeds, terms.trace);
+  if (shortcut && shortcut->final_partition && !uses_hook(route)) {
+    auto outputs =
+        shortcut->final_partition->run(session_, options(terms.deadline), feeds, terms.trace);
     if (outputs) return std::move(*outputs);
     if (terms.stop.stop_requested()) throw Error(Code::kCancelled, "The call was given up.");
     shortcut = nullptr;
   }
   const auto& fetches = shortcut ? shortcut->fetches : route.fetches;
-  if (uses_hook(route, terms)) {
+  if (uses_hook(route)) {
     // The deadline triggers the hook too. TensorFlow's own timeout would log a warning each time.
     const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
-    return hook_.run(with_deadline(terms.options, later), feeds, route, fetches, terms.stop,
-                     terms.trace);
+    return hook_.run(options(later), feeds, route, fetches, terms.stop, terms.trace);
   }
-  return session_.run(options(), feeds, fetches, route.targets, terms.trace);
+  return session_.run(options(terms.deadline), feeds, fetches, route.targets, terms.trace);
 }
 
 std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
                                       bool prefers_pool) const {
   // TensorFlow can stop a loop or a wait at a deadline only on its pool.
   const bool needs_pool = (terms.deadline != kNever && !entry.route.is_pure) ||
-                          !terms.options.empty() || uses_hook(entry.route, terms);
+                          !terms.options.empty() ||
+                          (uses_hook(entry.route) && terms.stop.stop_possible());
   const RunOn thread = needs_pool ? RunOn::kPool : entry.route.run_on;
   const Shortcut* shortcut = shortcuts_.take(entry.shortcuts, feeds.elements);
   // After a call the pool's threads spin, on the processors that a backend needs.

@@ -117,7 +117,7 @@ class Model {
   Route graph_route(const Selector& selector) const;
   Selection resolve(const Selector& selector);
   void admit(Entry& entry) const;
-  bool uses_hook(const Route& route, const RunTerms& terms) const;
+  bool uses_hook(const Route& route) const;
   std::vector<Tensor> run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
                              const RunTerms& terms, bool on_caller) const;
   std::vector<Tensor> run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,

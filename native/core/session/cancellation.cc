@@ -106,9 +106,12 @@ void CancellationHook::empty(const Tensor& queue) const {
 }
 
 TF_Operation* CancellationHook::arm(const Route& route, const std::vector<TF_Output>& fetches) {
+  decltype(endings_)::key_type followed;
+  for (const TF_Output& fetch : fetches) followed.emplace(fetch.oper, fetch.index);
+  for (TF_Operation* target : route.targets) followed.emplace(target, -1);
   const std::lock_guard lock(mutex_);
   if (send_ == nullptr) add_common_nodes();
-  TF_Operation*& ending = endings_[&fetches];
+  TF_Operation*& ending = endings_[std::move(followed)];
   if (ending == nullptr) ending = add_ending(route, fetches);
   return ending;
 }

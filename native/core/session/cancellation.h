@@ -5,6 +5,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
 #include <stop_token>
 #include <string_view>
@@ -23,8 +24,8 @@ class CancellationHook {
   // Adds the nodes for a route with these fetches, unless they are there. Returns the last one.
   TF_Operation* arm(const Route& route, const std::vector<TF_Output>& fetches);
 
-  // Runs as `Session::run` does, on the pool, and fails soon after a stop is requested. The fetches
-  // stand for the route's own, and must stay where they are.
+  // Runs as `Session::run` does, and on the pool fails soon after a stop is requested. The fetches
+  // stand for the route's own.
   std::vector<Tensor> run(std::string_view options, const Feeds& feeds, const Route& route,
                           const std::vector<TF_Output>& fetches, const std::stop_token& stop,
                           Trace* trace);
@@ -46,8 +47,10 @@ class CancellationHook {
   TF_Output size_{};
   TF_Operation* check_ = nullptr;
   TF_Operation* send_ = nullptr;
-  std::map<const void*, TF_Operation*> endings_;  // by the fetches that they follow
-  std::vector<Tensor> idle_;                      // the names of empty queues
+  // Keyed by the fetches and targets that they follow. Routes that differ only in their names or
+  // their order share an ending, and so an executor.
+  std::map<std::set<std::pair<TF_Operation*, int>>, TF_Operation*> endings_;
+  std::vector<Tensor> idle_;  // the names of empty queues
 };
 
 }  // namespace gateway

@@ -26,44 +26,39 @@ void* take_spare(size_t bytes) {
   return nullptr;
 }
 
-void* allocate_large(size_t bytes) {
+Buffer allocate_large(size_t bytes) {
   void* data = take_spare(bytes);
-  if (data != nullptr) return data;
+  if (data != nullptr) return {data, data};
   if (posix_memalign(&data, kHugePage, bytes) != 0) throw std::bad_alloc();
   madvise(data, bytes, MADV_HUGEPAGE);  // page faults are most of the cost of copying into it
-  return data;
+  return {data, data};
 }
 
 // posix_memalign leaves scraps on each side of a block in the thread's malloc cache, and with many
-// threads those keep freed blocks from being used again. So the block is aligned by hand, and the
-// byte before the data says by how much.
-void* allocate_small(size_t bytes) {
+// threads those keep freed blocks from being used again. So the block is aligned by hand.
+Buffer allocate_small(size_t bytes) {
   auto* block = static_cast<unsigned char*>(std::malloc(bytes + kAlignment));
   if (block == nullptr) throw std::bad_alloc();
   const size_t offset = kAlignment - reinterpret_cast<uintptr_t>(block) % kAlignment;
-  block[offset - 1] = static_cast<unsigned char>(offset);
-  return block + offset;
+  return {block + offset, block};
 }
 
 }  // namespace
 
-void* allocate_buffer(size_t bytes) {
-  void* data = bytes >= kLarge ? allocate_large(bytes) : allocate_small(bytes);
+Buffer allocate_buffer(size_t bytes) {
+  const Buffer buffer = bytes >= kLarge ? allocate_large(bytes) : allocate_small(bytes);
   live.bytes.add(static_cast<int64_t>(bytes));
-  return data;
+  return buffer;
 }
 
-void free_buffer(void* data, size_t bytes) {
+void free_buffer(void* block, size_t bytes) {
   live.bytes.add(-static_cast<int64_t>(bytes));
-  if (bytes < kLarge) {
-    auto* start = static_cast<unsigned char*>(data);
-    data = start - start[-1];
-  } else if (bytes <= kLargestSpare) {
-    *static_cast<size_t*>(data) = bytes;
-    data = spare.exchange(static_cast<size_t*>(data));
+  if (bytes >= kLarge && bytes <= kLargestSpare) {
+    *static_cast<size_t*>(block) = bytes;
+    block = spare.exchange(static_cast<size_t*>(block));
     if (live.models.total() == 0) free_spare_buffer();
   }
-  std::free(data);
+  std::free(block);
 }
 
 void free_spare_buffer() { std::free(spare.exchange(nullptr)); }

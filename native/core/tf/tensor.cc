@@ -8,14 +8,14 @@
 namespace gateway {
 namespace {
 
-void free_numbers(void* data, size_t bytes, void*) { free_buffer(data, bytes); }
+void free_numbers(void*, size_t bytes, void* block) { free_buffer(block, bytes); }
 
 // TensorFlow runs no destructor on the cells of a buffer that it was given.
-void free_strings(void* data, size_t bytes, void*) {
+void free_strings(void* data, size_t bytes, void* block) {
   for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
     tf.StringDealloc(&cell);
   }
-  free_buffer(data, bytes);
+  free_buffer(block, bytes);
 }
 
 size_t byte_size(DType dtype, std::span<const int64_t> shape) {
@@ -29,10 +29,11 @@ size_t byte_size(DType dtype, std::span<const int64_t> shape) {
   return bytes;
 }
 
-Tensor over(DType dtype, std::span<const int64_t> shape, void* data, size_t bytes,
+Tensor over(DType dtype, std::span<const int64_t> shape, Buffer buffer, size_t bytes,
             void (*free)(void*, size_t, void*)) {
-  return Tensor(own(tf.NewTensor(static_cast<int>(dtype), shape.data(),
-                                 static_cast<int>(shape.size()), data, bytes, free, nullptr)));
+  return Tensor(
+      own(tf.NewTensor(static_cast<int>(dtype), shape.data(), static_cast<int>(shape.size()),
+                       buffer.data, bytes, free, buffer.block)));
 }
 
 }  // namespace
@@ -59,22 +60,23 @@ std::string shape_text(std::span<const int64_t> shape, bool open) {
 
 Tensor Tensor::allocate(DType dtype, std::span<const int64_t> shape) {
   const size_t bytes = byte_size(dtype, shape);
-  void* data = allocate_buffer(bytes);
-  if (dtype != DType::kString) return over(dtype, shape, data, bytes, free_numbers);
-  for (auto& cell : std::span(static_cast<TF_TString*>(data), bytes / sizeof(TF_TString))) {
+  const Buffer buffer = allocate_buffer(bytes);
+  if (dtype != DType::kString) return over(dtype, shape, buffer, bytes, free_numbers);
+  for (auto& cell : std::span(static_cast<TF_TString*>(buffer.data), bytes / sizeof(TF_TString))) {
     tf.StringInit(&cell);
   }
-  return over(dtype, shape, data, bytes, free_strings);
+  return over(dtype, shape, buffer, bytes, free_strings);
 }
 
 std::optional<Tensor> Tensor::borrow(DType dtype, std::span<const int64_t> shape, void* data) {
   if (data == nullptr || reinterpret_cast<uintptr_t>(data) % kAlignment != 0) return std::nullopt;
-  return over(dtype, shape, data, byte_size(dtype, shape), [](void*, size_t, void*) {});
+  return over(dtype, shape, {data, nullptr}, byte_size(dtype, shape), [](void*, size_t, void*) {});
 }
 
 Tensor Tensor::view() const {
   const Shape dims = shape();
-  return over(dtype(), dims, data(), byte_size(dtype(), dims), [](void*, size_t, void*) {});
+  return over(dtype(), dims, {data(), nullptr}, byte_size(dtype(), dims),
+              [](void*, size_t, void*) {});
 }
 
 Tensor Tensor::copy() const {
