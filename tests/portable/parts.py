@@ -14,7 +14,7 @@ LONG = 3600
 
 _BESIDE_TENSORFLOW = [
     *("openvino==2026.5.*", "JPype1==1.8.*", "click", "google-crc32c", "platformdirs"),
-    *("pyelftools", "hypothesis", "pytest", "tensorflow-serving-api==2.19.*"),
+    *("msgspec", "pyelftools", "hypothesis", "pytest", "tensorflow-serving-api==2.19.*"),
 ]
 # pip does not take a platform to include those before it. OpenVINO's arm64 wheel needs glibc 2.35.
 _GLIBCS = [f"_2_{minor}" for minor in range(17, 37)]
