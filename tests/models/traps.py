@@ -10,6 +10,12 @@ W, SLOPE, KERNEL = floats(8, 8) / 2, floats(8), floats(3, 3, 8, 8) / 8
 PADDING = [[0, 0], [1, 1], [2, 1], [0, 0]]
 
 
+def _attention_by_einsum(x):
+    heads = tf.stack([x[..., :4], x[..., 4:]], 2)
+    weights = nn.softmax(tf.einsum("aecd,abcd->acbe", tf.tanh(heads), heads * 0.5))
+    return tf.einsum("acbe,aecd->abcd", weights, tf.tanh(heads))
+
+
 def _attention(x):
     heads = tf.transpose(tf.reshape(x, [tf.shape(x)[0], -1, 2, 4]), [0, 2, 1, 3])
     return nn.softmax(tf.matmul(heads, tf.tanh(heads), transpose_b=True) / 2) @ tf.tanh(heads)
@@ -69,6 +75,8 @@ STEPS = {
     ),
     "negative_order": lambda x: tf.transpose(x, [0, -1, -2]),
     "attention": _attention,
+    "attention_of_one_head": lambda x: nn.softmax(x @ tf.transpose(tf.tanh(x), [0, 2, 1]) / 2) @ x,
+    "attention_by_einsum": _attention_by_einsum,
     "mish": _mish,
 }
 

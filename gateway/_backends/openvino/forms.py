@@ -15,6 +15,7 @@ from gateway._tf.protos import Message
 
 _FLOAT32, _INT32 = dtypes.FLOAT32.code, dtypes.INT32.code
 _REDUCTIONS = ("Max", "Mean", "Min", "Sum")
+_SCALINGS = ("Identity", "Mul", "RealDiv")
 
 
 class Forms:
@@ -27,6 +28,7 @@ class Forms:
         self._own = {node.name for node in nodes}
         self._fixed: set[str] = set()
         self._users = defaultdict(list)
+        self._last_axes: dict[str, tuple[str, int]] = {}
         for node in nodes:
             if node.is_constant or all(each.node in self._fixed for each in node.inputs):
                 self._fixed.add(node.name)
@@ -86,16 +88,36 @@ class Forms:
             scores = varying[-1]
         return False
 
-    def _with_a_mask(self, name: str, scores: str) -> str:
+    def _note_last_axis(self, node: Node, taken: list[str]) -> None:
+        """Records which operand and axis give a product, or a scaled product, its last size."""
+        found = []
+        if node.op.startswith("BatchMatMul"):
+            found = [(taken[1], -2 if node.attribute("adj_y").b else -1)]
+        elif node.op == "Einsum":
+            operands, _, result = node.attribute("equation").s.decode().partition("->")
+            for tensor, labels in zip(taken, operands.split(","), strict=True):
+                named = labels.rpartition("...")[2]
+                found += [
+                    (tensor, at - len(named)) for at, x in enumerate(named) if x == result[-1:]
+                ]
+        elif node.op in _SCALINGS:
+            found = [self._last_axes[x.node] for x in node.inputs if x.node in self._last_axes]
+        if found:
+            self._last_axes[node.name] = found[0]
+
+    def _with_a_mask(self, name: str, scores: str, source: str, axis: int) -> str:
         """Adds zeros, in a form that OpenVINO does not simplify away.
 
         It compiles attention for the first call's keys. Only by a mask's length does it tell that
         a kernel for one key, which is wrong for more, cannot be used again.
+
+        The length is that of `axis` in `source`. Reading it from the scores themselves stops the
+        fusion, and OpenVINO then keeps much more memory for each length.
         """
-        shape = self._add("Shape", f"{name}_shape", scores, out_type=_INT32).name
+        shape = self._add("Shape", f"{name}_shape", source, out_type=_INT32).name
         ends = (
             self._integers(f"{name}_{part}", [n])
-            for part, n in {"from": -1, "to": 0, "by": 1}.items()
+            for part, n in {"from": axis, "to": axis + 1, "by": 1}.items()
         )
         keys = self._add("StridedSlice", f"{name}_keys", shape, *ends, T=_INT32, Index=_INT32)
         keys.attr["shrink_axis_mask"].i = 1
@@ -159,7 +181,8 @@ class Forms:
             dtype = self._flat.dtype(node.inputs[1])
             return [taken[0], self._reshaped(f"{name}_axes", taken[1], [-1], dtype)]
         if node.op == "Softmax" and self._lacks_a_mask(node.inputs[0]):
-            return [self._with_a_mask(name, taken[0])]
+            keys = self._last_axes.get(node.inputs[0].node, (taken[0], -1))
+            return [self._with_a_mask(name, taken[0], *keys)]
         if node.op == "Transpose" and (order := self._listed(node.inputs[1])) and min(order) < 0:
             return [taken[0], self._integers(f"{name}_order", [at % len(order) for at in order])]
         rank = len(self._shape(Tensor(node.name)) or ())
@@ -174,6 +197,7 @@ class Forms:
         ]
 
     def add(self, node: Node, name: str, taken: list[str]) -> None:
+        self._note_last_axis(node, taken)
         if node.variable:
             dtype, value = node.outputs[0].dtype, self._variables[node.variable]
             writing.constant(self._graph.node, name, dtype, value)
