@@ -35,6 +35,7 @@ class Reason(enum.Enum):
     WARM_UP_FAILED = enum.auto()
     CHECK_FAILED = enum.auto()
     INCOMPATIBLE_VERSION = enum.auto()
+    NOT_TUNED = enum.auto()
 
 
 @public

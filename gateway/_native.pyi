@@ -42,6 +42,9 @@ class Partitions:
 
     def clear(self) -> None: ...
 
+def lost_tuning(ref: int, /) -> str:
+    """Says why the model has left its tuning since it was loaded, or returns ""."""
+
 def writes(ref: int, /) -> dict[str, int]:
     """Maps each of the plan's `writers` that calls have run to the number of those calls."""
 

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Coroutine, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from gateway import _native
@@ -11,7 +12,7 @@ from gateway._api.signature import Result, Signature, Signatures, call, millisec
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
 from gateway._load.options import listed
-from gateway._load.plan import Origin, Plan
+from gateway._load.plan import ON_TENSORFLOW, Origin, Plan
 from gateway._public import public
 from gateway._watch.listeners import Listener
 from gateway._watch.status import ModelStatus, moment
@@ -83,12 +84,20 @@ class Model:
         return result
 
     def status(self) -> ModelStatus:
-        """Says what is served and since when, and for a watch what is loading or was rejected."""
+        """Says what is served, on which backends, and for a watch what is loading or rejected."""
         self._versions.ref.require_open()
         source = self._versions.source
         if isinstance(source, Watcher):
-            return source.status()
-        return ModelStatus(version=source.plan.version, since=moment(source.since))
+            status = source.status()
+        else:
+            plan, since = source.plan, moment(source.since)
+            status = ModelStatus(
+                version=plan.version, since=since, backends=plan.backends, fallback=plan.fallback
+            )
+        if why := _native.lost_tuning(self._versions.ref.id):
+            backends = dict.fromkeys(status.backends, ON_TENSORFLOW)
+            return replace(status, backends=backends, fallback=why)
+        return status
 
     def add_listener(self, listener: Listener) -> None:
         """Has a function told of each later swap and rejection, in order, on a daemon thread."""

@@ -35,6 +35,9 @@ JAR_OPTION = click.option(
 TAG_OPTION = click.option(
     "--tag", "tags", multiple=True, metavar="TAG", help="A tag of the meta graph. May be repeated."
 )
+REQUIRE_TUNED_OPTION = click.option(
+    "--require-tuned", is_flag=True, help="Fail if the model cannot run as it was tuned."
+)
 
 
 def load_options(command: _Command) -> _Command:

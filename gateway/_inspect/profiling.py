@@ -5,12 +5,10 @@ import textwrap
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from gateway._api.model import Model
 from gateway._api.trace import Trace
-from gateway._backends import settings
 from gateway._predict import predict
 from gateway._predict.inputs import as_arrays
 from gateway._trace import timeline, totals
@@ -50,7 +48,7 @@ def _timed(call: Callable[[], _T], most: int) -> list[tuple[int, _T]]:
 def measure(model: Model, request: IO[bytes], key: str | None) -> Profile:
     signature, inputs = predict.call_of(model, request, key)
     plan = model._plan
-    is_tuned = signature.key in settings.read(Path(plan.directory), plan.name).rewritten
+    is_tuned = signature.key in plan.tuned
     if any(each.reaches_out or each.waits for each in plan.signatures if each.key == signature.key):
         return Profile(None, None, [], signature.trace(**inputs), is_tuned)
 

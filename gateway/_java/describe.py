@@ -1,5 +1,7 @@
 """Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
+from collections.abc import Mapping, Sequence
+
 from gateway._graph.specs import Port, SignaturePlan
 from gateway._java.wire import Record
 from gateway._load.plan import Origin, Version
@@ -26,6 +28,10 @@ def _signature(signature: SignaturePlan) -> Record:
     }
 
 
+def of_backends(backends: Mapping[str, Sequence[str]]) -> list[Record]:
+    return [{"key": key, "names": names} for key, names in backends.items()]
+
+
 def of_version(version: Version) -> Record:
     plan = version.plan
     return {
@@ -34,6 +40,8 @@ def of_version(version: Version) -> Record:
         "since": version.since,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
+        "backends": of_backends(plan.backends),
+        "fallback": plan.fallback,
         "origin": vars(Origin.of(plan)),
     }
 

@@ -70,6 +70,7 @@ def _encode(news: Version | ModelStatus) -> bytes:
         for name, value in vars(news).items()
     }
     fields["rejected"] = [{"version": n, "reason": text} for n, text in news.rejected.items()]
+    fields["backends"] = describe.of_backends(news.backends)
     return wire.encode(fields)
 
 

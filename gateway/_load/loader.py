@@ -16,6 +16,7 @@ from gateway._graph.saved_model import NO_TAGS, SavedModel
 from gateway._load import custom_ops, planner, scheduling, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan
+from gateway._load.tuned.fallbacks import TUNE_AGAIN, Fallbacks
 from gateway._sources import source
 from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
@@ -25,17 +26,24 @@ if TYPE_CHECKING:
 
 
 def _plan(
-    found: source.Source, options: Options, asked: "Settings | None" = None
+    found: source.Source, options: Options, fallbacks: Fallbacks | None = None
 ) -> "tuple[Plan, Settings | None, SavedModel]":
-    """Returns the plan, the settings that can be followed, and the parsed model."""
+    """Returns the plan, the settings that can be followed, and the parsed model.
+
+    Without `fallbacks`, it ignores the model's settings.
+    """
     model = saved_model.read(found, options.tags)
     config = session_config.parse(options.config or b"")
     checksum, chosen, threads = files.checksum(found.folder), None, 0
-    if asked:
+    if fallbacks and (found.folder / SETTINGS_FILE).exists():
+        from gateway._backends import settings  # a plain load need not wait for these imports
         from gateway._load.tuned import applying
 
-        chosen = applying.possible(asked, model, checksum)
+        asked = settings.read(found.folder, found.name)
+        chosen = applying.possible(asked, model, checksum, fallbacks)
         threads = chosen.engine_threads if chosen.uses("engine") else 0
+    elif fallbacks and options.require_tuned:
+        fallbacks.add(f"It has no {SETTINGS_FILE}. Load the folder that `gateway tune` writes.")
     custom_ops.provide(model, options)
     plan = planner.make_plan(model, runtime(), config, options.run_on)
     meta_graph = model.meta.SerializeToString() if options.wants_meta_graph else b""
@@ -45,12 +53,10 @@ def _plan(
     return scheduling.planned(plan, model.graph, options, threads), chosen, model
 
 
-def _settings(found: source.Source) -> "Settings | None":
-    if not (found.folder / SETTINGS_FILE).exists():
-        return None  # without the time that the imports take
-    from gateway._backends import settings
-
-    return settings.read(found.folder, found.name)
+def _fallbacks(found: source.Source, options: Options) -> Fallbacks:
+    if options.require_tuned not in (True, False):
+        raise GatewayError(f"require_tuned is True or False, not {options.require_tuned!r}.")
+    return Fallbacks(found.name, are_allowed=not options.require_tuned)
 
 
 def _explained(error: GatewayError, name: str) -> GatewayError:
@@ -110,10 +116,10 @@ def load_untuned(
 
 
 def _start_tuned(
-    found: source.Source, options: Options, asked: "Settings | None"
+    found: source.Source, options: Options, fallbacks: Fallbacks
 ) -> tuple[_native.ModelRef, Plan]:
     """Follows the model's settings if its stored answers bear them out, and else starts afresh."""
-    plan, chosen, model = _plan(found, options, asked)
+    plan, chosen, model = _plan(found, options, fallbacks)
     if not (chosen and chosen.rewritten):
         del model  # which frees it before TensorFlow reads its own copy
         return start(plan, options), plan
@@ -124,25 +130,25 @@ def _start_tuned(
     with contextlib.ExitStack() as opened:
         opened.callback(ref.close)
         try:
-            extending.extend(extending.Loaded(ref, plan, model), chosen)
+            left_out = extending.extend(extending.Loaded(ref, plan, model), chosen)
             checks.repeat(ref, plan, chosen)
             if _native.writes(ref.id):
                 ref = start(plan, options)  # the checks have changed its state
                 opened.callback(ref.close)
                 extending.extend(extending.Loaded(ref, plan, model), chosen)
-            return ref.another(), plan
         except GatewayError as error:
-            if not options.falls_back:
-                raise
             _cover(ref, options)  # a load that was given up says nothing of its tuning
-            applying.warn_untuned(found.name, str(error))
+            fallbacks.add(f"{error} {TUNE_AGAIN}")
+        else:
+            plan = replace(plan, tuned=applying.followed(chosen, left_out, fallbacks))
+            return ref.another(), plan
         return load_untuned(found, options)[:2]
 
 
 def rehearse(found: source.Source, options: Options) -> Plan:
     """Does all of a load that needs no session, without its warnings, and returns the plan."""
     with _log.collected():
-        return _plan(found, options, _settings(found))[0]
+        return _plan(found, options, _fallbacks(found, options))[0]
 
 
 def load_from(found: source.Source, options: Options) -> tuple[_native.ModelRef, Plan]:
@@ -150,12 +156,11 @@ def load_from(found: source.Source, options: Options) -> tuple[_native.ModelRef,
         raise GatewayError(
             f'warm_up is True, False, "read_only" or "all", not {options.warm_up!r}.'
         )
-    asked = _settings(found)
-    ref, plan = _start_tuned(found, options, asked)
-    plan = replace(plan, graph=b"")
+    ref, plan = _start_tuned(found, options, fallbacks := _fallbacks(found, options))
+    plan = replace(plan, graph=b"", fallback=" ".join(dict.fromkeys(fallbacks.reasons)) or None)
     with closed_on_failure(ref):
         _cover(ref, options)
-        if asked and asked.rewritten:  # its weights have passed through several buffers
+        if plan.tuned or plan.fallback:  # its weights may have passed through several buffers
             gc.collect()
             _native.trim_heap()
         if options.warm_up and (found.folder / warmup.FILE).exists():

@@ -36,6 +36,8 @@ class LoadOptions:
         strings. The model sees the padding, and the outputs keep it.
     assume_independent_rows: True says that no row affects another, so that a signature is batched
         although its graph does not show that. One trial at load checks it.
+    require_tuned: True fails the load of a model that `gateway tune` has not written, or whose
+        tuning cannot be followed in full. By default such a model runs on TensorFlow.
     load_timeout: The seconds that the load may take, with its warm-up. The default is no limit, but
         300 in a watch, where the limit covers the check too.
     check: A function that is given the loaded, warmed model, and rejects it by raising or by
@@ -54,6 +56,7 @@ class LoadOptions:
     batch_delay: float | None = None
     batch_padding: bool | None = None
     assume_independent_rows: bool = False
+    require_tuned: bool = False
     load_timeout: float | None = None
     check: Callable[[Any], object] | None = None
 
@@ -89,8 +92,6 @@ class Options(WatchOptions):
     """Each load calls this for more op packs, which are checked only if they are needed."""
     limit: "Limit | None" = None
     """Another thread may give the load up through this."""
-    falls_back: bool = True
-    """If this is false, a tuning that cannot be followed fails the load."""
 
 
 def listed(one_or_many: Any) -> list[Any]:

@@ -4,12 +4,14 @@ Every class here is immutable. native/python/plan.cc reads their fields by name.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from gateway._backends.plan import Extension
 from gateway._graph.specs import RunOn, SignaturePlan, default_index
+
+ON_TENSORFLOW = ("tensorflow",)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,14 @@ class Plan:
     """This is the serialized MetaGraphDef, if it was asked for. The core does not read it."""
     checksum: int = 0
     """This covers the graph and the assets, so that a save can tell whether they have changed."""
+    tuned: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """These are the backends of each signature whose tuning the load has followed."""
+    fallback: str | None = None
+    """This says why the load has not followed all of the model's tuning, if that is so."""
+
+    @property
+    def backends(self) -> dict[str, tuple[str, ...]]:
+        return {each.key: self.tuned.get(each.key, ON_TENSORFLOW) for each in self.signatures}
 
     @property
     def default_signature(self) -> int:

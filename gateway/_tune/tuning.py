@@ -61,7 +61,9 @@ class _Tuner:
         with tempfile.TemporaryDirectory(dir=self.work) as name:
             folder = output.copy(self.original, Path(name, self.survey.plan.name), link=True)
             self._write(folder, settings, stored)
-            with Trial(folder, self.options, self.clock.untuned.patience) as trial:
+            with Trial(
+                folder, replace(self.options, require_tuned=True), self.clock.untuned.patience
+            ) as trial:
                 yield trial
 
     def _try(self, plan: Candidate, defaults: Candidate) -> None:
@@ -74,7 +76,7 @@ class _Tuner:
                 timing = plan.timings[request] = self.clock.time(trial, request)
                 defaults.timings[request] = timing.of_the_other_side()
 
-    def _refs(self, choice: Choice, settings: Settings) -> bool:
+    def _holds(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
         self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
         with self._trial(settings, self.survey.to_store(settings)) as trial:
@@ -134,7 +136,7 @@ class _Tuner:
             choice = search.choose(tried, timed)
             settings = self.survey.settings(choice, twins=True)
             try:
-                if not choice.used or self._refs(choice, settings):
+                if not choice.used or self._holds(choice, settings):
                     break
             except GatewayError as error:
                 for plan in self._blamed(choice, settings, error):
@@ -160,7 +162,7 @@ def tune(
     out = Path(target)
     if os.path.lexists(out):
         raise GatewayError(f'"{out}" exists already. Give a new folder.', StatusCode.ALREADY_EXISTS)
-    options = replace(options, warm_up=False, falls_back=False)
+    options = replace(options, warm_up=False)
     with source.visited(path) as found, contextlib.ExitStack() as cleanup:
         if out.resolve().is_relative_to(found.folder.resolve()):
             raise GatewayError(f'"{out}" lies inside the model. Give a folder outside it.')

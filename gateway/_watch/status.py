@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from gateway._load.plan import ON_TENSORFLOW
 from gateway._public import public
 
 
@@ -34,10 +35,20 @@ class ModelStatus:
     """This says what keeps the watch from following its folder, if anything does."""
     swaps: int = 0
     rejections: int = 0
+    backends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each signature, these run its calls, from the smallest inputs to the largest. The names
+    are "tensorflow", "frozen", "openvino" and "rows"."""
+    fallback: str | None = None
+    """This says why the model does not follow all of its tuning, if that is so."""
 
     def _lines(self) -> Iterator[str]:
         served = "the model" if self.version is None else f"version {self.version}"
         yield f"Serving {served if self.is_serving else 'nothing'} since {_shown(self.since)}"
+        for key, names in self.backends.items():
+            if names != ON_TENSORFLOW:
+                yield f'Signature "{key}" runs on {", ".join(names)}'
+        if self.fallback:
+            yield f"Not tuned in full: {self.fallback}"
         if self.pinned is not None:
             yield f"Pinned to version {self.pinned}"
         if self.loading is not None:

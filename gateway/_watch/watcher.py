@@ -170,10 +170,13 @@ class Watcher:
         states = self._states
         trouble = states.outage or self._mishap or self._lost_copy
         problem = trouble or states.listing.problem(states.pinned)
+        plan = None if states.is_unavailable else self._slot.current.plan
         return ModelStatus(
             is_serving=not states.is_unavailable,
             version=None if states.is_unavailable else states.served.number,
             since=moment(self._slot.since),
+            backends=plan.backends if plan else {},
+            fallback=plan.fallback if plan else None,
             pinned=states.pinned,
             loading=states.loading.number if states.loading else None,
             rejected={n: str(failure.error) for n, failure in sorted(states.failures.items())},

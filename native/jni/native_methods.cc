@@ -188,6 +188,10 @@ jbyteArray report(JNIEnv* env, jclass native, jlong ref, jboolean wants_status) 
   });
 }
 
+jbyteArray read_lost_tuning(JNIEnv* env, jclass native, jlong ref) {
+  return guarded(env, native, [&] { return write_bytes(env, lost_tuning(as_id(ref))); });
+}
+
 jlong callback_address(JNIEnv* env, jclass native) {
   return guarded(env, native, [&] { return reinterpret_cast<jlong>(java_callback(env, native)); });
 }
@@ -247,6 +251,7 @@ jint register_methods(JNIEnv* env) {
       method("metrics", "(J[B)[J", metrics),
       method("serial", "(J)I", serial),
       method("report", "(JZ)[B", report),
+      method("lostTuning", "(J)[B", read_lost_tuning),
       method("callbackAddress", "()J", callback_address),
       method("close", "(J)V", close_ref),
       method("release", "(J)V", release_ref),

@@ -190,6 +190,7 @@ void bind_models(nb::module_& module) {
            [](const PythonRef& self, const std::string& key) { return read_meter(self.id, key); });
   bind_calls(module, refs);
   module.def("writes", [](RefId ref) { return unlocked([&] { return Lease(ref)->writes(); }); });
+  module.def("lost_tuning", [](RefId ref) { return unlocked([&] { return lost_tuning(ref); }); });
   module.def("ref_to_version", [](RefId ref) {
     return PythonRef(unlocked([&] { return Lease(ref).ref_to_version(); }));
   });

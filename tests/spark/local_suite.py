@@ -610,6 +610,9 @@ def test_a_model_that_is_tuned_for_the_engine_runs_on_it(spark, tmp_path):
     assert tuned == [pytest.approx(row, abs=1e-5) for row in untuned]
     with open(f"/proc/{spark.sparkContext._gateway.proc.pid}/maps") as maps:
         assert "libopenvino_intel_cpu" in maps.read()
+    required = (stage(path=p).setInputCol("text", "x").setRequireTuned(True) for p in paths)
+    assert column(apply(next(required), data)) == tuned
+    assert "is required to run tuned" in refusal(lambda: column(apply(next(required), data)))
 
 
 def test_a_stream_keeps_its_watermark(spark, tmp_path):

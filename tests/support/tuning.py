@@ -11,7 +11,6 @@ import numpy as np
 from msgspec.structs import replace
 
 import gateway
-from gateway._load import loader
 from gateway._load.options import Options
 from gateway._sources import source
 from gateway._tune import output, survey
@@ -89,7 +88,7 @@ def ranker(folder):
 
 def load(folder, **options):
     """Fails, where `gateway.load` would go on without the tuning."""
-    return gateway.Model(*loader.load(folder, Options(falls_back=False, **options)))
+    return gateway.load(folder, require_tuned=True, **options)
 
 
 def partition_counts(loaded):

@@ -5,6 +5,7 @@ from importlib import metadata
 
 import pytest
 
+from gateway._backends import SETTINGS_FILE
 from support import environments, models, tfjava, tuning
 from support.paths import ROOT, TESTS
 
@@ -223,6 +224,10 @@ def test_a_tuned_model_answers_as_it_does_on_tensorflow_java(sides, tmp_path):
     want = list(map(float, real.stdout.split()))
     assert (len(want), 0 in want, ours.stderr) == (2, False, "")
     assert list(map(float, ours.stdout.split())) == pytest.approx(want, 1e-5)
+    (folder / SETTINGS_FILE).unlink()
+    flags = ["-Dgateway.tfjava.requireTuned=true"]
+    refused = tfjava.java(sides[1], "Tuned", folder, flags=flags, check=False)
+    assert "is required to run tuned" in refused.stderr
 
 
 def test_the_version_is_that_of_the_wheel(gains):

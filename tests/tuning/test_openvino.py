@@ -11,6 +11,8 @@ import pytest
 import gateway
 from gateway._backends import CHECKS_FILE, SETTINGS_FILE, settings
 from gateway._backends.openvino import graphs
+from gateway._backends.openvino.backend import OpenVino
+from gateway._load.tuned import fallbacks
 from gateway._tf import protos, records
 from gateway._tune.splitting import cuts
 from support import environments, exits, processes, tuning
@@ -129,6 +131,8 @@ def test_the_backend_is_chosen_by_size(tmp_path):
     with tuning.load(folder) as loaded:
         runs = [answered(loaded, lambda n=n: loaded(text=["b"] * n)) for n in (1, 4, 5, 32, 33)]
         assert runs == [0, 0, 1, 1, 0]
+        assert loaded.status().backends["serving_default"] == ("tensorflow", "openvino", "frozen")
+        assert '"serving_default" runs on tensorflow, openvino, frozen' in str(loaded.status())
         assert answered(loaded, lambda: loaded.signatures["rank"](**calls["many"])) == 0
         assert np.allclose(loaded(text=["b"] * 99)["y"], loaded(text=["b"])["y"])
     shown = processes.gateway("inspect", folder).stdout
@@ -148,7 +152,10 @@ def test_graph_names_still_work_and_a_write_by_name_is_seen(tmp_path, backend):
         (inner,) = loaded.run("inner", feeds)
         want = outcomes["serving_default", "False"]["y"]
         assert np.allclose(loaded.run(y, feeds | {"inner": 2 * inner})[0], 2 * want, atol=1e-5)
+        assert loaded.status().fallback is None
         loaded.run([], targets="negate")
+        assert loaded.status().backends["serving_default"] == ("tensorflow",)
+        assert "A run by tensor names" in loaded.status().fallback
         assert np.allclose(loaded(x=-given["x"], flip=False)["y"], want, atol=1e-5)
 
 
@@ -177,6 +184,16 @@ def test_a_watch_swaps_tuned_versions(ranker, tmp_path, untuned_y, caplog):
         assert answered(watched, lambda: watched(text=TEXT)) == 1
         assert np.allclose(watched(text=TEXT)["y"], untuned_y)
     assert caplog.messages == []
+
+
+def test_a_watch_that_requires_the_tuning_rejects_a_version_without_it(ranker, tmp_path):
+    shutil.copytree(ranker, tmp_path / "1")
+    with gateway.watch(tmp_path, interval=0.005, require_tuned=True) as watched:
+        shutil.copytree(model("tuning/ranker"), tmp_path / "draft").rename(tmp_path / "2")
+        until(lambda: watched.status().rejected)
+        status = watched.status()
+    assert (status.version, status.backends["rank"]) == (1, ("openvino",))
+    assert "is required to run tuned" in status.rejected[2]
 
 
 def test_it_is_the_original_model_for_tensorflows_python(ranker):
@@ -218,6 +235,9 @@ def test_without_the_engine_it_runs_on_tensorflow_and_tune_says_what_it_lacks(ra
     assert done.stdout == processes.gateway("run", model("tuning/ranker"), input=request).stdout
     (warning,) = done.stderr.splitlines()
     assert warning.endswith('Install it: pip install "savedmodel-gateway[fast]"')
+    arguments = ["run", ranker, "--require-tuned"]
+    done = processes.run(python, "-m", "gateway", *arguments, input=request, check=False)
+    assert (done.returncode, "OpenVINO, which is not installed" in done.stderr) == (1, True)
     arguments = ["tune", ranker, "-", "-o", tmp_path / "out", "--seconds", "0.01"]
     done = processes.run(python, "-m", "gateway", *arguments, input=request)
     assert "OpenVINO could run 1 of the 1 matrix products" in done.stdout
@@ -269,8 +289,53 @@ def test_a_tuning_that_no_longer_holds_is_dropped_with_one_warning(
     with gateway.load(copy) as loaded:
         assert np.array_equal(loaded(text=TEXT)["y"], untuned_y * factor)
         assert tuning.partition_counts(loaded) == []
+        status = loaded.status()
+    assert (set(status.backends.values()), cause in status.fallback) == ({("tensorflow",)}, True)
+    with pytest.raises(gateway.GatewayError, match="is required to run tuned") as refusal:
+        gateway.load(copy, require_tuned=True)
+    assert (refusal.value.reason, cause in str(refusal.value)) == (gateway.Reason.NOT_TUNED, True)
     (warning,) = caplog.messages
     assert cause in warning
+
+
+def test_a_partition_that_is_now_known_to_be_wrong_is_a_fallback(ranker, monkeypatch):
+    monkeypatch.setattr(OpenVino, "wrong_nodes", lambda _, flat: dict.fromkeys(flat.nodes, ""))
+    with gateway.load(ranker) as loaded:
+        assert loaded.status().backends["rank"] == ("tensorflow",)
+        assert "could give another answer" in loaded.status().fallback
+    with pytest.raises(gateway.GatewayError, match='would run 2 of the partitions of signature "'):
+        tuning.load(ranker)
+
+
+def test_a_tuning_of_another_meta_graph_is_a_fallback_without_a_warning(copy, caplog):
+    edit(copy, lambda all: all["checked"].update(tags=["other"]))
+    with gateway.load(copy) as loaded:
+        assert ("the tags [other]" in loaded.status().fallback, caplog.text) == (True, "")
+    with pytest.raises(gateway.GatewayError, match=r"the tags \[other\]"):
+        tuning.load(copy)
+
+
+def test_a_required_tuning_must_exist_but_may_choose_tensorflow(copy):
+    with pytest.raises(gateway.GatewayError, match=r"It has no assets\.extra/gateway_settings"):
+        tuning.load(model("tuning/ranker"))
+    settings.write(settings.Settings(), copy)
+    with tuning.load(copy) as loaded:
+        assert (loaded.status().backends["rank"], loaded.status().fallback) == (
+            ("tensorflow",),
+            None,
+        )
+
+
+def test_java_requires_the_tuning_and_reports_the_backends(ranker, copy, tmp_path):
+    other_graph(copy)
+    shutil.copytree(ranker, tmp_path / "versions/1")
+    lines = processes.java("Backends", ranker, copy, tmp_path / "versions").stdout.splitlines()
+    tuned, untuned = (
+        f"{{rank=[{name}], serving_default=[{name}], twin=[{name}]}}"
+        for name in ("openvino", "tensorflow")
+    )
+    changed = "Its graph or its assets have changed since it was tuned. " + fallbacks.TUNE_AGAIN
+    assert lines == [f"{tuned} -", f"{untuned} {changed}", "NOT_TUNED", f"{tuned} -"]
 
 
 def test_onednn_is_recorded_and_frozen_variables_are_not_used_under_the_other_setting(tmp_path):

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import click
 
-from gateway._cli.flags import load_options
+from gateway._cli.flags import REQUIRE_TUNED_OPTION, load_options
 
 
 @click.command()
@@ -17,6 +17,7 @@ from gateway._cli.flags import load_options
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write the call's trace to this file, for Perfetto.",
 )
+@REQUIRE_TUNED_OPTION
 @load_options
 def profile(
     model: str, request: IO[bytes], signature: str | None, trace: Path | None, **options: Any

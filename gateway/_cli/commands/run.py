@@ -6,7 +6,7 @@ from typing import IO, Any
 import click
 
 from gateway._cli import progress
-from gateway._cli.flags import load_options
+from gateway._cli.flags import REQUIRE_TUNED_OPTION, load_options
 
 
 @click.command()
@@ -32,6 +32,7 @@ from gateway._cli.flags import load_options
     help="Batch lines even if the graph does not show that none affects another.",
 )
 @click.option("--warm-up/--no-warm-up", default=True, help="Replay the model's warm-up requests.")
+@REQUIRE_TUNED_OPTION
 @load_options
 def run(
     model: str,

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gateway import _log, _native
+from gateway import _native
 from gateway._backends import final_partitions
 from gateway._backends.backend import Backend, Target
 from gateway._backends.copies import Copies
@@ -67,6 +67,7 @@ class _Extender:
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
         self.copied: set[str] = set()
+        self.left_out: dict[tuple[str, BackendName], int] = {}
 
     def _values(self, variables: Iterable[str], taken: int = 0) -> tuple[dict[str, Part], int]:
         values = self._loaded.values(variables)
@@ -92,17 +93,13 @@ class _Extender:
                 raise GatewayError(f"A backend refused a partition: {said}", error.code) from None
         return self._numbers[key]
 
-    def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, backend: Backend) -> Shortcut:
+    def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, name: BackendName) -> Shortcut:
+        backend = BACKENDS[name]
         stored = [Partition.of(flat, cut) for cut in tuned.partitions]
         wrong = backend.wrong_nodes(flat).keys()
         partitions = [p for p in stored if wrong.isdisjoint(node.name for node in p.nodes)]
         if len(partitions) < len(stored):
-            _log.log(
-                "WARNING",
-                f'Model "{self._loaded.plan.name}" runs {len(stored) - len(partitions)} of the '
-                f'partitions of signature "{key}" on TensorFlow, and may be slower: they could '
-                "give another answer than Python's. Tune it again.",
-            )
+            self.left_out[key, name] = len(stored) - len(partitions)
         values, _ = self._values(name for partition in partitions for name in partition.variables)
         numbered = [
             (partition, self._compile(partition, values, backend)) for partition in partitions
@@ -123,7 +120,7 @@ class _Extender:
         if backend == "tensorflow":
             return Shortcut(0, ())
         if backend in BACKENDS:
-            return self._with_partitions(key, flat, tuned, BACKENDS[backend])
+            return self._with_partitions(key, flat, tuned, backend)
         variables = (node.variable for node in flat.nodes.values() if node.variable)
         values, self._frozen_bytes = self._values(variables, self._frozen_bytes)
         return Shortcut(0, self.copies.add(flat, frozen=values))
@@ -139,8 +136,11 @@ class _Extender:
         )
 
 
-def extend(loaded: Loaded, settings: Settings) -> None:
-    """Raises GatewayError if the settings cannot be followed. The model is then to be closed."""
+def extend(loaded: Loaded, settings: Settings) -> dict[tuple[str, BackendName], int]:
+    """Raises GatewayError if the settings cannot be followed. The model is then to be closed.
+
+    Returns how many partitions of a signature a backend has left out, as it could get them wrong.
+    """
     compiled = _native.Partitions()
     try:
         extender = _Extender(loaded, settings, compiled)
@@ -152,6 +152,7 @@ def extend(loaded: Loaded, settings: Settings) -> None:
             writers=tuple(loaded.variables.writers(extender.copied)),
         )
         loaded.ref.extend(extension, compiled)
+        return extender.left_out
     except (LookupError, ValueError) as error:
         raise GatewayError(
             f"Its settings do not fit its graph ({error!r}).", StatusCode.FAILED_PRECONDITION

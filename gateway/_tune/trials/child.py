@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from gateway._errors import GatewayError
+from gateway._errors import GatewayError, Reason
 from gateway._load import loader
 from gateway._load.options import Options
 from gateway._load.tuned import calls
@@ -37,7 +37,12 @@ class Child:
     """Has the methods that the parent may call."""
 
     def load(self, folder: Path, options: Options) -> None:
-        self._ref, self._plan = loader.load(folder, options)
+        try:
+            self._ref, self._plan = loader.load(folder, options)
+        except GatewayError as error:
+            if error.reason is Reason.NOT_TUNED and error.__context__:
+                raise error.__context__ from None  # the advice to tune again is no use here
+            raise
 
     def unload(self) -> None:
         self._ref.close()

@@ -82,6 +82,7 @@ class Model {
   void extend(const Extension& extension, Partitions partitions);
 
   const Partitions& partitions() const { return partitions_; }
+  const Shortcuts& shortcuts() const { return shortcuts_; }
 
   const Meter& meter(RouteId signature) const { return *meters_.at(signature).load(); }
 

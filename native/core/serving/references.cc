@@ -224,6 +224,14 @@ std::shared_ptr<const Layout> layout_of(RefId id, SelectorId selector, bool wait
   return current ? current->layout(selector, 0) : nullptr;
 }
 
+std::string lost_tuning(RefId id) {
+  LeasedRef ref = lease(id);
+  const auto current = lease_current(ref);
+  if (!current || !(*current)->shortcuts().are_closed()) return "";
+  return "A run by tensor names may have written a variable of which a backend has a copy. Save "
+         "the model, and tune the copy.";
+}
+
 Reply call(RefId id, SelectorId selector, std::span<const Argument> arguments,
            const CallOptions& options) {
   std::shared_ptr<Job> job;

@@ -49,6 +49,10 @@ Error closed();
 // Reads the meter of a signature. For a watched model, any version may have had that signature.
 std::vector<int64_t> read_meter(RefId id, const std::string& key);
 
+// Says why the current version has left its tuning since it was loaded, or returns "". It does not
+// wait for a version.
+std::string lost_tuning(RefId id);
+
 // Returns the versions of a watched model, or null for any other model.
 std::shared_ptr<Versions> versions_of(RefId id);
 

@@ -37,6 +37,7 @@ class Shortcuts {
   // Returns the shortcut for a call of that size, or null. A call that writes closes every shortcut
   // for good, since their copies would be out of date.
   const Shortcut* take(const OfRoute& found, size_t size) const;
+  bool are_closed() const { return closed_; }
 
  private:
   struct OfSignature {

@@ -30,7 +30,9 @@ class ModelHealthIndicator implements HealthIndicator {
     status.loading().ifPresent(version -> health.withDetail("loading", version));
     status.lastRead().ifPresent(time -> health.withDetail("lastRead", time));
     status.problem().ifPresent(problem -> health.withDetail("problem", problem));
+    status.fallback().ifPresent(why -> health.withDetail("fallback", why));
     return health
+        .withDetail("backends", status.backends())
         .withDetail("since", status.since())
         .withDetail("rejected", status.rejected())
         .build();

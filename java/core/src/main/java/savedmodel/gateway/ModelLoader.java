@@ -226,6 +226,17 @@ abstract sealed class ModelLoader permits Loader {
   }
 
   /**
+   * Fails the load, with {@link Reason#NOT_TUNED}, if {@code gateway tune} has not written the
+   * model, or if its tuning cannot be followed in full. A watch rejects such a version. By default
+   * the model runs on TensorFlow instead.
+   *
+   * @return this loader
+   */
+  public Loader requireTuned() {
+    return set("require_tuned", true);
+  }
+
+  /**
    * Sets how often a watch polls its folder.
    *
    * @param interval longer than zero, and one second by default

@@ -1,5 +1,7 @@
 package savedmodel.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -18,11 +20,17 @@ import savedmodel.gateway.internal.host.Wire;
  * as a few lines for an operator.
  */
 public final class ModelStatus {
-  /** These are named as in {@code gateway/_watch/status.py}. Only "since" is always there. */
+  private static final List<String> ON_TENSORFLOW = List.of("tensorflow");
+
+  /** These are named as in {@code gateway/_watch/status.py}. Most may be absent. */
   private final Wire fields;
 
-  ModelStatus(Wire fields) {
+  /** This says why the core has left the tuning since the load, or is empty. */
+  private final String lostTuning;
+
+  ModelStatus(Wire fields, byte[] lostTuning) {
     this.fields = fields;
+    this.lostTuning = new String(lostTuning, UTF_8);
   }
 
   /** {@return false only between versions, under {@link SavedModelBundle.Loader#unloadFirst}} */
@@ -38,6 +46,24 @@ public final class ModelStatus {
   /** {@return since when it has served that version, or none} */
   public Instant since() {
     return instant(fields.get("since").text());
+  }
+
+  /**
+   * {@return the backends that run each signature's calls, from the smallest inputs to the largest}
+   * The names are "tensorflow", "frozen", "openvino" and "rows".
+   */
+  public SortedMap<String, List<String>> backends() {
+    SortedMap<String, List<String>> found = new TreeMap<>();
+    for (Wire each : fields.get("backends").items()) {
+      List<String> names = List.copyOf(each.get("names").texts());
+      found.put(each.get("key").text(), lostTuning.isEmpty() ? names : ON_TENSORFLOW);
+    }
+    return Collections.unmodifiableSortedMap(found);
+  }
+
+  /** {@return why the model does not follow all of its tuning, if that is so} */
+  public Optional<String> fallback() {
+    return lostTuning.isEmpty() ? fields.optionalText("fallback") : Optional.of(lostTuning);
   }
 
   /** {@return the version that is pinned, if any} */
@@ -93,6 +119,14 @@ public final class ModelStatus {
     String served = version().isPresent() ? "version " + version().getAsLong() : "the model";
     List<String> lines = new ArrayList<>();
     lines.add("Serving " + (isServing() ? served : "nothing") + " since " + shown(since()));
+    backends()
+        .forEach(
+            (key, names) -> {
+              if (!names.equals(ON_TENSORFLOW)) {
+                lines.add("Signature \"" + key + "\" runs on " + String.join(", ", names));
+              }
+            });
+    fallback().ifPresent(why -> lines.add("Not tuned in full: " + why));
     pinned().ifPresent(number -> lines.add("Pinned to version " + number));
     loading().ifPresent(number -> lines.add("Loading version " + number));
     rejected().forEach((number, reason) -> lines.add("Rejected version " + number + ": " + reason));

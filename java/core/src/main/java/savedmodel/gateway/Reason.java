@@ -9,5 +9,7 @@ public enum Reason {
   /** A check rejected the model. */
   CHECK_FAILED,
   /** A watch rejected a version on which calls that work now may fail. */
-  INCOMPATIBLE_VERSION
+  INCOMPATIBLE_VERSION,
+  /** The load was required to follow the model's tuning, and could not. */
+  NOT_TUNED
 }

@@ -200,15 +200,15 @@ public final class SavedModelBundle implements AutoCloseable {
   }
 
   /**
-   * {@return what is served and since when, and for a watch what is loading or was rejected} It
+   * {@return what is served, on which backends, and for a watch what is loading or was rejected} It
    * waits neither for a load nor for Python.
    */
   public ModelStatus status() {
-    if (versions.rollout != null) {
-      return new ModelStatus(Wire.decode(Native.report(versions.ref.id, true)));
-    }
-    Native.serial(versions.ref.id); // refuses if the model is closed
-    return versions.known().status();
+    Wire fields =
+        versions.rollout == null
+            ? versions.known().status()
+            : Wire.decode(Native.report(versions.ref.id, true));
+    return new ModelStatus(fields, Native.lostTuning(versions.ref.id));
   }
 
   /**

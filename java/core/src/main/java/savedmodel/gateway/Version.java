@@ -47,11 +47,14 @@ final class Version {
     return signatures.get(key == null ? defaultKey : key);
   }
 
-  /** Returns the status of a model that is not watched. */
-  ModelStatus status() {
-    Map<String, Object> fields = new HashMap<>(Map.of("since", described.get("since")));
+  /** Returns the fields of the status of a model that is not watched. */
+  Wire status() {
+    Map<String, Object> fields =
+        new HashMap<>(
+            Map.of("since", described.get("since"), "backends", described.get("backends")));
+    described.optionalText("fallback").ifPresent(why -> fields.put("fallback", why));
     number.ifPresent(version -> fields.put("version", version));
-    return new ModelStatus(Wire.decode(Wire.encode(fields)));
+    return Wire.decode(Wire.encode(fields));
   }
 
   /** For a watched model, Python saves whichever version it serves by then. */

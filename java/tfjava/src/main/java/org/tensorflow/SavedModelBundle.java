@@ -157,6 +157,10 @@ public class SavedModelBundle implements AutoCloseable {
     private Loader(ModelPath path) {
       this.path = path;
       core = savedmodel.gateway.SavedModelBundle.loader(path.local()).withTags(DEFAULT_TAG);
+      // This class has only TensorFlow Java's methods, so the option is a system property.
+      if (Boolean.getBoolean("gateway.tfjava.requireTuned")) {
+        core.requireTuned();
+      }
     }
 
     /**

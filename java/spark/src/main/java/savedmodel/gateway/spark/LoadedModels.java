@@ -31,7 +31,7 @@ final class LoadedModels {
    *
    * @param joinedRows the size of the model's own batches, or zero if it is loaded without batching
    */
-  private record Key(String file, List<String> tags, int joinedRows) {}
+  private record Key(String file, List<String> tags, int joinedRows, boolean requiresTuned) {}
 
   /**
    * Loads one model at its first use, and keeps the reference to it.
@@ -64,8 +64,8 @@ final class LoadedModels {
 
   /** Returns a model that stays open until the calling task ends. The task must not close it. */
   static SavedModelBundle forTask(
-      String url, List<String> tags, int joinedRows, PythonSetting python) {
-    Key key = new Key(Shipping.nameIn(url), tags, joinedRows);
+      String url, List<String> tags, int joinedRows, boolean requiresTuned, PythonSetting python) {
+    Key key = new Key(Shipping.nameIn(url), tags, joinedRows, requiresTuned);
     ModelRef hold = startUsing(key);
     TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> stopUsing(hold));
     closeIdle(other -> IDLE);
@@ -86,7 +86,7 @@ final class LoadedModels {
    */
   static <T> T ask(
       SparkContext context, Path file, List<String> tags, Function<SavedModelBundle, T> question) {
-    Key key = new Key(file.getFileName().toString(), tags, 0);
+    Key key = new Key(file.getFileName().toString(), tags, 0, false);
     Supplier<SavedModelBundle> load = () -> load(file, key, PythonSetting.forDriver());
     if (!context.isLocal()) {
       try (SavedModelBundle model = load.get()) {
@@ -109,6 +109,9 @@ final class LoadedModels {
     if (key.joinedRows() > 0) {
       // Each task limits its own calls.
       loader.withBatching(key.joinedRows()).withMaxPending(Integer.MAX_VALUE);
+    }
+    if (key.requiresTuned()) {
+      loader.requireTuned();
     }
     return python.during(loader::load);
   }

@@ -69,6 +69,9 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /** This is the key of the value that {@link #setAssumeIndependentRows} sets. */
   private final BooleanParam assumeIndependentRows;
 
+  /** This is the key of the value that {@link #setRequireTuned} sets. */
+  private final BooleanParam requireTuned;
+
   private transient volatile @Nullable Snapshot snapshot;
 
   /**
@@ -104,7 +107,11 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     assumeIndependentRows =
         new BooleanParam(
             uid, "assumeIndependentRows", "whether to batch rows whatever the graph shows");
+    requireTuned =
+        new BooleanParam(
+            uid, "requireTuned", "whether a task fails if it cannot follow the tuning");
     setDefault(assumeIndependentRows, false);
+    setDefault(requireTuned, false);
     setDefault(tags, new String[0]);
     setDefault(signature, "");
     setDefault(inputMapping, Map.of());
@@ -182,6 +189,11 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /** {@return the param behind {@link #setAssumeIndependentRows}} */
   public BooleanParam assumeIndependentRows() {
     return assumeIndependentRows;
+  }
+
+  /** {@return the param behind {@link #setRequireTuned}} */
+  public BooleanParam requireTuned() {
+    return requireTuned;
   }
 
   /**
@@ -271,6 +283,18 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return with(assumeIndependentRows, assume);
   }
 
+  /**
+   * Fails a task whose executor cannot run the model as {@code gateway tune} has tuned it. By
+   * default the model then runs on TensorFlow. The driver need not be able to follow the tuning.
+   *
+   * @param require true to load as {@link savedmodel.gateway.SavedModelBundle.Loader#requireTuned}
+   *     does
+   * @return this stage
+   */
+  public SavedModelTransformer setRequireTuned(boolean require) {
+    return with(requireTuned, require);
+  }
+
   private <T> SavedModelTransformer with(Param<T> param, T value) {
     set(param, Objects.requireNonNull(value, param.name()));
     return this;
@@ -299,6 +323,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
         new Scorer(
             Shipping.send(spark.sparkContext(), taken.file()),
             List.of(getOrDefault(tags)),
+            (Boolean) getOrDefault(requireTuned),
             PythonSetting.forExecutors(),
             binding,
             joining(spark, taken, binding),

@@ -13,6 +13,7 @@ import savedmodel.gateway.SavedModelBundle;
 record Scorer(
     String url,
     List<String> tags,
+    boolean requiresTuned,
     PythonSetting python,
     Binding binding,
     Joining joining,
@@ -26,7 +27,7 @@ record Scorer(
       return Collections.emptyIterator();
     }
     int joinedRows = joining == Joining.BY_PADDED_LENGTH ? batchSize : 0;
-    SavedModelBundle model = LoadedModels.forTask(url, tags, joinedRows, python);
+    SavedModelBundle model = LoadedModels.forTask(url, tags, joinedRows, requiresTuned, python);
     return new Batches(
         rows, model.function(binding.signature()), binding, joining, batchSize, limitsWork);
   }

@@ -90,6 +90,9 @@ public final class Native {
   /** Returns what Python last said of a watched model's status, or else of its version. */
   public static native byte[] report(long ref, boolean wantsStatus);
 
+  /** Says why the model has left its tuning since it was loaded, or returns no bytes. */
+  public static native byte[] lostTuning(long ref);
+
   /** Returns the address by which Python finds {@link #callBack}. */
   static native long callbackAddress();
 
