@@ -149,6 +149,9 @@ class ModelRef:
     def add_nodes(self, extension: object, /) -> None:
         """Adds the graph of a `gateway._load.plan.Extension`, while no call is in flight."""
 
+    def packing_counts(self) -> tuple[int, int]:
+        """Counts the positions given to partitions that skip padding, and those they computed."""
+
     def partition_counts(self) -> list[tuple[int, int]]:
         """Says for each partition how many runs its backend has answered and declined."""
 

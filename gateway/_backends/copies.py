@@ -47,6 +47,9 @@ class _Copy:
             merged = f"{self._prefix}/part_{index}/output_{slot}"
             self._replaced[tensor] = self._finished[tensor.node] = merged
 
+    def feed(self, tensor: Tensor, name: str) -> None:
+        self._replaced[tensor] = self._finished[tensor.node] = name
+
     def write_partition(self, partition: Partition, index: int, number: int) -> None:
         """Runs the backend and then, only if that has declined, the same nodes as a function."""
         name, nodes = f"{self._prefix}/part_{index}", self._nodes
@@ -122,20 +125,32 @@ class Copies:
         self.taken[handle] = None
         return f"{name}:1"
 
+    def add_placeholder(self, flat: Flat, like: Tensor) -> str:
+        self._count += 1
+        name = f"{self._prefix}/fed_{self._count}"
+        node = writing.add(self.graph.node, "Placeholder", name, dtype=flat.dtype(like))
+        # Without a rank, TensorFlow's optimiser writes warnings about the nodes that follow.
+        if (shape := flat.declared_shape(like)) is not None:
+            writing.rank(node.attr["shape"].shape, shape)
+        return name
+
     def add(
         self,
         flat: Flat,
         frozen: Mapping[str, Part] | None = None,
         partitions: Sequence[tuple[Partition, int]] = (),
+        fed: Mapping[Tensor, str] | None = None,
     ) -> tuple[str, ...]:
         """Copies a signature, and returns the names of the copy's outputs.
 
-        `frozen` has the values of variables that become constants. Each of `pieces` comes with the
-        number of its compiled partition.
+        `frozen` has the values of variables that become constants. Each of `partitions` comes
+        with the number of its compiled form. `fed` has the placeholders that replace some tensors.
         """
         self._count += 1
         copy = _Copy(self, flat, f"{self._prefix}/copy_{self._count}")
         copy.freeze(flat.nodes.values(), frozen or {})
+        for tensor, name in (fed or {}).items():
+            copy.feed(tensor, name)
         roots = [*(tensor.node for tensor in flat.fetches), *flat.effects]
         for index, (partition, _) in enumerate(partitions):
             copy.leave_out(partition, index)

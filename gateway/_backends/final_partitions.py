@@ -32,7 +32,7 @@ def add(
     place: int,
     vocabularies: Collection[str],
 ) -> FinalPartition | None:
-    """Copies what comes before the last of `pieces`, or returns None if anything comes after it.
+    """Copies what comes before the last partition, or returns None if anything comes after it.
 
     `place` is that partition's place among the model's partitions.
     """

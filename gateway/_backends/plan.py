@@ -23,6 +23,20 @@ class FinalPartition:
 
 
 @dataclass(frozen=True)
+class SharedPartition:
+    """Describes a partition that skips padding, which calls of different lengths can share."""
+
+    partition: int
+    """This is its place among the model's partitions."""
+    inputs: tuple[str, ...]
+    """These tensors are fetched for each call."""
+    outputs: tuple[str, ...]
+    """These are then fed, beside the call's own inputs."""
+    fetches: tuple[str, ...]
+    """These give the signature's outputs."""
+
+
+@dataclass(frozen=True)
 class Shortcut:
     """Says where a signature's outputs come from, for calls fed this many elements or more."""
 
@@ -32,6 +46,7 @@ class Shortcut:
     has_partitions: bool = False
     final_partition: FinalPartition | None = None
     """This gives the same outputs sooner."""
+    shared_partition: SharedPartition | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,33 @@ class RowStep:
 
 
 @dataclass(frozen=True)
+class PackedInput:
+    """Describes one of the model's own inputs to a partition that skips padding."""
+
+    first_axis: Literal["rows", "tokens", "shared"]
+    """With "tokens", it has all the positions of one row after those of another."""
+    limit: float
+    """Nothing is skipped in a call that has a float of larger magnitude."""
+    padding: int | None
+    """A mask has this, 0 or 1, at padding, and the other at a real position."""
+
+
+@dataclass(frozen=True)
+class Packing:
+    """Tells the core how to put the real tokens of a call into bins."""
+
+    inputs: tuple[PackedInput, ...]
+    indices: tuple[str, ...]
+    """These name the further inputs, which describe the bins."""
+    reads_first: bool
+    """It reads the first position of each row, even if that is padding."""
+    token_work: int
+    """This counts the multiplications for each place in a bin."""
+    pair_work: int
+    """This counts those for each pair of places in a bin."""
+
+
+@dataclass(frozen=True)
 class PartitionPlan:
     """Describes a partition, as a graph for OpenVINO or as steps for the row backend."""
 
@@ -86,3 +128,5 @@ class PartitionPlan:
     """These are the same partition for some shapes alone, at which it is quicker."""
     steps: tuple[RowStep, ...] = ()
     """The last of these are the outputs."""
+    packing: Packing | None = None
+    """With this, the graph skips padding."""

@@ -1,7 +1,7 @@
 """Reads and writes the settings file that `gateway tune` puts into a model.
 
 Users store tuned models, so every format of the file must stay readable. Format 1 has only the keys
-in `_PROCESS_KEYS`.
+in `_PROCESS_KEYS`, and format 2 lacks `Cut.packing`.
 """
 
 import json
@@ -15,11 +15,11 @@ from gateway._backends import SETTINGS_FILE
 from gateway._errors import GatewayError, StatusCode
 from gateway._tf.session_config import MOST_THREADS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _MAX_BYTES = 1 << 24
 _PROCESS_KEYS = {"xla": False, "onednn": None, "intra_op_threads": 0}
-"""Both formats have these keys. A load ignores them, since a model must not change its process."""
+"""All formats have these keys. A load ignores them, since a model must not change its process."""
 
 BackendName: TypeAlias = Literal["tensorflow", "frozen", "engine", "rows"]
 """These are the stored names. "engine" is OpenVINO, and "frozen" is TensorFlow with constants."""
@@ -48,6 +48,22 @@ class CutInput(_Stored, frozen=True):
     """The largest magnitude of a float."""
 
 
+class Mask(_Stored, frozen=True):
+    """Names an input of a partition, by its place, that says which positions are padding."""
+
+    input: _Count
+    padding: Literal[0, 1]
+    """It has this at padding, and the other at a real position."""
+
+
+class Packing(_Stored, frozen=True):
+    """Lets a partition skip padding. Each load shows again, from the graph, that it may."""
+
+    masks: tuple[Mask, ...]
+    limits: tuple[_Magnitude, ...]
+    """Nothing is skipped in a call that has a float of larger magnitude in one of the inputs."""
+
+
 class Cut(_Stored, frozen=True):
     """Describes a partition by the tensors at its edges."""
 
@@ -57,6 +73,9 @@ class Cut(_Stored, frozen=True):
     """The number of its nodes with each op, for reports."""
     sizes: tuple[_Count, ...] = ()
     """The partition is also compiled with each of these in place of its open size."""
+    packing: Packing | None = None
+    computes_padding: str = ""
+    """If it has masks but no packing, this says why, for reports."""
 
 
 class Kept(_Stored, frozen=True):

@@ -39,6 +39,10 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
         sizes = " or ".join(map(str, cut.sizes)) * ("engine" in backends)
         quickest = f", quickest at size {sizes}" * bool(sizes)
         yield from _listing(f"{runs} partition {number}{quickest}", cut.ops.items())
+        if cut.packing:
+            yield "    It skips padding."
+        elif cut.computes_padding:
+            yield f"    It computes padding, since {cut.computes_padding}."
     by_reason = defaultdict(list)
     for kept in tuned.kept:
         by_reason[kept.reason].append((kept.op, kept.count))

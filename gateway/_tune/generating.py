@@ -62,6 +62,9 @@ class _Maker:
         # Ids up to the largest that was given are valid. A power of two does not reveal that one.
         most = 1 << int(given.max(initial=0)).bit_length() >> 1
         made = self._random.integers(min(most, 1), most + 1, given.shape, np.uint64)
+        if most == 1 and given.ndim == 2:  # it may be a mask, so each row gets some padding
+            row, position = np.ogrid[: given.shape[0], : given.shape[1]]
+            made = made * (position <= (row + given.shape[1] // 2) % max(given.shape[1], 1))
         return np.asarray(made, given.dtype)
 
     def sparse_indices(self, given: Array, shape: Any) -> Array:

@@ -24,7 +24,7 @@ _AWKWARD = {
 }
 
 
-def _resized(value: Any, axis: int, size: int) -> Any:
+def resized(value: Any, axis: int, size: int) -> Any:
     """Repeats its rows. Repeated floats shrink, so that rows which are mixed up will show."""
     if isinstance(value, list):
         return [value[index % len(value)] for index in range(size)]
@@ -40,9 +40,9 @@ def _with_first(value: Any, change: Callable[[Any], Any]) -> Any:
         return [_with_first(value[0], change), *value[1:]] if value else value
     if not isinstance(value, np.ndarray):
         return change(value) if isinstance(value, int | float | str | bytes) else value
-    changed = value.copy()
-    changed.flat[:1] = list(map(change, value.flat[:1]))
-    return changed
+    made = value.copy()
+    made.flat[:1] = list(map(change, value.flat[:1]))
+    return made
 
 
 def _with_numbers(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -64,7 +64,7 @@ def _first(value: Any) -> Any:
     return _first(next(iter(items), None)) if isinstance(value, list | np.ndarray) else value
 
 
-def _open_axes(request: Request, signature: SignaturePlan) -> dict[tuple[int, int], list[str]]:
+def open_axes(request: Request, signature: SignaturePlan) -> dict[tuple[int, int], list[str]]:
     """Lists the inputs that may have another size, by that axis and the size that they have."""
     found = defaultdict(list)
     for spec in (port.spec for port in signature.inputs):
@@ -76,34 +76,34 @@ def _open_axes(request: Request, signature: SignaturePlan) -> dict[tuple[int, in
     return found
 
 
-def _changed(request: Request, how: str, inputs: Mapping[str, Any]) -> Request:
+def changed(request: Request, how: str, inputs: Mapping[str, Any]) -> Request:
     return replace(
         request, label=f"{request.label} with {how}", inputs={**request.inputs, **inputs}
     )
 
 
 def _along(request: Request, names: Iterable[str], axis: int, size: int, how: str) -> Request:
-    inputs = {name: _resized(request.inputs[name], axis, size) for name in names}
-    return _changed(request, f"size {size} on axis {axis}{how}", inputs)
+    inputs = {name: resized(request.inputs[name], axis, size) for name in names}
+    return changed(request, f"size {size} on axis {axis}{how}", inputs)
 
 
 def of_other_sizes(request: Request, signature: SignaturePlan) -> Iterator[Request]:
     """Yields requests that a caller might well make."""
-    for (axis, size), names in _open_axes(request, signature).items():
+    for (axis, size), names in open_axes(request, signature).items():
         for other in sorted({1, size // 2 + 2, size + 1, 2 * size} - {size}):
             yield _along(request, names, axis, other, "")
     given = request.inputs
     if texts := [p.spec.name for p in signature.inputs if p.spec.dtype == "string"]:
         for how, change in ("shorter", lambda t: t[: len(t) // 2]), ("longer", lambda t: t * 3):
             inputs = {name: _with_first(given[name], change) for name in texts if name in given}
-            yield _changed(request, f"{how} text", inputs)
+            yield changed(request, f"{how} text", inputs)
 
 
 def of_equal_sizes(
     request: Request, signature: SignaturePlan, widths: Iterable[int]
 ) -> Iterator[Request]:
     """Yields requests as long as a layer is wide, which shows an op that takes the wrong axis."""
-    for (axis, size), names in _open_axes(request, signature).items():
+    for (axis, size), names in open_axes(request, signature).items():
         fitting = sorted(each for each in set(widths) - {1, size} if each <= max(8 * size, 64))
         yield from (_along(request, names, axis, each, "") for each in fitting[:3])
 
@@ -135,7 +135,7 @@ def of_other_scales(request: Request) -> Iterator[Request]:
             change = functools.partial(_scaled, factor, kinds)
             inputs = {name: _with_numbers(request.inputs[name], change) for name in names}
             which = "its floats" if kinds == "f" else f'"{names[0]}"'
-            made = _changed(request, f"{which} times {factor}", inputs)
+            made = changed(request, f"{which} times {factor}", inputs)
             if (digest := _digest(made)) not in seen:
                 seen.add(digest)
                 yield made
@@ -150,7 +150,7 @@ def nudged(request: Request) -> Request:
         return values * (1 + _NUDGE * draw.choice([-1, 1], values.shape)) if is_float else values
 
     inputs = {name: _with_numbers(value, nudge) for name, value in request.inputs.items()}
-    return _changed(request, "other last bits", inputs)
+    return changed(request, "other last bits", inputs)
 
 
 def _constant(value: object, _: object) -> object:
@@ -164,13 +164,13 @@ def _inside_an_example(request: Request, name: str) -> Iterator[Request]:
         variants = {f"{each!r} in": [each, *values[1:]] for each in _AWKWARD[examples.DTYPES[kind]]}
         for how, variant in (variants | {"an empty": [], "a longer": values * 2}).items():
             change = functools.partial(examples.changed, change={key: variant}.get)
-            changed = _with_first(request.inputs[name], change)
-            yield _changed(request, f'{how} feature "{key}"', {name: changed})
+            value = _with_first(request.inputs[name], change)
+            yield changed(request, f'{how} feature "{key}"', {name: value})
 
 
 def awkward(request: Request, signature: SignaturePlan) -> Iterator[Request]:
     """Yields requests that are empty, whose sizes do not fit, or that hold extreme values."""
-    for (axis, size), names in _open_axes(request, signature).items():
+    for (axis, size), names in open_axes(request, signature).items():
         yield _along(request, names, axis, 0, "")
         for name in names[:_MOST_INPUTS] if len(names) > 1 else ():
             for other in {1, size + 1} - {size}:
@@ -178,6 +178,6 @@ def awkward(request: Request, signature: SignaturePlan) -> Iterator[Request]:
     specs = [port.spec for port in signature.inputs if port.spec.name in request.inputs]
     for spec in specs[:_MOST_INPUTS]:
         for value in _AWKWARD.get(spec.dtype, ()):
-            changed = _with_first(request.inputs[spec.name], functools.partial(_constant, value))
-            yield _changed(request, f'{value!r} in "{spec.name}"', {spec.name: changed})
+            made = _with_first(request.inputs[spec.name], functools.partial(_constant, value))
+            yield changed(request, f'{value!r} in "{spec.name}"', {spec.name: made})
         yield from _inside_an_example(request, spec.name)

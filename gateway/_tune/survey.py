@@ -20,7 +20,7 @@ from gateway._load.plan import Plan
 from gateway._load.tuned import applying
 from gateway._load.tuned.extending import Loaded
 from gateway._sources.source import Source
-from gateway._tune import generating, probes, requests
+from gateway._tune import generating, padded, probes, requests
 from gateway._tune.requests import Request
 from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
@@ -89,6 +89,19 @@ class Survey:
             )
 
         return replace(self, splits={key: rest(split) for key, split in self.splits.items()})
+
+    def computing_padding(self, failed: Sequence[tuple[Cut, str]]) -> "Survey":
+        """Takes the packing from these partitions, each for its reason."""
+
+        def plain(cut: Cut) -> Cut:
+            why = next((f"in a trial {why}" for each, why in failed if each == cut), "")
+            return structs.replace(cut, packing=None, computes_padding=why) if why else cut
+
+        splits = {
+            key: replace(split, partitions=tuple(map(plain, split.partitions)))
+            for key, split in self.splits.items()
+        }
+        return replace(self, splits=splits)
 
     def _tuned(self, key: str, choice: Choice, twins: bool) -> Tuned:
         """With `twins`, a signature that has the ops of one that was timed runs as that does."""
@@ -187,6 +200,7 @@ def take(
         ]
         awkward = [probe for request, _ in bases for probe in probes.of_other_scales(request)]
         awkward += [probe for base in bases for probe in probes.awkward(*base)]
+        awkward += [probe for base in bases for probe in padded.like(*base)]
         report(f"Taking its answers to {len(sized + awkward)} variants of them")
         checker.learn_probes(sized + awkward, seconds)
         attempts = (generating.like(request, plan) for request in (*timed, *lent))

@@ -109,10 +109,13 @@ class _Tuner:
     def _without_faulty(self, backend: BackendName) -> "_Tuner | None":
         """A bad partition is to cost only itself. Returns None if leaving some out cannot help."""
         partitions = self.survey.partitions
-        if backend not in ("engine", "rows") or len(partitions) < 2:
+        can_do_less = len(partitions) > 1 or any(cut.packing for cut in partitions)
+        if backend not in ("engine", "rows") or not can_do_less:
             return None
         self.report("Looking for the partitions at fault")
-        survey = self.survey.without(faulty := self._faulty(backend, partitions))
+        faulty = self._faulty(backend, partitions)
+        packed = [(cut, why) for cut, why in faulty if cut.packing]
+        survey = self.survey.computing_padding(packed) if packed else self.survey.without(faulty)
         return replace(self, survey=survey) if faulty and backend in survey.backends else None
 
     def _blamed(self, choice: Choice, settings: Settings, error: GatewayError) -> list[Candidate]:

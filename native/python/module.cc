@@ -177,6 +177,18 @@ void bind_models(nb::module_& module) {
            [](const PythonRef& self, nb::handle extension) {
              unlocked([&, copy = read_extension(extension)] { Lease(self.id)->add_nodes(copy); });
            })
+      .def("packing_counts",
+           [](const PythonRef& self) {
+             std::pair<int64_t, int64_t> counts;
+             const Lease lease(self.id);
+             for (const auto& partition : lease->partitions()) {
+               if (const Packer* packer = partition->packer()) {
+                 counts.first += packer->positions();
+                 counts.second += packer->places();
+               }
+             }
+             return counts;
+           })
       .def("partition_counts",
            [](const PythonRef& self) {
              std::vector<std::pair<int64_t, int64_t>> counts;

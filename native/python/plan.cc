@@ -15,6 +15,11 @@ auto each(nb::handle items, Read read) {
   return result;
 }
 
+template <class Read>
+auto if_any(nb::handle item, Read read) {
+  return item.is_none() ? std::nullopt : std::optional(read(item));
+}
+
 std::pair<std::string, std::string> read_pair(nb::handle pair) {
   return {read_text(pair[0]), read_text(pair[1])};
 }
@@ -75,6 +80,29 @@ FinalPartitionPlan read_final_partition(nb::handle final_partition) {
   };
 }
 
+SharedPartitionPlan read_shared_partition(nb::handle shared) {
+  return {
+      .partition = nb::cast<size_t>(shared.attr("partition")),
+      .inputs = each(shared.attr("inputs"), read_text),
+      .outputs = each(shared.attr("outputs"), read_text),
+      .fetches = each(shared.attr("fetches"), read_text),
+  };
+}
+
+Packing read_packing(nb::handle packing) {
+  const auto read_input = [](nb::handle input) {
+    return PackedInput{read_text(input.attr("first_axis")), nb::cast<float>(input.attr("limit")),
+                       nb::cast<std::optional<float>>(input.attr("padding"))};
+  };
+  return {
+      .inputs = each(packing.attr("inputs"), read_input),
+      .indices = each(packing.attr("indices"), read_text),
+      .reads_first = nb::cast<bool>(packing.attr("reads_first")),
+      .token_work = nb::cast<int64_t>(packing.attr("token_work")),
+      .pair_work = nb::cast<int64_t>(packing.attr("pair_work")),
+  };
+}
+
 RowStep read_row_step(nb::handle step) {
   return {
       .op = read_text(step.attr("op")),
@@ -103,14 +131,12 @@ Action read_action(nb::handle action) {
 
 Extension read_extension(nb::handle extension) {
   const auto read_shortcut = [](nb::handle shortcut) {
-    const nb::object final_partition = shortcut.attr("final_partition");
     return ShortcutPlan{
         .from_size = nb::cast<size_t>(shortcut.attr("from_size")),
         .fetches = each(shortcut.attr("fetches"), read_text),
         .has_partitions = nb::cast<bool>(shortcut.attr("has_partitions")),
-        .final_partition = final_partition.is_none()
-                               ? std::nullopt
-                               : std::optional(read_final_partition(final_partition)),
+        .final_partition = if_any(shortcut.attr("final_partition"), read_final_partition),
+        .shared_partition = if_any(shortcut.attr("shared_partition"), read_shared_partition),
     };
   };
   return {
@@ -135,6 +161,7 @@ PartitionPlan read_partition(nb::handle partition) {
       .graph = read_text(partition.attr("graph")),
       .properties = each(partition.attr("properties"), read_pair),
       .fixed = each(partition.attr("fixed"), read_partition),
+      .packing = if_any(partition.attr("packing"), read_packing),
       .steps = each(partition.attr("steps"), read_row_step),
   };
 }

@@ -54,7 +54,7 @@ def test_it_compares_plans_and_writes_a_model_with_the_same_answers(tmp_path):
     assert "s  Trying OpenVINO\n" in done.stderr
     assert files(folder) == original
     assert sorted(path.name for path in tmp_path.iterdir())[0] == "out"
-    assert json.loads((tmp_path / "out" / SETTINGS_FILE).read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "out" / SETTINGS_FILE).read_text())["format_version"] == 3
     reply = processes.gateway("run", tmp_path / "out", input=json.dumps({"inputs": X}))
     assert (reply.stderr, json.loads(reply.stdout)["outputs"]["calls"]) == ("", 1)
     with gateway.load(folder) as untuned:
@@ -242,10 +242,10 @@ def test_recorded_settings_of_the_process_are_not_followed(tmp_path, version, on
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format_version": 3}', "this release reads 1 to 2. Upgrade"),
+        ('{"format_version": 4}', "this release reads 1 to 3. Upgrade"),
         ('{"format_version": 2, "signatures": {"a": {"ways": [{"way": "gpu"}]}}}', "gpu.*ways"),
         ('{"format_version": 1, "XLA": true}', "unknown field `XLA`"),
-        ('{"format_version": "1"}', "this release reads 1 to 2. Correct it"),
+        ('{"format_version": "1"}', "this release reads 1 to 3. Correct it"),
         ('{"format_version": 1,}', "is not JSON"),
         ('{"format_version": 2, "engine_threads": -1}', ">= 0.*engine_threads"),
     ],

@@ -1,6 +1,7 @@
 """Defines the OpenVINO backend. Settings files call it "engine"."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gateway._backends import grappler
 from gateway._backends.backend import Target
@@ -8,6 +9,7 @@ from gateway._backends.openvino import faults, graphs, library
 from gateway._backends.openvino.ops import OPS
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import PartitionPlan
+from gateway._backends.skipping import packing, unread
 from gateway._graph.flat.nodes import Flat
 from gateway._tf import kernel_caches
 from gateway._tf.arguments import Part
@@ -28,4 +30,8 @@ class OpenVino:
             installed.open()
         cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}
         properties = library.properties(target.threads) | cache
-        return graphs.plan_for(partition, variables, target.producer, properties)
+        partition, packed = unread.skip(partition, variables), None
+        if partition.cut.packing:
+            partition, packed = packing.pack(partition, variables, partition.cut.packing)
+        plan = graphs.plan_for(partition, variables, target.producer, properties)
+        return replace(plan, packing=packed)

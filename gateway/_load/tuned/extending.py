@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from gateway import _native
-from gateway._backends import final_partitions
+from gateway._backends import final_partitions, shared_partitions
 from gateway._backends.backend import Backend, Target
 from gateway._backends.copies import Copies
 from gateway._backends.openvino.backend import OpenVino
@@ -104,16 +104,24 @@ class _Extender:
         numbered = [
             (partition, self._compile(partition, values, backend)) for partition in partitions
         ]
-        final = None
-        # If the final partition declines, the whole call is repeated.
+        final = shared = None
+        # If a partition declines outside the session, the whole call is repeated.
         if numbered and self._loaded.signature(key).repeatable:
-            place = list(self._numbers.values()).index(numbered[-1][1])
-            final = final_partitions.add(self.copies, flat, numbered, place, tuned.vocabularies)
+            places = [list(self._numbers.values()).index(number) for _, number in numbered]
+            final = final_partitions.add(
+                self.copies, flat, numbered, places[-1], tuned.vocabularies
+            )
+            packed = [at for at, partition in enumerate(partitions) if partition.cut.packing]
+            if packed and isinstance(backend, OpenVino) and self._loaded.plan.batching:
+                shared = shared_partitions.add(
+                    self.copies, flat, numbered, packed[0], places[packed[0]]
+                )
         return Shortcut(
             0,
             self.copies.add(flat, partitions=numbered),
             has_partitions=bool(numbered),
             final_partition=final,
+            shared_partition=shared,
         )
 
     def _shortcut(self, key: str, flat: Flat, tuned: Tuned, backend: BackendName) -> Shortcut:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from gateway._api.values import Array
 from gateway._backends import indices
@@ -23,7 +24,7 @@ from gateway._load.tuned.calls import Call
 from gateway._load.tuned.extending import Loaded
 from gateway._tf import dtypes, tensors
 from gateway._tune.requests import as_array
-from gateway._tune.splitting import grouping
+from gateway._tune.splitting import grouping, masks
 from gateway._tune.splitting.grouping import Edges
 
 LIMIT = 1e12
@@ -133,13 +134,20 @@ class _Watched:
             return False
         return bool(partitions)
 
+    def _with_packing(self, cut: Cut, seen: Sequence[Sequence[Array]]) -> Cut:
+        partition = Partition.of(self._flat, cut)
+        found, why = masks.find(partition, self._loaded.values(partition.variables), seen)
+        sizes = () if found else cut.sizes  # no two calls have the same bins
+        return structs.replace(cut, sizes=sizes, packing=found, computes_padding=why)
+
     def split(self, requests: Sequence[Call], variants: Sequence[Call]) -> Split:
         runs = [self._run(call) for call in (*requests, *variants)] if self._inputs else []
         usual = min(len(requests), self._most_sizes)
         seen = dict(zip(self._inputs, zip(*runs, strict=True), strict=True))
         nodes = self._flat.nodes.values()
+        given = ((edges, [seen[tensor] for tensor in edges.inputs]) for edges in self._edges)
         partitions = tuple(
-            _cut(self._flat, e, [seen[t] for t in e.inputs], usual) for e in self._edges
+            self._with_packing(_cut(self._flat, edges, own, usual), own) for edges, own in given
         )
         return Split(
             Counter(node.op for node in nodes),

@@ -1,7 +1,8 @@
 // A backend computes one partition of a graph in TensorFlow's place. Python's plan for the
-// partition is in gateway/_load/plan.py.
+// partition is in gateway/_backends/plan.py.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -29,6 +30,22 @@ struct RowStep {
   std::string constant;  // the floats of a Const
 };
 
+// Describes one of the model's own inputs to a partition that skips padding.
+struct PackedInput {
+  std::string first_axis;  // has the "rows", or their "tokens", or else they all share it
+  float limit;    // nothing is skipped in a call that has a float of larger magnitude
+  std::optional<float> padding;  // a mask has this, 0 or 1, at padding, and else the other
+};
+
+// Says how the real tokens of a call are put into bins.
+struct Packing {
+  std::vector<PackedInput> inputs;
+  std::vector<std::string> indices;  // the partition's further inputs, as bins.h names them
+  bool reads_first;                  // whether it reads each row's first position
+  int64_t token_work;                // the multiplications for each place in a bin
+  int64_t pair_work;                 // and for each pair of places
+};
+
 // Describes a partition, either as a graph for OpenVINO or as steps for the row backend.
 struct PartitionPlan {
   std::string backend;  // "openvino" or "rows"
@@ -39,6 +56,7 @@ struct PartitionPlan {
   std::string graph;
   std::vector<std::pair<std::string, std::string>> properties;  // OpenVINO's
   std::vector<PartitionPlan> fixed;                             // faster copies, each for one shape
+  std::optional<Packing> packing;                               // if the graph skips padding
 
   std::vector<RowStep> steps;  // of which the last ones are the outputs
 };

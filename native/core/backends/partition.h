@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backends/backend.h"
+#include "core/backends/packer.h"
 
 namespace gateway {
 
@@ -18,15 +19,25 @@ class Partition {
   // Returns the outputs, or nothing if TensorFlow must run the partition after all. A backend
   // treats NaN, infinity, empty tensors and wrong shapes in its own way, so this declines those in
   // the inputs, whatever fails, and any output that is not finite.
-  std::optional<std::vector<Tensor>> run(std::span<const Tensor> inputs) const;
+  std::optional<Tensors> run(std::span<const Tensor> inputs) const;
+
+  // Gives each call what `run` would. If it skips padding, one run serves all that allow it.
+  std::vector<std::optional<Tensors>> run_together(std::span<const Tensors> calls) const;
+
+  // Returns null unless it skips padding.
+  const Packer* packer() const { return packer_.get(); }
 
   const std::vector<DType>& outputs() const { return outputs_; }
   int64_t answered() const { return answered_.total(); }
   int64_t declined() const { return declined_.total(); }
 
  private:
+  bool accepts(std::span<const Tensor> inputs) const;
+  std::optional<Tensors> infer(std::span<const Tensor> inputs) const;
+
   const std::vector<PartitionInput> inputs_;
   const std::vector<DType> outputs_;
+  const std::unique_ptr<const Packer> packer_;
   const std::unique_ptr<const Backend> backend_;
   mutable Counter answered_;
   mutable Counter declined_;

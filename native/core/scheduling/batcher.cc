@@ -63,8 +63,8 @@ void answer_alone(Member& member, const RunOnce& run) {
   }
 }
 
-Batcher::Batcher(const Route& route, Batching settings)
-    : route_(route), settings_(std::move(settings)) {}
+Batcher::Batcher(const Route& route, Batching settings, Joining joining)
+    : route_(route), settings_(std::move(settings)), joining_(joining) {}
 
 int64_t Batcher::rows_of(const Feeds& feeds) const {
   int64_t rows = 0;
@@ -77,6 +77,10 @@ int64_t Batcher::rows_of(const Feeds& feeds) const {
 }
 
 bool Batcher::can_join(const Feeds& one, const Feeds& other) const {
+  return joining_ != Joining::kAlike || are_alike(one, other);
+}
+
+bool Batcher::are_alike(const Feeds& one, const Feeds& other) const {
   if (one.inputs != other.inputs) return false;
   bool fits = true;
   for_each_input(route_, one, [&](const Port& port, size_t at) {
@@ -86,13 +90,25 @@ bool Batcher::can_join(const Feeds& one, const Feeds& other) const {
   return fits;
 }
 
-Feeds Batcher::joined(std::span<const Member> members) const {
+std::vector<Batcher::Group> Batcher::grouped(std::span<Member> members) const {
+  std::vector<Group> groups;
+  for (Member& member : members) {
+    const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+      return joining_ == Joining::kAlike ||
+             (joining_ == Joining::kAny && are_alike(*group[0]->feeds, *member.feeds));
+    });
+    (found == groups.end() ? groups.emplace_back() : *found).push_back(&member);
+  }
+  return groups;
+}
+
+Feeds Batcher::joined(const Group& members) const {
   Feeds feeds;
-  for_each_input(route_, *members[0].feeds, [&](const Port& port, size_t at) {
+  for_each_input(route_, *members[0]->feeds, [&](const Port& port, size_t at) {
     std::vector<Slice> slices;
     int64_t rows = 0;
-    for (const Member& member : members) {
-      const Value value = value_of(*member.feeds, port, at);
+    for (const Member* member : members) {
+      const Value value = value_of(*member->feeds, port, at);
       rows += slices.emplace_back(Slice{value, 0, count_rows(value)}).end;
     }
     // A real row fills the batch up, since a graph may refuse one of zeros.
@@ -114,23 +130,36 @@ Feeds Batcher::cut(const Feeds& feeds, int64_t row) const {
   return one;
 }
 
-// Throws if the run fails, or does not give each member its rows.
-void Batcher::answer_together(std::span<Member> members, const RunOnce& run) const {
-  const Feeds feeds = joined(members);
-  const auto outputs = run(feeds, deadline_of(*std::ranges::max_element(members, {}, deadline_of)));
+// Throws if the outputs do not have that many rows.
+void Batcher::share_out(const Group& members, int64_t rows, std::span<Output> outputs) const {
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (count_rows({outputs[i].kind, outputs[i].parts}) == rows_of(feeds)) continue;
+    if (count_rows({outputs[i].kind, outputs[i].parts}) == rows) continue;
     throw Error(Code::kFailedPrecondition, "Output " + quote(route_.outputs[i].name) +
                                                " does not have one row for each row of the inputs");
   }
   int64_t end = 0;
-  for (Member& member : members) {
-    const int64_t begin = std::exchange(end, end + rows_of(*member.feeds));
-    member.outcome = Outcome{};
+  for (Member* member : members) {
+    const int64_t begin = std::exchange(end, end + rows_of(*member->feeds));
+    member->outcome = Outcome{};
     for (const Output& output : outputs) {
       const Slice slice{{output.kind, output.parts}, begin, end};
-      member.outcome->outputs.push_back({output.kind, join({&slice, 1})});
+      member->outcome->outputs.push_back({output.kind, join({&slice, 1})});
     }
+  }
+}
+
+// Throws if the run fails, or does not give each member its rows.
+void Batcher::answer_together(std::span<Member> members, const RunOnce& run) const {
+  const std::vector<Group> groups = grouped(members);
+  std::vector<Feeds> calls;
+  for (const Group& group : groups) calls.push_back(joined(group));
+  Feeds all;
+  for (const Feeds& call : calls) all.add_call(call);
+  auto outputs = run(calls.size() == 1 ? calls[0] : all,
+                     deadline_of(*std::ranges::max_element(members, {}, deadline_of)));
+  const size_t count = route_.outputs.size();
+  for (size_t i = 0; i < groups.size(); ++i) {
+    share_out(groups[i], rows_of(calls[i]), std::span(outputs).subspan(i * count, count));
   }
 }
 

@@ -32,8 +32,15 @@ void answer_alone(Member& member, const RunOnce& run);
 // Batches the calls of one route. Any number of threads may use it at once.
 class Batcher {
  public:
+  // Says which calls one run can take.
+  enum class Joining {
+    kAlike,  // those of the same shapes, which are joined
+    kAny,    // any, of which those of the same shapes are joined, and the rest are `Feeds::calls`
+    kApart,  // any, which are all `Feeds::calls`, since the graph would pad them to one length
+  };
+
   // The route must outlive it.
-  Batcher(const Route& route, Batching settings);
+  Batcher(const Route& route, Batching settings, Joining joining = Joining::kAlike);
 
   const Batching& settings() const { return settings_; }
   Clock::duration delay() const { return std::chrono::microseconds(settings_.delay_us); }
@@ -41,6 +48,7 @@ class Batcher {
   // Returns how many rows a call has, or zero if it cannot be joined to any other.
   int64_t rows_of(const Feeds& feeds) const;
 
+  // Says whether one run can take both.
   bool can_join(const Feeds& one, const Feeds& other) const;
 
   // Gives each member its own outcome.
@@ -50,12 +58,18 @@ class Batcher {
   std::string try_rows(std::span<const Feeds> requests, const RunOnce& run) const;
 
  private:
-  Feeds joined(std::span<const Member> members) const;
+  using Group = std::vector<Member*>;
+
+  bool are_alike(const Feeds& one, const Feeds& other) const;
+  std::vector<Group> grouped(std::span<Member> members) const;
+  Feeds joined(const Group& members) const;
+  void share_out(const Group& members, int64_t rows, std::span<Output> outputs) const;
   Feeds cut(const Feeds& feeds, int64_t row) const;
   void answer_together(std::span<Member> members, const RunOnce& run) const;
 
   const Route& route_;
   const Batching settings_;
+  const Joining joining_;
 };
 
 }  // namespace gateway

@@ -231,6 +231,29 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
   return session_.run(options(terms.deadline), feeds, fetches, route.targets, terms.trace);
 }
 
+bool Model::shares_a_partition(RouteId id) const {
+  const auto& by_size = entry(id).shortcuts.by_size;
+  return !by_size.empty() && by_size.back().shared_partition && !route(id).loops;
+}
+
+std::vector<Tensor> Model::run_each(const Entry& entry, const Shortcut* shortcut,
+                                    const Feeds& feeds, const RunTerms& terms,
+                                    bool on_caller) const {
+  std::vector<std::optional<Tensors>> answers(feeds.calls.size());
+  if (shortcut && shortcut->shared_partition) {
+    const std::string options =
+        on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
+    answers = shortcut->shared_partition->run(session_, options, feeds.calls);
+    shortcut = nullptr;  // for the calls that it has declined
+  }
+  std::vector<Tensor> all;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    if (!answers[i]) answers[i] = run_on(entry, shortcut, *feeds.calls[i], terms, on_caller);
+    std::ranges::move(*answers[i], std::back_inserter(all));
+  }
+  return all;
+}
+
 std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
                                       bool prefers_pool) const {
   // TensorFlow can stop a loop or a wait at a deadline only on its pool.
@@ -241,7 +264,9 @@ std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const Ru
   const Shortcut* shortcut = shortcuts_.take(entry.shortcuts, feeds.elements);
   // After a call the pool's threads spin, on the processors that a backend needs.
   const bool is_open = thread == RunOn::kAuto && !(shortcut && shortcut->has_partitions);
-  return run_on(entry, shortcut, feeds, terms, is_open ? !prefers_pool : thread != RunOn::kPool);
+  const bool on_caller = is_open ? !prefers_pool : thread != RunOn::kPool;
+  return feeds.calls.empty() ? run_on(entry, shortcut, feeds, terms, on_caller)
+                             : run_each(entry, shortcut, feeds, terms, on_caller);
 }
 
 std::vector<Tensor> Model::run_timed(Entry& called, const Feeds& feeds,
@@ -287,10 +312,12 @@ std::vector<Output> Model::run(RouteId id, const Feeds& feeds, const RunTerms& t
   std::vector<Output> outputs;
   outputs.reserve(called.route.outputs.size());
   auto next = std::make_move_iterator(tensors.begin());
-  for (const Port& port : called.route.outputs) {
-    const auto end = next + std::ssize(port.parts);
-    outputs.push_back({port.kind, {next, end}});
-    next = end;
+  while (next.base() != tensors.end()) {
+    for (const Port& port : called.route.outputs) {
+      const auto end = next + std::ssize(port.parts);
+      outputs.push_back({port.kind, {next, end}});
+      next = end;
+    }
   }
   return outputs;
 }

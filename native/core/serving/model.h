@@ -57,6 +57,9 @@ class Model {
   // Runs the route and returns when it has ended, which may be after the deadline.
   std::vector<Output> run(RouteId id, const Feeds& feeds, const RunTerms& terms) const;
 
+  // Says whether calls of different lengths gain from one run, as `Feeds::calls`.
+  bool shares_a_partition(RouteId id) const;
+
   // Feeds the route, but fetches these int64 tensors instead, and returns all their values.
   std::vector<int64_t> integers(RouteId id, const Feeds& feeds, std::span<const TF_Output> fetches,
                                 Clock::time_point deadline) const;
@@ -121,6 +124,8 @@ class Model {
   bool uses_hook(const Route& route) const;
   std::vector<Tensor> run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
                              const RunTerms& terms, bool on_caller) const;
+  std::vector<Tensor> run_each(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
+                               const RunTerms& terms, bool on_caller) const;
   std::vector<Tensor> run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
                                  bool prefers_pool) const;
   std::vector<Tensor> run_timed(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;

@@ -76,9 +76,16 @@ Queue& Scheduler::queue(RouteId id) {
   const std::lock_guard lock(mutex_);
   if (const auto found = queues_.find(id); found != queues_.end()) return *found->second;
   const Route& route = model_->route(id);
-  auto batcher = may_batch(route) ? std::make_unique<Batcher>(route, batching_) : nullptr;
+  const bool is_batched = may_batch(route);
+  const bool pads_itself = is_batched && !batched_.at(route.signature).empty();
+  // A user who asks for padding, or for certain sizes, gets exactly those.
+  const bool shares = model_->shares_a_partition(id) && !batching_.pads && batching_.sizes.empty();
+  const Batcher::Joining joining = !shares       ? Batcher::Joining::kAlike
+                                   : pads_itself ? Batcher::Joining::kApart
+                                                 : Batcher::Joining::kAny;
+  auto batcher = is_batched ? std::make_unique<Batcher>(route, batching_, joining) : nullptr;
   Measure measure;
-  if (batcher && !batched_.at(route.signature).empty()) {
+  if (pads_itself && !shares) {
     measure = [model = model_, id, lengths = batched_.at(route.signature)](
                   const Feeds& feeds, Clock::time_point deadline) {
       return model->integers(id, feeds, lengths, deadline);

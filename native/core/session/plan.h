@@ -74,6 +74,14 @@ struct FinalPartitionPlan {
   bool may_refuse = false;  // whether the fetches may fail where the model's own nodes do not
 };
 
+// Describes a partition that calls of different lengths can share, by the names of tensors.
+struct SharedPartitionPlan {
+  size_t partition = 0;              // its place among the model's partitions
+  std::vector<std::string> inputs;   // which are fetched for each call
+  std::vector<std::string> outputs;  // which are then fed beside the call's own inputs
+  std::vector<std::string> fetches;  // to get the signature's outputs
+};
+
 // Says where a signature's outputs are fetched from, for calls that are fed this many elements or
 // more.
 struct ShortcutPlan {
@@ -81,6 +89,7 @@ struct ShortcutPlan {
   std::vector<std::string> fetches;  // one for each of the signature's own, which none stands for
   bool has_partitions = false;
   std::optional<FinalPartitionPlan> final_partition;  // which gives the same outputs sooner
+  std::optional<SharedPartitionPlan> shared_partition;
 };
 
 // Describes the quicker copies of signatures that are added to a tuned model once it has loaded.

@@ -29,9 +29,11 @@ void Shortcuts::open(const Session& session, std::span<const Route* const> signa
   for (size_t i = 0; i < signatures.size(); ++i) {
     OfSignature signature{signatures[i], {}};
     for (const ShortcutPlan& plan : extension.shortcuts.at(i)) {
-      Shortcut shortcut{plan.from_size, signatures[i]->fetches, plan.has_partitions, {}};
+      Shortcut shortcut{plan.from_size, signatures[i]->fetches, plan.has_partitions};
       if (plan.final_partition)
         shortcut.final_partition.emplace(session, *plan.final_partition, partitions);
+      if (plan.shared_partition)
+        shortcut.shared_partition.emplace(session, *plan.shared_partition, partitions);
       for (size_t k = 0; k < plan.fetches.size(); ++k) {
         shortcut.fetches.at(k) = session.tensor(plan.fetches[k]).tensor;
       }
@@ -53,11 +55,12 @@ Shortcuts::OfRoute Shortcuts::of(const Route& route, const Nodes& nodes) const {
     picked.push_back(static_cast<size_t>(at));
   }
   for (const Shortcut& whole : shortcuts) {
-    Shortcut& own =
-        found.by_size.emplace_back(Shortcut{whole.from_size, {}, whole.has_partitions, {}});
+    Shortcut& own = found.by_size.emplace_back(Shortcut{whole.from_size, {}, whole.has_partitions});
     for (const size_t at : picked) own.fetches.push_back(whole.fetches[at]);
     if (whole.final_partition && route.targets.empty())
       own.final_partition = whole.final_partition->giving(picked);
+    if (whole.shared_partition && route.targets.empty())
+      own.shared_partition = whole.shared_partition->giving(picked);
   }
   return found;
 }

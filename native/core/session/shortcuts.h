@@ -8,6 +8,7 @@
 
 #include "core/session/final_partition.h"
 #include "core/session/resolve.h"
+#include "core/session/shared_partition.h"
 
 namespace gateway {
 
@@ -18,7 +19,8 @@ class Shortcuts {
     size_t from_size;
     std::vector<TF_Output> fetches;
     bool has_partitions;
-    std::optional<FinalPartition> final_partition;
+    std::optional<FinalPartition> final_partition = {};
+    std::optional<SharedPartition> shared_partition = {};
   };
 
   // Holds what one route's calls need to know of them.

@@ -202,6 +202,13 @@ void Feeds::add(TF_Output input, Tensor tensor) {
   tensors.push_back(std::move(tensor));
 }
 
+void Feeds::add_call(const Feeds& call) {
+  elements += call.elements;
+  bytes += call.bytes;
+  cost += call.cost;
+  calls.push_back(&call);
+}
+
 void Feeds::own() {
   for (const size_t at : borrowed) tensors[at] = tensors[at].copy();
   borrowed.clear();

@@ -28,7 +28,12 @@ struct Feeds {
   // the call then fails, this is the likely cause.
   std::string suspicion;
 
+  // If there are any, it has no tensors, and stands for these calls. The run gives the outputs of
+  // one after those of another.
+  std::vector<const Feeds*> calls;
+
   void add(TF_Output input, Tensor tensor);
+  void add_call(const Feeds& call);
 
   // Copies what is borrowed, for a run that may outlast the call.
   void own();

@@ -3,7 +3,7 @@
 from gateway._graph.axes import layout, sizes, values
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.axes.rules import arithmetic
-from gateway._graph.axes.step import Step, rule
+from gateway._graph.axes.step import RULES, Step, rule
 from gateway._graph.axes.values import Positions, Splits, Tensor, Value
 from gateway._tf import dtypes
 
@@ -128,3 +128,8 @@ def _select(step: Step) -> Value:
         return Tensor(dims, Positions(first.target, *bounds))
     step.data(1), step.data(2)
     return Tensor(dims)
+
+
+_ELEMENTWISE = (_identity, _of_first, _negation, _cast, _like, _of_all, _of_two)
+OPS = frozenset(op for op, each in RULES.items() if each in _ELEMENTWISE) | {"SelectV2"}
+"""These broadcast their inputs, and compute each element of the result by itself."""

@@ -13,7 +13,7 @@ from gateway._graph.axes.values import Columns, Positions, Splits, Tensor, Value
 _PICKS = "picks among the rows"
 
 
-class _Range(NamedTuple):
+class Range(NamedTuple):
     """Says what is taken of one axis, as a Python slice does."""
 
     begin: Size | None = None
@@ -25,7 +25,7 @@ class _Range(NamedTuple):
         return slice(*self) if is_known else None
 
 
-_Cut = _Range | Size | None
+Cut = Range | Size | None
 """This is a range, an index that drops the axis, or None for a new axis."""
 
 
@@ -36,7 +36,7 @@ def take_row(step: Step, rows: Rows, index: Size) -> None:
     step.marks |= {Item(sweep.loop)}
 
 
-def _length(step: Step, axis: int, dim: Dim, taken: _Range) -> Dim:
+def _length(step: Step, axis: int, dim: Dim, taken: Range) -> Dim:
     begin, end, stride = taken
     if stride == 1 and begin in (None, 0) and end in (None, layout.size_of(dim)):
         return dim
@@ -50,21 +50,21 @@ def _length(step: Step, axis: int, dim: Dim, taken: _Range) -> Dim:
     return len(range(dim)[known]) if known and isinstance(dim, int) else step.unknown(axis)
 
 
-def _of_listed(cut: _Cut, listed: tuple[object, ...]) -> tuple[int, ...] | None:
+def _of_listed(cut: Cut, listed: tuple[object, ...]) -> tuple[int, ...] | None:
     """Returns the places that a cut takes of a short axis, if they are known."""
     places = range(len(listed))
-    if isinstance(cut, _Range):
+    if isinstance(cut, Range):
         return tuple(places[known]) if (known := cut.as_slice()) else None
     return (places[cut],) if isinstance(cut, int) else None
 
 
-def _cut(step: Step, given: Tensor, cuts: list[_Cut]) -> Tensor:
+def _cut(step: Step, given: Tensor, cuts: list[Cut]) -> Tensor:
     dims: list[Dim] = []
     axes = enumerate(given.shape)
     for cut in cuts:
         axis, dim = (0, 1) if cut is None else next(axes)
-        if cut is None or isinstance(cut, _Range):
-            dims.append(_length(step, axis, dim, cut or _Range()))
+        if cut is None or isinstance(cut, Range):
+            dims.append(_length(step, axis, dim, cut or Range()))
         elif isinstance(dim, Rows):
             take_row(step, dim, cut)
             step.data(0)
@@ -89,10 +89,10 @@ def _cut(step: Step, given: Tensor, cuts: list[_Cut]) -> Tensor:
     return made
 
 
-def _of_splits(splits: Splits, cuts: list[_Cut]) -> Value:
+def _of_splits(splits: Splits, cuts: list[Cut]) -> Value:
     (cut,) = cuts
     count = splits.segments.size
-    if not isinstance(cut, _Range):
+    if not isinstance(cut, Range):
         if cut in (0, -1, count):
             return values.scalar(0 if cut == 0 else splits.target.size)
         raise refusal(splits)
@@ -106,7 +106,7 @@ def _of_splits(splits: Splits, cuts: list[_Cut]) -> Value:
     raise refusal(splits)
 
 
-def _sliced(step: Step, cuts: list[_Cut]) -> Value:
+def _sliced(step: Step, cuts: list[Cut]) -> Value:
     given = step.value(0)
     return (
         _of_splits(given, cuts) if isinstance(given, Splits) else _cut(step, step.tensor(0), cuts)
@@ -117,30 +117,31 @@ def _rank(step: Step) -> int:
     return 1 if isinstance(step.value(0), Splits) else len(step.tensor(0).shape)
 
 
-@rule("StridedSlice")
-def _strided_slice(step: Step) -> Value:
+def cuts_of(step: Step) -> Iterator[Cut]:
+    """Says what a StridedSlice does with each axis."""
     names = ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     no_begin, no_end, dots, new, shrunk = (step.attribute(f"{name}_mask").i for name in names)
     written = list(zip(step.sizes(1), step.sizes(2), step.sizes(3), strict=True))
     left = _rank(step) - sum(not (dots | new) >> at & 1 for at in range(len(written)))
     if left < 0:
         raise RankError
+    for at, (begin, end, stride) in enumerate(written):
+        if dots >> at & 1:
+            yield from [Range()] * left
+        elif new >> at & 1:
+            yield None
+        elif shrunk >> at & 1:
+            yield begin
+        else:
+            yield Range(
+                None if no_begin >> at & 1 else begin, None if no_end >> at & 1 else end, stride
+            )
+    yield from [Range()] * (0 if dots else left)
 
-    def cuts() -> Iterator[_Cut]:
-        for at, (begin, end, stride) in enumerate(written):
-            if dots >> at & 1:
-                yield from [_Range()] * left
-            elif new >> at & 1:
-                yield None
-            elif shrunk >> at & 1:
-                yield begin
-            else:
-                yield _Range(
-                    None if no_begin >> at & 1 else begin, None if no_end >> at & 1 else end, stride
-                )
-        yield from [_Range()] * (0 if dots else left)
 
-    return _sliced(step, list(cuts()))
+@rule("StridedSlice")
+def _strided_slice(step: Step) -> Value:
+    return _sliced(step, list(cuts_of(step)))
 
 
 @rule("Slice")
@@ -148,11 +149,11 @@ def _slice(step: Step) -> Value:
     pairs = list(zip(step.sizes(1), step.sizes(2), strict=True))
     if len(pairs) != _rank(step):
         raise RankError
-    return _sliced(step, [_Range(at, None if size == -1 else at + size) for at, size in pairs])
+    return _sliced(step, [Range(at, None if size == -1 else at + size) for at, size in pairs])
 
 
-def _along(step: Step, given: Tensor, axis: int, cut: _Cut) -> Tensor:
-    return _cut(step, given, [cut if at == axis else _Range() for at in range(len(given.shape))])
+def _along(step: Step, given: Tensor, axis: int, cut: Cut) -> Tensor:
+    return _cut(step, given, [cut if at == axis else Range() for at in range(len(given.shape))])
 
 
 @rule("Unpack")
@@ -176,7 +177,7 @@ def _split(step: Step) -> list[Value]:
         lengths = [rest if each == -1 else each for each in step.sizes(1)]
     edges = list(itertools.pairwise(itertools.accumulate(lengths, initial=0)))
     if given.elements is not None and len(given.shape) == 1 and not place:
-        return [_along(step, given, 0, _Range(*ends)) for ends in edges]
+        return [_along(step, given, 0, Range(*ends)) for ends in edges]
     content = values.picked(step.moved(place).content)
     parts = [
         dim.between(begin, end)

@@ -1,0 +1,1 @@
+"""Rewrites a partition so that it does not compute padding, or positions that no output reads."""

@@ -1,0 +1,166 @@
+"""Padding, and positions that no output reads, are skipped only where no answer changes."""
+
+import contextlib
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import gateway
+from gateway._backends import settings
+from gateway._backends.partitions import Partition
+from gateway._backends.skipping import unread
+from gateway._graph.flat.nodes import Tensor
+from gateway._load import loader
+from gateway._load.options import Options
+from gateway._load.tuned.extending import Loaded
+from gateway._sources import source
+from support import tuning
+from support.models import model
+
+MODELS = ("open", "fixed", "one_row", "text", "floats")
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    @functools.cache
+    def folder(name):
+        calls, outcomes = tuning.recorded(f"padding/{name}")
+        requests = [tuning.request(calls[call], key) for key, call in outcomes if call == "usual"]
+        return tuning.force(
+            model(f"padding/{name}"), tmp_path_factory.mktemp(name), requests, "engine"
+        )
+
+    return folder
+
+
+@pytest.fixture(scope="module")
+def loaded(tuned):
+    """The models that can be are batched, with a delay that only a crowd waits for."""
+    with contextlib.ExitStack() as opened:
+
+        @functools.cache
+        def bundle(name):
+            batching = {"batching": True, "max_batch_size": 256, "batch_delay": 0.05}
+            options = batching if name in ("open", "text") else {}
+            return opened.enter_context(tuning.load(tuned(name), **options))
+
+        yield bundle
+
+
+def computed(bundle, action, /, **inputs):
+    """The positions that an action gives to partitions that skip padding, and those computed."""
+    before = np.array(bundle._versions.ref.packing_counts())
+    action(**inputs)
+    return tuple(bundle._versions.ref.packing_counts() - before)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_padding_is_skipped_only_where_the_graph_hides_it(tuned, name):
+    for key, each in settings.read(tuned(name), name).signatures.items():
+        reasons = [cut.computes_padding for cut in each.partitions]
+        assert any(cut.packing for cut in each.partitions) == key.startswith("skips"), (
+            key,
+            reasons,
+        )
+        assert any(reasons) == key.startswith("keeps"), key
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_answer_and_every_failure_is_pythons(loaded, name):
+    calls, outcomes = tuning.recorded(f"padding/{name}")
+    wrong = [
+        (key, call, differs)
+        for (key, call), want in outcomes.items()
+        if (differs := tuning.differences(loaded(name).signatures[key], calls[call], want))
+    ]
+    assert wrong == []
+    if "bad_id" in calls:
+        assert not isinstance(outcomes["skips_mean", "bad_id"], dict)
+
+
+@pytest.mark.parametrize("name", ["open", "fixed", "one_row"])
+def test_little_more_than_the_real_tokens_is_computed(loaded, name):
+    calls, outcomes = tuning.recorded(f"padding/{name}")
+    mask = calls["usual"]["mask"]
+    for key in {key for key, _ in outcomes if key.startswith("skips")}:
+        before = tuning.engine_runs(loaded(name))
+        positions, places = computed(loaded(name), loaded(name).signatures[key], **calls["usual"])
+        assert positions == mask.size
+        assert mask.sum() <= places <= 1.1 * mask.sum(), key
+        assert tuning.engine_runs(loaded(name))[1] == before[1], key
+
+
+@pytest.mark.parametrize(
+    ("key", "call", "whole_rows"),
+    [
+        ("no_attention", "left", []),
+        ("no_attention", "holes", []),
+        ("no_attention", "fractions", [0, 3]),
+        ("no_attention", "empty", [2]),
+        ("first", "left", range(7)),
+    ],
+)
+def test_only_an_unusual_row_is_computed_whole(loaded, key, call, whole_rows):
+    inputs = tuning.recorded("padding/open")[0][call]
+    kept = inputs["mask"].copy()
+    kept[list(whole_rows)] = 1
+    function = loaded("open").signatures[f"skips_{key}"]
+    assert computed(loaded("open"), function, **inputs) == (kept.size, kept.sum())
+
+
+def test_padding_that_could_outweigh_its_mask_is_computed(loaded):
+    calls, outcomes = tuning.recorded("padding/floats")
+    usual, huge = (outcomes["skips_floats", call]["y"] for call in ("usual", "huge"))
+    assert not tuning.is_close(huge, usual)
+    function, size = loaded("floats").signatures["skips_floats"], calls["huge"]["is_padding"].size
+    assert computed(loaded("floats"), function, **calls["huge"]) == (size, size)
+    assert computed(loaded("floats"), function, **calls["usual"])[1] < size / 2
+
+
+def test_a_last_layer_is_computed_only_for_the_position_that_is_read(tuned):
+    signatures = settings.read(tuned("open"), "open").signatures
+    with source.visited(model("padding/open")) as found:
+        ref, plan, parsed = loader.load_untuned(found, Options())
+
+    def positions_by_layer(key):
+        partition = Partition.of(opened.flatten(key), *signatures[key].partitions)
+        narrowed = unread.skip(partition, opened.values(partition.variables))
+        gelus = [Tensor(node.name) for node in narrowed.nodes if node.op == "Erfc"]
+        return [narrowed.flat.declared_shape(gelu)[1] for gelu in gelus]
+
+    with gateway.Model(ref, plan):
+        opened = Loaded(ref, plan, parsed)
+        assert positions_by_layer("skips_first") == [-1, 1]
+        assert positions_by_layer("keeps_last") == [1]
+        assert positions_by_layer("skips_mean") == [-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("open", ["mean", "first", "division", "distances", "flat"]), ("text", ["text"])]
+)
+def test_calls_of_different_lengths_share_a_run_and_keep_their_own_outcomes(loaded, name, keys):
+    calls, outcomes = tuning.recorded(f"padding/{name}")
+    good = [call for call in calls if call.startswith(("length", "row")) and call != "length_25"]
+
+    def runs_for(key, names):
+        function, before = loaded(name).signatures[key], tuning.engine_runs(loaded(name))[0]
+        with ThreadPoolExecutor(len(names)) as pool:
+            found = pool.map(
+                lambda x: tuning.differences(function, calls[x], outcomes[key, x]), names
+            )
+            assert list(found) == [[]] * len(names)
+        return tuning.engine_runs(loaded(name))[0] - before
+
+    for key in keys:
+        runs_for(f"skips_{key}", list(calls))
+        assert runs_for(f"skips_{key}", good * 3) < 7  # which is the number of lengths
+
+
+def test_a_partition_that_a_trial_shows_to_need_its_padding_computes_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(Candidate, "worth", lambda plan, _: plan.speed(_) > 0 and plan.backend == "engine")
+    monkeypatch.setattr(search, "MARGIN", 1e9)
+    calls, outcomes = tuning.recorded("padding/steep")
+    (tmp_path / "full.json").write_text(tuning.request(calls["full"], "steep"))
+    printed = command("tune", model("padding/steep"), tmp_path / "full.json", "-o", tmp_path / "out")
