@@ -41,7 +41,7 @@ def _padded(value: Array, real: Array, *, is_clean: bool) -> Array:
     if is_clean:
         return np.asarray(value * real, value.dtype)
     if _is_flags(value):
-        return np.where(real, value[0, 0], value[0, 0] == 0).astype(value.dtype)
+        return np.asarray(np.where(real, value[0, 0], value[0, 0] == 0), value.dtype)
     return np.asarray(value * HEADROOM, value.dtype) if value.dtype.kind == "f" else value
 
 

@@ -204,7 +204,10 @@ def export_open(path):
 
 
 def export_fixed(path):
-    bodies = {f"skips_{key}": SKIPS[key] for key in ("mean", "first", "keras", "bart", "distances", "flat")}
+    bodies = {
+        f"skips_{key}": SKIPS[key]
+        for key in ("mean", "first", "keras", "bart", "distances", "flat")
+    }
     bodies["keeps_unmasked_mean"] = KEEPS["unmasked_mean"]
     save(path, _signatures(bodies, None, LONGEST), weights=list(TRACKED.values()))
     record(path, _calls(LONGEST))

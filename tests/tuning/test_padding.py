@@ -138,7 +138,8 @@ def test_a_last_layer_is_computed_only_for_the_position_that_is_read(tuned):
 
 
 @pytest.mark.parametrize(
-    ("name", "keys"), [("open", ["mean", "first", "division", "distances", "flat"]), ("text", ["text"])]
+    ("name", "keys"),
+    [("open", ["mean", "first", "division", "distances", "flat"]), ("text", ["text"])],
 )
 def test_calls_of_different_lengths_share_a_run_and_keep_their_own_outcomes(loaded, name, keys):
     calls, outcomes = tuning.recorded(f"padding/{name}")
@@ -158,9 +159,21 @@ def test_calls_of_different_lengths_share_a_run_and_keep_their_own_outcomes(load
         assert runs_for(f"skips_{key}", good * 3) < 7  # which is the number of lengths
 
 
-def test_a_partition_that_a_trial_shows_to_need_its_padding_computes_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(Candidate, "worth", lambda plan, _: plan.speed(_) > 0 and plan.backend == "engine")
-    monkeypatch.setattr(search, "MARGIN", 1e9)
-    calls, outcomes = tuning.recorded("padding/steep")
-    (tmp_path / "full.json").write_text(tuning.request(calls["full"], "steep"))
-    printed = command("tune", model("padding/steep"), tmp_path / "full.json", "-o", tmp_path / "out")
+def test_a_trial_finds_scores_that_outweigh_the_mask_though_the_request_has_no_padding(tmp_path):
+    calls, _ = tuning.recorded("padding/steep")
+
+    def check(survey, name):
+        (trial := tuning.InProcess()).load(
+            tuning.write(survey, tmp_path / name, "engine"), Options()
+        )
+        with contextlib.ExitStack() as stack:
+            stack.callback(trial.unload)
+            survey.checker.check_requests(trial)
+            survey.checker.check_probes(trial)
+
+    with tuning.surveyed(
+        model("padding/steep"), [tuning.request(calls["full"], "steep")]
+    ) as survey:
+        with pytest.raises(gateway.GatewayError, match=r"differs .* with padding"):
+            check(survey, "packed")
+        check(survey.computing_padding([(*survey.partitions, "it differs")]), "plain")

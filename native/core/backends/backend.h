@@ -33,7 +33,7 @@ struct RowStep {
 // Describes one of the model's own inputs to a partition that skips padding.
 struct PackedInput {
   std::string first_axis;  // has the "rows", or their "tokens", or else they all share it
-  float limit;    // nothing is skipped in a call that has a float of larger magnitude
+  float limit;             // nothing is skipped in a call that has a float of larger magnitude
   std::optional<float> padding;  // a mask has this, 0 or 1, at padding, and else the other
 };
 
