@@ -219,6 +219,21 @@ def test_a_rows_answer_does_not_depend_on_its_partition(spark, signature):
         assert (len(rows), [row for row in rows if row.y != wanted(row.n)]) == (500, [])
 
 
+def test_a_tuned_encoder_gives_rows_of_any_length_the_answers_that_they_get_alone(spark, tmp_path):
+    calls, outcomes = tuning.recorded("padding/open")
+    path = tuning.force(
+        model("padding/open"), tmp_path, [tuning.request(calls["usual"], "skips_mean")], "engine"
+    )
+    names = [f"length_{(1, 2, 2, 2, 11, 6, 24, 3, 3)[number % 9]}" for number in range(300)]
+    rows = [(x, calls[x]["ids"][0].tolist(), calls[x]["mask"][0].tolist()) for x in names]
+    rows.insert(5, ("null", None, [1.0]))
+    data = spark.createDataFrame(rows, "name string, ids array<int>, mask array<float>")
+    scored = apply(stage("skips_mean", path).setHandleInvalid("keep"), data).collect()
+    assert ([row.name for row in scored], scored.pop(5).y) == ([row[0] for row in rows], None)
+    wanted = np.concatenate([outcomes["skips_mean", name]["y"] for name in names])
+    assert tuning.is_close(np.float32([row.y for row in scored]), wanted)
+
+
 def test_a_row_that_fails_among_those_of_one_length_fails_the_job():
     scored = apply(stage("numbers", model("spark/words")), frame("string", "1", "2", "x", "3"))
     assert 'The model failed on column "x"' in refusal(scored.collect)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +17,7 @@ from gateway._load import loader
 from gateway._load.options import Options
 from gateway._load.tuned.extending import Loaded
 from gateway._sources import source
-from support import tuning
+from support import processes, tuning
 from support.models import model
 
 MODELS = ("open", "fixed", "one_row", "text", "floats")
@@ -177,3 +178,13 @@ def test_a_trial_finds_scores_that_outweigh_the_mask_though_the_request_has_no_p
         with pytest.raises(gateway.GatewayError, match=r"differs .* with padding"):
             check(survey, "packed")
         check(survey.computing_padding([(*survey.partitions, "it differs")]), "plain")
+
+
+def test_json_lines_of_different_lengths_are_batched_and_an_error_names_its_line(tuned):
+    calls, outcomes = tuning.recorded("padding/text")
+    texts = [*calls["usual"]["text"], *calls["too_long"]["text"], "a"]
+    given = "".join(f"{json.dumps(text)}\n" for text in texts)
+    done = processes.gateway("run", tuned("text"), "--jsonl", input=given, check=False)
+    replies = np.float32(list(map(json.loads, done.stdout.splitlines())))
+    assert tuning.is_close(replies, outcomes["skips_text", "usual"]["y"])
+    assert ("Error: Line 8: " in done.stderr, "one line at a time" in done.stderr) == (True, False)

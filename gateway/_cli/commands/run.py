@@ -1,5 +1,6 @@
 """Defines `gateway run`."""
 
+import contextlib
 import sys
 from typing import IO, Any
 
@@ -56,13 +57,18 @@ def run(
     if sys.stdout is None:
         raise click.ClickException("Standard output is closed. Send it to a file or a pipe.")
     output = sys.stdout.buffer
-    with load(model, **options) as loaded:
+    with contextlib.ExitStack() as stack:
+        loaded = stack.enter_context(load(model, **options))
         if jsonl or str(getattr(request, "name", "")).lower().endswith((".jsonl", ".ndjson")):
-            chosen = predict.choose(loaded, signature)
-            if batch_size > 1 and not is_vouched and not lines.may_share_a_call(loaded, chosen):
-                batch_size = 1
+            chosen, joining = predict.choose(loaded, signature), lines.Joining.TOGETHER
+            if batch_size > 1 and not is_vouched:
+                joining = lines.joining_of(loaded, chosen)
+            if joining is lines.Joining.QUEUED:  # only a load can turn batching on
+                loaded.close()
+                options |= {"batching": True, "max_batch_size": batch_size}
+                chosen = predict.choose(stack.enter_context(load(model, **options)), signature)
             with progress.of_lines(request, output) as show:
-                for done in lines.run(chosen, request, output, batch_size):
+                for done in lines.run(chosen, request, output, batch_size, joining):
                     show(done)
         else:
             output.write(predict.answer(loaded, request, signature))

@@ -28,7 +28,7 @@ final class Batches implements Iterator<InternalRow> {
   private final Iterator<InternalRow> source;
   private final Calls calls;
   private final Binding binding;
-  private final boolean callsForEachRow;
+  private final Joining joining;
   private final int maxRows;
   private final Feed[] feeds;
 
@@ -47,10 +47,14 @@ final class Batches implements Iterator<InternalRow> {
   /** This has the inputs of each call that the batch needs. */
   private final List<Map<String, Tensor>> inputs = new ArrayList<>();
 
+  /** This has the number of rows in each of those calls. */
+  private final List<Integer> callSizes = new ArrayList<>();
+
   private final InternalRow appended;
   private final JoinedRow joined = new JoinedRow();
   private int returned;
   private int returnedFed;
+  private int rowsInFeeds;
   private long longestBytes;
 
   /**
@@ -69,7 +73,7 @@ final class Batches implements Iterator<InternalRow> {
     limit = limitsWork ? new RowLimit() : null;
     this.source = source;
     calls = new Calls(function, binding);
-    callsForEachRow = joining != Joining.TOGETHER;
+    this.joining = joining;
     this.binding = binding;
     maxRows = joining == Joining.ALONE ? 1 : batchSize;
     feeds = binding.inputs().stream().map(Feed::new).toArray(Feed[]::new);
@@ -129,6 +133,12 @@ final class Batches implements Iterator<InternalRow> {
       pending = null;
       long before = bytes();
       Feed.Fit fit = offer(row);
+      if (fit == Feed.Fit.NEXT_BATCH && joining == Joining.BY_SHAPE) {
+        Arrays.stream(feeds).forEach(Feed::rollBack);
+        endCall();
+        pending = row;
+        continue;
+      }
       long own = bytes() - before;
       long longest = Math.max(longestBytes, own);
       if (fit == Feed.Fit.FITS && limit != null && fed >= limit.rows(longest)) {
@@ -150,7 +160,8 @@ final class Batches implements Iterator<InternalRow> {
         fed++;
         bytes += own;
         longestBytes = longest;
-        if (callsForEachRow) {
+        rowsInFeeds++;
+        if (joining == Joining.BY_PADDED_LENGTH) {
           endCall();
         }
       } else if (binding.nulls() == Binding.Nulls.KEEP) {
@@ -180,17 +191,19 @@ final class Batches implements Iterator<InternalRow> {
     Map<String, Tensor> tensors = new HashMap<>();
     for (int i = 0; i < feeds.length; i++) {
       tensors.put(feeds[i].column().input(), feeds[i].toTensor());
-      if (callsForEachRow) {
+      if (joining != Joining.TOGETHER) {
         feeds[i] = new Feed(feeds[i].column()); // the tensor may keep the old one's array
       } else {
         feeds[i].clear();
       }
     }
     inputs.add(tensors);
+    callSizes.add(rowsInFeeds);
+    rowsInFeeds = 0;
   }
 
   private void score(int fed) {
-    if (!callsForEachRow) {
+    if (rowsInFeeds > 0) {
       endCall();
     }
     long start = System.nanoTime();
@@ -199,14 +212,16 @@ final class Batches implements Iterator<InternalRow> {
       limit.note(fed, longestBytes, System.nanoTime() - start);
     }
     inputs.clear();
-    int each = fed / results.size();
     for (int i = 0; i < outputs.length; i++) {
       OutputColumn output = binding.outputs().get(i);
       outputs[i] = new Object[fed];
+      int filled = 0;
       for (int call = 0; call < results.size(); call++) {
-        Object[] values = output.split(results.get(call).get(output.output()), each);
-        System.arraycopy(values, 0, outputs[i], call * each, each);
+        Object[] values = output.split(results.get(call).get(output.output()), callSizes.get(call));
+        System.arraycopy(values, 0, outputs[i], filled, values.length);
+        filled += values.length;
       }
     }
+    callSizes.clear();
   }
 }

@@ -44,6 +44,11 @@ record InputColumn(
     boolean singly)
     implements Serializable {
 
+  /** Says whether two rows can differ in shape, and so cannot lie in one tensor. */
+  boolean variesInShape() {
+    return lengths.stream().skip(raggedRank).anyMatch(length -> length < 0);
+  }
+
   static InputColumn of(TensorSpec spec, StructField field, int index) {
     DataType element = field.dataType();
     int depth = 0;

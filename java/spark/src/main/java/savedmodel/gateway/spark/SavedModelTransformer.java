@@ -341,7 +341,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
       return Joining.TOGETHER;
     }
     List<String> outputs = binding.outputs().stream().map(OutputColumn::output).toList();
-    return taken.joining(spark, List.of(getOrDefault(tags)), binding.signature(), outputs);
+    Joining joining =
+        taken.joining(spark, List.of(getOrDefault(tags)), binding.signature(), outputs);
+    boolean varies = binding.inputs().stream().anyMatch(InputColumn::variesInShape);
+    return joining == Joining.BY_SHAPE && !varies ? Joining.TOGETHER : joining;
   }
 
   private Binding bind(SparkSession spark, Snapshot taken, StructType schema) {

@@ -26,7 +26,7 @@ record Scorer(
     if (!rows.hasNext()) {
       return Collections.emptyIterator();
     }
-    int joinedRows = joining == Joining.BY_PADDED_LENGTH ? batchSize : 0;
+    int joinedRows = joining.needsBatching() ? batchSize : 0;
     SavedModelBundle model = LoadedModels.forTask(url, tags, joinedRows, requiresTuned, python);
     return new Batches(
         rows, model.function(binding.signature()), binding, joining, batchSize, limitsWork);

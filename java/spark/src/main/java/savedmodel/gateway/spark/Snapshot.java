@@ -89,20 +89,25 @@ final class Snapshot {
   Joining joining(SparkSession spark, List<String> tags, String key, List<String> outputs) {
     return joinings.computeIfAbsent(
         new Question(tags, key, outputs),
-        unused -> {
-          String[] names = outputs.toArray(String[]::new);
-          RowIndependence rows =
-              ask(spark, tags, model -> model.function(key).rowIndependence(names));
-          Joining joining = Joining.of(rows.verdict());
-          if (joining == Joining.ALONE) {
-            String message =
-                "Model \"%s\" runs its signature \"%s\" one row at a time: %s. If you know that no"
-                    + " row affects another, call setAssumeIndependentRows(true).";
-            System.getLogger("savedmodel.gateway")
-                .log(System.Logger.Level.WARNING, message.formatted(source, key, rows.reason()));
-          }
-          return joining;
-        });
+        unused -> ask(spark, tags, model -> joining(model, key, outputs.toArray(String[]::new))));
+  }
+
+  private Joining joining(SavedModelBundle model, String key, String[] outputs) {
+    RowIndependence rows = model.function(key).rowIndependence(outputs);
+    Joining joining = Joining.of(rows.verdict());
+    if (joining == Joining.ALONE) {
+      String message =
+          "Model \"%s\" runs its signature \"%s\" one row at a time: %s. If you know that no"
+              + " row affects another, call setAssumeIndependentRows(true).";
+      System.getLogger("savedmodel.gateway")
+          .log(System.Logger.Level.WARNING, message.formatted(source, key, rows.reason()));
+    }
+    // Only OpenVINO skips padding, and the model's own batching judges all the outputs.
+    boolean mayShareRuns =
+        joining == Joining.TOGETHER
+            && model.status().backends().getOrDefault(key, List.of()).contains("openvino")
+            && model.function(key).rowIndependence().verdict() == rows.verdict();
+    return mayShareRuns ? Joining.BY_SHAPE : joining;
   }
 
   private <T> T ask(SparkSession spark, List<String> tags, Function<SavedModelBundle, T> question) {
