@@ -28,7 +28,7 @@ def stats() -> tuple[int, int, int]: ...
 def load(plan: object, /) -> ModelRef:
     """Opens a session for a `gateway._load.plan.Plan`."""
 
-def open_openvino(library: str, /) -> None:
+def open_openvino(library: str, temporary: str, /) -> None:
     """Opens OpenVINO's C library. Only the first call that succeeds has an effect."""
 
 def trim_heap() -> None:

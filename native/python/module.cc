@@ -95,8 +95,10 @@ struct PythonPartitions {
 };
 
 void bind_backends(nb::module_& module) {
-  module.def("open_openvino", [](nb::handle library) {
-    unlocked([path = read_text(library)] { open_openvino(path); });
+  module.def("open_openvino", [](nb::handle library, nb::handle temporary) {
+    unlocked([path = read_text(library), folder = read_text(temporary)] {
+      open_openvino(path, folder);
+    });
   });
   module.def("trim_heap", [] { unlocked(trim_heap); });
   nb::class_<PythonPartitions>(module, "Partitions")

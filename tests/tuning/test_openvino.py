@@ -13,7 +13,7 @@ from gateway._backends import CHECKS_FILE, SETTINGS_FILE, settings
 from gateway._backends.openvino import graphs
 from gateway._backends.openvino.backend import OpenVino
 from gateway._load.tuned import fallbacks
-from gateway._tf import protos, records
+from gateway._tf import processors, protos, records
 from gateway._tune.splitting import cuts
 from support import environments, exits, processes, tuning
 from support.models import model
@@ -98,6 +98,40 @@ def test_a_part_is_also_compiled_for_its_smallest_sizes(sized):
             x = np.random.default_rng(rows).random((rows, 8))
             assert tuning.differences(loaded, {"x": x}, dict(untuned(x=x))) == []
         assert list(tuning.engine_runs(loaded)) == [21, 0]
+
+
+@pytest.mark.skipif(processors.count() < 2, reason="one processor has one stream")
+def test_a_crowd_gets_more_streams_and_the_same_answers(sized, tmp_path):
+    """native/tests/streams_test.cc has the rule. The graphs must leave no file behind."""
+    code = """
+        import contextlib, os, sys, numpy as np, gateway
+        from concurrent.futures import ThreadPoolExecutor
+        from pathlib import Path
+
+        def wake_ups():
+            # OpenVINO's threads take the name of the thread that has compiled their model.
+            for file in Path("/proc/self/task").glob("*/status"):
+                with contextlib.suppress(OSError):
+                    if "gateway-streams" in (text := file.read_text()):
+                        yield int(text.split("\\nvoluntary_ctxt_switches:")[1].split()[0])
+
+        def is_right_throughout(seed):
+            x = np.random.default_rng(seed).random((200_000, 8), "f4")
+            want = untuned(x=x)["y"][::999]
+            while sum(count > 100 for count in wake_ups()) < 2:
+                if not all(np.allclose(model(x=x)["y"][::999], want, atol=1e-5) for _ in range(9)):
+                    return False
+            return True
+
+        with gateway.load(sys.argv[1]) as model, gateway.load(sys.argv[2]) as untuned:
+            with ThreadPoolExecutor(callers := 2 * len(os.sched_getaffinity(0))) as pool:
+                print(all(pool.map(is_right_throughout, range(callers))))
+            print("declined", model._versions.ref.partition_counts()[0][1])
+        print("handles", gateway.stats().handles)
+    """
+    done = processes.python(code, sized, model("tuning/sampling"), env={"TMPDIR": tmp_path})
+    assert (done.stdout, done.stderr) == ("True\ndeclined 0\nhandles 0\n", "")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_weights_limit_the_number_of_fixed_sizes(monkeypatch):

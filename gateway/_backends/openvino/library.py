@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import places
+from gateway._files import places, scratch
 from gateway._tf import machine, processors
 
 INSTALL = 'pip install "savedmodel-gateway[fast]"'
@@ -21,6 +21,13 @@ def how_to_add() -> str:
     return f"Install it: {INSTALL}"
 
 
+def _temporary() -> str:
+    try:
+        return str(scratch.parent())
+    except FileNotFoundError:  # on a read-only host, the core keeps the graphs in memory
+        return ""
+
+
 @dataclass(frozen=True)
 class Library:
     """Says where the installed OpenVINO is, and which version it has."""
@@ -30,7 +37,7 @@ class Library:
 
     def open(self) -> None:
         try:
-            _native.open_openvino(str(self.library))
+            _native.open_openvino(str(self.library), _temporary())
         except GatewayError as error:
             raise GatewayError(
                 f"OpenVINO {self.version} cannot be opened ({error}). {how_to_add()}",
@@ -49,7 +56,7 @@ def find() -> Library | None:
 
 
 def properties(threads: int) -> dict[str, str]:
-    """Returns OpenVINO's settings for that many threads per call, where 0 means all."""
+    """Returns OpenVINO's settings for at most that many threads per call, where 0 means all."""
     count = processors.count()
     threads = min(threads or count, count)
     return {
@@ -57,5 +64,5 @@ def properties(threads: int) -> dict[str, str]:
         "EXECUTION_MODE_HINT": "ACCURACY",
         "ENABLE_CPU_PINNING": "NO",  # it would pin the caller's own thread
         "INFERENCE_NUM_THREADS": str(count // threads * threads),
-        "NUM_STREAMS": str(count // threads),
+        "NUM_STREAMS": str(count // threads),  # the core adds more under concurrent calls
     }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/tf/float_mode.h"
+#include "core/util/immortal.h"
 
 namespace gateway {
 
@@ -16,7 +17,7 @@ void OpenVino::check(int status) const {
   throw Error(Code::kUnimplemented, text ? text.get() : "status " + std::to_string(status));
 }
 
-void open_openvino(const std::string& library) {
+void open_openvino(const std::string& library, const std::string& temporary) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (ov.core != nullptr) return;
@@ -35,6 +36,8 @@ void open_openvino(const std::string& library) {
 #undef GATEWAY_BIND
   api.util_set_log_callback([](const char*) {});  // or it would write to the standard output
   api.check(api.core_create(&api.core));
+  static Immortal<std::string> folder;
+  api.temporary = (folder.value = temporary).c_str();
   ov = api;
   end_work_at_exit();
 }

@@ -37,6 +37,8 @@ struct ov_shape {
   X(int, infer_request_set_tensor, (ov_infer_request*, const char*, const ov_tensor*))            \
   X(int, infer_request_get_tensor, (const ov_infer_request*, const char*, ov_tensor**))           \
   X(int, infer_request_infer, (ov_infer_request*))                                                \
+  X(int, infer_request_start_async, (ov_infer_request*))                                          \
+  X(int, infer_request_wait, (ov_infer_request*))                                                 \
   X(void, infer_request_free, (ov_infer_request*))                                                \
   X(int, tensor_create_from_host_ptr, (int, ov_shape, void*, ov_tensor**))                        \
   X(int, tensor_get_element_type, (const ov_tensor*, int*))                                       \
@@ -58,7 +60,8 @@ struct OpenVino {
 #define GATEWAY_DECLARE(result, name, parameters) result(*name) parameters;
   GATEWAY_OPENVINO_API(GATEWAY_DECLARE)
 #undef GATEWAY_DECLARE
-  ov_core* core;  // it belongs to the process, and is never freed
+  ov_core* core;          // it belongs to the process, and is never freed
+  const char* temporary;  // the folder for the graphs of partitions
 
   // Throws OpenVINO's message, if a function has returned a failure.
   void check(int status) const;
@@ -68,7 +71,7 @@ struct OpenVino {
 extern OpenVino ov;
 
 // Opens libopenvino_c, after TensorFlow. Any thread may call it, and again.
-void open_openvino(const std::string& library);
+void open_openvino(const std::string& library, const std::string& temporary);
 
 // Frees a handle of any type, and takes it off the count.
 struct ReleaseOv {

@@ -1,211 +1,147 @@
 #include "core/backends/openvino_backend.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <atomic>
-#include <cstdio>
-#include <cstring>
 #include <future>
-#include <mutex>
+#include <thread>
 
-#include "core/backends/openvino.h"
-#include "core/values/compare.h"
-#include "core/values/slices.h"
+#include "core/backends/openvino_model.h"
+#include "core/backends/openvino_streams.h"
+#include "core/tf/float_mode.h"
+#include "core/util/heap.h"
+#include "core/util/immortal.h"
+#include "core/util/threads.h"
 
 namespace gateway {
 namespace {
 
-int element_type(DType dtype) {
-  constexpr int kBoolean = 1, kF32 = 4, kI32 = 9, kI64 = 10;  // as in ov_element_type_e
-  if (dtype == DType::kInt32 || dtype == DType::kInt64) return dtype == DType::kInt32 ? kI32 : kI64;
-  return dtype == DType::kFloat32 ? kF32 : kBoolean;
-}
+// After a change of streams, the next one waits this many times as long as it took.
+constexpr int kRest = 10;
 
-std::vector<std::string> port_names(const std::string& stem, size_t count) {
-  std::vector<std::string> names;
-  for (size_t i = 0; i < count; ++i) names.push_back(stem + std::to_string(i) + ":0");
-  return names;
-}
+// All partitions of all models compete for the same processors, so they are counted together.
+std::atomic<int> running{0};
 
-// OpenVINO reads a GraphDef only from a file. One in memory needs no disk, and cannot be left
-// behind.
-ScopedOv<ov_model> read_model(const std::string& graph) {
-  const auto close = [](FILE* opened) { std::fclose(opened); };
-  const std::unique_ptr<FILE, decltype(close)> file(fdopen(memfd_create("part", MFD_CLOEXEC), "w"));
-  if (!file || std::fwrite(graph.data(), 1, graph.size(), file.get()) < graph.size() ||
-      std::fflush(file.get()) != 0) {
-    throw Error(Code::kResourceExhausted, std::strerror(errno));
-  }
-  const std::string path = "/proc/self/fd/" + std::to_string(fileno(file.get()));
-  return make_ov<ov_model>(ov.core_read_model, ov.core, path.c_str(), nullptr);
-}
+// Each change of streams needs memory for a second copy of the weights, so they take turns.
+Immortal<std::mutex> changing;
 
-// Compiling needs a deep stack and changes the floating-point modes, so it gets its own thread.
-ScopedOv<ov_compiled_model> compile(const PartitionPlan& plan) {
-  const auto work = [&] {
-    const Visit visit;
-    std::vector<ov_property> properties;
-    for (const auto& [key, value] : plan.properties) {
-      properties.push_back({key.c_str(), value.c_str()});
-    }
-    return make_ov<ov_compiled_model>(ov.core_compile_model_props, ov.core,
-                                      read_model(plan.graph).get(), "CPU", properties.size(),
-                                      properties.data());
-  };
-  return std::async(std::launch::async, work).get();
-}
-
-Shape shape_of(const ov_tensor* tensor) {
-  ov_shape found{};
-  ov.check(ov.tensor_get_shape(tensor, &found));
-  const std::unique_ptr<ov_shape, int (*)(ov_shape*)> freed(&found, ov.shape_free);
-  return {found.dims, found.dims + found.rank};
-}
-
-// The backend's tensor is overwritten by its next run, so an output is a copy.
-Tensor copy_of(const ov_tensor* tensor, DType dtype) {
-  int type = 0;
-  void* data = nullptr;
-  ov.check(ov.tensor_get_element_type(tensor, &type));
-  ov.check(ov.tensor_data(tensor, &data));
-  Tensor copy = Tensor::allocate(dtype, shape_of(tensor));
-  if (type != element_type(dtype) || copy.count() == 0) {
-    throw Error(Code::kInternal, "An output is empty, or of another type.");
-  }
-  std::memcpy(copy.data(), data, copy.count() * info(dtype).size);
-  return copy;
-}
-
-bool is_alike(const Tensor& one, const Tensor& other) { return is_close(one, other, 0); }
-
-Tensor row_of(const Tensor& tensor, int64_t row) {
-  const Slice slice{{Kind::kDense, {&tensor, 1}}, row, row + 1};
-  return std::move(join({&slice, 1})[0]);
-}
-
-// Owns a compiled graph, its requests, and its forms for fixed shapes.
-class Compiled : public Backend {
+// Counts a call for as long as it exists.
+class Running {
  public:
-  explicit Compiled(const PartitionPlan& plan);
+  Running() : before_(running++) {}
+  ~Running() { --running; }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+  double others() const { return (before_ + running - 1) / 2.0; }
+
+ private:
+  const int before_;
+};
+
+int number(const PartitionPlan& plan, std::string_view property) {
+  for (const auto& [key, value] : plan.properties) {
+    if (key == property) return std::stoi(value);
+  }
+  throw Error(Code::kInternal, "The plan has no " + std::string(property) + ".");
+}
+
+std::vector<Tensor> copies(std::span<const Tensor> tensors) {
+  std::vector<Tensor> made;
+  std::ranges::transform(tensors, std::back_inserter(made), &Tensor::copy);
+  return made;
+}
+
+// Runs a partition on as many streams as its traffic needs. The number is fixed when OpenVINO
+// compiles a model, and two models cannot share their packed weights. So this holds one model, and
+// replaces it in the background.
+class Adaptive : public Backend {
+ public:
+  Adaptive(const PartitionPlan& plan, int streams, int threads)
+      : source_(plan),
+        model_(std::make_shared<OpenVinoModel>(source_, streams)),
+        chooser_(streams, threads) {}
+
+  ~Adaptive() override {
+    if (change_.valid()) change_.wait();
+  }
+
   std::vector<Tensor> infer(std::span<const Tensor> inputs) const override;
 
  private:
-  enum class Trust { kUntried, kAgrees, kDiffers };
+  // Holds a call that the old model has answered, with which the new one is warmed and checked.
+  struct Sample {
+    std::vector<Tensor> inputs, outputs;
+  };
 
-  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
-  bool gives_row_by_row(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
-  ScopedOv<ov_infer_request> borrow_request() const;
-  void return_request(ScopedOv<ov_infer_request> request) const;
+  std::shared_ptr<const OpenVinoModel> model() const;
+  void begin_change(int streams, Sample sample) const;
+  void change(int streams, Sample sample) const;
 
-  const std::vector<PartitionInput> inputs_;
-  const std::vector<DType> outputs_;
-  const std::vector<std::string> input_names_;
-  const std::vector<std::string> output_names_;
-  const ScopedOv<ov_compiled_model> compiled_;
-  std::vector<std::unique_ptr<const Compiled>> fixed_;
-  mutable std::atomic<Trust> trust_{Trust::kUntried};  // if it is one of another's `fixed_`
+  const OpenVinoSource source_;
 
-  mutable std::mutex mutex_;  // guards the requests that no thread is using
-  mutable std::vector<ScopedOv<ov_infer_request>> idle_;
+  mutable std::mutex mutex_;  // guards what follows
+  mutable std::shared_ptr<const OpenVinoModel> model_;
+  mutable StreamChooser chooser_;
+  mutable Clock::time_point next_change_{};  // never, during a change and after one that has failed
+  mutable std::future<void> change_;
 };
 
-Compiled::Compiled(const PartitionPlan& plan)
-    : inputs_(plan.inputs),
-      outputs_(plan.outputs),
-      input_names_(port_names("input_", inputs_.size())),
-      output_names_(port_names("output_", outputs_.size())),
-      compiled_(compile(plan)) {
-  for (const PartitionPlan& fixed : plan.fixed) {
-    try {
-      fixed_.push_back(std::make_unique<Compiled>(fixed));
-    } catch (const Error&) {
-      // The open shapes serve for these too.
-    }
-  }
-}
-
-ScopedOv<ov_infer_request> Compiled::borrow_request() const {
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    auto request = std::move(idle_.back());
-    idle_.pop_back();
-    return request;
-  }
-  return make_ov<ov_infer_request>(ov.compiled_model_create_infer_request, compiled_.get());
-}
-
-void Compiled::return_request(ScopedOv<ov_infer_request> request) const {
+std::shared_ptr<const OpenVinoModel> Adaptive::model() const {
   const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(request));
+  return model_;
 }
 
-std::vector<Tensor> Compiled::run(std::span<const Tensor> inputs) const {
-  auto request = borrow_request();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Shape dims = inputs[i].shape();
-    const auto view =
-        make_ov<ov_tensor>(ov.tensor_create_from_host_ptr, element_type(inputs_[i].dtype),
-                           ov_shape{std::ssize(dims), dims.data()}, inputs[i].data());
-    ov.check(ov.infer_request_set_tensor(request.get(), input_names_[i].c_str(), view.get()));
+std::vector<Tensor> Adaptive::infer(std::span<const Tensor> inputs) const {
+  const Running call;
+  const auto start = Clock::now();
+  auto outputs = model()->infer(inputs);
+  const auto end = Clock::now();
+  const std::lock_guard lock(mutex_);
+  const int streams = chooser_.record(model_->streams(), call.others(), end - start);
+  if (streams != model_->streams() && end >= next_change_) {
+    begin_change(streams, {copies(inputs), copies(outputs)});
   }
-  ov.check(ov.infer_request_infer(request.get()));
-  std::vector<Tensor> outputs;
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    const auto output =
-        make_ov<ov_tensor>(ov.infer_request_get_tensor, request.get(), output_names_[i].c_str());
-    outputs.push_back(copy_of(output.get(), outputs_[i]));
-  }
-  return_request(std::move(request));
   return outputs;
 }
 
-// Says whether each row of the inputs, taken alone, gives that row of the outputs. A whole batch
-// would leave this graph holding memory for a size that it may never see again.
-bool Compiled::gives_row_by_row(std::span<const Tensor> inputs,
-                                std::span<const Tensor> outputs) const {
-  const int64_t rows = inputs[0].rank() > 0 ? inputs[0].dim(0) : 0;
-  const auto has_rows = [&](const Tensor& tensor) {
-    return tensor.rank() > 0 && tensor.dim(0) == rows;
-  };
-  if (!std::ranges::all_of(inputs, has_rows) || !std::ranges::all_of(outputs, has_rows))
-    return false;
+void Adaptive::begin_change(int streams, Sample sample) const {
+  const auto task = std::make_shared<std::packaged_task<void()>>(
+      [this, streams, own = std::move(sample)]() mutable { change(streams, std::move(own)); });
   try {
-    for (int64_t row = 0; row < rows; ++row) {
-      const auto cut = [&](const Tensor& tensor) { return row_of(tensor, row); };
-      std::vector<Tensor> given;
-      std::ranges::transform(inputs, std::back_inserter(given), cut);
-      if (!fit(given, inputs_) || !std::ranges::equal(run(given), outputs, is_alike, {}, cut))
-        return false;
-    }
+    start_thread("gateway-streams", [task] { (*task)(); });
   } catch (const Error&) {
-    return false;
+    return;  // a later call tries again
   }
-  return true;
+  change_ = task->get_future();
+  next_change_ = kNever;
 }
 
-// OpenVINO compiles fixed shapes in another way, so their first call is also made with the open
-// ones. A check of that call then covers both.
-std::vector<Tensor> Compiled::infer(std::span<const Tensor> inputs) const {
-  for (const auto& fixed : fixed_) {
-    if (fixed->trust_ == Trust::kDiffers || !fit(inputs, fixed->inputs_)) continue;
-    auto outputs = fixed->run(inputs);
-    if (fixed->trust_ == Trust::kAgrees) return outputs;
-    if (gives_row_by_row(inputs, outputs)) {
-      fixed->trust_ = Trust::kAgrees;
-      return outputs;
-    }
-    auto open = run(inputs);
-    const bool agrees = std::ranges::equal(open, outputs, is_alike);
-    fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;
-    return std::move(agrees ? outputs : open);
+// If this throws or the answers differ, the old model stays for good.
+void Adaptive::change(int streams, Sample sample) const {
+  const std::lock_guard turn(changing.value);
+  const auto start = Clock::now();
+  std::shared_ptr<const OpenVinoModel> other = std::make_shared<OpenVinoModel>(source_, streams);
+  {
+    const Visit visit;
+    const TensorFlowFloatMode mode;
+    if (!std::ranges::equal(other->infer(sample.inputs), sample.outputs, is_alike)) return;
   }
-  return run(inputs);
+  {
+    const std::lock_guard lock(mutex_);
+    std::swap(model_, other);
+    next_change_ = Clock::now() + kRest * (Clock::now() - start);
+  }
+  // No caller is to spend its time freeing the old model.
+  while (other.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  other.reset();
+  trim_heap();
 }
 
 }  // namespace
 
 std::unique_ptr<const Backend> compile_for_openvino(const PartitionPlan& plan) {
-  return std::make_unique<Compiled>(plan);
+  const int streams = number(plan, "NUM_STREAMS"), threads = number(plan, "INFERENCE_NUM_THREADS");
+  if (streams < threads) return std::make_unique<Adaptive>(plan, streams, threads);
+  return std::make_unique<OpenVinoModel>(OpenVinoSource(plan), streams);
 }
 
 }  // namespace gateway
