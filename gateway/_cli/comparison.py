@@ -1,5 +1,6 @@
 """Prints the plans that `gateway tune` tried, and what it wrote."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,8 +12,14 @@ from rich.text import Text
 from gateway._backends.openvino import library
 from gateway._backends.openvino.ops import HEAVY
 from gateway._inspect import placement
+from gateway._tune import search
 from gateway._tune.requests import Request
 from gateway._tune.tuning import Outcome
+
+
+def _rounded(number: float) -> str:
+    """Keeps four digits at least, so that the times of quick calls still show their ratio."""
+    return f"{number:,.{max(3 - math.floor(math.log10(number)), 0)}f}"
 
 
 def _table(outcome: Outcome, request: Request, goal: str) -> Table:
@@ -20,12 +27,13 @@ def _table(outcome: Outcome, request: Request, goal: str) -> Table:
     title = Text(f'{request.label}, for "{request.signature}"')
     table = Table("plan", unit, "speed", "difference", "", box=box.SIMPLE_HEAD, title=title)
     table.title_justify = "left"
+    measured = search.figures(outcome.plans, request)
     for plan in sorted(outcome.plans, key=lambda plan: -plan.speed(request)):
         figures, note = ["", "", ""], "chosen" * (plan is outcome.choice.plans[request])
-        if timing := plan.timings.get(request):
-            seconds = timing.seconds
-            figure = f"{seconds * 1000:.3f}" if goal == "latency" else f"{1 / seconds:,.1f}"
-            figures = [figure, f"{timing.speed:.2f}x", f"{plan.difference:.1e}"]
+        if plan in measured:
+            seconds, speed = measured[plan]
+            figure = _rounded(seconds * 1000 if goal == "latency" else 1 / seconds)
+            figures = [figure, f"{speed:.2f}x", f"{plan.difference:.1e}"]
         table.add_row(
             plan.name, *figures, Text((plan.rejection and f"rejected: {plan.rejection}") or note)
         )
@@ -39,11 +47,17 @@ def _advice(outcome: Outcome) -> Iterator[str]:
         total = sum(split.ops.get(op, 0) for split in splits for op in HEAVY)
         yield (
             f"\nOpenVINO could run {moved} of the {total} matrix products and convolutions, which "
-            "often makes a large model twice as quick. Install it, and tune again:\n  "
-            f"{library.INSTALL}"
+            "often makes a large model twice as quick, if you then tune again. "
+            f"{library.how_to_add()}"
+        )
+    if any(request.is_made_up for request in outcome.survey.timed):
+        yield (
+            "\nThe requests were made up from the model's signatures. If real ones have very "
+            "different sizes, tune with those."
         )
     if unchecked := outcome.survey.unchecked:
         yield f"\nThese signatures have no request, and stay as they are: {', '.join(unchecked)}."
+        yield from outcome.survey.advice
 
 
 def show(outcome: Outcome, goal: str, out: Path) -> None:

@@ -13,6 +13,7 @@ from gateway._api.encode import encode
 from gateway._api.model import Model
 from gateway._api.values import Array
 from gateway._errors import GatewayError
+from gateway._graph.specs import SignaturePlan
 from gateway._load import warmup
 from gateway._load.plan import Plan
 from gateway._load.tuned.calls import Call
@@ -21,6 +22,7 @@ from gateway._predict import predict
 from gateway._predict.inputs import as_arrays
 from gateway._tf import dtypes, records
 from gateway._tf.arguments import Part
+from gateway._tune import inventing
 
 _MOST_TIMED = 8
 """So many sizes of one signature are timed at most."""
@@ -34,6 +36,7 @@ class Request:
     """Messages call it this."""
     signature: str
     inputs: Mapping[str, Any]
+    is_made_up: bool = False
 
     @functools.cached_property
     def call(self) -> Call:
@@ -89,17 +92,62 @@ def read(model: Model, files: Sequence[IO[bytes]], folder: Path) -> list[Request
     if not files and (folder / warmup.FILE).exists():
         with _blaming(warmup.FILE):
             found += _of_warm_up(model, folder / warmup.FILE)
+    return found
+
+
+def _inputs(signature: SignaturePlan) -> tuple[tuple[str, str], ...]:
+    return tuple((port.spec.name, str(port.spec)) for port in signature.inputs)
+
+
+def _invented(model: Model, signature: SignaturePlan) -> list[Request]:
+    key = signature.key
+    if signature.reaches_out or signature.waits:
+        raise GatewayError(
+            f'Signature "{key}" prints, writes a file or waits, so it is not called with made-up '
+            "inputs. Give a file with a predict request."
+        )
+    for attempt in inventing.attempts(signature):
+        try:
+            for inputs in attempt.values():
+                model.signatures[key](**inputs)
+        except GatewayError as error:
+            said = str(error).splitlines()[0][:300].rstrip(".")
+            continue
+        return [
+            Request(f"a made-up request{f' of {rows} rows' * (rows > 1)}", key, inputs, True)
+            for rows, inputs in attempt.items()
+        ]
+    why = f"it refuses made-up values ({said})"
+    raise inventing.needs_example(key, inventing.suspects(signature), why)
+
+
+def made_up(model: Model, plan: Plan) -> tuple[list[Request], list[str]]:
+    """Makes requests for the default signature, and then for the others that have no side effects.
+
+    Also returns why some of those have none. A signature that can borrow requests gets none.
+    """
+    default = plan.signatures[plan.default_signature] if plan.default_signature >= 0 else None
+    found = _invented(model, default) if default and not default.refusal else []
+    covered = {_inputs(default)} if default and found else set()
+    advice = []
+    for signature in plan.signatures:
+        if signature.repeatable and not signature.refusal and _inputs(signature) not in covered:
+            try:
+                found += _invented(model, signature)
+                covered.add(_inputs(signature))
+            except GatewayError as error:
+                advice.append(str(error))
     if not found:
         raise GatewayError(
-            f"There is no request to tune for, since the model has none in {warmup.FILE}. Give a "
-            "file with a predict request for each size of batch that it will serve."
+            "\n".join(advice)
+            or "No signature is free of side effects. Give a file with a predict request."
         )
-    return found
+    return found, advice
 
 
 def borrowed(plan: Plan, given: Sequence[Request]) -> list[Request]:
     """Lends requests to the signatures that have none, from one that has the same inputs."""
-    inputs = {s.key: [(p.spec.name, str(p.spec)) for p in s.inputs] for s in plan.signatures}
+    inputs = {signature.key: _inputs(signature) for signature in plan.signatures}
     lenders = dict.fromkeys(request.signature for request in given)
     lent = []
     callable_ = (s.key for s in plan.signatures if not (s.refusal or s.reaches_out))

@@ -52,6 +52,21 @@ class Candidate:
         return self.speed(request) / MARGIN ** len(self.features)
 
 
+def figures(tried: Sequence[Candidate], request: Request) -> dict[Candidate, tuple[float, float]]:
+    """Returns the seconds of a call and the speed of each plan that was timed, and of the defaults.
+
+    A machine's speed drifts from one plan's trial to the next, so all times derive from one time of
+    the untuned model.
+    """
+    timings = {plan: plan.timings[request] for plan in tried if request in plan.timings}
+    if not timings:
+        return {}
+    untuned = statistics.median(timing.untuned_seconds for timing in timings.values())
+    speeds = {plan: timing.speed for plan, timing in timings.items()}
+    speeds |= {plan: 1.0 for plan in tried if not plan.features}
+    return {plan: (untuned / speed, speed) for plan, speed in speeds.items()}
+
+
 def next_to_try(
     tried: Sequence[Candidate], backends: Collection[BackendName], requests: Sequence[Request]
 ) -> Candidate | None:

@@ -44,6 +44,8 @@ class Survey:
     splits: Mapping[str, Split]
     checker: Checker
     tolerance: float
+    advice: Sequence[str] = ()
+    """These say why no request could be made up for a signature."""
 
     @property
     def unchecked(self) -> list[str]:
@@ -148,19 +150,24 @@ def _answerable(model: Model, lent: Sequence[Request]) -> list[Request]:
     return [request for request in lent if request.signature not in refusing]
 
 
-def _learnt(checker: Checker, given: Sequence[Request], lent: Sequence[Request]) -> list[Request]:
-    """Returns the lent requests, but for those of signatures that never answer alike twice."""
+def _learnt(
+    checker: Checker, given: Sequence[Request], lent: Sequence[Request]
+) -> tuple[Sequence[Request], Sequence[Request]]:
+    """Returns both, but for signatures that never answer alike twice and that nobody asked for."""
     while True:
         try:
             checker.learn_requests([*given, *lent])
-            return list(lent)
+            return given, lent
         except DiffersError as error:
-            if error.request not in lent:
+            key = error.request.signature
+            if key == given[0].signature or (error.request in given and not given[0].is_made_up):
                 raise GatewayError(
                     f"Two runs of the untuned model disagree ({error}), so no plan can be checked. "
                     "Give its random ops a seed, or raise --tolerance."
                 ) from None
-            lent = [each for each in lent if each.signature != error.request.signature]
+            given, lent = (
+                [each for each in some if each.signature != key] for some in (given, lent)
+            )
 
 
 def _widths(loaded: Loaded, signature: SignaturePlan) -> set[int]:
@@ -185,12 +192,14 @@ def take(
     start = time.monotonic()
     ref, plan, parsed = loader.load_untuned(found, options)
     with Model(ref, plan) as model:
-        given = requests.read(model, files, found.folder)
-        timed, lent = requests.timed(given), _answerable(model, requests.borrowed(plan, given))
+        read = requests.read(model, files, found.folder)
+        given, advice = (read, []) if read else requests.made_up(model, plan)
+        offered = _answerable(model, requests.borrowed(plan, given))
         seconds = time.monotonic() - start
         report("Taking TensorFlow's answers to the requests")
         checker = Checker(untuned, plan, tolerance)
-        lent = _learnt(checker, given, lent)
+        steady, lent = _learnt(checker, given, offered)
+        timed = requests.timed(steady)
         smallest = {request.signature: request for request in reversed((*timed, *lent))}
         bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
         sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
@@ -210,4 +219,4 @@ def take(
         sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
         usual, variants = ([each.call for each in some] for some in ((*timed, *lent), sized))
         splits = cuts.find(loaded, usual, variants)
-    return Survey(plan, timed, lent, generated, splits, checker, tolerance)
+    return Survey(plan, timed, lent, generated, splits, checker, tolerance, advice)

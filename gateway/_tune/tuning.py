@@ -66,15 +66,14 @@ class _Tuner:
             ) as trial:
                 yield trial
 
-    def _try(self, plan: Candidate, defaults: Candidate) -> None:
+    def _try(self, plan: Candidate) -> None:
         self.report(f"Trying {plan.name}")
         timed = self.survey.timed
         alone = Choice(dict.fromkeys(timed, plan))
         with self._trial(self.survey.settings(alone, twins=False), ()) as trial:
             plan.difference = self.survey.checker.check_requests(trial)
             for request in timed:
-                timing = plan.timings[request] = self.clock.time(trial, request)
-                defaults.timings[request] = timing.of_the_other_side()
+                plan.timings[request] = self.clock.time(trial, request)
 
     def _holds(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
@@ -131,7 +130,7 @@ class _Tuner:
             while plan := search.next_to_try(tried, backends, timed):
                 tried.append(plan)
                 try:
-                    self._try(plan, tried[0])
+                    self._try(plan)
                 except GatewayError as error:
                     if fewer := self._without_faulty(plan.backend):
                         return fewer.search(folder)

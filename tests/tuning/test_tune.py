@@ -72,6 +72,13 @@ def test_it_takes_the_warm_up_and_names_the_signatures_that_it_cannot_check(tmp_
     assert "stay as they are: rank, twin." in done.stdout
 
 
+def test_it_needs_no_request_and_leaves_out_a_random_signature(tmp_path):
+    done = tune(tmp_path, model("tuning/sampling"), [])
+    assert 'a made-up request of 32 rows, for "serving_default"' in done.stdout, done.stderr
+    assert "stay as they are: printing, sample." in done.stdout
+    assert 'Wrote "out"' in done.stdout
+
+
 def test_a_plan_that_answers_where_tensorflow_fails_is_found_by_a_probe():
     """XLA clamps an index that is out of range."""
     xla = {"graph_options": {"optimizer_options": {"global_jit_level": 1, "cpu_global_jit": True}}}
@@ -194,6 +201,16 @@ def test_openvino_has_one_number_of_threads_for_all_sizes():
     assert (choice.engine_threads, len(choice.used)) == (1, 1)
 
 
+def test_times_and_speeds_agree_although_the_machine_has_drifted():
+    tried = [Candidate(), Candidate("engine"), Candidate("frozen"), Candidate("rows")]
+    for plan, timing in zip(
+        tried[1:], [Timing(12, 2), Timing(6, 1.5), Timing(3, 0.5)], strict=True
+    ):
+        plan.timings[SMALL] = timing
+    found = search.figures(tried, SMALL)
+    assert [found[plan] for plan in tried] == [(6, 1), (3, 2), (4, 1.5), (12, 0.5)]
+
+
 def test_a_rejected_plan_and_a_gain_within_noise_are_not_chosen():
     tried, choice = searched({"OpenVINO": None, "frozen": (1.02, 1.02)})
     assert tried == ["OpenVINO", "frozen"]
@@ -206,7 +223,7 @@ def test_a_rejected_plan_and_a_gain_within_noise_are_not_chosen():
         ("serving/random", [{"inputs": [1]}], "out", "Two runs of the untuned model disagree"),
         ("serving/random", [{"inputs": [1]}, {"inputs": ["a"]}], "out", "request1.json: Input"),
         ("serving/random", [{"inputs": [1]}], ".", "exists already"),
-        ("serving/random", [], "out", "There is no request to tune for"),
+        ("traffic/dates", [], "out", 'needs an example of its input "date"'),
     ],
 )
 def test_what_cannot_be_tuned_is_refused_and_leaves_nothing(tmp_path, name, requests, out, message):

@@ -9,7 +9,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._files import places, scratch
 from gateway._tf import machine, processors
 
-INSTALL = 'pip install "savedmodel-gateway[fast]"'
+_INSTALL = 'pip install "savedmodel-gateway[fast]"'
 
 
 def how_to_add() -> str:
@@ -18,7 +18,7 @@ def how_to_add() -> str:
             "Add the dependency savedmodel.gateway:gateway-fast, with the classifier "
             f"{machine.PLATFORM}, or give the model to `gateway runtime pack --model`."
         )
-    return f"Install it: {INSTALL}"
+    return f"Install it: {_INSTALL}"
 
 
 def _temporary() -> str:

@@ -20,7 +20,7 @@ from gateway._cli.flags import load_options
     type=click.Choice(["latency", "throughput"]),
     default="latency",
     show_default=True,
-    help="One caller's time, or the calls a second of a caller on each processor.",
+    help="Time one caller, or a caller on each processor. Either result serves both.",
 )
 @click.option(
     "--tolerance",
@@ -50,7 +50,7 @@ def tune(
     """Find the quickest way to run MODEL, and write a copy that uses it.
 
     Give a predict REQUEST for each signature and each size of batch that it will serve. Without
-    any, the model's warm-up requests are taken.
+    any, it takes the model's warm-up requests, or else makes requests up from the signatures.
     """
     from gateway._cli import comparison
     from gateway._load.options import Options

@@ -16,12 +16,9 @@ _CLEAR = 1.25
 class Timing:
     """Holds the medians of one request's turns."""
 
-    seconds: float
+    untuned_seconds: float
     speed: float
     """This is the untuned model's time over the plan's."""
-
-    def of_the_other_side(self) -> "Timing":
-        return Timing(self.seconds * self.speed, 1.0)
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class Clock:
             ours, theirs = [side.ask("time", turn, self.threads) for side in sides[::order]][
                 ::order
             ]
-            times.append(ours)
+            times.append(theirs)
             ratios.append(theirs / ours)
             is_clear = min(ratios) > _CLEAR or max(ratios) < 1 / _CLEAR
             if number >= _FEWEST_TURNS and (is_clear or time.monotonic() > end):
