@@ -1,9 +1,4 @@
-"""Gathers the commands into `gateway`, and turns a GatewayError into a message and an exit code."""
-
-import errno
-import os
-import sys
-from typing import Any
+"""Gathers the commands into `gateway`."""
 
 import click
 
@@ -19,36 +14,11 @@ from gateway._cli.commands import (
     sign,
     tune,
 )
-from gateway._errors import GatewayError
-
-_WRITE_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.ENOSPC)
-
-
-class _Commands(click.Group):
-    """Runs a command, and reports its failure without a traceback."""
-
-    def main(self, *arguments: Any, **options: Any) -> Any:
-        try:
-            return super().main(*arguments, **options)
-        except OSError as error:
-            if error.errno not in _WRITE_ERRORS:
-                raise
-            # Python would try the same write again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            sys.exit(
-                f"Error: The output cannot be written: {error.strerror}. Make room for it, or send "
-                "it elsewhere."
-            )
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except GatewayError as error:
-            raise click.ClickException(str(error)) from None
+from gateway._cli.group import Commands
 
 
 @click.group(
-    cls=_Commands,
+    cls=Commands,
     commands=[
         classpath.classpath,
         codegen.codegen,
@@ -61,7 +31,6 @@ class _Commands(click.Group):
         sign.sign,
         tune.tune,
     ],
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="savedmodel-gateway")
 def main() -> None:

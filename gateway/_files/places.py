@@ -13,6 +13,8 @@ class Given:
     temporary: Path | None = None
     runtime: str = ""
     """This names the runtime that this interpreter was unpacked from. Its users have no pip."""
+    op_packs: tuple[Path, ...] = ()
+    """A child process takes these jars and folders for the op packs of Java's classpath."""
 
 
 given = Given()

@@ -9,6 +9,7 @@ from typing import IO, Any, TypeVar
 
 from gateway._api.model import Model
 from gateway._api.trace import Trace
+from gateway._backends.openvino import library
 from gateway._predict import predict
 from gateway._predict.inputs import as_arrays
 from gateway._trace import timeline, totals
@@ -85,14 +86,11 @@ def _about_ops(profile: Profile, rows: list[totals.Row]) -> Iterator[str]:
         )
     dense = share(lambda row: any(word in row.op for word in _DENSE))
     if dense >= _LARGE_SHARE and not profile.is_tuned:
-        yield (
-            f"Dense layers take {dense:.0%} of the ops' time. Try `gateway tune`, with the extra "
-            "[fast]."
-        )
+        needs = "" if library.find() else f" It needs OpenVINO. {library.how_to_add()}"
+        yield f"Dense layers take {dense:.0%} of the ops' time. Try `gateway tune`.{needs}"
     elif share(lambda row: row.mark == timeline.PART) >= 0.5:
         yield (
-            "Most of the ops' time is in a backend already. For more calls a second, try batching "
-            "and `gateway tune --goal throughput`."
+            "Most of the ops' time is in a backend already. For more calls a second, try batching."
         )
     elif rows and not rows[0].mark and rows[0].time >= _LARGE_SHARE * whole and rows[0].time > 1e5:
         yield (

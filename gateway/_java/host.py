@@ -97,6 +97,12 @@ def _tensorflow_version(_: Record) -> Record:
     return {"version": _native.tensorflow_version()}
 
 
+def _tool(request: Record) -> Record:
+    from gateway._java import tools
+
+    return tools.run(Callback(request["callback"]))
+
+
 def _trace(request: Record) -> Record:
     from gateway._trace import events, timeline, totals
 
@@ -125,6 +131,7 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "settle": surroundings.settle,
     "survey": _survey,
     "tensorflow_version": _tensorflow_version,
+    "tool": _tool,
     "trace": _trace,
     "undo_check": _undo_check,
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from gateway._files import places
 from gateway._graph.specs import RunOn
 from gateway._tf.session_config import Config
 
@@ -81,6 +82,14 @@ class WatchOptions(LoadOptions):
     unload_first: bool = False
 
 
+def _given_packs() -> Sequence["Pack"]:
+    if not places.given.op_packs:
+        return ()  # without the time that the import takes
+    from gateway._ops.packs.pack import packs_in
+
+    return [pack for path in places.given.op_packs for pack in packs_in(path)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options(WatchOptions):
     """Adds the options that are no keyword of `gateway.load`."""
@@ -88,7 +97,7 @@ class Options(WatchOptions):
     tags: Sequence[str] = ()
     run_options: bytes = b""
     wants_meta_graph: bool = False
-    find_packs: Callable[[], Sequence["Pack"]] = tuple
+    find_packs: Callable[[], Sequence["Pack"]] = _given_packs
     """Each load calls this for more op packs, which are checked only if they are needed."""
     limit: "Limit | None" = None
     """Another thread may give the load up through this."""

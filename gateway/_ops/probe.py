@@ -15,10 +15,6 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._tf.runtime import runtime
 
 _SECONDS_EACH = 60
-_CHILD = (
-    "import json, sys; request = json.load(sys.stdin); sys.path[:] = request['path']; "
-    "from gateway._ops.probe import serve; serve(request['libraries'])"
-)
 
 
 @dataclass(frozen=True)
@@ -32,11 +28,11 @@ class Probe:
 def probe(libraries: Sequence[str]) -> list[Probe]:
     import subprocess
 
-    # The child must not import from the working folder, which may be a model's.
-    path = [entry for entry in sys.path if entry]
+    from gateway._files import children
+
     child = subprocess.run(
-        [sys.executable, "-I", "-X", "utf8", "-c", _CHILD],
-        input=json.dumps({"path": path, "libraries": libraries}).encode(),
+        children.command("gateway._ops.probe:serve"),
+        input=json.dumps(libraries).encode(),
         capture_output=True,
         check=False,
     )
@@ -83,9 +79,9 @@ def _in_fork(library: str) -> object:
     return (), f"it crashed while loading ({how})"
 
 
-def serve(libraries: list[str]) -> None:
+def serve() -> None:
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     runtime().has_op("NoOp")  # builds the registry once, for all forks
-    print("\n" + json.dumps([_in_fork(library) for library in libraries]))
+    print("\n" + json.dumps([_in_fork(library) for library in json.load(sys.stdin)]))

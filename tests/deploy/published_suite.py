@@ -155,6 +155,26 @@ def test_a_spring_boot_jar_is_unpacked_for_an_image_and_runs_read_only(published
     assert "children false" in rest
 
 
+def test_a_spring_boot_jar_tunes_and_runs_models_where_there_is_only_java(
+    published, models, tmp_path
+):
+    """The op pack is a jar inside the jar, which the commands' child process cannot read."""
+    jar = built(tmp_path / "project", with_the_manuals_dependencies(SPRING))
+    launcher = "org.springframework.boot.loader.launch.PropertiesLauncher"
+
+    def tool(*arguments, **options):
+        main = "-cp", "/app.jar", "-Dloader.main=savedmodel.gateway.Gateway", launcher
+        read = models | {"/app.jar": jar}
+        command = roots.only_java(*main, *arguments, read=read, modules="java.base,java.logging")
+        return run(*command, **options)
+
+    request = '{"instances": ["a b e"]}'
+    done = tool("run", "/tokenizer", input=request)
+    assert (done.stdout, done.stderr) == ('{"predictions": [[["a"], ["b"], ["[UNK]"]]]}\n', "")
+    assert "Try next" in tool("profile", "/ranker", "-", "--require-tuned", input=request).stdout
+    assert 'Wrote "/tmp/out"' in tool("tune", "/tokenizer", "-o", "/tmp/out").stdout
+
+
 def pack(python, jar, *arguments, **options):
     command = python, "-P", "-m", "gateway", "runtime", "pack", "-o", jar, *arguments
     return run(*command, timeout=LONG, **options)

@@ -14,6 +14,7 @@ import pytest
 
 from gateway._java.environment import core_jar
 from gateway._pack.runtime import layer
+from gateway._tf import machine
 from support import environments, exits, packs, roots, runtimes
 from support.models import model
 from support.op_libraries import op_library
@@ -33,7 +34,7 @@ def jar():
 def cache(jar, tmp_path_factory):
     """It is filled as an image's is, with an op pack that the runtime was not packed with."""
     folder = tmp_path_factory.mktemp("image") / "cache"
-    classpath = f"{core_jar()}:{jar}:{packs.library_pack(op_library('add_one'))}"
+    classpath = f"{core_jar()}:{jar}:{runtimes.tools()}:{packs.library_pack(op_library('add_one'))}"
     command = "java", "-cp", classpath, "savedmodel.gateway.Gateway", "unpack"
     done = run(*command, env={"GATEWAY_CACHE_DIR": folder}, umask=0o022)
     assert done.stdout.endswith(
@@ -111,6 +112,32 @@ def test_doctor_needs_only_the_jar(jar, cache):
     assert (done.returncode, done.stderr) == (1, "")
     done = run("java", "-jar", jar, "nonsense", check=False)
     assert (done.returncode, done.stderr[:6]) == (2, "Usage:")
+
+
+def test_the_tools_run_in_a_root_with_only_java(application, cache):
+    def tool(*arguments, **options):
+        read = application | {"/tools.jar": runtimes.tools(), "/cache": cache}
+        main = "-cp", "/app.jar:/tools.jar", "savedmodel.gateway.Gateway"
+        env = {"GATEWAY_CACHE_DIR": "/cache", "PYTHONHOME": "/none"}
+        return run(*roots.only_java(*main, *arguments, read=read, env=env), **options)
+
+    done = tool("run", "/models/add_one", input='{"inputs": [1]}')  # its op is on the classpath
+    assert (done.stdout, done.stderr) == ('{"outputs": [2]}\n', "")
+    done = tool("tune", "/models/ranker", "-o", "/tmp/out", "--seconds", "0.01")
+    assert ("s  Trying OpenVINO\n" in done.stderr, "rejected" in done.stdout) == (True, False)
+    assert 'Wrote "/tmp/out"' in done.stdout
+    done = tool("inspect", "/none", check=False)
+    assert (done.returncode, done.stderr[:30]) == (1, 'Error: "/none" does not exist.')
+
+
+def test_a_tool_says_which_jar_it_needs(jar, cache, tmp_path):
+    listing = runtimes.listing(runtimes.tools(), "tools").replace("libpython3.", "libpython2.")
+    name = f"{layer.ROOT}{machine.PLATFORM}/tools.txt"
+    other = packs.write_jar(tmp_path / "other.jar", {name: listing})
+    main = "savedmodel.gateway.Gateway"
+    done = from_jar(jar, cache, main, "inspect", "model", classpath=[other], check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("Error: This command needs the tools in savedmodel.gateway:")
 
 
 def from_jar(jar, cache, main, *arguments, classpath=(), env=None, **options):
@@ -191,7 +218,7 @@ def test_its_base_is_under_200_mb(jar):
 
 
 def test_its_python_has_every_module_that_its_code_may_import(jar, cache):
-    (folder,) = cache.glob("unpacked/base-*")
+    (folder,), (tools,) = cache.glob("unpacked/base-*"), cache.glob("unpacked/tools-*")
     packed = [
         str(x.relative_to(folder / "site"))[:-1] for x in folder.glob("site/gateway/**/*.pyc")
     ]
@@ -201,16 +228,17 @@ def test_its_python_has_every_module_that_its_code_may_import(jar, cache):
     }
     wanted |= {alias.name for x in nodes if isinstance(x, ast.Import) for alias in x.names}
     wanted |= {x.module for x in nodes if isinstance(x, ast.ImportFrom)}
-    # Java finds the cache, and the public names are Python's own.
-    wanted = {x for x in wanted if x != "platformdirs" and not x.startswith("gateway._api")}
+    wanted.remove("platformdirs")  # Java finds the cache
     code = """
         import importlib, sys
-        sys.path.append(sys.argv[1])
+        sys.path += sys.argv[1].split(":")
         for name in "bz2", "lzma", "encodings.cp437", *sys.argv[2:]:
             importlib.import_module(name)
         print(sys.prefix)
     """
-    done = python(code, folder / "site", *sorted(wanted), executable=folder / "bin/python")
+    done = python(
+        code, f"{folder}/site:{tools}/site", *sorted(wanted), executable=folder / "bin/python"
+    )
     assert (done.stdout, done.stderr) == (f"{folder}\n", "")
 
 

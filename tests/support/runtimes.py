@@ -10,6 +10,7 @@ import numpy as np
 
 from gateway import load
 from gateway._java import environment
+from gateway._pack.runtime import packing
 from gateway._pack.runtime.layer import Component, Layer
 from support import packs, tuning
 from support.models import model
@@ -37,6 +38,17 @@ def packed():
 
     model("text/tokenizer")
     return packs.cached("runtime", _sources(), make)
+
+
+@functools.cache
+def tools():
+    """A jar with the tools of gateway-fast, without the time that packing OpenVINO again takes."""
+
+    def make(folder):
+        with zipfile.ZipFile(folder / "tools.jar", "w") as jar, ThreadPoolExecutor(2) as pool:
+            packing.tools().write(jar, pool)
+
+    return packs.cached("tools", _sources(), make) / "tools.jar"
 
 
 def check_answers(done):

@@ -69,8 +69,8 @@ def upgrade(old: Path, output: Path, installed_tensorflow: bool) -> None:
 @runtime.command("pack-fast")
 @JAR_OPTION
 def pack_fast(output: Path) -> None:
-    """Write OpenVINO, for tuned models, into a jar of its own, to go beside a runtime."""
+    """Write OpenVINO, and what `tune` needs, into a jar that goes beside a runtime."""
     from gateway._pack.runtime import packing
 
-    for line in packing.write_engine(output):
+    for line in packing.write_fast(output):
         click.echo(line)

@@ -1,7 +1,7 @@
 """Makes a copy of this CPython that runs from any folder, with no library of the machine's.
 
-It has only what a load from Java can use. In particular it has no OpenSSL, which would read the
-settings of the machine and load its modules.
+It has only what a load from Java, or a command from the jars, can use. In particular it has no
+OpenSSL, which would read the settings of the machine and load its modules.
 """
 
 import io
@@ -27,21 +27,26 @@ _EXTENSIONS = f"{sys.platlibdir}/python{_VERSION}/lib-dynload"
 
 _UNUSED_SOURCE = re.compile(
     r"(.*/)?(tests?|__pycache__)/|.*-packages/|config-|_?sysconfigdata|sitecustomize|__phello__"
-    r"|(_pyrepl|asyncio|curses|dbm|distutils|email|ensurepip|http|idlelib|lib2to3|multiprocessing"
+    r"|(_pyrepl|asyncio|curses|dbm|distutils|email|ensurepip|http|idlelib|lib2to3"
     r"|pydoc_data|sqlite3|tkinter|turtledemo|unittest|venv|wsgiref|xml|xmlrpc)/"
     r"|(doctest|pydoc|ssl|turtle|\w*(mail|ftp|imap|nntp|pop|smtp|telnet)\w*lib)\.py"
 )
 _UNUSED_EXTENSION = re.compile(
-    r"_?(test|xx)|_(asyncio|codecs_|ctypes_test|decimal|elementtree|interp|lsprof|multi|posixshmem"
+    r"_?(test|xx)|_(asyncio|codecs_|ctypes_test|decimal|elementtree|interp|lsprof|multibyte|posixshmem"
     r"|remote|zoneinfo)|(oss)?audio|pyexpat"
 )
 _WANTED_LIBRARY = re.compile(r"lib(bz2|ffi|lzma|python[\d.]+|z)\.so.*")
 
 
+def libpython_fact() -> str:
+    """Bytecode and extensions fit only a runtime whose listing has the same line."""
+    return f"libpython lib/{os.path.basename(environment.libpython())}"
+
+
 def facts() -> list[str]:
     return [
         f"executable {EXECUTABLE}",
-        f"libpython lib/{os.path.basename(environment.libpython())}",
+        libpython_fact(),
         f"path {_STANDARD_LIBRARY}",
         f"path {_EXTENSIONS}",
     ]
@@ -74,23 +79,32 @@ def _extensions(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def components() -> list[Component]:
-    """Returns CPython, and each library that it brings along."""
+def _binaries() -> dict[str, Path]:
     folder = Path(os.__file__).parent
     libpython = Path(environment.libpython())
-    own = {
+    return {
         EXECUTABLE: Path(sys._base_executable).resolve(),  # type: ignore[attr-defined]
         f"lib/{libpython.name}": libpython,
         **{f"{_EXTENSIONS}/{path.name}": path for path in _extensions(folder / "lib-dynload")},
     }
-    linked = {
+
+
+def linked() -> dict[str, Path]:
+    """Finds the libraries that CPython brings along, by their usual names."""
+    libpython = Path(environment.libpython())
+    return {
         name: Path(path).resolve()
-        for each in own.values()
+        for each in _binaries().values()
         if set(_beyond_c(each)) - {libpython.name}
         for name, path in dependencies.locations(str(each)).items()
         if name != libpython.name and not binaries.is_c_runtime(name)
     }
-    renamed = {name: private(name) for name in linked}
+
+
+def components() -> list[Component]:
+    """Returns CPython, and each library that it brings along."""
+    folder, own, libraries = Path(os.__file__).parent, _binaries(), linked()
+    renamed = {name: private(name) for name in libraries}
     is_conda = Path(sys.base_prefix, "conda-meta").is_dir()
     prefix = os.fsencode(sys.base_prefix) if is_conda else b""
 
@@ -102,7 +116,7 @@ def components() -> list[Component]:
     files[_STANDARD_LIBRARY] = _standard_library(folder)
     licenses = contents.license_texts(folder.iterdir())
     found = [Component("CPython", platform.python_version(), files, licenses, list(own.values()))]
-    for name, path in sorted(linked.items()):
+    for name, path in sorted(libraries.items()):
         origin, target = origins.of(path), f"lib/{renamed[name]}"
         library = {target: moved(target, path)}
         found.append(Component(origin.name, origin.version, library, origin.licenses, [path]))

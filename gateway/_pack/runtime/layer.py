@@ -85,7 +85,7 @@ def _gzipped(content: Content, pool: Executor) -> Iterator[bytes]:
 
 
 class Layer:
-    """Stands for the base of a runtime, or for its engine."""
+    """Stands for the base of a runtime, for its engine, or for its tools."""
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +12,10 @@ import gateway
 from gateway._backends.openvino import library
 from gateway._errors import GatewayError, StatusCode
 from gateway._java import environment
-from gateway._ops import distributions
+from gateway._ops import distributions, elf
 from gateway._ops.distributions import Distribution
-from gateway._pack import contents
-from gateway._pack.runtime import binaries, bytecode
+from gateway._pack import contents, dependencies
+from gateway._pack.runtime import binaries, bytecode, cpython, origins
 from gateway._pack.runtime.layer import Component, Content
 from gateway._tf import machine, protos, wheel
 
@@ -28,9 +28,15 @@ FACTS = [
 
 _LIBRARIES = ("jpype1", "protobuf", "google-crc32c", "msgspec", "pyelftools")
 _OWN_SOURCE = re.compile(
-    r"(?!_backends/openvino/(bounds|sizes|support)\.py)"  # only tuning uses these, and numpy
-    r"_((_init__|errors|log|public)\.py"
-    r"|(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/)"
+    r"_(_init__|errors|log|public)\.py"
+    r"|_(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/"
+    # Only the commands in _cli/tools.py use the rest, which needs the packages of `tools`.
+    r"|_(predict|tune)/|_api/(?!awaiting)|_inspect/(__init__|model_report|placement|profiling)\.py"
+    r"|_cli/(?!main|commands)|_cli/commands/(__init__|inspect|profile|run|tune)\.py"
+)
+_NOT_NEEDED_OF_NUMPY = re.compile(
+    r".*/(tests|_examples|include|lib/(npy-)?pkg-?config)/|.*(\.(a|pxd)|(_tests|_simd)\..*so)$"
+    r"|numpy/(_pyinstaller|distutils|f2py|testing)/"
 )
 _NOT_NEEDED = re.compile(r"\.\./|.*\.dist-info/|.*(\.pyc|\.pyi|\.c|/py\.typed)$")
 # The engine opens these by name. Its other plugins and front ends are for devices and formats.
@@ -92,10 +98,8 @@ def own() -> Component:
     return _component("savedmodel-gateway", environment.version(), named, licenses)
 
 
-def libraries() -> list[Component]:
-    return [
-        _from(_installed(name), lambda path: not _NOT_NEEDED.match(path)) for name in _LIBRARIES
-    ]
+def libraries(names: Sequence[str] = _LIBRARIES) -> list[Component]:
+    return [_from(_installed(name), lambda path: not _NOT_NEEDED.match(path)) for name in names]
 
 
 def _installed_tensorflow() -> Distribution:
@@ -155,3 +159,33 @@ def openvino() -> Component:
         )
     found = _installed("openvino")
     return _findable(_from(found, _ENGINE.match), "openvino", found)
+
+
+def _numpy() -> list[Component]:
+    """Its wheel relies on the machine's zlib, which a host with only Java may lack."""
+    made = _from(
+        _installed("numpy"), lambda x: not (_NOT_NEEDED.match(x) or _NOT_NEEDED_OF_NUMPY.match(x))
+    )
+    folder, zlib = f"{SITE}/numpy.libs", "libz.so.1"
+    users = [path for path in made.binaries if zlib in elf.needed(str(path))]
+    if not users:
+        return [made]
+    # CPython's is the same wherever that Python is installed, which the machine's is not.
+    found = (
+        cpython.linked().get(zlib) or Path(dependencies.locations(str(users[0]))[zlib]).resolve()
+    )
+    renamed = {zlib: cpython.private(zlib)}
+
+    def moved(path: Path) -> Content:
+        return binaries.relocated(str(path), path.read_bytes(), renamed, "$ORIGIN")
+
+    origin, library = origins.of(found), {f"{folder}/{renamed[zlib]}": moved(found)}
+    return [
+        replace(made, files=made.files | {f"{folder}/{path.name}": moved(path) for path in users}),
+        Component(origin.name, origin.version, library, origin.licenses, [found]),
+    ]
+
+
+def tools() -> list[Component]:
+    """Returns the packages that the commands need, beyond those of a load."""
+    return [*_numpy(), *libraries(("click", "ml-dtypes", "rich"))]

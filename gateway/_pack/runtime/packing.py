@@ -77,6 +77,10 @@ def _engine() -> Layer:
     return _layer("engine", [f"path {packages.SITE}"], [packages.openvino()])
 
 
+def tools() -> Layer:
+    return _layer("tools", [f"path {packages.SITE}", cpython.libpython_fact()], packages.tools())
+
+
 def _jar_manifest(module: str, *lines: str) -> dict[str, bytes | Path]:
     every = ["Manifest-Version: 1.0", f"Automatic-Module-Name: savedmodel.gateway.{module}", *lines]
     return {"META-INF/MANIFEST.MF": "".join(f"{line}\r\n" for line in [*every, ""]).encode()}
@@ -145,8 +149,8 @@ def write_runtime(wanted: Wanted, path: Path) -> Iterator[str]:
         )
 
 
-def write_engine(path: Path) -> Iterator[str]:
-    layers = [_engine()]
+def write_fast(path: Path) -> Iterator[str]:
+    layers = [_engine(), tools()]
     with output.replacing(path) as file:
         _write(file, _jar_manifest("fast"), layers)
     yield from _summary(path, layers)

@@ -1,13 +1,12 @@
 """Starts and stops a child process that holds a model under one plan."""
 
 import multiprocessing
-import os
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any, Self
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import children
 from gateway._load.options import Options
 
 
@@ -26,15 +25,13 @@ class Trial:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._pipe, theirs = multiprocessing.Pipe()
-        code = "from gateway._tune.trials.child import serve; serve()"
         with theirs:
             return subprocess.Popen(
-                [sys.executable, "-P", "-c", code, str(theirs.fileno())],
+                [*children.command("gateway._tune.trials.child:serve"), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
 
     def ask(self, method: str, *arguments: object, patience: float | None = None) -> Any:

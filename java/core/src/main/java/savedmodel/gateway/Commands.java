@@ -10,9 +10,10 @@ import java.util.function.Supplier;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.load.Tools;
 import savedmodel.gateway.internal.runtime.Care;
 
-/** Runs the commands of {@link Gateway#main}, which print as {@code gateway doctor} does. */
+/** Runs the commands of {@link Gateway#main}, which print as those of {@code gateway} do. */
 final class Commands {
   private static final String USAGE =
       """
@@ -24,6 +25,17 @@ final class Commands {
         unpack
             Fill the cache, so that any user can run from it, read-only. Name it with
             GATEWAY_CACHE_DIR or -Dgateway.cache.
+
+      With gateway-fast on the classpath (add --help for each one's options):
+
+        inspect MODEL
+            Show a model's signatures, its custom ops, and how it is tuned.
+        run MODEL [REQUEST]
+            Answer a request in TensorFlow Serving's JSON.
+        profile MODEL REQUEST
+            Show where the time of a call goes.
+        tune MODEL [REQUEST]... -o OUT
+            Write a copy of the model that runs faster on this machine.
       """;
 
   private final PrintStream out;
@@ -37,6 +49,9 @@ final class Commands {
   int run(List<String> arguments) {
     Iterator<String> words = arguments.iterator();
     String command = words.hasNext() ? words.next() : "";
+    if (Tools.COMMANDS.contains(command)) {
+      return tool(arguments);
+    }
     List<String> tags = new ArrayList<>();
     List<String> models = new ArrayList<>();
     boolean isValid = command.equals("doctor") || arguments.equals(List.of("unpack"));
@@ -66,6 +81,15 @@ final class Commands {
       }
     }
     return isHealthy ? 0 : 1;
+  }
+
+  private static int tool(List<String> arguments) {
+    try {
+      return Tools.run(arguments);
+    } catch (GatewayException e) {
+      System.err.println("Error: " + e.getMessage());
+      return 1;
+    }
   }
 
   private void show(String verdict, String name, String text) {

@@ -38,7 +38,9 @@ public final class Gateway {
    * Runs a command for whoever deploys the application, and ends the JVM with its status.
    *
    * @param arguments {@code doctor}, with any models to load, checks all that this classpath needs;
-   *     {@code unpack} fills the cache, so that it can then be used read-only
+   *     {@code unpack} fills the cache, so that it can then be used read-only; {@code inspect},
+   *     {@code run}, {@code profile} and {@code tune} are those of the command {@code gateway}, and
+   *     need gateway-fast beside a runtime jar
    */
   public static void main(String[] arguments) {
     System.exit(new Commands(System.out).run(List.of(arguments)));

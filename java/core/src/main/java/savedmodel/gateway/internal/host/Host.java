@@ -24,21 +24,24 @@ public final class Host {
 
   /** Loads the JNI binding for this class loader. A failure is not final: it may be tried again. */
   public static void bind() {
-    bind(Care.USUAL);
+    bind(Care.USUAL, false);
   }
 
-  private static Installation bind(Care care) {
+  private static Installation bind(Care care, boolean wantsTools) {
     Installation found = bound;
     if (found != null) {
       return found;
     }
     RuntimeJar jar = new RuntimeJar(Thread.currentThread().getContextClassLoader());
-    return OwnThread.get(() -> installation(jar, care));
+    return OwnThread.get(() -> installation(jar, care, wantsTools));
   }
 
-  /** Binds with that much care for the cache, and describes the runtime jar, if one is used. */
+  /**
+   * Binds for a command: with that much care for the cache, and with the tools, which a load does
+   * not unpack. Describes the runtime jar, if one is used.
+   */
   public static Optional<Wire> bindRuntime(Care care) {
-    return bind(care).runtime();
+    return bind(care, true).runtime();
   }
 
   /**
@@ -46,7 +49,7 @@ public final class Host {
    * {@link Wire#encode} takes.
    */
   public static Wire request(String name, Map<String, ?> fields) {
-    Installation installation = bind(Care.USUAL);
+    Installation installation = bind(Care.USUAL, false);
     byte[] message = encode(name, fields);
     return outcome(OwnThread.get(() -> function(installation).apply(message)));
   }
@@ -80,10 +83,11 @@ public final class Host {
 
   // An interned string is the one lock that all class loaders share, and they must agree on one
   // Python.
-  private static Installation installation(RuntimeJar jar, Care care) {
+  private static Installation installation(RuntimeJar jar, Care care, boolean wantsTools) {
     synchronized (Installation.PROPERTY) {
       if (bound == null) {
-        Installation found = Installation.running().orElseGet(() -> PythonFinder.find(jar, care));
+        Installation found =
+            Installation.running().orElseGet(() -> PythonFinder.find(jar, care, wantsTools));
         found.loadBinding();
         found.announce();
         bound = found;

@@ -9,6 +9,7 @@ import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.CodeSource;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,12 +40,16 @@ final class PythonFinder {
   }
 
   /** Takes the Python that the user has named, else a runtime jar's, else an installed one. */
-  static Installation find(RuntimeJar jar, Care care) {
+  static Installation find(RuntimeJar jar, Care care, boolean wantsTools) {
     String platform = Machine.platform();
     Map<String, String> named = named();
     List<Layer> layers = named.isEmpty() ? jar.layers(platform) : List.of();
     if (!layers.isEmpty()) {
-      return PackedPython.unpack(layers, care);
+      List<Layer> all = new ArrayList<>(layers);
+      if (wantsTools) {
+        jar.tools(layers.get(0)).ifPresent(all::add);
+      }
+      return PackedPython.unpack(all, care);
     }
     StringBuilder tried = new StringBuilder();
     for (Map.Entry<String, String> candidate : (named.isEmpty() ? usual() : named).entrySet()) {

@@ -15,8 +15,9 @@ import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
 /**
- * Stands for one set of files in a runtime jar, which is the base or the engine, and holds its list
- * of contents. {@code gateway/_pack/runtime/layer.py} writes it, and docs/formats.md describes it.
+ * Stands for one set of files in a runtime jar, which is the base, the engine or the tools, and
+ * holds its list of contents. {@code gateway/_pack/runtime/layer.py} writes it, and docs/formats.md
+ * describes it.
  */
 public final class Layer {
   static final String ROOT = "META-INF/savedmodel-gateway/runtime/";

@@ -62,9 +62,20 @@ public final class RuntimeJar {
     return engines.isEmpty() ? List.of(base) : List.of(base, matching(engines));
   }
 
+  /** Returns the tools that fit the base's build and its Python, if they are there. */
+  public Optional<Layer> tools(Layer base) {
+    return found(base.get("platform"), "tools").stream()
+        .filter(each -> isCurrent(each) && each.get("libpython").equals(base.get("libpython")))
+        .findFirst();
+  }
+
+  private static boolean isCurrent(Layer layer) {
+    return layer.get("build").equals(Build.CURRENT) && layer.get("format").equals(Layer.FORMAT);
+  }
+
   private static Layer matching(List<Layer> layers) {
     for (Layer layer : layers) {
-      if (layer.get("build").equals(Build.CURRENT) && layer.get("format").equals(Layer.FORMAT)) {
+      if (isCurrent(layer)) {
         return layer;
       }
     }
