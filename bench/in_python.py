@@ -39,14 +39,13 @@ def _input(workload: Path) -> tuple[str, Any]:
     return name, np.fromfile(workload / file, dtype).reshape(shape)
 
 
-def _openvino(settings: str, workload: Path) -> Callable[[], Any]:
+def openvino_call(settings: str, folder: str, inputs: dict[str, Any]) -> Callable[[], Any]:
     """Has OpenVINO read the SavedModel itself. It has no Java API on Maven Central."""
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # it sends telemetry
     import openvino
 
-    inputs = dict(map(_input, (file.parent for file in workload.rglob("input"))))
     core = openvino.Core()
-    model = core.read_model((workload / "model").read_text())
+    model = core.read_model(folder)
     if "static" in settings:
         model.reshape({name: list(value.shape) for name, value in inputs.items()})
     properties = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
@@ -68,7 +67,8 @@ def _caller(library: str, workload: Path) -> Callable[[], Any]:
 
     model, (name, given) = (workload / "model").read_text(), _input(workload)
     if library.startswith("openvino"):
-        call = _openvino(library, workload)
+        inputs = dict(map(_input, (file.parent for file in workload.rglob("input"))))
+        call = openvino_call(library, model, inputs)
     elif library == "gateway":
         import gateway
 
@@ -97,7 +97,7 @@ def _caller(library: str, workload: Path) -> Callable[[], Any]:
     return call
 
 
-def _sample(call: Callable[[], Any], seconds: float) -> list[float]:
+def sample(call: Callable[[], Any], seconds: float) -> list[float]:
     """Microseconds, of one call at least."""
     times: list[float] = []
     before = time.perf_counter()
@@ -116,8 +116,8 @@ def calls(library: str) -> None:
         for line in sys.stdin:
             threads, seconds, workload = line.rstrip("\n").split(" ", 2)
             work = (caller(library, Path(workload)), float(seconds))
-            other = pool.submit(_sample, *work) if threads == "2" else None
-            times = sorted(_sample(*work) + (other.result() if other else []))
+            other = pool.submit(sample, *work) if threads == "2" else None
+            times = sorted(sample(*work) + (other.result() if other else []))
             row = {"median": statistics.median(times), "mean": statistics.fmean(times)}
             print(json.dumps(row | {"p99": times[len(times) * 99 // 100]}), flush=True)
 
@@ -135,7 +135,7 @@ def warm(state: str, workload: str) -> None:
     def first_and_steady() -> tuple[float, float]:
         with gateway.load(Path(workload, "warm"), warm_up=state == "on") as model:
             call = functools.partial(model, **{name: given})
-            return _sample(call, 0)[0], statistics.median(_sample(call, 1))
+            return sample(call, 0)[0], statistics.median(sample(call, 1))
 
     (fresh, _), (first, steady) = first_and_steady(), first_and_steady()
     print(json.dumps({"fresh": fresh, "first": first, "steady": steady}))
@@ -165,7 +165,7 @@ def copies(model: str) -> None:
         "stringsCopied": lambda: [item.decode() for item in [text.encode() for text in texts]],
     }
     for name, call in work.items():
-        print(json.dumps({"name": name, "median": statistics.median(_sample(call, 1.5))}))
+        print(json.dumps({"name": name, "median": statistics.median(sample(call, 1.5))}))
 
 
 if __name__ == "__main__":

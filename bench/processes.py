@@ -73,7 +73,7 @@ def _is_stale(made: Path, source: Path) -> bool:
     return not made.exists() or made.stat().st_mtime < source.stat().st_mtime
 
 
-def _installed(name: str, packages: str) -> Path:
+def installed(name: str, packages: str) -> Path:
     """Puts packages in a folder of their own, since they would clash with the project's."""
     folder = BUILD / name
     if not folder.exists():
@@ -82,16 +82,20 @@ def _installed(name: str, packages: str) -> Path:
     return folder
 
 
-def export_models() -> None:
-    """Exports each model, and its ONNX form if it has one."""
-    if not any(_is_stale(MODELS / ".done", ROOT / f"bench/{x}.py") for x in ("export", "minilm")):
-        return
+def exporters() -> Path:
     # Later releases of transformers cannot load these weights into TensorFlow.
-    tools = _installed(
+    return installed(
         "exporters",
         "tf2onnx==1.17.* onnx==1.24.* tf-keras==2.21.* transformers==4.49.* safetensors==0.5.3"
         " tokenizers==0.21.* huggingface-hub==0.* regex tqdm filelock pyyaml fsspec",
     )
+
+
+def export_models() -> None:
+    """Exports each model, and its ONNX form if it has one."""
+    if not any(_is_stale(MODELS / ".done", ROOT / f"bench/{x}.py") for x in ("export", "minilm")):
+        return
+    tools = exporters()
     run(sys.executable, "-m", "bench.minilm", MODELS, PYTHONPATH=tools, TF_USE_LEGACY_KERAS=1)
     run(sys.executable, "-m", "bench.export", MODELS)
     for model in "dense", "encoder", "mobilenet":
@@ -102,7 +106,7 @@ def export_models() -> None:
 
 def tensorflow_218() -> Path:
     """Fetches the op libraries that fit TensorFlow Java 1.1.0."""
-    return _installed("tensorflow-text-2.18", "tensorflow-text==2.18.*")
+    return installed("tensorflow-text-2.18", "tensorflow-text==2.18.*")
 
 
 def text_libraries(site: Path) -> str:

@@ -63,7 +63,7 @@ def _contenders(model: str, tuned: Path) -> dict[str, list[object]]:
     return found
 
 
-def _case(asks: dict[str, Callable[..., Row]], work: Path, threads: int, rounds: int) -> Rounds:
+def case(asks: dict[str, Callable[..., Row]], work: Path, threads: int, rounds: int) -> Rounds:
     """Every other round goes backwards, so that no contender always follows the same one."""
     found: Rounds = {name: [] for name in asks}
     for number in range(rounds):
@@ -87,7 +87,7 @@ def _model(model: str, rounds: int) -> dict[str, Any]:
             for ask in asks.values():
                 ask(1, WARM_UP * (2 if batch == 1 else 0.5), work)  # first, the JIT compiler
             for threads in (1, 2) if batch == 1 and model in ("dense", *LARGE) else (1,):
-                cases[f"batch {batch}, {threads} at once"] = _case(asks, work, threads, rounds)
+                cases[f"batch {batch}, {threads} at once"] = case(asks, work, threads, rounds)
     return {"tuning_seconds": seconds, "cases": cases}
 
 
