@@ -65,7 +65,9 @@ def time(name: str) -> None:
 
 def _row(title: str, rounds: Rounds) -> str:
     speeds = (
-        f"{figures.ratio(rounds, other, 'tuned'):.2f}" if figures.samples(rounds, other) else "fails"
+        f"{figures.ratio(rounds, other, 'tuned'):.2f}"
+        if figures.samples(rounds, other)
+        else "fails"
         for other in _COLUMNS.values()
     )
     milliseconds = figures.Ratio.among(figures.samples(rounds, "tuned")).median / 1000
@@ -86,7 +88,9 @@ def main() -> None:
     steps: dict[str, Callable[[str], None]] = {"export": export, "tune": tune, "time": time}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", choices=MODELS, help="by default all")
-    parser.add_argument("--step", action="append", choices=[*steps, "report"], help="by default all")
+    parser.add_argument(
+        "--step", action="append", choices=[*steps, "report"], help="by default all"
+    )
     asked = parser.parse_args()
     names, wanted = asked.model or list(MODELS), asked.step or [*steps, "report"]
     for name in names:

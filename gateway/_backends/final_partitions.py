@@ -10,18 +10,9 @@ from gateway._backends.plan import FinalPartition
 from gateway._graph.flat.nodes import Flat
 
 
-def _needed(flat: Flat) -> set[str]:
-    """Finds the nodes that its fetches and its effects need, with those themselves."""
-    needed = {*(tensor.node for tensor in flat.fetches), *flat.effects}
-    for node in reversed(list(flat.nodes.values())):
-        if node.name in needed:
-            needed.update(node.parents)
-    return needed
-
-
 def _without_implied_effects(flat: Flat) -> Flat:
     """Waiting for an effect costs a node for each output, and most have run by then anyway."""
-    needed = _needed(replace(flat, effects=()))
+    needed = replace(flat, effects=()).needed()
     return replace(flat, effects=tuple(name for name in flat.effects if name not in needed))
 
 
@@ -44,7 +35,7 @@ def add(
         fed.pop()  # the effects are run by a fetch
     fetched = [tensor for tensor in last.inputs if tensor not in fed]
     front = replace(flat, fetches=(*fetched, *others), effects=effects)
-    if not _needed(front).isdisjoint(tensor.node for tensor in last.outputs):
+    if not front.needed().isdisjoint(tensor.node for tensor in last.outputs):
         return None
     hopeful = indices.unwrapped(front, vocabularies)
     order = [*fed, *front.fetches, *last.outputs]

@@ -191,6 +191,64 @@ def recurrence(net, x):
     return tf.transpose(tf.scan(step, tf.transpose(x, [1, 0, 2])), [1, 0, 2])
 
 
+def _fixed_steps(net, x):
+    """Gives a sequence whose length is known, with time on its first axis."""
+    steps = net.choice([1, 2, 5])
+    first = tf.transpose(x, [1, 0, 2]) if x.shape[1] else tf.stack([x[:, 0]] * steps)
+    return tf.reverse(first, [0]) if net.choice([False, True]) else first
+
+
+def gated_recurrence(net, x):
+    width, items = net.width(), _fixed_steps(net, x)
+    kernel, recurrent = net.weights(_width(x), 3 * width), net.weights(width, 3 * width)
+    bias, is_masked = net.weights(3 * width), net.choice([False, True])
+
+    def step(state, taken):
+        item, mask = taken
+        keep, gate, new = tf.split(nn.bias_add(item @ kernel + state @ recurrent, bias), 3, 1)
+        new = tf.sigmoid(keep) * state + tf.sigmoid(gate) * tf.tanh(new)
+        return tf.where(tf.tile(mask, [1, width]), new, state) if is_masked else new
+
+    masks = tf.cast(tf.argmax(items, -1)[..., None], tf.bool)
+    states = tf.scan(step, (items, masks), tf.zeros([_rows(x), width]))
+    return tf.transpose(states, [1, 0, 2])
+
+
+def causal_attention(net, x):
+    places = tf.range(tf.shape(x)[1])
+    allowed = net.choice(
+        [
+            lambda: places[:, None] >= places - tf.shape(x)[1] + tf.shape(x)[1],
+            lambda: (places <= places[:, None]) & (places > places[:, None] - 3),
+            lambda: tf.fill([_rows(x), 1, tf.shape(x)[1]], True) & (places < 2),
+            lambda: tf.broadcast_to(places[:, None] >= places, [_rows(x), *[tf.shape(x)[1]] * 2]),
+        ]
+    )()
+    scores = tf.matmul(tf.tanh(dense(net, x)[..., :3]), tf.tanh(x[..., :3]), transpose_b=True)
+    return nn.softmax(tf.where(allowed, scores, -1e9)) @ x
+
+
+def _unless_empty(x):
+    """TensorFlow's kernels disagree on an empty tensor, so a call that makes one is to fail."""
+    with tf.control_dependencies([tf.debugging.assert_positive(tf.shape(x))]):
+        return tf.identity(x)
+
+
+def cropping(net, x):
+    return _unless_empty(
+        net.choice([lambda: x[:, 1:], lambda: x[:, :-1], lambda: x[:, : tf.shape(x)[1] - 1]])()
+    )
+
+
+def picked_channels(net, x):
+    indices = tf.constant([net.choice(range(-_width(x), _width(x))) for _ in range(net.width())])
+    return tf.gather(x, tf.where(indices < 0, indices + tf.shape(x)[-1], indices), axis=-1)
+
+
+def reversal(net, x):
+    return tf.reverse(x, [net.choice([1, -1])])
+
+
 def class_token(net, x):
     return tf.concat([tf.tile(net.weights(1, 1, _width(x)), [_rows(x), 1, 1]), x], 1)
 
@@ -212,6 +270,39 @@ def depthwise(net, x):
     padding = net.choice(["SAME", "SAME", [[0, 0], [1, 1], [2, 1], [0, 0]]])
     stride, kernel = net.choice([1, 2]), net.weights(3, 3, _width(x), net.choice([1, 2]))
     return nn.depthwise_conv2d(_padded(net, x), kernel, [1, stride, stride, 1], padding)
+
+
+def dilated(net, x):
+    rates = [net.choice([1, 2, 3]), net.choice([2, 3])]
+    if net.choice([False, True]):
+        kernel = net.weights(3, net.choice([2, 3]), _width(x), net.width())
+        return nn.convolution(x, kernel, padding="SAME", dilations=rates)
+    kernel = net.weights(3, 3, _width(x), net.choice([1, 2]))
+    return nn.depthwise_conv2d(x, kernel, [1] * 4, "SAME", dilations=rates)
+
+
+def unpadded(net, x):
+    size, stride = net.choice([2, 3]), net.choice([1, 2])
+    if net.choice([False, True]):
+        return _unless_empty(nn.avg_pool2d(x, size, stride, "VALID"))
+    kernel = net.weights(size, size, _width(x), net.width())
+    return _unless_empty(nn.conv2d(x, kernel, stride, "VALID"))
+
+
+def grouped(net, x):
+    kernel = net.weights(3, 3, 2, 4 * net.choice([1, 2]))
+    convolve = lambda x: nn.conv2d(x, kernel, 1, "SAME")
+    return tf.function(convolve, jit_compile=True)(x @ net.weights(_width(x), 8))
+
+
+def transposed(net, x):
+    size, stride, width = net.choice([1, 2, 3, 4]), net.choice([1, 2, 2, 3]), net.width()
+    padding, x = net.choice(["SAME", "VALID"]), net.choice([_padded(net, x), resizing(net, x)])
+    extra = max(size - stride, 0) * (padding == "VALID")
+    sides = ((x.shape[at] or tf.shape(x)[at]) * stride + extra for at in (1, 2))
+    kernel = net.weights(size, size, width, _width(x))
+    y = nn.conv2d_transpose(x, kernel, [_rows(x), *sides, width], stride, padding)
+    return nn.bias_add(y, net.weights(width))
 
 
 def pool(net, x):
@@ -238,7 +329,10 @@ def pixel_shuffle(net, x):
 
 
 def resizing(net, x):
-    return tf.image.resize(x, [5, 6], net.choice(["bilinear", "nearest"]))
+    doubled = [2 * (x.shape[at] or tf.shape(x)[at]) for at in (1, 2)]
+    resize = net.choice([tf.raw_ops.ResizeBilinear, tf.raw_ops.ResizeNearestNeighbor])
+    mode = net.choice([{}, {"half_pixel_centers": True}, {"align_corners": True}])
+    return resize(images=x, size=net.choice([[5, 6], [1, 2], doubled, doubled]), **mode)
 
 
 def twin_towers(net, x):
@@ -270,13 +364,17 @@ _ANY = by_name(
     dense, activation, prelu, layer_norm, batch_norm, unit_length, softmax, residual, gate
 )
 _ANY |= by_name(concatenation, product_by_sum, flat_dense, small_values, by_size, twin_towers)
+_ANY |= by_name(picked_channels, reversal)
 BY_RANK = {
     2: _ANY,
-    3: _ANY | by_name(swapped_axes, attention, einsum_attention, convolution_1d, class_token),
+    3: _ANY
+    | by_name(swapped_axes, attention, einsum_attention, convolution_1d, class_token)
+    | by_name(gated_recurrence, causal_attention, cropping),
     4: _ANY
     | by_name(
         swapped_axes, convolution, depthwise, pool, pool_of_channels, excitation, pixel_shuffle
-    ),
+    )
+    | by_name(cropping, dilated, unpadded, grouped, transposed, resizing),
 }
 OWN = {
     rank: {name: layer for name, layer in each.items() if name not in _ANY} or _ANY
@@ -285,7 +383,7 @@ OWN = {
 ON_TENSORFLOW = {
     2: by_name(each_row, running_sum, clipped_rows),
     3: by_name(each_row, running_sum, clipped_rows, branch_by_length, recurrence),
-    4: by_name(each_row, running_sum, clipped_rows, branch_by_length, resizing),
+    4: by_name(each_row, running_sum, clipped_rows, branch_by_length),
 }
 """No backend has these, but their rows are independent too."""
 

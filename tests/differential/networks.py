@@ -134,12 +134,11 @@ class Network(Recipe):
             return 10 * np.nan_to_num(np.abs(np.subtract(others, want)), nan=0).max(initial=0)
 
     def require_same(self, x, got, where):
-        """`got` is the gateway's result or its error."""
+        """`got` is the gateway's result or its error, or the error's code."""
         want = self.in_python(x)
-        if isinstance(got, Exception) or isinstance(want, int):
-            assert getattr(got, "code", "an answer") == (want if isinstance(want, int) else 0), (
-                f"{where}: {got}"
-            )
+        if not isinstance(got, dict) or isinstance(want, int):
+            code = "an answer" if isinstance(got, dict) else getattr(got, "code", got)
+            assert code == (want if isinstance(want, int) else 0), f"{where}: {got}"
         elif not tuning.is_close(got["y"], want):
             noise = self.noise(x, want)
             is_near = got["y"].shape == want.shape and (

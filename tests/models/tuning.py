@@ -81,6 +81,38 @@ def swap(x):
     return tf.transpose(x, [0, 2, 1])
 
 
+def causal_mask(x, _):
+    """It is written as in GPT-2."""
+    length = tf.shape(x)[1]
+    row, column = tf.range(length)[:, None], tf.range(length) - length + tf.shape(x)[1]
+    allowed = (row >= column) & (column <= row) | (row > column + 9) | (row < column - 9)
+    return tf.nn.softmax(tf.where(allowed, tf.matmul(x, x, transpose_b=True), -1e9)) @ x
+
+
+def arranged_mask(x, mask):
+    both = tf.stack([mask, tf.reverse(mask, [1])]) & tf.fill([2, 1, tf.shape(x)[1]], True)
+    first, second = (each[..., None] for each in tf.unstack(both))
+    turned = tf.squeeze(tf.transpose(second[None], [0, 2, 1, 3]), [0])
+    halves = tf.tile(first, [1, 1, 4]), tf.broadcast_to(second, [*tf.unstack(tf.shape(mask)), 4])
+    return tf.where(tf.concat(halves, 2) | tf.transpose(turned, [1, 0, 2]), x, -x)
+
+
+def enlarged(step):
+    """Applies a step that doubles the sides to each position, as an image of 2 by 1 pixels."""
+
+    def on_tiles(x, _):
+        tiles = step(tf.reshape(x, [-1, 2, 1, 4]))
+        return tf.reshape(tf.reshape(tiles, [-1, 32])[:, 6:14], [*tf.unstack(tf.shape(x)[:2]), 8])
+
+    return on_tiles
+
+
+def wrapped_gather(x, _):
+    """It is written as in Keras 3."""
+    indices = tf.constant([3, -1, 0, 0, 7, -8, 2, 5])
+    return tf.gather(x, tf.where(indices < 0, indices + tf.shape(x)[2], indices), axis=2)
+
+
 raw = tf.raw_ops
 # Each step takes and gives [batch, length, 8]. All of these must move to the engine.
 TRUSTED = {
@@ -110,10 +142,12 @@ TRUSTED = {
     },
     "BatchMatMulV3": lambda x, _: raw.BatchMatMulV3(x=x, y=W, Tout=tf.float32),
     "add_n": lambda x, _: tf.add_n([x, tf.stop_gradient(x * 2), tf.ones_like(x), tf.zeros_like(x)]),
+    "arranged_mask": arranged_mask,
     "attention": attention,
     "bias": lambda x, _: tf.nn.bias_add(x, ROW),
     "broadcast": lambda x, _: tf.broadcast_to(x[:, 0][:, None], tf.shape(x)) + x[:, -1][:, None],
     "by_sizes": by_sizes,
+    "causal_mask": causal_mask,
     "conv": as_image(lambda x: tf.nn.conv2d(x, KERNEL, 1, "SAME")),
     "conv_3d": as_volume(lambda x: tf.nn.conv3d(x, KERNEL[:, :, None], [1] * 5, "SAME")),
     "conv_padded": as_image(
@@ -122,11 +156,21 @@ TRUSTED = {
     "conv_strided": as_image(
         lambda x: x + tf.reduce_mean(tf.nn.conv2d(x, KERNEL, 2, "SAME"), [1, 2], keepdims=True)
     ),
+    "conv_transposed": enlarged(
+        lambda x: tf.nn.conv2d_transpose(x, KERNEL, [tf.shape(x)[0], 4, 2, 4], 2)
+    ),
     "cube": lambda x, _: tf.tanh(x) ** 3,
     "depth": as_image(lambda x: tf.nn.space_to_depth(tf.nn.depth_to_space(x, 2) * 2, 2)),
     "depthwise": as_image(lambda x: tf.nn.depthwise_conv2d(x, KERNEL[..., :1], [1] * 4, "SAME")),
+    "dilated": lambda x, _: tf.nn.convolution(
+        x, W[None] * ROW[:3, None, None], 1, "SAME", dilations=2
+    ),
+    "dilated_depthwise": as_image(
+        lambda x: tf.nn.depthwise_conv2d(x, KERNEL[..., :1], [1] * 4, "SAME", dilations=[3, 2])
+    ),
     "divide": lambda x, _: raw.Div(x=x / (tf.abs(x) + 1), y=2.0),
     "einsum": lambda x, _: tf.einsum("btc,cd->btd", x, W),
+    "gather": wrapped_gather,
     "gelu": lambda x, _: tf.nn.gelu(x),
     "gelu_whose_steps_are_used_again": lambda x, _: (y := -x / 2.0) + x * tf.math.erfc(y),
     "halves": lambda x, _: tf.concat([*tf.split(x, 2, 2)[::-1]], 2),
@@ -134,6 +178,7 @@ TRUSTED = {
     "layer_norm_by_hand": layer_norm_by_hand,
     "log_softmax": lambda x, _: tf.nn.log_softmax(x),
     "masks": lambda x, m: x * tf.cast((m & ~m | m)[..., None], tf.float32),
+    "mish": lambda x, _: x * tf.tanh(tf.nn.softplus(x)),
     "pools": as_image(
         lambda x: tf.nn.max_pool2d(x, 2, 1, "SAME") + tf.nn.avg_pool2d(x, 3, 1, "SAME")
     ),
@@ -141,8 +186,12 @@ TRUSTED = {
         lambda x: tf.nn.max_pool3d(x, 2, 1, "SAME") + tf.nn.avg_pool3d(x, [3, 1, 1], 1, "SAME")
     ),
     "reduce": lambda x, _: x + tf.reduce_sum(x, 1, True) - tf.reduce_min(x, [0, 2], True),
+    "resize": enlarged(lambda x: tf.image.resize(x, [4, 2])),
+    "resize_nearest": enlarged(lambda x: tf.image.resize(x, [4, 2], "nearest")),
+    "reverse": lambda x, _: tf.reverse(x, [1]),
     "rotate": lambda x, _: tf.concat([x[..., 3:], *tf.split(x[..., :3], [1, 2], 2)], 2),
     "stack": lambda x, _: swap(tf.stack(tf.unstack(x, axis=2)[::-1], 1)),
+    "swish": lambda x, _: tf.nn.silu(x),
     "tensordot": lambda x, _: tf.tensordot(x, W, 1),
     "whole_mean": lambda x, _: x - tf.reduce_mean(x, tf.range(3)),
 }
@@ -164,6 +213,9 @@ TRAPS = {
     "GatherV2": lambda x, m: x + tf.gather(W[:5], tf.reduce_sum(tf.cast(m, tf.int32), 1))[:, None],
     "Log": lambda x, _: tf.nn.relu6(tf.math.log(x + 4)),
     "RealDiv": lambda x, _: tf.tanh(x / tf.nn.relu(x + 4)),
+    "ResizeNearestNeighbor": as_image(
+        lambda x: x + tf.reduce_mean(tf.image.resize(x, [7, 3], "nearest"), [1, 2], True)
+    ),
     "SelectV2": lambda x, m: tf.nn.softmax(tf.where(m[..., None] | (ROW > 0), x, -np.inf)),
     "Softplus": lambda x, _: tf.math.log(tf.nn.softplus(x) + 1e-12),
     "Sqrt": lambda x, _: tf.nn.relu6(tf.sqrt(x + 4)),
@@ -174,8 +226,7 @@ TRAPS = {
 
 def export_steps(path):
     """Each output is a step between two dense layers, or a seeded chain of several."""
-    # After a step that makes a new size, an op that needs equal sizes would stay on TensorFlow.
-    pool = [TRUSTED[name] for name in TRUSTED if name not in ("by_sizes", "conv_strided", "depth")]
+    pool = list(TRUSTED.values())
     choices = random.Random(0)
     chains = {f"chain_{number}": choices.sample(pool, 4) for number in range(12)}
     steps = {"trusted_all": {name: [step] for name, step in TRUSTED.items()} | chains}
@@ -218,6 +269,11 @@ def halved(x):
     return tf.nn.max_pool1d(x, 2, 2, "VALID")
 
 
+def of_length_8(x):
+    tf.debugging.assert_equal(tf.shape(tf.tanh(x)), [2, 8, 4])
+    return x @ W[:4, :4]
+
+
 # Each takes [batch, length, 4], and fails or gives an empty tensor at some lengths.
 BY_LENGTH = {
     "add_n": lambda x: tf.add_n([conv(x, 2), halved(x)]),
@@ -226,14 +282,26 @@ BY_LENGTH = {
     ),
     "broadcast": lambda x: tf.broadcast_to(tf.nn.max_pool1d(x, 8, 8, "SAME"), tf.shape(x)),
     "conv": lambda x: tf.nn.relu(tf.reduce_mean(conv(x, 1, "VALID"), 1)),
+    "conv_strided": lambda x: tf.reduce_max(conv(conv(x, 4, "VALID"), 2), 1),
+    "dilated": lambda x: tf.reduce_max(tf.nn.convolution(x, KERNEL[0, :2], dilations=4), 1),
     "einsum": lambda x: tf.einsum("btc,btd->bcd", conv(x, 2), halved(x)),
+    "fill": lambda x: x + tf.reduce_max(tf.fill([tf.shape(x)[1] - 4], 1.0)),
+    "gather": lambda x: tf.gather(x, [0, 5], axis=1),
+    "gather_from_end": lambda x: tf.gather(x, [tf.shape(x)[1] - 5], axis=1),
     "pool": lambda x: tf.reduce_max(tf.nn.avg_pool1d(x, 4, 3, "VALID"), 1),
+    "range": lambda x: x + tf.reduce_max(tf.cast(tf.range(4, tf.shape(x)[1]), tf.float32)),
     "reshape": lambda x: tf.reshape(x, [-1, 4, 4]),
+    "shape_assertion": of_length_8,
+    "slice": lambda x: tf.reduce_max(x[:, 3:-1], 1),
+    "slice_to_size": lambda x: tf.reduce_max(x[:, : tf.shape(x)[1] - 4], 1),
     "space_to_depth": lambda x: tf.nn.space_to_depth(tf.stack([x, x], 2), 2),
     "split": lambda x: tf.concat(tf.split(x, 2, 1)[::-1], 1),
     "split_v": lambda x: tf.reduce_max(tf.split(x, [3, -1], 1)[1], 1),
     "squeeze": lambda x: tf.squeeze(tf.nn.max_pool1d(x, 8, 8, "SAME"), [1]),
     "transposed_conv": transposed_conv,
+    "transposed_conv_rows": lambda x: tf.nn.conv2d_transpose(
+        tf.reshape(x, [-1, 2, 1, 4]), KERNEL, [8, 4, 2, 4], 2
+    ),
     "unpack": lambda x: tf.add_n(tf.unstack(x, num=8, axis=1)),
 }
 

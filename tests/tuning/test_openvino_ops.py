@@ -74,6 +74,7 @@ def test_every_length_answers_or_fails_as_in_python(tmp_path):
         wrong = [
             (key, length)
             for (key, length), want in outcomes.items()
+            for _ in range(2)  # OpenVINO can skip its checks for a size that it has just seen
             # Under oneDNN, TensorFlow itself answers that one from uninitialised memory.
             if (key, length) != ("conv", 2)
             and tuning.differences(model.signatures[key], calls[length], want)

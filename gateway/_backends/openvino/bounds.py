@@ -9,7 +9,7 @@ _NEVER_NEGATIVE = {"Abs", "Relu", "Relu6", "Sigmoid", "Softmax", "Square"}
 _NEVER_NEGATIVE |= {"SquaredDifference", "ZerosLike"}
 _AT_LEAST_ONE = {"OnesLike", "Shape"}  # no tensor in a partition is empty
 _KEEP_VALUES = {"Cast", "ExpandDims", "GatherV2", "Identity", "Max", "Mean", "Min", "Reshape"}
-_KEEP_VALUES |= {"Squeeze", "StopGradient", "StridedSlice", "Tile", "Transpose"}
+_KEEP_VALUES |= {"Squeeze", "StopGradient", "StridedSlice", "Tile", "Transpose", "Unpack"}
 
 
 def _least(op: str, of: Sequence[float]) -> float:
@@ -21,6 +21,8 @@ def _least(op: str, of: Sequence[float]) -> float:
         return sum(of)
     if op in ("Maximum", "Minimum"):
         return max(of) if op == "Maximum" else min(of)
+    if op in ("ConcatV2", "Pack"):
+        return min(of[:-1] if op == "ConcatV2" else of)
     if op == "Mul" and min(of) >= 0:
         return math.prod(of)
     if op == "Sqrt" and of[0] >= 0:

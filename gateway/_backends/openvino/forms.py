@@ -7,6 +7,7 @@ import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from gateway._backends.openvino.guards import Guards
 from gateway._graph.flat import writing
 from gateway._graph.flat.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes, tensors
@@ -29,6 +30,7 @@ class Forms:
         self._fixed: set[str] = set()
         self._users = defaultdict(list)
         self._last_axes: dict[str, tuple[str, int]] = {}
+        self.guards = Guards(graph, flat, self._listed)
         for node in nodes:
             if node.is_constant or all(each.node in self._fixed for each in node.inputs):
                 self._fixed.add(node.name)
@@ -183,6 +185,9 @@ class Forms:
         if node.op == "Softmax" and self._lacks_a_mask(node.inputs[0]):
             keys = self._last_axes.get(node.inputs[0].node, (taken[0], -1))
             return [self._with_a_mask(name, taken[0], *keys)]
+        if node.op == "Conv2DBackpropInput":  # its sizes must be constant, but for the batch
+            _, *sizes = self._shape(Tensor(node.name)) or ()
+            return [self._integers(f"{name}_sizes", [1, *sizes]), *taken[1:]]
         if node.op == "Transpose" and (order := self._listed(node.inputs[1])) and min(order) < 0:
             return [taken[0], self._integers(f"{name}_order", [at % len(order) for at in order])]
         rank = len(self._shape(Tensor(node.name)) or ())
@@ -198,6 +203,7 @@ class Forms:
 
     def add(self, node: Node, name: str, taken: list[str]) -> None:
         self._note_last_axis(node, taken)
+        self.guards.add(node, name, taken)
         if node.variable:
             dtype, value = node.outputs[0].dtype, self._variables[node.variable]
             writing.constant(self._graph.node, name, dtype, value)

@@ -52,6 +52,7 @@ def _written(
             names[Tensor(node.name, slot)] = f"{name}:{slot}"
     for index, tensor in enumerate(partition.outputs):
         writing.add(graph.node, "Identity", f"output_{index}", names[tensor], T=flat.dtype(tensor))
+    forms.guards.finish()
     gelu.rewrite(graph)
     _drop_unused(graph)
     written = graph.SerializeToString(deterministic=True)

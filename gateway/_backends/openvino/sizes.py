@@ -1,72 +1,111 @@
-"""Finds the ops that change a size which the model leaves open.
+"""Finds the ops that change or need a size which the model leaves open.
 
 OpenVINO checks sizes less than TensorFlow does. It squeezes or unpacks an axis of any length, goes
 on with an empty tensor, and broadcasts where TensorFlow demands equal sizes.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
 
-import numpy as np
-import numpy.typing as npt
-
-from gateway._backends.openvino.ops import POOLS, SLIDING
+from gateway._backends.openvino.ops import POOLS, RESIZES, SLIDING
 from gateway._graph.flat.nodes import Flat, Node, Tensor
+from gateway._tf import dtypes
 
-NEED_EQUAL_SIZES = frozenset({"AddN", "BatchMatMul", "Einsum"})
+_INTEGERS = (dtypes.INT32.code, dtypes.INT64.code)
+
+
+def marked(node: Node, mask: str, count: int) -> list[bool]:
+    """Reads one mask of a StridedSlice."""
+    return [bool(node.attribute(f"{mask}_mask").i >> at & 1) for at in range(count)]
 
 
 class Sizes:
-    """Answers for the nodes of one signature. `values` has its constants, by their node."""
+    """Answers for the nodes of one signature. `listed` gives the elements of a constant."""
 
-    def __init__(self, flat: Flat, values: Mapping[str, npt.NDArray[Any]]) -> None:
-        self._flat, self._values = flat, values
+    def __init__(self, flat: Flat, listed: Callable[[Tensor], list[int] | None]) -> None:
+        self._flat, self._listed = flat, listed
 
-    def _is_open(self, tensor: Tensor, axes: Iterable[int] | None) -> bool:
+    def is_open(self, tensor: Tensor, axes: Iterable[int] | None) -> bool:
         """Says whether it is open on one of those axes or, if they are unknown, on any."""
         shape = self._flat.declared_shape(tensor)
-        sizes = shape if shape is None or axes is None else [shape[axis] for axis in axes]
-        return sizes is None or any(size < 0 for size in sizes)
+        if shape is None:  # without shapes, only the short vectors that Shape gives are integers
+            return self._flat.dtype(tensor) not in _INTEGERS
+        return any(size < 0 for size in (shape if axes is None else [shape[at] for at in axes]))
 
-    def _axis(self, node: Node, place: int) -> list[int] | None:
-        value = self._values.get(node.inputs[place].node)
-        return None if value is None else value.ravel().tolist()
-
-    def _window_axes(self, node: Node) -> list[int] | None:
-        """Lists the axes on which its window covers several elements."""
+    def least_input(self, node: Node) -> list[int] | None:
+        """Gives the smallest shape in which its window fits, if that is known."""
         if node.op in POOLS:
-            return [axis for axis, size in enumerate(node.attribute("ksize").list.i) if size != 1]
-        if (kernel := self._flat.declared_shape(node.inputs[1])) is None:
+            window = list(node.attribute("ksize").list.i)
+        elif min(kernel := self._flat.declared_shape(node.inputs[1]) or (-1,)) < 0:
             return None
-        first = 2 if node.attribute("data_format").s.startswith(b"NC") else 1
-        return [axis for axis, size in enumerate(kernel[:-2], first) if size != 1]
+        else:
+            is_first = node.attribute("data_format").s.startswith(b"NC")
+            window = [1, 1, *kernel[:-2]] if is_first else [1, *kernel[:-2], 1]
+            rates = node.attribute("dilations").list.i
+            window = [(size - 1) * rate + 1 for size, rate in zip(window, rates, strict=True)]
+        if node.attribute("padding").s == b"EXPLICIT":
+            amounts = node.attribute("explicit_paddings").list.i
+            return [size - sum(amounts[2 * at : 2 * at + 2]) for at, size in enumerate(window)]
+        return window
+
+    def window_may_not_fit(self, node: Node) -> bool:
+        if node.op not in SLIDING or node.attribute("padding").s == b"SAME":
+            return False
+        least = self.least_input(node)
+        return self.is_open(node.inputs[0], least and [at for at, n in enumerate(least) if n > 1])
+
+    def sliced_axes(self, node: Node) -> dict[int, int]:
+        """Maps each place in a slice's ranges that leaves something out to its axis."""
+        count = len(self._listed(node.inputs[3]) or ())
+        new, dots, shrunk, first, last = (
+            marked(node, mask, count)
+            for mask in ("new_axis", "ellipsis", "shrink_axis", "begin", "end")
+        )
+        return {
+            at: at - count if any(dots[:at]) else at
+            for at in range(count)
+            if not (new[at] or dots[at]) and (shrunk[at] or not (first[at] and last[at]))
+        }
+
+    def may_be_empty(self, node: Node) -> bool:
+        """Says whether it is a slice or a range that some size would leave without elements."""
+        if node.op not in ("Range", "StridedSlice"):
+            return False
+        if node.op == "Range":
+            return self.is_open(Tensor(node.name), None)
+        shrunk = node.attribute("shrink_axis_mask").i
+        axes = [axis for at, axis in self.sliced_axes(node).items() if not shrunk >> at & 1]
+        is_computed = None in map(self._listed, node.inputs[1:3])
+        return bool(axes) and (is_computed or self.is_open(node.inputs[0], axes))
 
     def may_not_fit(self, node: Node) -> bool:
-        """Says whether some size would make it fail on TensorFlow, or give an empty tensor."""
-        if node.op in SLIDING and node.attribute("padding").s != b"SAME":
-            axes = self._window_axes(node)
-        elif node.op == "Squeeze":
+        """Says whether some size would make it fail on TensorFlow, in a way that no guard sees."""
+        if node.op == "Squeeze":
             axes = list(node.attribute("squeeze_dims").list.i) or None
         elif node.op == "Unpack":
             axes = [node.attribute("axis").i]
         elif node.op == "SplitV":
-            axes = self._axis(node, 2)
+            axes = self._listed(node.inputs[2])
         else:
-            return False
-        return self._is_open(node.inputs[0], axes)
+            return self.window_may_not_fit(node) and self.least_input(node) is None
+        return not self._flat.declared_shape(node.inputs[0]) or self.is_open(node.inputs[0], axes)
 
     def makes_a_new_size(self, node: Node) -> bool:
         """Says whether it gives an open size that its inputs do not have."""
         axes: list[int] | None
+        if self.window_may_not_fit(node) or self.may_be_empty(node):
+            return True
         if node.op in SLIDING:
             axes = [axis for axis, step in enumerate(node.attribute("strides").list.i) if step != 1]
+        elif node.op in RESIZES:
+            axes = [1, 2]
         elif node.op in ("ConcatV2", "Split"):
-            axes = self._axis(node, 0 if node.op == "Split" else -1)
-        elif node.op in ("Pad", "Tile") and node.inputs[1].node in self._values:
-            amounts = self._values[node.inputs[1].node]
-            axes = np.flatnonzero(amounts.any(1) if node.op == "Pad" else amounts != 1).tolist()
+            axes = self._listed(node.inputs[0 if node.op == "Split" else -1])
+        elif node.op == "Pad" and (amounts := self._listed(node.inputs[1])):
+            axes = [at // 2 for at, amount in enumerate(amounts) if amount]
+        elif node.op == "Tile" and (amounts := self._listed(node.inputs[1])):
+            axes = [at for at, amount in enumerate(amounts) if amount != 1]
         elif node.op in ("DepthToSpace", "Pad", "SpaceToDepth", "Tile"):
             axes = None
         else:
             return False
-        return self._is_open(Tensor(node.name), axes)
+        return self.is_open(Tensor(node.name), axes)

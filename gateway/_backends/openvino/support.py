@@ -2,7 +2,8 @@
 
 OpenVINO is silent where TensorFlow fails: it gathers zeros past the end, drops assertions, cuts
 int64 to 32 bits and loses NaN in a maximum. So an op moves only if it is listed here, works on
-float32, cannot fail on any value, and cannot make NaN or an empty tensor from accepted inputs.
+float32, cannot fail on any value, and cannot make NaN from accepted inputs. If some size would make
+it fail or give an empty tensor, `guards.py` must have a condition for that.
 """
 
 from collections import defaultdict
@@ -15,7 +16,16 @@ import numpy.typing as npt
 
 from gateway._backends import grappler
 from gateway._backends.openvino import bounds, faults, sizes
-from gateway._backends.openvino.ops import BATCH_NORMS, ON_FLOATS, ON_MASKS, ON_SIZES, OPS, named
+from gateway._backends.openvino.ops import (
+    BATCH_NORMS,
+    COMPARISONS,
+    ON_FLOATS,
+    ON_MASKS,
+    ON_SIZES,
+    OPS,
+    RESIZES,
+    named,
+)
 from gateway._graph.flat.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes
 
@@ -23,16 +33,21 @@ Array: TypeAlias = npt.NDArray[Any]
 
 # These inputs of these ops must be the same in every call.
 _CONSTANT_INPUTS = {
-    **dict.fromkeys(named("ExpandDims Max Mean Min Pad Pow Prod Sum Transpose"), (1,)),
+    **dict.fromkeys(named("ExpandDims Max Mean Min Pad Pow Prod ReverseV2 Sum Transpose"), (1,)),
     "ConcatV2": (-1,),
     "Split": (0,),
     "SplitV": (1, 2),
-    "GatherV2": (1, 2),
-    "Range": (0, 1, 2),
-    "StridedSlice": (1, 2, 3),
+    "GatherV2": (2,),
+    "Range": (2,),
+    "StridedSlice": (3,),
 }
+# These ops need the value itself, and not only one that is computed from constants.
+_READ_HERE = named("GatherV2 Pow Range StridedSlice")
+# This input of each of these ops gives sizes of its result.
+_SIZES_INPUT = {"BroadcastTo": 1, "Fill": 0, "Tile": 1, **dict.fromkeys(RESIZES, 1)}
 # This input of each of these ops must be above zero.
 _POSITIVE_INPUT = {"Div": 1, "RealDiv": 1, "Log": 0, "Reciprocal": 0, "Rsqrt": 0}
+_COMPUTED = "an input that OpenVINO needs as a constant is computed"
 _INTEGERS = {"int32", "int64"}
 _TINY = float(np.finfo(np.float32).tiny)  # TensorFlow counts what is smaller as zero
 
@@ -69,10 +84,13 @@ class _Judge:
         self._flaws: dict[str, str] = {}
         self._held = faults.find(flat) | grappler.find(flat)
         self._fixed: set[str] = set()
-        self._sizes = sizes.Sizes(flat, values)
-        self._resized: set[str] = set()
+        self._sizes = sizes.Sizes(flat, self._listed)
         self.reasons: dict[str, str] = {}
         self.free: set[str] = set()
+
+    def _listed(self, tensor: Tensor) -> list[int] | None:
+        value = self._values.get(tensor.node)
+        return None if value is None else value.ravel().tolist()
 
     def _type(self, tensor: Tensor) -> str:
         return dtypes.BY_CODE.get(self._flat.dtype(tensor), dtypes.OTHER).name
@@ -87,30 +105,41 @@ class _Judge:
         if any(self._type(t) in _INTEGERS and t.node not in self.free for t in node.inputs):
             return "it takes integers that depend on the data"
         if given <= _INTEGERS:
-            is_listed = node.op in ON_SIZES and taken <= _INTEGERS
+            is_listed = node.op in ON_SIZES and "float32" not in taken
+            is_listed &= all(tensor.node in self.free for tensor in node.inputs)
+        elif node.op in COMPARISONS:
+            is_listed = taken <= _INTEGERS
         else:
             is_listed = node.op in (ON_MASKS if given == {"bool"} else ON_FLOATS)
         return "" if is_listed else f"it gives {min(given)}"
 
     def _wrong_slice(self, node: Node) -> str:
-        begin, _, strides = (self._values[tensor.node] for tensor in node.inputs[1:])
-        shape = self._flat.declared_shape(node.inputs[0])
+        begin, end, strides = map(self._listed, node.inputs[1:])
+        axes, shrunk = self._sizes.sliced_axes(node), node.attribute("shrink_axis_mask").i
+        if axes and node.attribute("new_axis_mask").i:  # OpenVINO gets x[:, 0, None] wrong
+            return "it both cuts an axis and adds one"
+        if shrunk and (begin is None or end is None):
+            return "it takes a position that is computed"
+        picked = [
+            axes[at] for at in axes if shrunk >> at & 1 and begin and begin[at] not in (0, -1)
+        ]
+        if picked and self._sizes.is_open(node.inputs[0], picked):
+            return "it could slice past the end"
+        return "it slices in steps" * any(step != 1 for step in strides or ())
 
-        def marked(mask: str) -> list[bool]:
-            return [bool(node.attribute(f"{mask}_mask").i >> i & 1) for i in range(len(begin))]
+    def _wrong_gather(self, node: Node) -> str:
+        values, indices, _ = (tensor.node for tensor in node.inputs)
+        if self._type(node.inputs[0]) in _INTEGERS:
+            return _COMPUTED * (indices not in self._fixed)
+        if values in self._fixed:  # moving an embedding table would only copy it
+            return "it looks up an embedding"
+        return "it gathers for each row" * bool(node.attribute("batch_dims").i)
 
-        new, dots, shrunk = marked("new_axis"), marked("ellipsis"), marked("shrink_axis")
-        for i, is_whole in enumerate(map(min, marked("begin"), marked("end"))):
-            if new[i] or dots[i] or (is_whole and not shrunk[i]):
-                continue
-            if any(new):  # OpenVINO takes the wrong elements for x[:, 0, None]
-                return "it both cuts an axis and adds one"
-            if shrunk[i] and begin[i] in (0, -1):
-                continue
-            axis = i - len(begin) if any(dots[:i]) else i
-            if self._type(node.inputs[0]) not in _INTEGERS and (not shape or shape[axis] < 0):
-                return "it could slice past the end"
-        return "it slices in steps" * bool(np.any(strides != 1))
+    def _wrong_range(self, node: Node) -> str:
+        is_plain = self._listed(node.inputs[2]) == [1] and self._flat.declared_shape(
+            Tensor(node.name)
+        )
+        return _COMPUTED * (not is_plain and not self._fixed.issuperset(node.parents))
 
     def _may_make_nan(self, node: Node) -> bool:
         least = [self._least.get(tensor, -np.inf) for tensor in node.inputs]
@@ -140,6 +169,16 @@ class _Judge:
             for user in self._users[erfc.name]
         )
 
+    def _is_in_mish(self, softplus: Node) -> bool:
+        """Says whether it is only used as x * tanh(softplus(x))."""
+        users = self._users[softplus.name]
+        fetched = {tensor.node for tensor in self._flat.fetches}
+        return fetched.isdisjoint(each.name for each in (softplus, *users)) and all(
+            tanh.op == "Tanh" and user.op == "Mul" and softplus.inputs[0] in user.inputs
+            for tanh in users
+            for user in self._users[tanh.name]
+        )
+
     def _reason(self, node: Node) -> str:
         if node.op not in OPS:
             return "OpenVINO lacks it, or is not trusted with it"
@@ -151,20 +190,25 @@ class _Judge:
             return wrong
         if flaws := [self._flaws[t.node] for t in node.inputs if t.node in self._flaws]:
             return f"it has a constant that is {flaws[0]}"
-        # For these two the value itself is looked at below.
-        known = self._values if node.op in ("Pow", "StridedSlice") else self._fixed
+        known = self._values if node.op in _READ_HERE else self._fixed
         if any(node.inputs[i].node not in known for i in _CONSTANT_INPUTS.get(node.op, ())):
-            return "an input that OpenVINO needs as a constant is computed"
+            return _COMPUTED
         if node.op in BATCH_NORMS and node.attribute("is_training").b:
             return "it is in training mode"
         if self._sizes.may_not_fit(node):
             return "it needs a size that the model leaves open"
-        if node.op in sizes.NEED_EQUAL_SIZES and not self._resized.isdisjoint(node.parents):
-            return "OpenVINO would not notice unequal sizes"
-        if node.op == "Erfc" and not self._is_in_gelu(node):
+        if node.op in _SIZES_INPUT and self._least.get(node.inputs[_SIZES_INPUT[node.op]], 0) < 1:
+            return "it could give an empty tensor"
+        is_in_activation = {"Erfc": self._is_in_gelu, "Softplus": self._is_in_mish}.get(node.op)
+        if is_in_activation and not is_in_activation(node):
             return "OpenVINO would round its small values to zero"
-        if node.op == "StridedSlice":
-            return self._wrong_slice(node)
+        checks = {
+            "GatherV2": self._wrong_gather,
+            "Range": self._wrong_range,
+            "StridedSlice": self._wrong_slice,
+        }
+        if node.op in checks:
+            return checks[node.op](node)
         return "it could make NaN or infinity" * self._may_make_nan(node)
 
     def visit(self, node: Node) -> None:
@@ -183,9 +227,8 @@ class _Judge:
                 self.free.add(node.name)
             if all(tensor.node in self._fixed for tensor in node.inputs):
                 self._fixed.add(node.name)
-            if self._sizes.makes_a_new_size(node) or not self._resized.isdisjoint(node.parents):
-                self._resized.add(node.name)
-            self._least[Tensor(node.name)] = bounds.least(node, self._least)
+            least = bounds.least(node, self._least)
+            self._least |= {Tensor(node.name, slot): least for slot in range(len(node.outputs))}
 
 
 def judge(flat: Flat, values: Mapping[str, Array]) -> Verdicts:

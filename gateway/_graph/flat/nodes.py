@@ -96,6 +96,14 @@ class Flat:
             return None
         return tuple(dim.size for dim in shapes[tensor.slot].dim)
 
+    def needed(self) -> set[str]:
+        """Finds the nodes that its fetches and its effects need, with those themselves."""
+        needed = {*(tensor.node for tensor in self.fetches), *self.effects}
+        for node in reversed(list(self.nodes.values())):
+            if node.name in needed:
+                needed.update(node.parents)
+        return needed
+
     def between(self, inputs: Collection[Tensor], outputs: Iterable[Tensor]) -> list[Node]:
         """Lists the nodes that compute `outputs` from `inputs` and constants, in order."""
         found: set[str] = set()

@@ -8,6 +8,7 @@ from gateway import _native
 from gateway._backends import final_partitions, shared_partitions
 from gateway._backends.backend import Backend, Target
 from gateway._backends.copies import Copies
+from gateway._backends.lowering import lowering
 from gateway._backends.openvino.backend import OpenVino
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import Extension, Shortcut
@@ -15,7 +16,7 @@ from gateway._backends.rows.backend import Rows
 from gateway._backends.settings import BackendName, Settings, Tuned
 from gateway._errors import GatewayError, StatusCode
 from gateway._graph.flat import inlining
-from gateway._graph.flat.nodes import Flat
+from gateway._graph.flat.nodes import Flat, Tensor
 from gateway._graph.flat.variables import Variables
 from gateway._graph.graph import Graph
 from gateway._graph.saved_model import SavedModel
@@ -46,6 +47,9 @@ class Loaded:
 
     def flatten(self, key: str) -> Flat:
         return inlining.flatten(self.graph, self.signature(key), self._readers)
+
+    def lowered(self, flat: Flat) -> Flat:
+        return lowering.lower(flat, self.graph.functions, self._readers, BACKENDS["engine"].ops)
 
     def values(self, variables: Iterable[str]) -> dict[str, Part]:
         """Reads them from the session, so a copy always has what the checkpoint had."""
@@ -95,6 +99,13 @@ class _Extender:
 
     def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, name: BackendName) -> Shortcut:
         backend = BACKENDS[name]
+        lowered = self._loaded.lowered(flat)
+        edges = (
+            x for cut in tuned.partitions for x in (*(i.tensor for i in cut.inputs), *cut.outputs)
+        )
+        # An earlier release may have cut at a node that is now lowered away.
+        if all(Tensor.of(name).node in lowered.nodes for name in edges):
+            flat = lowered
         stored = [Partition.of(flat, cut) for cut in tuned.partitions]
         wrong = backend.wrong_nodes(flat).keys()
         partitions = [p for p in stored if wrong.isdisjoint(node.name for node in p.nodes)]

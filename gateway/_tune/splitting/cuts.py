@@ -102,7 +102,7 @@ class _Watched:
     """Stands for one signature, with a copy of it that ends where its partitions begin."""
 
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
-        self._loaded, self._flat = loaded, loaded.flatten(key)
+        self._loaded, self._flat = loaded, loaded.lowered(loaded.flatten(key))
         constants = _constants(loaded, self._flat)
         self._edges, self._kept = grouping.split(self._flat, support.judge(self._flat, constants))
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))

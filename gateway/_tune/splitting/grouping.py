@@ -99,8 +99,18 @@ def split(flat: Flat, verdicts: Verdicts) -> tuple[list[Edges], tuple[Kept, ...]
     for name, node in flat.nodes.items():
         if name not in verdicts.free:
             taken[partitions.get(name, 0)] += node.inputs
+    # If TensorFlow needs only a tensor's shape, as an assertion may, it is given only that.
+    whole = set(taken[0])
+    shapes = {
+        name: partitions[node.inputs[0].node]
+        for name, node in flat.nodes.items()
+        if node.op == "Shape" and name in verdicts.free
+        if node.inputs[0].node in partitions and node.inputs[0] not in whole
+    }
+    free = {side: verdicts.free if side else verdicts.free - shapes.keys() for side in taken}
+    partitions |= shapes
     inputs = {
-        side: [t for t in _needs(flat, verdicts.free, tensors) if partitions.get(t.node, 0) != side]
+        side: [t for t in _needs(flat, free[side], tensors) if partitions.get(t.node, 0) != side]
         for side, tensors in taken.items()
     }
     crossing = dict.fromkeys(tensor for tensors in inputs.values() for tensor in tensors)
