@@ -74,6 +74,8 @@ class _Lowerer:
             return dilations.lower(self.builder, node)
         if node.op in lists.OPS:
             return self._lists.lower(node)
+        if node.op in ("BiasAdd", "MatMul"):
+            return self._lists.for_all_steps(node)
         if node.op in LOOPS:
             return self._unrolled(node)
         if not (function := self._functions.get(callee(node.definition) or "")):

@@ -30,6 +30,7 @@ class Forms:
         self._fixed: set[str] = set()
         self._users = defaultdict(list)
         self._last_axes: dict[str, tuple[str, int]] = {}
+        self._transposed: dict[str, str] = {}
         self.guards = Guards(graph, flat, self._listed)
         for node in nodes:
             if node.is_constant or all(each.node in self._fixed for each in node.inputs):
@@ -178,6 +179,20 @@ class Forms:
         made.attr["padding"].s = b"VALID"
         del made.attr["explicit_paddings"].list.i[:]
 
+    def _shares_weights(self, node: Node) -> bool:
+        if node.op != "MatMul" or (weights := node.inputs[1].node) not in self._fixed:
+            return False
+        return len(self._users[weights]) > 1 and not node.attribute("transpose_b").b
+
+    def _multiply_by_transposed(self, node: Node, name: str, x: str, weights: str) -> None:
+        """OpenVINO would keep a transposed copy of the weights for each step of a loop."""
+        if weights not in self._transposed:
+            order = self._integers(f"{name}_order", [1, 0])
+            made = self._add("Transpose", f"{name}_weights", weights, order, Tperm=_INT32)
+            self._transposed[weights] = made.name
+        product = writing.copy(self._graph.node, node, name, [x, self._transposed[weights]])
+        product.attr["transpose_b"].b = True
+
     def _with_plain_operands(self, node: Node, name: str, taken: list[str]) -> list[str]:
         if node.op == "Mean":  # it refuses a layer norm whose axis is a scalar
             dtype = self._flat.dtype(node.inputs[1])
@@ -207,6 +222,8 @@ class Forms:
         if node.variable:
             dtype, value = node.outputs[0].dtype, self._variables[node.variable]
             writing.constant(self._graph.node, name, dtype, value)
+        elif self._shares_weights(node):
+            self._multiply_by_transposed(node, name, *taken)
         elif node.op == "LogSoftmax":
             self._log_softmax(name, taken[0])
         elif node.op == "DepthwiseConv2dNative" and node.attribute("padding").s == b"EXPLICIT":
