@@ -246,7 +246,7 @@ def picked_channels(net, x):
 
 
 def reversal(net, x):
-    return tf.reverse(x, [net.choice([1, -1])])
+    return tf.reverse(x, net.choice([[1], [-1], list(range(1, x.shape.rank))]))
 
 
 def class_token(net, x):

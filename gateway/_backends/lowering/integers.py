@@ -1,6 +1,7 @@
 """Works out the values of small integer tensors, as sums of the sizes that a model leaves open."""
 
 import contextlib
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -122,8 +123,9 @@ class Integers:
 
     def _computed(self, node: Node) -> Any:
         if node.op == "Const" and node.is_constant:
-            _, shape, data = tensors.of_proto(node.name, node.attribute("value").tensor)
-            if 0 < len(data) <= _MOST_ELEMENTS:
+            value = node.attribute("value").tensor
+            if 0 < math.prod(dim.size for dim in value.tensor_shape.dim) <= _MOST_ELEMENTS:
+                _, shape, data = tensors.of_proto(node.name, value)
                 return _nested([Sum(int(each)) for each in data], shape)
         if node.is_shared or node.is_gated or node.is_constant:
             raise UnknownError

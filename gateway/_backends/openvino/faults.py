@@ -30,7 +30,9 @@ def _arithmetic_on_sizes(flat: Flat) -> Iterator[Node]:
     nodes = flat.nodes.values()
     casts = (n for n in nodes if n.op == "Cast" and n.outputs[0].dtype not in _INTEGERS)
     yield from _arithmetic_before(flat, casts, *ADDS, "Mul", "Prod", "Sub")
-    yield from _arithmetic_before(flat, (n for n in nodes if n.op in COMPARISONS), "Mul", "Prod")
+    for comparison in (node for node in nodes if node.op in COMPARISONS):
+        if any(_arithmetic_before(flat, [comparison], "Mul", "Prod")):
+            yield comparison
 
 
 def _pad_before(flat: Flat, node: Node, place: int = 0) -> Node | None:

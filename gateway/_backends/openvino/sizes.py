@@ -27,7 +27,8 @@ class Sizes:
     def is_open(self, tensor: Tensor, axes: Iterable[int] | None) -> bool:
         """Says whether it is open on one of those axes or, if they are unknown, on any."""
         shape = self._flat.declared_shape(tensor)
-        if shape is None:  # without shapes, only the short vectors that Shape gives are integers
+        # A shape's own length is fixed, and without declared shapes no other integers move.
+        if shape is None or self._flat.nodes[tensor.node].op == "Shape":
             return self._flat.dtype(tensor) not in _INTEGERS
         return any(size < 0 for size in (shape if axes is None else [shape[at] for at in axes]))
 

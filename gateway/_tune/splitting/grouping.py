@@ -104,7 +104,7 @@ def split(flat: Flat, verdicts: Verdicts) -> tuple[list[Edges], tuple[Kept, ...]
     shapes = {
         name: partitions[node.inputs[0].node]
         for name, node in flat.nodes.items()
-        if node.op == "Shape" and name in verdicts.free
+        if node.op == "Shape" and name in verdicts.free and flat.declared_shape(node.inputs[0])
         if node.inputs[0].node in partitions and node.inputs[0] not in whole
     }
     free = {side: verdicts.free if side else verdicts.free - shapes.keys() for side in taken}
