@@ -6,7 +6,7 @@ import tensorflow as tf
 from keras import layers
 
 from models import function, giving_y, save
-from models.tuning import W, changed, floats, record
+from models.tuning import ROW, W, changed, floats, record
 
 SPEC = tf.TensorSpec([None, 4, 8])
 
@@ -26,6 +26,15 @@ def _as_in_keras_2(x):
     return layer(tf.transpose(x, [1, 0, 2]))[-1]
 
 
+def _grouped_with_bias(x):
+    """The last op stays on TensorFlow, so NaN takes the partition's own fallback."""
+    convolve = tf.function(lambda x: tf.nn.conv1d(x, W[None, :4], 1, "VALID"), jit_compile=True)
+    image = tf.nn.bias_add(convolve(x), ROW)[:, None]
+    kernel = W[None, :2, :, None]
+    image = tf.nn.depthwise_conv2d(image, kernel, [1] * 4, "SAME", dilations=[1, 2])
+    return tf.cumsum(tf.nn.bias_add(image, ROW))
+
+
 def export_layers(path):
     nets = {
         "gru": [layers.GRU(3)],
@@ -35,7 +44,9 @@ def export_layers(path):
     built = {key: keras.Sequential([keras.Input([4, 8]), *each]) for key, each in nets.items()}
     signatures = {key: giving_y(lambda x, net=net: net(x), SPEC) for key, net in built.items()}
     weights = [each.value for net in built.values() for each in net.variables]
-    save(path, signatures | {"keras_2": giving_y(_as_in_keras_2, SPEC)}, weights=weights)
+    for key, body in {"keras_2": _as_in_keras_2, "biased": _grouped_with_bias}.items():
+        signatures[key] = giving_y(body, SPEC)
+    save(path, signatures, weights=weights)
     _record(path)
 
 

@@ -34,6 +34,7 @@ def test_each_step_of_a_recurrent_layer_moves_into_one_partition(tmp_path):
     # With a mask, Keras runs one more step in each direction, for the shape of its result.
     assert [products(found[key]) for key in ("gru", "lstm", "keras_2")] == [[4], [12], [4]]
     assert found["gru"].kept == found["grouped"].kept == found["keras_2"].kept == ()
+    assert [each.op for each in found["biased"].kept] == ["Cumsum"]
     assert wrong_answers("lowering/layers", tmp_path) == []
 
 

@@ -1,7 +1,9 @@
 """Collects the nodes of a lowered graph."""
 
 import array
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway._backends.lowering.integers import Integers
 from gateway._graph.flat import writing
@@ -37,6 +39,12 @@ class Builder:
         is_constant = definition.op == "Const"
         node = Node(definition.name, definition, outputs, tuple(inputs), is_constant=is_constant)
         return self.add(node)
+
+    def keep_unfused(self, tensor: Tensor) -> None:
+        """Keeps TensorFlow from fusing a bias into a convolution, which fails if it has groups."""
+        definition = copy.deepcopy((node := self.nodes[tensor.node]).definition)
+        definition.attr["_grappler_do_not_remove"].b = True
+        self.nodes[node.name] = replace(node, definition=definition)
 
     def constant(self, name: str, values: Sequence[int], *shape: int) -> Tensor:
         int32 = dtypes.INT32.code

@@ -74,7 +74,8 @@ def lower(builder: Builder, join: Node) -> list[Tensor]:
     dilated.attr["dilations"].list.i.extend([1, *rates, 1])
     dilated.attr["padding"].s = b"EXPLICIT" if any(amounts) else b"VALID"
     dilated.attr["explicit_paddings"].list.i.extend([0, 0, *amounts, 0, 0] * any(amounts))
-    if not squeeze:
-        return builder.new(dilated, [x, kernel], result)
-    y = builder.new(dilated, [x, kernel], result and (result[0], 1, *result[1:]))
-    return builder.new(writing.copy(made, squeeze, f"{name}/narrow", ()), y, result)
+    sizes = result and (result[0], *[1] * bool(squeeze), *result[1:])
+    builder.keep_unfused(*(y := builder.new(dilated, [x, kernel], sizes)))
+    return (
+        builder.new(writing.copy(made, squeeze, f"{name}/narrow", ()), y, result) if squeeze else y
+    )

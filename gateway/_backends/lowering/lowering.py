@@ -53,6 +53,8 @@ class _Lowerer:
                 is_constant = definition.op in ("Const", "ReadVariableOp")
                 node = Node(f"{prefix}/{name}", definition, outputs, inputs, (), False, is_constant)
                 self._made[key] = [*inputs] if node.op == "Identity" else self.visit(node)
+                if node.op == "Conv2D":
+                    self.builder.keep_unfused(Tensor(node.name))
             known |= zip((f"{name}:{x.label}" for x in outputs), self._made[key], strict=True)
         return [known[function.ret[each.name]] for each in signature.output_arg]
 
