@@ -42,7 +42,7 @@ def test_a_load_leaves_out_the_bad_partitions_of_an_earlier_tuning(tmp_path, mon
         earlier.setattr(grappler, "find", lambda _: {})
         earlier.setattr(faults, "find", lambda _: {})
         with_every_trap(tmp_path)
-    with tuning.load(tmp_path) as loaded:
+    with gateway.load(tmp_path) as loaded:
         assert wrong_answers(loaded) == set()
     assert 'of signature "log_of_softmax" on TensorFlow' in caplog.text
 
