@@ -136,7 +136,7 @@ def _rewritten(partition: Partition, shapes: Shapes, search: _Search) -> Partiti
             made[own] = editor.shape(node, shapes)
         else:
             editor.keep(node, inputs)
-    return editor.finish(partition.outputs)
+    return editor.finish(made.get(tensor, tensor) for tensor in partition.outputs)
 
 
 def skip(partition: Partition, variables: Mapping[str, Part]) -> Partition:
