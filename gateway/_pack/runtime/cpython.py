@@ -27,12 +27,12 @@ _EXTENSIONS = f"{sys.platlibdir}/python{_VERSION}/lib-dynload"
 
 _UNUSED_SOURCE = re.compile(
     r"(.*/)?(tests?|__pycache__)/|.*-packages/|config-|_?sysconfigdata|sitecustomize|__phello__"
-    r"|(_pyrepl|asyncio|curses|dbm|distutils|email|ensurepip|http|idlelib|lib2to3"
+    r"|(_pyrepl|curses|dbm|distutils|email|ensurepip|http|idlelib|lib2to3"
     r"|pydoc_data|sqlite3|tkinter|turtledemo|unittest|venv|wsgiref|xml|xmlrpc)/"
     r"|(doctest|pydoc|ssl|turtle|\w*(mail|ftp|imap|nntp|pop|smtp|telnet)\w*lib)\.py"
 )
 _UNUSED_EXTENSION = re.compile(
-    r"_?(test|xx)|_(asyncio|codecs_|ctypes_test|decimal|elementtree|interp|lsprof|multibyte|posixshmem"
+    r"_?(test|xx)|_(codecs_|ctypes_test|decimal|elementtree|interp|lsprof|multibyte|posixshmem"
     r"|remote|zoneinfo)|(oss)?audio|pyexpat"
 )
 _WANTED_LIBRARY = re.compile(r"lib(bz2|ffi|lzma|python[\d.]+|z)\.so.*")

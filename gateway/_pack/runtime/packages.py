@@ -31,7 +31,7 @@ _OWN_SOURCE = re.compile(
     r"_(_init__|errors|log|public)\.py"
     r"|_(backends|files|graph|java|load|ops|save|sources|tf|trace|watch)/"
     # Only the commands in _cli/tools.py use the rest, which needs the packages of `tools`.
-    r"|_(predict|tune)/|_api/(?!awaiting)|_inspect/(__init__|model_report|placement|profiling)\.py"
+    r"|_(api|predict|tune)/|_inspect/(__init__|model_report|placement|profiling)\.py"
     r"|_cli/(?!main|commands)|_cli/commands/(__init__|inspect|profile|run|tune)\.py"
 )
 _NOT_NEEDED_OF_NUMPY = re.compile(
