@@ -216,6 +216,7 @@ TRAPS = {
     "ResizeNearestNeighbor": as_image(
         lambda x: x + tf.reduce_mean(tf.image.resize(x, [7, 3], "nearest"), [1, 2], True)
     ),
+    "ReverseV2": lambda x, _: tf.reverse(x, [1, 2]),
     "SelectV2": lambda x, m: tf.nn.softmax(tf.where(m[..., None] | (ROW > 0), x, -np.inf)),
     "Softplus": lambda x, _: tf.math.log(tf.nn.softplus(x) + 1e-12),
     "Sqrt": lambda x, _: tf.nn.relu6(tf.sqrt(x + 4)),

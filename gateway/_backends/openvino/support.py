@@ -42,7 +42,7 @@ _CONSTANT_INPUTS = {
     "StridedSlice": (3,),
 }
 # These ops need the value itself, and not only one that is computed from constants.
-_READ_HERE = named("GatherV2 Pow Range StridedSlice")
+_READ_HERE = named("GatherV2 Pow Range ReverseV2 StridedSlice")
 # This input of each of these ops gives sizes of its result.
 _SIZES_INPUT = {"BroadcastTo": 1, "Fill": 0, "Tile": 1, **dict.fromkeys(RESIZES, 1)}
 # This input of each of these ops must be above zero.
@@ -197,6 +197,8 @@ class _Judge:
             return "it is in training mode"
         if self._sizes.may_not_fit(node):
             return "it needs a size that the model leaves open"
+        if node.op == "ReverseV2" and self._values[node.inputs[1].node].size != 1:
+            return "OpenVINO reverses only one axis"
         if node.op in _SIZES_INPUT and self._least.get(node.inputs[_SIZES_INPUT[node.op]], 0) < 1:
             return "it could give an empty tensor"
         is_in_activation = {"Erfc": self._is_in_gelu, "Softplus": self._is_in_mish}.get(node.op)
