@@ -35,6 +35,15 @@ def _grouped_with_bias(x):
     return tf.cumsum(tf.nn.bias_add(image, ROW))
 
 
+def _with_assertions(x):
+    """As in Whisper, they need the shapes of tensors inside the partition, and two are equal."""
+    for _ in range(2):
+        x = tf.tanh(x @ W)
+        tf.debugging.assert_equal(tf.shape(x), [tf.shape(x)[0], 4, 8])
+    tf.debugging.assert_less(tf.shape(x, tf.int64), tf.constant(9, tf.int64))
+    return x @ W
+
+
 def export_layers(path):
     nets = {
         "gru": [layers.GRU(3)],
@@ -44,7 +53,11 @@ def export_layers(path):
     built = {key: keras.Sequential([keras.Input([4, 8]), *each]) for key, each in nets.items()}
     signatures = {key: giving_y(lambda x, net=net: net(x), SPEC) for key, net in built.items()}
     weights = [each.value for net in built.values() for each in net.variables]
-    for key, body in {"keras_2": _as_in_keras_2, "biased": _grouped_with_bias}.items():
+    for key, body in {
+        "keras_2": _as_in_keras_2,
+        "biased": _grouped_with_bias,
+        "asserting": _with_assertions,
+    }.items():
         signatures[key] = giving_y(body, SPEC)
     save(path, signatures, weights=weights)
     _record(path)

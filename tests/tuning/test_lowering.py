@@ -35,6 +35,8 @@ def test_each_step_of_a_recurrent_layer_moves_into_one_partition(tmp_path):
     assert [products(found[key]) for key in ("gru", "lstm", "keras_2")] == [[4], [12], [4]]
     assert found["gru"].kept == found["grouped"].kept == found["keras_2"].kept == ()
     assert [each.op for each in found["biased"].kept] == ["Cumsum"]
+    (asserting,) = found["asserting"].partitions
+    assert sum("Shape" not in name for name in asserting.outputs) == 1
     assert wrong_answers("lowering/layers", tmp_path) == []
 
 

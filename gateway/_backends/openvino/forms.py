@@ -216,6 +216,16 @@ class Forms:
             for at, (tensor, own) in enumerate(zip(node.inputs, taken, strict=True))
         ]
 
+    def add_output(self, index: int, tensor: str, dtype: int) -> None:
+        """OpenVINO merges equal shapes and then loses a name, unless each has an op of its own."""
+        name = f"output_{index}"
+        if dtype in (_INT32, dtypes.INT64.code):
+            floor = self._integers(f"floor_{index}", [-1 - index])
+            floor = self._add("Cast", f"{floor}_cast", floor, SrcT=_INT32, DstT=dtype).name
+            self._add("Maximum", name, tensor, floor, T=dtype)
+        else:
+            self._add("Identity", name, tensor, T=dtype)
+
     def add(self, node: Node, name: str, taken: list[str]) -> None:
         self._note_last_axis(node, taken)
         self.guards.add(node, name, taken)

@@ -51,7 +51,7 @@ def _written(
         for slot in range(len(node.outputs)):
             names[Tensor(node.name, slot)] = f"{name}:{slot}"
     for index, tensor in enumerate(partition.outputs):
-        writing.add(graph.node, "Identity", f"output_{index}", names[tensor], T=flat.dtype(tensor))
+        forms.add_output(index, names[tensor], flat.dtype(tensor))
     forms.guards.finish()
     gelu.rewrite(graph)
     _drop_unused(graph)
