@@ -44,8 +44,8 @@ def _overload(ask: _Ask, deadline: int, rounds: int) -> Rounds:
 
 
 def _model(model: str, rounds: int) -> dict[str, Any]:
-    tuned, work = BUILD / "tuned" / f"{model}-throughput", f"{model}-16"
-    turns.tune(model, tuned, "--goal", "throughput")
+    tuned, work = BUILD / "tuned" / model, f"{model}-16"
+    turns.tune(model, tuned)
     with contextlib.ExitStack() as stack:
         untuned, onnx = _start(stack, work), MODELS / f"{model}.onnx"
         asks = {

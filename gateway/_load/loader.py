@@ -41,7 +41,7 @@ def _plan(
 
         asked = settings.read(found.folder, found.name)
         chosen = applying.possible(asked, model, checksum, fallbacks)
-        threads = chosen.engine_threads if chosen.uses("engine") else 0
+        threads = int(chosen.uses("engine"))  # under load, each of its runs takes one thread
     elif fallbacks and options.require_tuned:
         fallbacks.add(f"It has no {SETTINGS_FILE}. Load the folder that `gateway tune` writes.")
     custom_ops.provide(model, options)

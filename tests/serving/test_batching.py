@@ -5,7 +5,6 @@ import random
 import re
 import shutil
 
-import msgspec
 import numpy as np
 import pytest
 
@@ -258,12 +257,11 @@ def test_tensorflow_servings_parameters_are_followed_and_options_win(tmp_path, c
     assert planned(folder, **options) == (Batching(5, 0, False, (4,), 1), 7)
 
 
-def test_runs_of_one_thread_are_planned_to_go_abreast(tmp_path):
+def test_runs_on_openvino_are_planned_to_go_abreast(tmp_path):
     tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], "engine")
-    assert planned(tuned)[0].abreast == 1
-    found = settings.read(tuned, "words")
-    settings.write(msgspec.structs.replace(found, engine_threads=1), tuned)
     assert planned(tuned)[0].abreast == processors.count()
+    settings.write(settings.Settings(), tuned)
+    assert planned(tuned)[0].abreast == 1
 
 
 def test_a_batch_is_filled_up_to_an_allowed_size_and_no_caller_sees_that(tmp_path, caplog):
