@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from differential.batches import outcomes
 
-MODELS = {"loaded": 2000, "tuned": 1000, "batched": 1000, "axes": 200}
+MODELS = {"loaded": 2000, "tuned": 1000, "batched": 1000, "padded": 500, "axes": 200}
 _BATCH = 100
 
 

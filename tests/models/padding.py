@@ -53,11 +53,18 @@ def joined(context, like):
     return tf.reshape(tf.transpose(context, [0, 2, 1, 3]), [-1, length_of(like), WIDTH])
 
 
-def like_bert(x, mask, name, offset=-1e4, bias=None):
+def like_bert(x, mask, name, offset=-1e4, bias=None, scale=1.0):
     q, k, v = (heads(x, name + part) for part in "qkv")
     scores = tf.matmul(q, k, transpose_b=True) / SIZE**0.5
     scores = scores if bias is None else scores + bias
-    return joined(tf.nn.softmax(scores + (1 - mask[:, None, None]) * offset) @ v, x)
+    return joined((tf.nn.softmax(scores + (1 - mask[:, None, None]) * offset) * scale) @ v, x)
+
+
+def scaled_by_row(x, mask, name):
+    """Its attention leaves the bins for the scaling, and must not come back into them."""
+    return like_bert(
+        x, mask, name, scale=tf.reshape(dense(mean(x, mask), "scale", 1), [-1, 1, 1, 1])
+    )
 
 
 def like_keras(x, mask, name):
@@ -122,12 +129,6 @@ def by_length(ids, mask):
     return mean(x / tf.cast(tf.shape(x)[1], tf.float32), mask)
 
 
-def pooled_early(ids, mask):
-    """Each token sees its row's mean, so the later layers must not see another row's."""
-    x = encoded(ids, mask)
-    return mean(dense(tf.tanh(x * mean(x, mask)[:, None]), "late", WIDTH), mask)
-
-
 def encoding(pool, **options):
     return lambda ids, mask: pool(encoded(ids, mask, **options), mask)
 
@@ -148,7 +149,7 @@ SKIPS = {
     "flat": encoding(mean, start=like_the_first_bert),
     "distances": with_distances,
     "no_attention": encoding(mean, attention=lambda x, _, name: dense(x, name, WIDTH)),
-    "pooled_early": pooled_early,
+    "scaled_by_row": encoding(mean, attention=scaled_by_row),
 }
 KEEPS = {
     "unmasked_mean": encoding(lambda x, _: tf.reduce_mean(x, 1)),

@@ -28,7 +28,8 @@ def tuned(tmp_path_factory):
     @functools.cache
     def folder(name):
         calls, outcomes = tuning.recorded(f"padding/{name}")
-        requests = [tuning.request(calls[call], key) for key, call in outcomes if call == "usual"]
+        given = "left" if name == "fixed" else "usual"  # whose first position is padding
+        requests = [tuning.request(calls[call], key) for key, call in outcomes if call == given]
         return tuning.force(
             model(f"padding/{name}"), tmp_path_factory.mktemp(name), requests, "engine"
         )

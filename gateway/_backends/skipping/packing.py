@@ -25,6 +25,7 @@ from gateway._tf import dtypes
 from gateway._tf.arguments import Part
 
 _FLOAT32 = dtypes.FLOAT32.code
+_KEEP_ZEROS = {"Identity", "Mul", "StopGradient", "Transpose", *labels.RESHAPES}
 
 
 class _Form(NamedTuple):
@@ -49,7 +50,14 @@ class _Packer:
                 raise MixingError(f'"{tensor.node}" does not give one result for each row')
         self._editor = Editor(partition, "packed")
         self.bins = Bins(self._editor, seeds.stated)
-        self._in_bins = {node.name for node in partition.nodes if self._fits_bins(node)}
+        self._in_bins: set[str] = set()
+        self._attention: set[str] = set()
+        """These are in bins, and are zero for each pair of places of different rows."""
+        for node in filter(self._fits_bins, partition.nodes):
+            self._in_bins.add(node.name)
+            keeps_zeros = node.op in _KEEP_ZEROS and not self._attention.isdisjoint(node.parents)
+            if keeps_zeros or self._is_attention(node):
+                self._attention.add(node.name)
         self._made = {_Form(tensor): tensor for tensor in partition.inputs}
         self._biases: dict[tuple[str, Tensor, Tensor], Tensor] = {}
 
@@ -60,10 +68,15 @@ class _Packer:
         places = self.masks.operands[node.name]
         if not all(self._operand(node, place) for place in places):
             return False
+        if node.name not in self.masks.combining or self._is_attention(node):
+            return True
         # Only the zeros of attention keep the rows of a bin apart.
-        taken = (self._known.get(node.inputs[place]) for place in places)
-        is_weighted = node.op in labels.PRODUCTS and any(x and x.is_attention for x in taken)
-        return node.name not in self.masks.combining or own.is_attention or is_weighted
+        weights = (node.inputs[place].node for place in self.masks.combining[node.name])
+        return node.op in labels.PRODUCTS and not self._attention.isdisjoint(weights)
+
+    def _is_attention(self, node: Node) -> bool:
+        is_over_keys = node.op == "Softmax" and node.name in self.masks.combining
+        return is_over_keys and self._known[Tensor(node.name)].positions == 2
 
     def _operand(self, node: Node, place: int) -> _Form | None:
         """Says how a node in bins takes an input, or returns None if it cannot."""
@@ -131,7 +144,7 @@ class _Packer:
         ]
         if self._is_reshape(node):
             return self._editor.reshape(inputs[0], shapes[0])
-        if form.layout and node.op == "Softmax" and node.name in self.masks.combining:
+        if form.layout and self._is_attention(node):
             inputs = [self._kept_apart(sources[0])]
         name = self._editor.copy(node, inputs, shapes).node
         for slot in range(len(shapes)):  # so that a Split is written once

@@ -4,6 +4,7 @@ A classifier reads only the first position of its last layer. That layer then ne
 values of every position, and everything else for the first position alone.
 """
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeAlias
@@ -146,11 +147,9 @@ def skip(partition: Partition, variables: Mapping[str, Part]) -> Partition:
     stated = (tuple(map(size_of, each.shape)) for each in partition.cut.inputs)
     inputs = dict(zip(partition.inputs, stated, strict=True))
     shapes, whole = Shapes(partition.nodes, inputs, variables), set[str]()
-    while (search := _Search(partition, shapes, whole)).stuck:
-        whole |= search.stuck
-    if not any(partition.flat.nodes[name].op in labels.PRODUCTS for name in search.narrowed):
-        return partition
-    try:
-        return _rewritten(partition, shapes, search)
-    except MixingError:
-        return partition
+    with contextlib.suppress(MixingError):
+        while (search := _Search(partition, shapes, whole)).stuck:
+            whole |= search.stuck
+        if any(partition.flat.nodes[name].op in labels.PRODUCTS for name in search.narrowed):
+            return _rewritten(partition, shapes, search)
+    return partition

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from gateway._graph.axes import sizes
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.flat.nodes import Node, Tensor
 from gateway._graph.positions import factors, labels, ranges
@@ -26,7 +27,7 @@ Table: TypeAlias = Mapping[tuple[bool, ...], Range]
 _Place: TypeAlias = tuple[Hashable, int]  # of a factor: the label of its axis, and its index there
 
 INTEGERS = (dtypes.INT32.code, dtypes.INT64.code)
-_KEEP_ZEROS = {"Identity", "Mul", "StopGradient", "Transpose"}
+_MOST_READ = 1 << 16  # elements of a constant; reading all the weights would slow a load
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,6 @@ class Known:
     table: Table
     is_deep: bool = False
     """It follows from a matrix product that is computed for each position."""
-    is_attention: bool = False
-    """It weighs each pair of positions, and is zero wherever the softmax before it was."""
 
     @property
     def positions(self) -> int:
@@ -66,8 +65,10 @@ def _places(row: Row, layout: Layout) -> list[_Place]:
 class _Visit:
     """Works out the result of one node that has labels."""
 
-    def __init__(self, op: str, found: Labels, taken: Mapping[int, Known], sizes: Geometry) -> None:
-        self._op, self._labels, self._taken, self._sizes = op, found, taken, sizes
+    def __init__(
+        self, op: str, found: Labels, taken: Mapping[int, Known], geometry: Geometry
+    ) -> None:
+        self._op, self._labels, self._taken, self._geometry = op, found, taken, geometry
         self.axes: dict[Hashable, Axis] = defaultdict(tuple)
         for label, axis in self._labelled(taken):
             if axis and not factors.has_roles(self.axes[label]):
@@ -87,7 +88,7 @@ class _Visit:
         """An axis of a fixed size, such as that of position embeddings, takes on its role here."""
         for label, axis in self._labelled([place]):
             is_free = not factors.has_roles(axis) and not self._taken[place].is_deep
-            is_as_long = self._sizes.size(axis) == self._sizes.size(self.axes[label])
+            is_as_long = self._geometry.size(axis) == self._geometry.size(self.axes[label])
             if axis not in ((), self.axes[label]) and not (is_free and is_as_long):
                 raise MixingError("pairs positions or rows with another axis")
         return tuple(axis and self.axes[label] for label, axis in self._labelled([place]))
@@ -139,28 +140,24 @@ class _Visit:
             padding = [place for place, is_real in zip(places, key, strict=True) if not is_real]
             return self._range(padding, is_deep=is_deep)
 
-        is_attention = len(places) == 2 and (
-            (self._op == "Softmax" and bool(self.along) and is_deep)
-            or (self._op in _KEEP_ZEROS and any(each.is_attention for each in taken))
-        )
-        return Known(layout, table_of(layout, entry), is_deep, is_attention)
+        return Known(layout, table_of(layout, entry), is_deep)
 
 
 class Masks:
     """Follows the masks through some nodes. Raises MixingError where padding may reach a result."""
 
-    def __init__(self, shapes: Shapes, sizes: Geometry, inputs: Mapping[Tensor, Known]) -> None:
-        self._shapes, self._sizes = shapes, sizes
+    def __init__(self, shapes: Shapes, geometry: Geometry, inputs: Mapping[Tensor, Known]) -> None:
+        self._shapes, self._geometry = shapes, geometry
         self.known = dict(inputs)
         self.operands: dict[str, Mapping[int, Layout]] = {}
         """These are the layouts that each node gives to its operands, by their places."""
-        self.combining: set[str] = set()
-        """These nodes combine positions."""
+        self.combining: dict[str, list[int]] = {}
+        """These nodes combine positions, of the operands at those places."""
         self.reads_first = False
         """Whether a node reads the first position, which then has to be real."""
 
     def _plain(self, tensor: Tensor, entry: Range) -> Known:
-        layout = tuple(map(self._sizes.axis, self._shapes[tensor]))
+        layout = tuple(map(self._geometry.axis, self._shapes[tensor]))
         return Known(layout, table_of(layout, lambda _: entry))
 
     def _operand(self, tensor: Tensor) -> Known:
@@ -175,7 +172,7 @@ class Masks:
         own = Tensor(node.name)
         if node.op in labels.RESHAPES:
             given = self._operand(node.inputs[0])
-            layout = self._sizes.reshaped(given.layout, self._shapes[own])
+            layout = self._geometry.reshaped(given.layout, self._shapes[own])
             self.known[own], self.operands[node.name] = (
                 replace(given, layout=layout),
                 {0: given.layout},
@@ -183,29 +180,25 @@ class Masks:
             return
         found = labels.of(node, self._shapes)
         taken = {place: self._operand(node.inputs[place]) for place in found.operands}
-        visit = _Visit(node.op, found, taken, self._sizes)
+        is_test = node.op == "Cast" and node.outputs[0].dtype == dtypes.BOOL.code
+        visit = _Visit("IsNotZero" if is_test else node.op, found, taken, self._geometry)
         self.operands[node.name] = visit.operands
         if visit.along:
-            self.combining.add(node.name)
+            rows = found.operands.items()
+            self.combining[node.name] = [place for place, row in rows if visit.along[0] in row]
             self.reads_first |= bool(found.ends)
         for slot in range(1 if node.op.startswith("FusedBatchNorm") else len(node.outputs)):
             tensor = Tensor(node.name, slot)
-            made = visit.result(self._plain(tensor, ANY).layout)
-            if node.op == "Cast" and node.outputs[0].dtype == dtypes.BOOL.code:
-                compared = {
-                    k: ranges.of_result("NotEqual", [v, ZERO]) for k, v in made.table.items()
-                }
-                made = replace(made, table={key: each or ANY for key, each in compared.items()})
-            self.known[tensor] = made
+            self.known[tensor] = visit.result(self._plain(tensor, ANY).layout)
 
     def follow(self, nodes: Sequence[Node], variables: Mapping[str, Part]) -> None:
-        # Reading every weight would be slow, and a product's range does not depend on them.
-        needed = {x.node for n in nodes if n.op not in labels.PRODUCTS for x in n.inputs}
         for node in nodes:
             own = Tensor(node.name)
             try:
                 if node.is_constant:
-                    entry = _range_of(node, variables) if node.name in needed else ANY
+                    count = sizes.product(self._shapes[own])
+                    is_small = isinstance(count, int) and count <= _MOST_READ
+                    entry = _range_of(node, variables) if is_small else ANY
                     self.known[own] = self._plain(own, entry)
                 elif node.outputs[0].dtype not in INTEGERS:
                     self._visit(node)

@@ -1,6 +1,7 @@
 """Finds the masks among a partition's inputs, by which it can skip padding."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -35,25 +36,27 @@ def _limit(flat: Flat, tensor: Tensor, values: Sequence[Array]) -> float:
     return float(f"{1.06 * HEADROOM * largest:.1e}")  # two digits reveal nothing of the request
 
 
-def _candidates(partition: Partition, seen: Sequence[Sequence[Array]]) -> Iterator[Mask]:
-    """Yields the inputs that have a 0 or a 1 for each position. The first is seldom padding."""
-    for place, (stated, values) in enumerate(zip(partition.cut.inputs, seen, strict=True)):
-        if sum(size != 1 for size in stated.shape[1:]) != 1 or values[0].dtype.kind not in "bf":
-            continue
-        if np.mean([np.isin(each, (0, 1)).mean() for each in values if each.size] or 0) > 0.5:
-            firsts = np.concatenate(
-                [each.reshape(len(each), -1)[:, 0] for each in values if each.size]
-            )
-            likely: tuple[Mask, Mask] = Mask(place, 0), Mask(place, 1)
-            yield likely[bool(firsts.mean() < 0.5)]
+def _guesses(partition: Partition, given: Sequence[Array]) -> Iterator[list[Mask]]:
+    """Takes each input of one length that has a 0 or a 1 for most positions to be a mask.
+
+    The first position of the request is either real in all of them, or padding in all.
+    """
+    firsts = defaultdict[int, dict[int, bool]](dict)
+    for place, (stated, value) in enumerate(zip(partition.cut.inputs, given, strict=True)):
+        lengths = [size for size in stated.shape[1:] if size != 1]
+        is_flags = value.dtype.kind in "bf" and 2 * np.isin(value, (0, 1)).sum() > value.size
+        if len(lengths) == 1 and is_flags:
+            firsts[lengths[0]][place] = bool(value.flat[0])
+    for found, is_real in itertools.product(firsts.values(), (True, False)):
+        masks = [Mask(place, 0 if first == is_real else 1) for place, first in found.items()]
+        yield masks[:_MOST_MASKS]
 
 
 def find(
     partition: Partition, variables: Mapping[str, Part], seen: Sequence[Sequence[Array]]
 ) -> tuple[Packing | None, str]:
     """Returns how to skip padding, or else why not if it has masks. `seen` is listed by input."""
-    masks = list(itertools.islice(_candidates(partition, seen), _MOST_MASKS))
-    if not masks:
+    if not (guesses := list(_guesses(partition, [values[0] for values in seen]))):
         return None, ""
     limits = tuple(map(_limit, itertools.repeat(partition.flat), partition.inputs, seen))
     narrowed = unread.skip(partition, variables)
@@ -65,14 +68,14 @@ def find(
             return str(error)
         return "there is too little work for each token" * (planned.token_work < _LEAST_WORK)
 
-    # An input of zeros and ones need not be a mask, and then would not agree with those that are.
-    lengths = {mask: max(partition.cut.inputs[mask.input].shape[1:], key=abs) for mask in masks}
-    for length in dict.fromkeys(lengths.values()):
-        chosen = [mask for mask in masks if lengths[mask] == length]
-        if why := obstacle(chosen):
+    reasons = []
+    for masks in guesses:
+        if why := obstacle(masks):
+            reasons.append(why)
             continue
-        for mask in list(chosen):
-            if (others := [each for each in chosen if each != mask]) and not obstacle(others):
-                chosen = others
-        return Packing(tuple(chosen), limits), ""
-    return None, why
+        # An input of zeros and ones need not be a mask, and then would not agree with the masks.
+        for mask in list(masks):
+            if len(masks) > 1 and not obstacle([each for each in masks if each != mask]):
+                masks.remove(mask)
+        return Packing(tuple(masks), limits), ""
+    return None, reasons[0]
