@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load survey soak rollouts differential test-matrix test-deploy test-portable test-spark clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -102,6 +102,9 @@ bench-against: install
 
 bench-load: install
 	.venv/bin/python -m bench.load
+
+bench-text: install .venv/.spark
+	.venv/bin/python -m bench.text $(ARGS)
 
 survey: install
 	.venv/bin/python -m bench.survey $(ARGS)

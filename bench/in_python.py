@@ -22,7 +22,7 @@ from typing import Any
 START = time.perf_counter()
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     assert found
     return int(found[1]) * 1024 / 1e6
@@ -124,7 +124,7 @@ def calls(library: str) -> None:
 
 def first(library: str, workload: str) -> None:
     _caller(library, Path(workload))
-    print(json.dumps({"seconds": time.perf_counter() - START, "megabytes": _megabytes("VmHWM")}))
+    print(json.dumps({"seconds": time.perf_counter() - START, "megabytes": megabytes("VmHWM")}))
 
 
 def warm(state: str, workload: str) -> None:
@@ -145,10 +145,10 @@ def load(small: str, model: str) -> None:
     import gateway
 
     gateway.load(small).close()
-    before, start = _megabytes("VmRSS"), time.perf_counter()
+    before, start = megabytes("VmRSS"), time.perf_counter()
     with gateway.load(model):
         seconds = time.perf_counter() - start
-        print(json.dumps({"seconds": seconds, "megabytes": _megabytes("VmHWM") - before}))
+        print(json.dumps({"seconds": seconds, "megabytes": megabytes("VmHWM") - before}))
 
 
 def copies(model: str) -> None:

@@ -21,7 +21,7 @@ def _cell(value: str | float | Ratio) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str | float | Ratio]]) -> str:
+def table(head: Sequence[str], rows: Iterable[Sequence[str | float | Ratio]]) -> str:
     rule = ["---", *["--:"] * (len(head) - 1)]
     return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in (head, rule, *rows))
 
@@ -31,7 +31,7 @@ def _median(rounds: Rounds, contender: str, key: str = "median") -> float:
 
 
 def _targets(found: Iterable[targets.Target]) -> str:
-    return _table(
+    return table(
         ["", "measured", "target"],
         (
             [each.what, each.measured, f"{'≤' if each.at_most else '≥'} {each.bound:g}{each.unit}"]
@@ -46,7 +46,7 @@ def _speeds(cases: dict[str, Rounds], key: str) -> str:
         return [name, _median(rounds, "tuned", key), *speeds]
 
     head = ["Model, rows", "µs per call", *(f"Over {peer}" for peer in _PEERS.values())]
-    return _table(head, map(row, cases, cases.values()))
+    return table(head, map(row, cases, cases.values()))
 
 
 def _calls(calls: Any) -> dict[str, str]:
@@ -60,7 +60,7 @@ def _calls(calls: Any) -> dict[str, str]:
     return {
         "calls": _speeds(alone, "median"),
         "two-callers": _speeds(two, "mean"),
-        "python": _table(
+        "python": table(
             ["Model, rows", "µs per call", "Speed-up over TensorFlow's Python"], python
         ),
     }
@@ -84,11 +84,11 @@ def _busy(models: Any) -> dict[str, str]:
         for model, each in models.items()
         if "crowd" in each
     )
-    return {"busy": _table(["Model", *names.values()], rows)}
+    return {"busy": table(["Model", *names.values()], rows)}
 
 
 def _medians(models: Any, names: dict[str, str], keys: Sequence[str]) -> str:
-    return _table(
+    return table(
         ["Model", *names.values()],
         (
             [
@@ -117,8 +117,8 @@ def _deploy(found: Any) -> dict[str, str]:
     head = ["Model", "Warm cache, s", "Ratio", "Empty cache, s", "Ratio", "Call time"]
     sizes = [["Size in MB", found["megabytes"]["jar"], found["megabytes"]["tfjava"]]]
     return {
-        "deploy": _table(head, (list(row(*each)) for each in found["first"].items())),
-        "jar-size": _table(["", "gateway-runtime", "TensorFlow Java's jars"], sizes),
+        "deploy": table(head, (list(row(*each)) for each in found["first"].items())),
+        "jar-size": table(["", "gateway-runtime", "TensorFlow Java's jars"], sizes),
     }
 
 
@@ -141,7 +141,7 @@ def _copies(times: Any) -> dict[str, str]:
         ("a million strings, Python", "python", "strings", "stringsCopied"),
     ]
     rows = ((what, *(times[side][key] / 1e3 for key in keys)) for what, side, *keys in cases)
-    return {"copies": _table(["in and out", "a call, ms", "two plain copies, ms"], rows)}
+    return {"copies": table(["in and out", "a call, ms", "two plain copies, ms"], rows)}
 
 
 def _spark(models: Any) -> dict[str, str]:
@@ -155,7 +155,7 @@ def _spark(models: Any) -> dict[str, str]:
         ]
 
     head = ["Model", "Rows per second", "Speed-up over the UDF", "MB, gateway / UDF"]
-    return {"spark": _table(head, map(row, models))}
+    return {"spark": table(head, map(row, models))}
 
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
@@ -172,4 +172,8 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
 def insert(made: dict[str, str], page: Path) -> None:
     """Puts each table in place of the one under the comment that has its name."""
     place = re.compile(r"<!-- ([\w-]+) -->\n(?:\|.*\n)*")
-    page.write_text(place.sub(lambda m: f"<!-- {m[1]} -->\n{made[m[1]]}\n", page.read_text()))
+
+    def renewed(old: re.Match[str]) -> str:
+        return f"<!-- {old[1]} -->\n{made[old[1]]}\n" if old[1] in made else old[0]
+
+    page.write_text(place.sub(renewed, page.read_text()))

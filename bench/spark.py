@@ -71,26 +71,50 @@ def _check_equal(model: str, outputs: list[Path], rows: int) -> None:
     ours, theirs = (pq.read_table(path).sort_by("id")["y"].combine_chunks() for path in outputs)
     if len(ours) != rows:
         raise RuntimeError(f"{model}: {len(ours)} rows were written, and not {rows}.")
-    if model == "dense":
+    if model != "tokenizer":
         np.testing.assert_allclose(ours.flatten(), theirs.flatten(), rtol=1e-4, atol=1e-5)
     elif not ours.cast(theirs.type).equals(theirs):
         raise RuntimeError(f"{model}: the two sides' outputs differ.")
 
 
-def _rounds(programs: dict[str, list[object]], model: str, folder: Path, rows: int) -> Rounds:
-    arguments = [MODELS / model, INPUTS[model], _write_rows(folder / model, model, rows)]
-    outputs = {side: folder / f"{model}-{side}" for side in programs}
-    found: Rounds = {side: [] for side in programs}
+def _in_turn(commands: dict[str, list[object]], folder: Path, **env: object) -> Rounds:
+    """Each side writes into the folder that has its name."""
+    found: Rounds = {side: [] for side in commands}
     with contextlib.ExitStack() as stack:
         asks = {
-            side: stack.enter_context(processes.waiting([*command, *arguments], **_ENVIRONMENT))
-            for side, command in programs.items()
+            side: stack.enter_context(processes.waiting(command, **_ENVIRONMENT, **env))
+            for side, command in commands.items()
         }
-        for side in [*programs] * (ROUNDS + 1):
-            row = asks[side](outputs[side])
+        for side in [*commands] * (ROUNDS + 1):
+            row = asks[side](folder / side)
             found[side].append({"seconds": row["seconds"], "megabytes": _megabytes(row["pid"])})
-    _check_equal(model, list(outputs.values()), rows)
     return {side: turns[1:] for side, turns in found.items()}
+
+
+def _rounds(programs: dict[str, list[object]], model: str, folder: Path, rows: int) -> Rounds:
+    source = _write_rows(folder / model, model, rows)
+    arguments = [MODELS / model, INPUTS[model], "output_0", source]
+    found = _in_turn({side: [*command, *arguments] for side, command in programs.items()}, folder)
+    _check_equal(model, [folder / side for side in programs], rows)
+    return found
+
+
+def of_sentences(tuned: Path, onnx: Path, texts: list[str]) -> Rounds:
+    """Embeds sentences with a tuned MiniLM, and with its ONNX form in the UDF."""
+    with tempfile.TemporaryDirectory(prefix="bench-spark-") as temporary:
+        folder, files = Path(temporary), len(os.sched_getaffinity(0))
+        ours, theirs = _programs(folder, processes.classpaths("spark")[1]).values()
+        (source := folder / "rows").mkdir()
+        for number in range(files):
+            table = pa.table({"id": range(number, len(texts), files), "x": texts[number::files]})
+            pq.write_table(table, source / f"{number}.parquet")
+        commands = {"gateway": [*ours, tuned, "text", "embedding", source]}
+        commands |= {side: [*theirs, onnx, side, "", source] for side in ("udf", "sorted")}
+        tools = processes.exporters(), processes.installed("onnxruntime", "onnxruntime==1.*")
+        found = _in_turn(commands, folder, PYTHONPATH=":".join(map(str, tools)))
+        for side in "udf", "sorted":
+            _check_equal("minilm", [folder / "gateway", folder / side], len(texts))
+    return {side: [row | {"rows": len(texts)} for row in rows] for side, rows in found.items()}
 
 
 def measure(quick: bool, ours: str) -> dict[str, Any]:

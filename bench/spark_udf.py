@@ -1,4 +1,4 @@
-"""Scores with PySpark and TensorFlow, for bench/spark.py, in the way that Score.java does."""
+"""Scores with PySpark, on TensorFlow or ONNX Runtime, for bench/spark.py."""
 
 import itertools
 import json
@@ -40,10 +40,48 @@ def tokenizer(path: str) -> Callable[[Any], Any]:
     return predict
 
 
-def main(model: str, input_name: str, source: str) -> None:
+def embedder(path: str, group: int) -> Callable[[Any], Any]:
+    """Sorts a batch by length, and runs it in groups of so many rows. Each task has one thread."""
+    import huggingface_hub
+    import onnxruntime
+    import tokenizers
+
+    file = huggingface_hub.hf_hub_download(
+        "sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json"
+    )
+    splitter = tokenizers.Tokenizer.from_file(file)
+    splitter.no_padding()
+    splitter.enable_truncation(256)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+
+    def predict(texts: Any) -> Any:
+        rows = [each.ids for each in splitter.encode_batch(texts.tolist())]
+        order, means = np.argsort(list(map(len, rows))), np.empty((len(rows), 384), np.float32)
+        for chosen in np.split(order, range(group, len(order), group)):
+            ids = np.array(list(itertools.zip_longest(*(rows[x] for x in chosen), fillvalue=0))).T
+            mask = np.minimum(ids, 1)
+            given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
+            (vectors,) = session.run(None, given)
+            means[chosen] = (
+                np.einsum("rpw,rp->rw", vectors, np.float32(mask)) / mask.sum(1)[:, None]
+            )
+        return means
+
+    return predict
+
+
+def main(model: str, input_name: str, _: str, source: str) -> None:
     spark = SparkSession.builder.getOrCreate()
     rows = spark.read.parquet(source)
-    if input_name == "text":
+    if input_name in ("udf", "sorted"):
+        y = predict_batch_udf(
+            lambda: embedder(model, 32),
+            return_type=ArrayType(FloatType()),
+            batch_size=BATCH if input_name == "sorted" else 32,
+        )("x")
+    elif input_name == "text":
         record = StructType().add("y", ArrayType(ArrayType(StringType())))
         udf = predict_batch_udf(lambda: tokenizer(model), return_type=record, batch_size=BATCH)
         y = udf("x")["y"]

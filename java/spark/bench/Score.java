@@ -8,8 +8,8 @@ import savedmodel.gateway.spark.SavedModelTransformer;
 
 /**
  * Scores Parquet rows with the transformer, as the gateway's side of bench/spark.py. Its arguments
- * are the model, its input's name and the rows' folder. For each line of input it writes the scores
- * to that folder, and prints the time.
+ * are the model, the names of its input and output, and the rows' folder. For each line of input it
+ * writes the scores to that folder, and prints the time.
  */
 public class Score {
   public static void main(String[] args) {
@@ -18,8 +18,8 @@ public class Score {
         new SavedModelTransformer()
             .setModelPath(args[0])
             .setInputCol(args[1], "x")
-            .setOutputCol("output_0", "y")
-            .transform(spark.read().parquet(args[2]))
+            .setOutputCol(args[2], "y")
+            .transform(spark.read().parquet(args[3]))
             .select("id", "y");
     for (Scanner orders = new Scanner(System.in, UTF_8); orders.hasNextLine(); ) {
       String output = orders.nextLine();

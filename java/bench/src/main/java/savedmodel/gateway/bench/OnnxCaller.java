@@ -1,14 +1,19 @@
 package savedmodel.gateway.bench;
 
+import ai.onnxruntime.NodeInfo;
+import ai.onnxruntime.OnnxJavaType;
 import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OnnxValue;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import ai.onnxruntime.TensorInfo;
 import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -24,6 +29,7 @@ final class OnnxCaller {
   private static final OrtEnvironment ENVIRONMENT = OrtEnvironment.getEnvironment();
 
   private final OrtSession session;
+  private final List<NodeInfo> taken;
 
   private OnnxCaller(String settings) throws OrtException {
     ENVIRONMENT.setTelemetry(false);
@@ -32,6 +38,7 @@ final class OnnxCaller {
     options.setIntraOpNumThreads(
         settings.contains("one-thread") ? 1 : Runtime.getRuntime().availableProcessors());
     session = ENVIRONMENT.createSession(System.getProperty("onnx"), options);
+    taken = List.copyOf(session.getInputInfo().values());
   }
 
   private float[] run(Map<String, OnnxTensor> inputs) throws OrtException {
@@ -48,15 +55,25 @@ final class OnnxCaller {
   }
 
   /** MiniLM's export gives a vector for each token, so this takes their mean, as its users do. */
-  private float[] ofTokens(int[] ids, int[] mask, long[] shape) throws OrtException {
+  private float[] ofTokens(int[] ids, int[] mask, int[] types, long[] shape) throws OrtException {
     Map<String, OnnxTensor> inputs = new HashMap<>();
     Map<String, int[]> given =
-        Map.of("input_ids", ids, "attention_mask", mask, "token_type_ids", new int[ids.length]);
-    for (Map.Entry<String, int[]> each : given.entrySet()) {
-      LongBuffer wide = LongBuffer.wrap(Arrays.stream(each.getValue()).asLongStream().toArray());
-      inputs.put(each.getKey(), OnnxTensor.createTensor(ENVIRONMENT, wide, shape));
+        Map.of("input_ids", ids, "attention_mask", mask, "token_type_ids", types);
+    for (NodeInfo input : taken) {
+      int[] values = given.get(input.getName());
+      inputs.put(
+          input.getName(),
+          ((TensorInfo) input.getInfo()).type == OnnxJavaType.INT32
+              ? OnnxTensor.createTensor(ENVIRONMENT, IntBuffer.wrap(values), shape)
+              : OnnxTensor.createTensor(
+                  ENVIRONMENT,
+                  LongBuffer.wrap(Arrays.stream(values).asLongStream().toArray()),
+                  shape));
     }
     float[] hidden = run(inputs);
+    if (session.getOutputNames().contains("logits")) {
+      return hidden;
+    }
     int length = (int) shape[1];
     int width = hidden.length / ids.length;
     float[] means = new float[(int) shape[0] * width];
@@ -74,20 +91,33 @@ final class OnnxCaller {
   private float[] ofText(SavedModelBundle tokenizer, Input input) throws OrtException {
     Result tokens = tokenizer.call(Map.of(input.name, Tensor.of(input.texts)));
     Tensor ids = tokens.get("ids");
-    return ofTokens(ids.toIntArray(), tokens.get("mask").toIntArray(), ids.shape());
+    int[] mask = tokens.get("mask").toIntArray();
+    return ofTokens(ids.toIntArray(), mask, new int[mask.length], ids.shape());
   }
 
   private float[] ofNumbers(Workload work) throws OrtException {
     Input first = work.inputs.get(0);
     return first.ints == null
         ? ofFloats(first)
-        : ofTokens(first.ints, work.inputs.get(1).ints, first.shape);
+        : ofTokens(first.ints, work.inputs.get(1).ints, work.inputs.get(2).ints, first.shape);
   }
 
   /** Makes one session, for any workloads of numbers. */
   static Function<Workload, Object> ofAny(String settings) {
     OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
     return work -> unchecked(() -> caller.ofNumbers(work));
+  }
+
+  /** Makes one session, for padded tokens. Their types may be left out. */
+  static Function<Map<String, Tensor>, float[]> forTokens(String settings) {
+    OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
+    return given -> {
+      Tensor ids = given.get("input_ids");
+      Tensor types = given.get("token_type_ids");
+      int[] mask = given.get("attention_mask").toIntArray();
+      int[] stated = types == null ? new int[mask.length] : types.toIntArray();
+      return unchecked(() -> caller.ofTokens(ids.toIntArray(), mask, stated, ids.shape()));
+    };
   }
 
   static Supplier<Object> of(Workload work, String settings) {
