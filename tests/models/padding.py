@@ -192,10 +192,14 @@ def _signatures(bodies, rows, length):
     return made
 
 
+def export_leaking(path):
+    bodies = {f"keeps_{key}": body for key, body in KEEPS.items()}
+    save(path, _signatures(bodies, None, None), weights=list(TRACKED.values()))
+    record(path, _calls(14))
+
+
 def export_open(path):
-    bodies = {f"skips_{k}": v for k, v in SKIPS.items()} | {
-        f"keeps_{k}": v for k, v in KEEPS.items()
-    }
+    bodies = {f"skips_{key}": body for key, body in SKIPS.items()}
     save(path, _signatures(bodies, None, None), weights=list(TRACKED.values()))
     calls = _calls(14)
     for length in 1, 2, 3, 6, 11, LONGEST, LONGEST + 1:
@@ -205,10 +209,7 @@ def export_open(path):
 
 
 def export_fixed(path):
-    bodies = {
-        f"skips_{key}": SKIPS[key]
-        for key in ("mean", "first", "keras", "bart", "distances", "flat")
-    }
+    bodies = {f"skips_{key}": SKIPS[key] for key in ("first", "keras", "bart", "distances", "flat")}
     bodies["keeps_unmasked_mean"] = KEEPS["unmasked_mean"]
     save(path, _signatures(bodies, None, LONGEST), weights=list(TRACKED.values()))
     record(path, _calls(LONGEST))

@@ -20,7 +20,7 @@ from gateway._sources import source
 from support import processes, tuning
 from support.models import model
 
-MODELS = ("open", "fixed", "one_row", "text", "floats")
+MODELS = ("open", "leaking", "fixed", "one_row", "text", "floats")
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_every_answer_and_every_failure_is_pythons(loaded, name):
     ]
     assert wrong == []
     if "bad_id" in calls:
-        assert not isinstance(outcomes["skips_mean", "bad_id"], dict)
+        assert not any(isinstance(each, dict) for (_, x), each in outcomes.items() if x == "bad_id")
 
 
 @pytest.mark.parametrize("name", ["open", "fixed", "one_row"])
@@ -121,22 +121,26 @@ def test_padding_that_could_outweigh_its_mask_is_computed(loaded):
     assert computed(loaded("floats"), function, **calls["usual"])[1] < size / 2
 
 
-def test_a_last_layer_is_computed_only_for_the_position_that_is_read(tuned):
-    signatures = settings.read(tuned("open"), "open").signatures
-    with source.visited(model("padding/open")) as found:
+@pytest.mark.parametrize(
+    ("name", "key", "positions_by_layer"),
+    [
+        ("one_row", "skips_first", [24, 1]),
+        ("one_row", "skips_mean", [24]),
+        ("leaking", "keeps_last", [1]),
+    ],
+)
+def test_a_last_layer_is_computed_only_for_the_position_that_is_read(
+    tuned, name, key, positions_by_layer
+):
+    (cut,) = settings.read(tuned(name), name).signatures[key].partitions
+    with source.visited(model(f"padding/{name}")) as found:
         ref, plan, parsed = loader.load_untuned(found, Options())
-
-    def positions_by_layer(key):
-        partition = Partition.of(opened.flatten(key), *signatures[key].partitions)
-        narrowed = unread.skip(partition, opened.values(partition.variables))
-        gelus = [Tensor(node.name) for node in narrowed.nodes if node.op == "Erfc"]
-        return [narrowed.flat.declared_shape(gelu)[1] for gelu in gelus]
-
     with gateway.Model(ref, plan):
         opened = Loaded(ref, plan, parsed)
-        assert positions_by_layer("skips_first") == [-1, 1]
-        assert positions_by_layer("keeps_last") == [1]
-        assert positions_by_layer("skips_mean") == [-1]
+        partition = Partition.of(opened.flatten(key), cut)
+        narrowed = unread.skip(partition, opened.values(partition.variables))
+    gelus = [Tensor(node.name) for node in narrowed.nodes if node.op == "Erfc"]
+    assert [narrowed.flat.declared_shape(gelu)[1] for gelu in gelus] == positions_by_layer
 
 
 @pytest.mark.parametrize(
