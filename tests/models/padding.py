@@ -134,7 +134,7 @@ def encoding(pool, **options):
 
 
 SKIPS = {
-    "mean": encoding(mean),
+    "mean": encoding(mean, attention=functools.partial(like_bert, offset=-1e30)),
     "first": encoding(lambda x, _: dense(x[:, 0], "head", 3), layers="ab"),
     "maximum": encoding(lambda x, mask: tf.reduce_max(x + (mask[:, :, None] - 1) * 1e9, 1)),
     "attention_pooling": attention_pooling,
@@ -173,6 +173,7 @@ def _calls(length):
     fractions[0, 1], fractions[3, -1], empty[2], bad[0, -1] = 0.5, 0.9999, 0, WORDS
     masks = {"usual": right, "full": right * 0 + 1, "left": right[:, ::-1], "empty": empty}
     masks |= {"holes": np.float32(random.random(ids.shape) < 0.5), "fractions": fractions}
+    masks["overflow"] = right * 1e10  # times an offset of 1e30
     calls = {name: {"ids": ids, "mask": mask} for name, mask in masks.items()}
     calls["bad_id"] = {"ids": bad, "mask": right}
     for row in range(len(ids)):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from msgspec import structs
 
 from gateway._api.values import Array
@@ -24,12 +23,9 @@ from gateway._load.tuned.calls import Call
 from gateway._load.tuned.extending import Loaded
 from gateway._tf import dtypes, tensors
 from gateway._tune.requests import as_array
-from gateway._tune.splitting import grouping, masks
+from gateway._tune.splitting import grouping, limits, masks
 from gateway._tune.splitting.grouping import Edges
 
-LIMIT = 1e12
-"""A partition accepts floats up to this, whose cubes still fit, unless a request has larger."""
-_HEADROOM = 1000
 _SPARE_BYTES = 32 << 20
 """Each fixed size holds the weights again, as the row backend does. This limits each of the two."""
 
@@ -59,10 +55,12 @@ def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
     return found
 
 
-def _stated(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> tuple[CutInput, ...]:
+def _stated(
+    flat: Flat, constants: Mapping[str, Array], edges: Edges, seen: Sequence[Sequence[Array]]
+) -> tuple[CutInput, ...]:
     """Makes one symbol of all the axes whose sizes varied together. `seen` is listed by input."""
     symbols: dict[tuple[int, ...], int] = {}
-    stated = []
+    stated, nodes = [], flat.between(set(edges.inputs), edges.outputs)
     for tensor, values in zip(edges.inputs, seen, strict=True):
         rank, declared = values[0].ndim, flat.declared_shape(tensor)
         shape = []
@@ -72,8 +70,7 @@ def _stated(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]]) -> tuple[
             is_open = declared is not None and axis < rank - 1 and declared[axis] < 0
             varies = is_open or len(set(sizes)) > 1
             shape.append(symbols.setdefault(sizes, -1 - len(symbols)) if varies else sizes[0])
-        largest = max(float(np.abs(v[np.isfinite(v)], dtype=float).max(initial=0)) for v in values)
-        limit = min(max(LIMIT, _HEADROOM * largest), float(np.finfo(np.float32).max))
+        limit = limits.of(nodes, constants, tensor, values)
         stated.append(CutInput(str(tensor), tuple(shape), limit))
     return tuple(stated)
 
@@ -89,11 +86,17 @@ def _sizes(inputs: Sequence[CutInput], seen: Sequence[Sequence[Array]]) -> tuple
     return tuple(sorted(set(found[-1]) - {0})) if len(found) == 1 else ()
 
 
-def _cut(flat: Flat, edges: Edges, seen: Sequence[Sequence[Array]], usual: int) -> Cut:
+def _cut(
+    flat: Flat,
+    constants: Mapping[str, Array],
+    edges: Edges,
+    seen: Sequence[Sequence[Array]],
+    usual: int,
+) -> Cut:
     """The first `usual` calls that were seen give its fixed sizes."""
     nodes = flat.between(set(edges.inputs), edges.outputs)
     ops = Counter(node.op for node in nodes if not node.is_constant)
-    inputs = _stated(flat, edges, seen)
+    inputs = _stated(flat, constants, edges, seen)
     sizes = _sizes(inputs, [values[:usual] for values in seen])
     return Cut(inputs, tuple(map(str, edges.outputs)), dict(ops.most_common()), sizes)
 
@@ -103,7 +106,7 @@ class _Watched:
 
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.lowered(loaded.flatten(key))
-        constants = _constants(loaded, self._flat)
+        self._constants = constants = _constants(loaded, self._flat)
         self._edges, self._kept = grouping.split(self._flat, support.judge(self._flat, constants))
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
         weights = sum(constants[name].nbytes for name in moved if name in constants)
@@ -147,7 +150,8 @@ class _Watched:
         nodes = self._flat.nodes.values()
         given = ((edges, [seen[tensor] for tensor in edges.inputs]) for edges in self._edges)
         partitions = tuple(
-            self._with_packing(_cut(self._flat, edges, own, usual), own) for edges, own in given
+            self._with_packing(_cut(self._flat, self._constants, edges, own, usual), own)
+            for edges, own in given
         )
         return Split(
             Counter(node.op for node in nodes),

@@ -15,6 +15,7 @@ from gateway._graph.positions.ranges import MODERATE
 from gateway._tf import dtypes
 from gateway._tf.arguments import Part
 from gateway._tune.padded import HEADROOM
+from gateway._tune.splitting import limits
 
 _LEAST_WORK = 1 << 16
 """With fewer multiplications for each token, filling the bins would cost more than it saves."""
@@ -30,7 +31,7 @@ def _takes_floats(flat: Flat, tensor: Tensor) -> bool:
 
 
 def _limit(flat: Flat, tensor: Tensor, values: Sequence[Array]) -> float:
-    largest = max(float(np.abs(v[np.isfinite(v)], dtype=float).max(initial=0)) for v in values)
+    largest = limits.largest(values)
     if not _takes_floats(flat, tensor):
         return max(MODERATE.high, HEADROOM * largest)
     return float(f"{1.06 * HEADROOM * largest:.1e}")  # two digits reveal nothing of the request
@@ -58,12 +59,12 @@ def find(
     """Returns how to skip padding, or else why not if it has masks. `seen` is listed by input."""
     if not (guesses := list(_guesses(partition, [values[0] for values in seen]))):
         return None, ""
-    limits = tuple(map(_limit, itertools.repeat(partition.flat), partition.inputs, seen))
+    most = tuple(map(_limit, itertools.repeat(partition.flat), partition.inputs, seen))
     narrowed = unread.skip(partition, variables)
 
     def obstacle(some: Sequence[Mask]) -> str:
         try:
-            _, planned = packing.pack(narrowed, variables, Packing(tuple(some), limits))
+            _, planned = packing.pack(narrowed, variables, Packing(tuple(some), most))
         except ValueError as error:
             return str(error)
         return "there is too little work for each token" * (planned.token_work < _LEAST_WORK)
@@ -77,5 +78,5 @@ def find(
         for mask in list(masks):
             if len(masks) > 1 and not obstacle([each for each in masks if each != mask]):
                 masks.remove(mask)
-        return Packing(tuple(masks), limits), ""
+        return Packing(tuple(masks), most), ""
     return None, reasons[0]
