@@ -9,6 +9,12 @@ from gateway._backends.plan import SharedPartition
 from gateway._graph.flat.nodes import Flat
 
 
+def fits(partition: Partition) -> bool:
+    """A shape that it gives would be that of all the calls together."""
+    ops = {partition.flat.nodes[tensor.node].op for tensor in partition.outputs}
+    return partition.cut.packing is not None and "Shape" not in ops
+
+
 def add(
     copies: Copies, flat: Flat, partitions: Sequence[tuple[Partition, int]], index: int, place: int
 ) -> SharedPartition:

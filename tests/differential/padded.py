@@ -104,7 +104,7 @@ def export(rng, folder):
     names += rng.choices(list(_LEAKS), k=rng.random() < 0.3)
     rng.shuffle(names)
     pool, fixed = rng.choice(list(_POOLS)), rng.choice([None, None, 4, 8, LONGEST])
-    start = rng.choice([padding.embedded, padding.like_the_first_bert])
+    start = rng.choice([padding.embedded, padding.like_the_first_bert, padding.sinusoidal])
 
     def body(ids, mask):
         x = start(ids)

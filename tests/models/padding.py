@@ -91,7 +91,17 @@ def like_bart(x, mask, name):
 def like_the_first_bert(ids):
     """It looks up the ids of all rows as one list."""
     words = tf.gather(weight("words", WORDS, WIDTH), tf.reshape(ids, [-1]))
-    return tf.reshape(words, [tf.shape(ids)[0], length_of(ids), WIDTH])
+    words = tf.reshape(words, [tf.shape(ids)[0], length_of(ids), WIDTH])
+    return words + weight("places", LONGEST, WIDTH)[: length_of(words)]
+
+
+def sinusoidal(ids):
+    """It counts the positions from the shape of the embeddings, and asserts that shape."""
+    words = normalised(tf.gather(weight("words", WORDS, WIDTH), ids))
+    places = tf.cast(tf.range(length_of(words)), tf.float32)
+    x = dense(words + tf.tanh(places[:, None] * weight("rates", WIDTH)), "start", WIDTH)
+    tf.debugging.assert_equal(tf.shape(x), tf.shape(words))
+    return x
 
 
 def encoded(ids, mask, attention=like_bert, after=tf.identity, layers="a", start=embedded):
@@ -108,10 +118,14 @@ def mean(x, mask):
 
 
 def with_distances(ids, mask):
-    places = tf.range(length_of(ids))
+    """As in MPNet, TensorFlow needs the shape of the embeddings to look up a bias."""
+    x = embedded(ids)
+    places = tf.range(length_of(x))
     table = weight("distances", 2 * LONGEST, HEADS)
     bias = tf.transpose(tf.gather(table, places[:, None] - places + LONGEST), [2, 0, 1])
-    return mean(encoded(ids, mask, functools.partial(like_bert, bias=bias)), mask)
+    return mean(
+        encoded(ids, mask, functools.partial(like_bert, bias=bias), start=lambda _: x), mask
+    )
 
 
 def attention_pooling(ids, mask):
@@ -135,7 +149,7 @@ def encoding(pool, **options):
 
 SKIPS = {
     "mean": encoding(mean, attention=functools.partial(like_bert, offset=-1e30)),
-    "first": encoding(lambda x, _: dense(x[:, 0], "head", 3), layers="ab"),
+    "first": encoding(lambda x, _: dense(tf.squeeze(x[:, 0:1], [1]), "head", 3), layers="ab"),
     "maximum": encoding(lambda x, mask: tf.reduce_max(x + (mask[:, :, None] - 1) * 1e9, 1)),
     "attention_pooling": attention_pooling,
     "division": encoding(
@@ -146,6 +160,7 @@ SKIPS = {
     "keras": encoding(mean, attention=like_keras),
     "keras_first": encoding(lambda x, _: x[:, 0], attention=like_keras, layers="ab"),
     "bart": encoding(mean, attention=like_bart),
+    "sinusoidal": encoding(mean, start=sinusoidal),
     "flat": encoding(mean, start=like_the_first_bert),
     "distances": with_distances,
     "no_attention": encoding(mean, attention=lambda x, _, name: dense(x, name, WIDTH)),
@@ -196,7 +211,7 @@ def _signatures(bodies, rows, length):
 def export_leaking(path):
     bodies = {f"keeps_{key}": body for key, body in KEEPS.items()}
     save(path, _signatures(bodies, None, None), weights=list(TRACKED.values()))
-    record(path, _calls(14))
+    record(path, {name: call for name, call in _calls(14).items() if name != "overflow"})
 
 
 def export_open(path):

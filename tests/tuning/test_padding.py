@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 import gateway
 from gateway._backends import settings
 from gateway._backends.partitions import Partition
-from gateway._backends.skipping import unread
+from gateway._backends.skipping import rewriting
 from gateway._graph.flat.nodes import Tensor
 from gateway._load import loader
 from gateway._load.options import Options
@@ -137,8 +138,10 @@ def test_a_last_layer_is_computed_only_for_the_position_that_is_read(
         ref, plan, parsed = loader.load_untuned(found, Options())
     with gateway.Model(ref, plan):
         opened = Loaded(ref, plan, parsed)
-        partition = Partition.of(opened.flatten(key), cut)
-        narrowed = unread.skip(partition, opened.values(partition.variables))
+        partition = Partition.of(
+            opened.lowered(opened.flatten(key)), structs.replace(cut, packing=None)
+        )
+        narrowed, _ = rewriting.rewrite(partition, opened.values(partition.variables))
     gelus = [Tensor(node.name) for node in narrowed.nodes if node.op == "Erfc"]
     assert [narrowed.flat.declared_shape(gelu)[1] for gelu in gelus] == positions_by_layer
 
@@ -152,13 +155,14 @@ def test_calls_of_different_lengths_share_a_run_and_keep_their_own_outcomes(load
     good = [call for call in calls if call.startswith(("length", "row")) and call != "length_25"]
 
     def runs_for(key, names):
-        function, before = loaded(name).signatures[key], tuning.engine_runs(loaded(name))[0]
+        function, before = loaded(name).signatures[key], tuning.partition_counts(loaded(name))
         with ThreadPoolExecutor(len(names)) as pool:
             found = pool.map(
                 lambda x: tuning.differences(function, calls[x], outcomes[key, x]), names
             )
             assert list(found) == [[]] * len(names)
-        return tuning.engine_runs(loaded(name))[0] - before
+        runs = np.subtract(tuning.partition_counts(loaded(name)), before)[:, 0]
+        return runs[runs > 0].min()
 
     for key in keys:
         runs_for(f"skips_{key}", list(calls))

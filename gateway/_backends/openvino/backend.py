@@ -9,7 +9,7 @@ from gateway._backends.openvino import faults, graphs, library
 from gateway._backends.openvino.ops import OPS
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import PartitionPlan
-from gateway._backends.skipping import packing, unread
+from gateway._backends.skipping import rewriting
 from gateway._graph.flat.nodes import Flat
 from gateway._tf import kernel_caches
 from gateway._tf.arguments import Part
@@ -30,8 +30,6 @@ class OpenVino:
             installed.open()
         cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}
         properties = library.properties(target.threads) | cache
-        partition, packed = unread.skip(partition, variables), None
-        if partition.cut.packing:
-            partition, packed = packing.pack(partition, variables, partition.cut.packing)
+        partition, packed = rewriting.rewrite(partition, variables)
         plan = graphs.plan_for(partition, variables, target.producer, properties)
         return replace(plan, packing=packed)

@@ -116,9 +116,11 @@ class Editor:
         wanted = [-1 if has_one_open and not isinstance(size, int) else size for size in shape]
         return self.add("Reshape", shape, tensor, self.sizes(wanted), T=self.dtype(tensor))
 
-    def gather(self, tensor: Tensor, indices: Tensor, shape: Shape, axis: int = 0) -> Tensor:
-        types = {"Tparams": self.dtype(tensor), "Tindices": _INT32, "Taxis": _INT32}
-        return self.add("GatherV2", shape, tensor, indices, self.sizes([axis], 0), **types)
+    def gather(self, tensor: Tensor, indices: Tensor, shape: Shape) -> Tensor:
+        """The indices must be valid. Unlike GatherV2, this op gets no guard."""
+        return self.add(
+            "Gather", shape, tensor, indices, Tparams=self.dtype(tensor), Tindices=_INT32
+        )
 
     def finish(self, outputs: Iterable[Tensor]) -> Partition:
         names = tuple(map(str, outputs))

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from gateway._backends import plan
 from gateway._backends.partitions import Partition
-from gateway._backends.settings import Packing
 from gateway._backends.skipping.bins import Bins
 from gateway._backends.skipping.editing import Editor
 from gateway._backends.skipping.seeds import Seeds
@@ -20,7 +19,6 @@ from gateway._graph.flat.nodes import Node, Tensor
 from gateway._graph.positions import factors, labels
 from gateway._graph.positions.factors import Geometry, Layout, Role
 from gateway._graph.positions.masks import Masks
-from gateway._graph.positions.shapes import Shapes
 from gateway._tf import dtypes
 from gateway._tf.arguments import Part
 
@@ -40,11 +38,11 @@ class _Packer:
 
     def __init__(self, partition: Partition, variables: Mapping[str, Part], seeds: Seeds) -> None:
         self._partition, self._nodes = partition, partition.flat.nodes
-        self._shapes = Shapes(partition.nodes, seeds.shapes, variables)
+        self._shapes = seeds.shapes_in(partition, variables)
         self.masks = Masks(self._shapes, seeds.geometry, seeds.known)
         self.masks.follow(partition.nodes, variables)
         self._known = self.masks.known
-        for tensor in partition.outputs:
+        for tensor in filter(self._known.__contains__, partition.outputs):  # the rest are shapes
             rows, *rest = self._known[tensor].layout or [()]
             if rows != (Role.ROW,) or any(map(factors.has_roles, rest)):
                 raise MixingError(f'"{tensor.node}" does not give one result for each row')
@@ -183,15 +181,11 @@ class _Packer:
 
 
 def pack(
-    partition: Partition, variables: Mapping[str, Part], asked: Packing
+    partition: Partition, variables: Mapping[str, Part], seeds: Seeds
 ) -> tuple[Partition, plan.Packing]:
-    """Raises ValueError unless the graph shows that padding cannot reach an output."""
-    try:
-        seeds = Seeds(partition, asked)
-        packer = _Packer(partition, variables, seeds)
-        packed, work = packer.rewritten(), packer.work()
-    except (MixingError, LookupError) as error:
-        raise ValueError(str(error)) from None
+    """Raises MixingError unless the graph shows that padding cannot reach an output."""
+    packer = _Packer(partition, variables, seeds)
+    packed, work = packer.rewritten(), packer.work()
     return packed, plan.Packing(
         inputs=seeds.planned,
         indices=tuple(packer.bins.inputs),

@@ -1,5 +1,6 @@
 """Finds the rows and the positions in a partition's inputs, from the shape of its masks."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from gateway._backends.partitions import Partition
@@ -11,7 +12,8 @@ from gateway._graph.positions import factors, masks
 from gateway._graph.positions.factors import Geometry, Layout, Role
 from gateway._graph.positions.masks import Known
 from gateway._graph.positions.ranges import Range
-from gateway._graph.positions.shapes import Shape, size_of
+from gateway._graph.positions.shapes import Shape, Shapes, size_of
+from gateway._tf.arguments import Part
 
 _ROWS, _POSITIONS = (Role.ROW,), (Role.POSITION,)
 _FIRST_AXES: dict[Layout, Literal["rows", "tokens", "shared"]] = {
@@ -29,7 +31,7 @@ class Seeds:
         (length,) = (size for size in rest if size != 1)
         self.stated, self.geometry = (rows, length), Geometry(size_of(rows), size_of(length))
         self.known: dict[Tensor, Known] = {}
-        self.shapes: dict[Tensor, Shape] = {}
+        self._shapes: dict[Tensor, Shape] = {}
         planned = []
         triples = zip(partition.inputs, partition.cut.inputs, asked.limits, strict=True)
         for place, (tensor, stated, limit) in enumerate(triples):
@@ -40,9 +42,12 @@ class Seeds:
                 raise MixingError("a mask does not have one value for each position")
             if partition.flat.dtype(tensor) not in masks.INTEGERS:
                 self.known[tensor] = self._seed(layout, padding, limit)
-            self.shapes[tensor] = self.geometry.shape(layout)
+            self._shapes[tensor] = self.geometry.shape(layout)
             planned.append(PackedInput(_FIRST_AXES.get(layout[:1], "shared"), limit, padding))
         self.planned = tuple(planned)
+
+    def shapes_in(self, partition: Partition, variables: Mapping[str, Part]) -> Shapes:
+        return Shapes(partition.nodes, self._shapes, variables)
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         """Of the axes of a fixed length, only the first after the rows is taken for positions."""

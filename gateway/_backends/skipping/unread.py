@@ -6,7 +6,7 @@ values of every position, and everything else for the first position alone.
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
 from gateway._backends.partitions import Partition
@@ -16,9 +16,8 @@ from gateway._graph.axes.layout import MixingError
 from gateway._graph.axes.sizes import Size
 from gateway._graph.flat.nodes import Node, Tensor
 from gateway._graph.positions import labels
-from gateway._graph.positions.shapes import Shape, Shapes, size_of
+from gateway._graph.positions.shapes import Shape, Shapes
 from gateway._tf import dtypes
-from gateway._tf.arguments import Part
 
 
 class _Pick(NamedTuple):
@@ -140,13 +139,9 @@ def _rewritten(partition: Partition, shapes: Shapes, search: _Search) -> Partiti
     return editor.finish(made.get(tensor, tensor) for tensor in partition.outputs)
 
 
-def skip(partition: Partition, variables: Mapping[str, Part]) -> Partition:
+def skip(partition: Partition, shapes: Shapes) -> Partition:
     """Returns the same partition if that would spare no matrix product any work."""
-    if all(node.op != "StridedSlice" for node in partition.nodes):
-        return partition
-    stated = (tuple(map(size_of, each.shape)) for each in partition.cut.inputs)
-    inputs = dict(zip(partition.inputs, stated, strict=True))
-    shapes, whole = Shapes(partition.nodes, inputs, variables), set[str]()
+    whole = set[str]()
     with contextlib.suppress(MixingError):
         while (search := _Search(partition, shapes, whole)).stuck:
             whole |= search.stuck

@@ -138,6 +138,13 @@ def _transpose(step: Step, _: Sequence[Shape], given: Shape) -> Labels:
     return Labels({0: tuple(range(len(given)))}, tuple(step.axes(1, len(given))))
 
 
+def _range(step: Step, *_: object) -> Labels:
+    """Each element is then its own position, however long the range is."""
+    if (step.size(0), step.size(2)) != (0, 1):
+        raise MixingError("does not count from zero")
+    return Labels({}, (None,))
+
+
 def _softmax(_: Step, __: Sequence[Shape], given: Shape) -> Labels:
     return Labels({0: _axes(given)}, _axes(given), {-1})
 
@@ -163,6 +170,7 @@ _RULES: dict[str, Callable[[Step, Sequence[Shape], Shape], Labels]] = {
     "LogSoftmax": _softmax,
     "Pack": _pack,
     "Pad": _padded,
+    "Range": _range,
     "Softmax": _softmax,
     "Split": _split,
     "SplitV": _split,

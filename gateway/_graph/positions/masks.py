@@ -200,7 +200,7 @@ class Masks:
                     is_small = isinstance(count, int) and count <= _MOST_READ
                     entry = _range_of(node, variables) if is_small else ANY
                     self.known[own] = self._plain(own, entry)
-                elif node.outputs[0].dtype not in INTEGERS:
+                elif node.outputs[0].dtype not in INTEGERS or self._shapes.elements(own) is None:
                     self._visit(node)
             except MixingError as error:
                 raise MixingError(f'{node.op} "{node.name}" {error}') from None

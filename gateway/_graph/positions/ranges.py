@@ -60,7 +60,7 @@ def _equal(one: Range, other: Range) -> Range:
 
 def of_result(op: str, operands: Sequence[Range]) -> Range | None:
     """Returns None for an op whose result cannot be told. Every operand is finite."""
-    first, *rest = operands
+    first, *rest = operands or [ANY]
     if op in _MOVES or op == "Cast":
         return around(end for each in operands for end in each)
     if op == "Mul" and ZERO in operands:

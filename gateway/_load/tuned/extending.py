@@ -122,7 +122,9 @@ class _Extender:
             final = final_partitions.add(
                 self.copies, flat, numbered, places[-1], tuned.vocabularies
             )
-            packed = [at for at, partition in enumerate(partitions) if partition.cut.packing]
+            packed = [
+                at for at, partition in enumerate(partitions) if shared_partitions.fits(partition)
+            ]
             if packed and isinstance(backend, OpenVino) and self._loaded.plan.batching:
                 shared = shared_partitions.add(
                     self.copies, flat, numbered, packed[0], places[packed[0]]

@@ -56,9 +56,26 @@ def _with_heavy_ops(flat: Flat, levels: Mapping[str, int]) -> set[str]:
     return found
 
 
+def _light_and_early(flat: Flat, verdicts: Verdicts) -> set[str]:
+    """Finds the nodes before any heavy op that TensorFlow needs, if only for their shapes."""
+    late: set[str] = set()
+    for name, node in flat.nodes.items():
+        if node.op in HEAVY or not late.isdisjoint(node.parents):
+            late.add(name)
+    held = tuple(Tensor(name) for name in verdicts.reasons if name not in late)
+    return {node.name for node in flat.between((), held)}
+
+
 def _partitions(flat: Flat, verdicts: Verdicts) -> dict[str, int]:
     """Maps each member to its partition."""
     members = flat.nodes.keys() - verdicts.reasons.keys() - verdicts.free
+    # TensorFlow may make a relative position bias from the shape of the embeddings.
+    choices = members, members - _light_and_early(flat, verdicts)
+    found = (_grouped(flat, verdicts, each) for each in choices)
+    return min(found, key=lambda each: (len(set(each.values())), -len(each)))
+
+
+def _grouped(flat: Flat, verdicts: Verdicts, members: set[str]) -> dict[str, int]:
     while True:
         levels = _levels(flat, verdicts.free, members)
         heavy = Counter(levels[n] for n in levels if n in members and flat.nodes[n].op in HEAVY)

@@ -3,13 +3,15 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from gateway._api.values import Array
 from gateway._backends.partitions import Partition
 from gateway._backends.settings import Mask, Packing
-from gateway._backends.skipping import packing, unread
+from gateway._backends.skipping import rewriting
 from gateway._graph.flat.nodes import Flat, Tensor
 from gateway._graph.positions.ranges import MODERATE
 from gateway._tf import dtypes
@@ -60,13 +62,14 @@ def find(
     if not (guesses := list(_guesses(partition, [values[0] for values in seen]))):
         return None, ""
     most = tuple(map(_limit, itertools.repeat(partition.flat), partition.inputs, seen))
-    narrowed = unread.skip(partition, variables)
 
     def obstacle(some: Sequence[Mask]) -> str:
+        cut = structs.replace(partition.cut, packing=Packing(tuple(some), most))
         try:
-            _, planned = packing.pack(narrowed, variables, Packing(tuple(some), most))
+            _, planned = rewriting.rewrite(replace(partition, cut=cut), variables)
         except ValueError as error:
             return str(error)
+        assert planned is not None
         return "there is too little work for each token" * (planned.token_work < _LEAST_WORK)
 
     reasons = []
