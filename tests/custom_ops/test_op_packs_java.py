@@ -81,6 +81,18 @@ def test_packs_are_found_nested_in_a_spring_boot_jar(loader, tmp_path):
     assert "does not match its checksum" in message
 
 
+def test_a_command_gets_a_copy_of_a_nested_pack(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    jars = core_jar(), add_one_pack()
+    application = spring.application(tmp_path / "app.jar", spring.LOADERS[0], "CallOnce", *jars)
+    flags = ["-Dloader.main=savedmodel.gateway.Gateway", f"-Djava.io.tmpdir={tmp_path / 'tmp'}"]
+    launcher = "org.springframework.boot.loader.launch.PropertiesLauncher"
+    command = "java", *flags, "-cp", application, launcher, "run", model("packed/add_one")
+    env = {"GATEWAY_PYTHON": packs.bare_python(), "GATEWAY_CACHE_DIR": tmp_path / "cache"}
+    assert run(*command, env=env, input='{"inputs": [1]}').stdout == '{"outputs": [2]}\n'
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
 @pytest.fixture(scope="module")
 def repository():
     def publish(folder):
