@@ -77,7 +77,10 @@ def _command(model: str, name: str) -> list[object]:
         return [sys.executable, "-m", "bench.text.contender", library, path, rows]
     if family == "bridge":
         jars = f"{environment.core_jar()}:{processes.classpaths('tfjava')[1]}"
-        return processes.java("text", family, path, rows, jar=jars)
+        others = processes.classpaths("bench")[1].split(":")
+        jars += "".join(f":{jar}" for jar in others if "org.tensorflow" not in jar)
+        main = "savedmodel.gateway.bench.Main"
+        return ["java", "-Xmx2g", "-cp", jars, main, "text", family, path, rows]
     how = (
         "+".join([family, *settings])
         if family == "onnx"
@@ -108,7 +111,7 @@ def _orders(model: str, traffic: _Traffic) -> Iterator[Mapping[bool, list[str]]]
 
 
 def _rounds(model: str, names: Sequence[str], traffic: _Traffic) -> Rounds:
-    """Every other round goes backwards, and the first only warms up."""
+    """Every other round goes backwards. The first two warm up, and let OpenVINO's streams adapt."""
     found: Rounds = {name: [] for name in names}
     with contextlib.ExitStack() as stack:
         own = {name: name.removeprefix("sorted ") for name in names}
@@ -116,11 +119,11 @@ def _rounds(model: str, names: Sequence[str], traffic: _Traffic) -> Rounds:
             name: stack.enter_context(processes.waiting(_command(model, name)))
             for name in dict.fromkeys(own.values())
         }
-        for number, order in zip(range(ROUNDS + 1), _orders(model, traffic), strict=False):
+        for number, order in zip(range(ROUNDS + 2), _orders(model, traffic), strict=False):
             for name in names[:: -1 if number % 2 else 1]:
                 row = asks[own[name]](traffic.callers, *order[name != own[name]])
                 found[name].append(row | {"rows": traffic.requests * traffic.rows})
-    return {name: rows[1:] for name, rows in found.items()}
+    return {name: rows[2:] for name, rows in found.items()}
 
 
 def _scale(model: str) -> int:
