@@ -87,6 +87,8 @@ def _model(model: str, rounds: int) -> dict[str, Any]:
             for ask in asks.values():
                 ask(1, WARM_UP * (2 if batch == 1 else 0.5), work)  # first, the JIT compiler
             for threads in (1, 2) if batch == 1 and model in ("dense", *LARGE) else (1,):
+                for ask in asks.values() if threads > 1 else ():
+                    ask(threads, 2 * WARM_UP, work)  # OpenVINO's streams follow the callers
                 cases[f"batch {batch}, {threads} at once"] = case(asks, work, threads, rounds)
     return {"tuning_seconds": seconds, "cases": cases}
 

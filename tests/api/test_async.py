@@ -85,6 +85,14 @@ def test_a_loop_that_is_given_up_is_stopped_and_gives_its_place_back(how):
         assert asyncio.run(loaded.call_async(n=3))["i"] == 3
 
 
+def test_a_bad_id_before_a_loop_fails_in_tensorflows_own_words():
+    with gateway.load(model("serving/recurrent")) as loaded:
+        for _ in range(10):
+            with pytest.raises(GatewayError, match=r"99 is not in \[0, 5\)") as caught:
+                loaded(ids=[[1, 2, 3, 4, 0, 99]])
+            assert caught.value.code == StatusCode.INVALID_ARGUMENT
+
+
 def test_close_waits_for_calls_that_have_not_begun():
     with gateway.load(model("busy/chain")) as loaded:
         want = loaded(n=32)["y"]

@@ -206,3 +206,8 @@ def export_tunable(path):
 def export_random(path):
     tf.random.set_seed(None)
     save(path, function(lambda x: {"y": x + tf.random.uniform([])}, Spec([None])))
+
+
+def export_recurrent(path):
+    layers = [keras.layers.Embedding(5, 4), keras.layers.LSTM(3)]
+    keras.Sequential([keras.Input([6], dtype="int32", name="ids"), *layers]).export(str(path))

@@ -61,6 +61,9 @@ STEPS = {
     "pad_and_1x1": lambda x: nn.conv2d(
         tf.pad(_fixed_image(x), PADDING), KERNEL[:1, :1], 2, "VALID"
     ),
+    "empty_pad_and_1x1": lambda x: nn.conv2d(
+        tf.pad(_fixed_image(x), [[0, 0]] * 4), KERNEL[:1, :1], 2, "VALID"
+    ),
     "pool_of_channels": lambda x: tf.raw_ops.MaxPool(
         input=tf.ensure_shape(x[:, :1, None], [None, 1, 1, 8]) @ W,
         ksize=[1, 1, 1, 2],

@@ -101,7 +101,6 @@ def test_little_more_than_the_real_tokens_is_computed(loaded, name):
         ("no_attention", "left", []),
         ("no_attention", "holes", []),
         ("no_attention", "fractions", [0, 3]),
-        ("no_attention", "empty", [2]),
         ("first", "left", range(7)),
     ],
 )
@@ -111,6 +110,11 @@ def test_only_an_unusual_row_is_computed_whole(loaded, key, call, whole_rows):
     kept[list(whole_rows)] = 1
     function = loaded("open").signatures[f"skips_{key}"]
     assert computed(loaded("open"), function, **inputs) == (kept.size, kept.sum())
+
+
+def test_tensorflow_answers_a_call_that_has_an_empty_row(loaded):
+    inputs = tuning.recorded("padding/open")[0]["empty"]
+    assert tuning.answered(loaded("open"), loaded("open").signatures["skips_keras"], **inputs) == 0
 
 
 def test_padding_that_could_outweigh_its_mask_is_computed(loaded):

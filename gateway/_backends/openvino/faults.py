@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from gateway._backends.grappler import ADDS, PASSED_OVER
 from gateway._backends.openvino.ops import COMPARISONS, POOLS, SLIDING
 from gateway._graph.flat.nodes import Flat, Node, Tensor
-from gateway._tf import dtypes
+from gateway._tf import dtypes, tensors
 
 _STRIDE_FIRST = "OpenVINO would apply a stride before the padding of a 1x1 convolution"
 _WIDE_SIZE = "OpenVINO would compute this size in 32 bits"
@@ -35,13 +35,20 @@ def _arithmetic_on_sizes(flat: Flat) -> Iterator[Node]:
             yield comparison
 
 
+def _adds_nothing(flat: Flat, pad: Node) -> bool:
+    """Hugging Face's ResNet pads each 1x1 convolution by zero."""
+    amounts = flat.nodes[pad.inputs[1].node]
+    is_known = amounts.op == "Const" and amounts.is_constant
+    return is_known and not any(tensors.of_proto(pad.name, amounts.attribute("value").tensor)[2])
+
+
 def _pad_before(flat: Flat, node: Node, place: int = 0) -> Node | None:
     """Returns the Pad that OpenVINO would merge into the node."""
     before = flat.nodes[node.inputs[place].node]
     while before.op in _MOVED_PAST_A_PAD and before.inputs:
         varying = (flat.nodes[each.node] for each in before.inputs)
         before = next((each for each in varying if not each.is_constant), node)
-    return before if before.op == "Pad" else None
+    return before if before.op == "Pad" and not _adds_nothing(flat, before) else None
 
 
 def _wrong_windows(flat: Flat, node: Node) -> Iterator[tuple[Node, str]]:

@@ -15,7 +15,6 @@ from gateway._tune.trials.trial import EndedError, Trial
 
 Outcome: TypeAlias = Answer | StatusCode
 
-_UNFINISHED = (StatusCode.CANCELLED, StatusCode.RESOURCE_EXHAUSTED)
 _TIMES_THE_NOISE = 10
 """A plan may differ this many times as much as TensorFlow does for a nudge to the last bits."""
 
@@ -78,7 +77,7 @@ class Checker:
             probe = left[len(found)]
             try:
                 found[probe] = self._outcome(self._untuned, probe, patience)
-                is_finished = found[probe] not in _UNFINISHED
+                is_finished = found[probe] != StatusCode.RESOURCE_EXHAUSTED
             except EndedError:
                 is_finished = False
             if not is_finished:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 
 #include "core/values/slices.h"
 
@@ -50,10 +51,12 @@ Tensor reshaped(const Tensor& tensor, int count, Shape axes) {
 
 }  // namespace
 
+const PackedInput& Packer::first_masks_plan() const {
+  return *std::ranges::find_if(plan_.inputs, [](auto& input) { return input.padding.has_value(); });
+}
+
 const Tensor& Packer::first_mask(std::span<const Tensor> inputs) const {
-  const auto is_mask = [](const PackedInput& input) { return input.padding.has_value(); };
-  const auto found = std::ranges::find_if(plan_.inputs, is_mask);
-  return inputs[static_cast<size_t>(found - plan_.inputs.begin())];
+  return inputs[static_cast<size_t>(&first_masks_plan() - plan_.inputs.data())];
 }
 
 int64_t Packer::length_of(std::span<const Tensor> inputs) const {
@@ -61,7 +64,13 @@ int64_t Packer::length_of(std::span<const Tensor> inputs) const {
 }
 
 bool Packer::accepts(std::span<const Tensor> inputs) const {
-  const auto tokens = static_cast<int64_t>(first_mask(inputs).count());
+  const Tensor& mask = first_mask(inputs);
+  const auto tokens = static_cast<int64_t>(mask.count());
+  const float real = 1 - *first_masks_plan().padding;
+  for (int64_t start = 0, length = length_of(inputs); start < tokens; start += length) {
+    const auto is_real = [&](int64_t at) { return number_at(mask, at) == real; };
+    if (std::ranges::none_of(std::views::iota(start, start + length), is_real)) return false;
+  }
   return std::ranges::equal(inputs, plan_.inputs, [&](const Tensor& input, const auto& planned) {
     return planned.first_axis != "tokens" || input.dim(0) == tokens;
   });

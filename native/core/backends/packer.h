@@ -21,7 +21,9 @@ class Packer {
  public:
   explicit Packer(Packing plan) : plan_(std::move(plan)) {}
 
-  // Says whether each input of tokens has as many as the masks. What follows requires that.
+  // Says whether each input of tokens has as many as the masks, and each row has a real position.
+  // Otherwise the mask's offset swamps all of a row's scores, and its answer depends on rounding.
+  // The other methods require this.
   bool accepts(std::span<const Tensor> inputs) const;
 
   // Returns views of the inputs, and after them the inputs that describe the bins.
@@ -41,6 +43,7 @@ class Packer {
   int64_t places() const { return places_; }
 
  private:
+  const PackedInput& first_masks_plan() const;
   const Tensor& first_mask(std::span<const Tensor> inputs) const;
   int64_t length_of(std::span<const Tensor> inputs) const;
   Kept real_positions(std::span<const Tensor> inputs) const;

@@ -226,7 +226,14 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
   if (uses_hook(route)) {
     // The deadline triggers the hook too. TensorFlow's own timeout would log a warning each time.
     const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
-    return hook_.run(options(later), feeds, route, fetches, terms.stop, terms.trace);
+    try {
+      return hook_.run(options(later), feeds, route, fetches, terms.stop, terms.trace);
+    } catch (const Error& error) {
+      // An op that fails inside a function cancels the hook, whose error TensorFlow then reports in
+      // place of the op's. Without the hook, the call fails again in its own words.
+      const bool is_hidden = error.code() == Code::kCancelled && !terms.stop.stop_requested();
+      if (!is_hidden || route.waits || !entry.access.writers.empty()) throw;
+    }
   }
   return session_.run(options(terms.deadline), feeds, fetches, route.targets, terms.trace);
 }
