@@ -1,4 +1,4 @@
-"""Gives each contender the same calls in turn. No call is made twice in one process."""
+"""Gives each contender the same calls in turn. Each round has other calls."""
 
 import contextlib
 import itertools
@@ -23,7 +23,7 @@ TITLES = {
 }
 ROUNDS = 7
 _GROUP = 4
-"""A peer that is sorted by hand gets calls of so many rows, which was quicker than 2 or 8."""
+"""A peer that is sorted by hand gets calls of so many rows."""
 
 
 class _Traffic(NamedTuple):
