@@ -71,7 +71,7 @@ def _check_equal(model: str, outputs: list[Path], rows: int) -> None:
     ours, theirs = (pq.read_table(path).sort_by("id")["y"].combine_chunks() for path in outputs)
     if len(ours) != rows:
         raise RuntimeError(f"{model}: {len(ours)} rows were written, and not {rows}.")
-    if model != "tokenizer":
+    if model == "dense":
         np.testing.assert_allclose(ours.flatten(), theirs.flatten(), rtol=1e-4, atol=1e-5)
     elif not ours.cast(theirs.type).equals(theirs):
         raise RuntimeError(f"{model}: the two sides' outputs differ.")
@@ -99,8 +99,11 @@ def _rounds(programs: dict[str, list[object]], model: str, folder: Path, rows: i
     return found
 
 
-def of_sentences(tuned: Path, onnx: Path, texts: list[str]) -> Rounds:
-    """Embeds sentences with a tuned MiniLM, and with its ONNX form in the UDF."""
+def of_sentences(tuned: Path, onnx: Path, texts: list[str], expected: list[Any]) -> Rounds:
+    """Embeds sentences with a tuned MiniLM, and with its ONNX form in the UDF.
+
+    `expected` has Python's answers for each side, whose tokenizers differ on a few sentences.
+    """
     with tempfile.TemporaryDirectory(prefix="bench-spark-") as temporary:
         folder, files = Path(temporary), len(os.sched_getaffinity(0))
         ours, theirs = _programs(folder, processes.classpaths("spark")[1]).values()
@@ -112,8 +115,9 @@ def of_sentences(tuned: Path, onnx: Path, texts: list[str]) -> Rounds:
         commands |= {side: [*theirs, onnx, side, "", source] for side in ("udf", "sorted")}
         tools = processes.exporters(), processes.installed("onnxruntime", "onnxruntime==1.*")
         found = _in_turn(commands, folder, PYTHONPATH=":".join(map(str, tools)))
-        for side in "udf", "sorted":
-            _check_equal("minilm", [folder / "gateway", folder / side], len(texts))
+        for side in commands:
+            got = pq.read_table(folder / side).sort_by("id")["y"].to_pylist()
+            np.testing.assert_allclose(got, expected[side != "gateway"], rtol=1e-4, atol=1e-4)
     return {side: [row | {"rows": len(texts)} for row in rows] for side, rows in found.items()}
 
 

@@ -37,7 +37,7 @@ MODELS = {
     "tagger": Model("LSTM tagger with a mask", is_held_out=True),
     "crnn": Model("CRNN for OCR", is_held_out=True),
     "deep_interest": Model("Deep Interest Network", is_held_out=True),
-    "resnet": Model("ResNet-50", "from_hub", is_held_out=True),
-    "roberta": Model("RoBERTa-Base", "from_hub", is_held_out=True),
-    "mpnet": Model("MPNet-Base", "from_hub", is_held_out=True),
+    "resnet": Model("ResNet-50", "from_hub"),
+    "roberta": Model("RoBERTa-Base", "from_hub"),
+    "mpnet": Model("MPNet-Base", "from_hub"),
 }

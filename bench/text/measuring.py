@@ -170,7 +170,8 @@ def spark(model: str) -> Rounds | None:
     if model != "minilm_text":
         return None
     texts = [each["text"] for each in _instances(model)]
-    return on_spark.of_sentences(FOLDER / f"{model}.tuned", FOLDER / "minilm.onnx", texts)
+    expected = [contender.read(FOLDER / f"{x}.rows")["expected"] for x in (model, "minilm")]
+    return on_spark.of_sentences(FOLDER / f"{model}.tuned", FOLDER / "minilm.onnx", texts, expected)
 
 
 STEPS: dict[str, Callable[[str], Rounds | None]] = {
