@@ -51,7 +51,7 @@ def embedder(path: str, group: int) -> Callable[[Any], Any]:
     )
     splitter = tokenizers.Tokenizer.from_file(file)
     splitter.no_padding()
-    splitter.enable_truncation(256)
+    splitter.no_truncation()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
