@@ -7,6 +7,7 @@ from gateway._backends.partitions import Partition
 from gateway._backends.plan import PartitionPlan
 from gateway._graph.flat.nodes import Flat
 from gateway._tf.arguments import Part
+from gateway._tf.protos import Message
 
 
 class Target(NamedTuple):
@@ -16,6 +17,8 @@ class Target(NamedTuple):
     """The GraphDef version of the model."""
     threads: int
     """The threads that one call may use, or 0 for all processors."""
+    functions: Mapping[str, Message]
+    """The model's functions, among which are the bodies of its loops."""
 
 
 class Backend(Protocol):

@@ -46,36 +46,45 @@ class _Copy:
         for slot, tensor in enumerate(partition.outputs):
             merged = f"{self._prefix}/part_{index}/output_{slot}"
             self._replaced[tensor] = self._finished[tensor.node] = merged
+        self._finished |= {loop.name: merged for loop in partition.loops}
 
     def feed(self, tensor: Tensor, name: str) -> None:
         self._replaced[tensor] = self._finished[tensor.node] = name
 
-    def write_partition(self, partition: Partition, index: int, number: int) -> None:
-        """Runs the backend and then, only if that has declined, the same nodes as a function."""
-        name, nodes = f"{self._prefix}/part_{index}", self._nodes
+    def _write_fallback(self, partition: Partition, name: str) -> str:
+        """Runs the partition's nodes as a function, if its backend has declined."""
+        nodes, given = self._nodes, list(partition.output_types)
         arguments = [self.tensor(tensor) for tensor in partition.arguments]
         taken = list(map(self._flat.dtype, partition.arguments))
-        given = list(map(self._flat.dtype, partition.outputs))
-        count = len(partition.inputs)
-        inputs = (*arguments[:count], *self._controls(partition.controls))
-        engine = writing.add(nodes, "GatewayPart", name, *inputs, Tin=taken[:count], Tout=given)
-        engine.attr["part"].i = number
         writing.add(nodes, "Switch", f"{name}/declined", arguments[0], name, T=taken[0])
         inputs = (f"{name}/declined:0", *arguments[1:])
         call = f"{name}/on_tensorflow"
         node = writing.add(nodes, "StatefulPartitionedCall", call, *inputs, Tin=taken, Tout=given)
         function = node.attr["f"].func.name = name.replace("/", "_")
         partitions.write_function(partition, self._into.graph.library.function.add(), function)
+        return call
+
+    def write_partition(
+        self, partition: Partition, index: int, number: int, *, falls_back: bool
+    ) -> None:
+        """Unless it `falls_back`, a run in which its backend declines fails for lack of outputs."""
+        name, nodes = f"{self._prefix}/part_{index}", self._nodes
+        taken, given = list(map(self._flat.dtype, partition.inputs)), list(partition.output_types)
+        inputs = (*map(self.tensor, partition.inputs), *self._controls(partition.controls))
+        writing.add(nodes, "GatewayPart", name, *inputs, Tin=taken, Tout=given).attr[
+            "part"
+        ].i = number
+        calls = [self._write_fallback(partition, name)] if falls_back else []
         for slot, dtype in enumerate(given):
             answer = f"{name}/answered_{slot}"
             writing.add(nodes, "Switch", answer, f"{name}:{slot + 1}", name, T=dtype)
-            either = (f"{answer}:1", f"{call}:{slot}")
+            either = (f"{answer}:1", *(f"{call}:{slot}" for call in calls))
             merged = f"{name}/output_{slot}"
             # Without a rank, TensorFlow's optimiser writes warnings about the nodes that follow.
             if (shape := self._flat.declared_shape(partition.outputs[slot])) is not None:
                 ranked = writing.add(nodes, "EnsureShape", merged, merged := f"{merged}_", T=dtype)
                 writing.rank(ranked.attr["shape"].shape, shape)
-            writing.add(nodes, "Merge", merged, *either, T=dtype).attr["N"].i = 2
+            writing.add(nodes, "Merge", merged, *either, T=dtype).attr["N"].i = len(either)
 
     def write_nodes(self, roots: Iterable[str]) -> None:
         """Copies the nodes that these need, short of what has been replaced."""
@@ -140,6 +149,8 @@ class Copies:
         frozen: Mapping[str, Part] | None = None,
         partitions: Sequence[tuple[Partition, int]] = (),
         fed: Mapping[Tensor, str] | None = None,
+        *,
+        falls_back: bool = True,
     ) -> tuple[str, ...]:
         """Copies a signature, and returns the names of the copy's outputs.
 
@@ -156,6 +167,6 @@ class Copies:
             copy.leave_out(partition, index)
             roots += [*(tensor.node for tensor in partition.inputs), *partition.controls]
         for index, (partition, number) in enumerate(partitions):
-            copy.write_partition(partition, index, number)
+            copy.write_partition(partition, index, number, falls_back=falls_back)
         copy.write_nodes(roots)
         return copy.write_outputs()

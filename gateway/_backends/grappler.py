@@ -4,8 +4,7 @@ Python's answer comes from the graph as the optimiser, Grappler, has rewritten i
 change only rounding. The ones here change more, and a backend would not make them.
 """
 
-from gateway._graph.flat.nodes import Flat, Node
-from gateway._tf import tensors
+from gateway._graph.flat.nodes import Flat, Node, Tensor
 
 _REWRITTEN = "TensorFlow's optimiser computes it together with its neighbour"
 
@@ -28,7 +27,7 @@ def _source(flat: Flat, node: Node, place: int = 0) -> list[Node]:
 def _may_be_one(flat: Flat, node: Node, place: int) -> bool:
     found = _source(flat, node, place)[-1]
     if found.op == "Const" and found.is_constant:
-        return set(tensors.of_proto(found.name, found.attribute("value").tensor)[2]) == {1}
+        return set(flat.listed(Tensor(found.name)) or ()) == {1}
     return found.op in ("Fill", "OnesLike") or (
         found.op == "Cast" and bool(found.inputs) and _may_be_one(flat, found, 0)
     )

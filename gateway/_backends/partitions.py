@@ -9,6 +9,7 @@ from gateway._backends.plan import PartitionInput
 from gateway._backends.settings import Cut
 from gateway._graph.flat import writing
 from gateway._graph.flat.nodes import Flat, Node, Tensor
+from gateway._graph.flat.variables import LOOPS
 from gateway._tf.protos import Message
 
 
@@ -30,7 +31,14 @@ class Partition:
 
     @property
     def variables(self) -> list[str]:
-        return [node.variable for node in self.nodes if node.variable]
+        """A loop's body reads those whose handles it is given."""
+        handles = (node.name for node in self.nodes if node.op == "VarHandleOp")
+        return [*(node.variable for node in self.nodes if node.variable), *handles]
+
+    @property
+    def loops(self) -> list[Node]:
+        """A partition that has one is that loop alone, with its lists."""
+        return [node for node in self.nodes if node.op in LOOPS]
 
     @property
     def stated_inputs(self) -> tuple[PartitionInput, ...]:

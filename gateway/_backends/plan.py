@@ -8,8 +8,8 @@ from typing import Literal
 class FinalPartition:
     """Describes a partition that ends a signature. The core runs it after the session."""
 
-    partition: int
-    """This is its place among the model's partitions."""
+    partition: int | None
+    """This is its place among the model's partitions. Without one, the session gives all."""
     fed: tuple[str, ...]
     """It takes these tensors straight from the caller."""
     fetches: tuple[str, ...]
@@ -83,6 +83,8 @@ class RowStep:
     """This is of one row of its result, or of all of a constant."""
     constant: bytes
     """These are the floats of a Const."""
+    start: int = 0
+    """A Slice has the floats of its operand from this one on."""
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,42 @@ class Packing:
 
 
 @dataclass(frozen=True)
-class PartitionPlan:
-    """Describes a partition, as a graph for OpenVINO or as steps for the row backend."""
+class LoopOutput:
+    """Says which output of a loop's step the loop gives, and from which steps."""
 
-    backend: Literal["openvino", "rows"]
+    of_step: int
+    steps: Literal["all", "last", "last in a list"]
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Describes a scan. Places count the partition's inputs, and then the outputs of `ahead`."""
+
+    sequences: tuple[int, ...]
+    """These inputs have an item for each step."""
+    lengths: tuple[int, ...]
+    """These inputs must equal the number of steps."""
+    length: int
+    """So must this, unless it is 0."""
+    ahead: "PartitionPlan | None"
+    """This computes more sequences before the loop. Its rows are those of all the steps."""
+    ahead_inputs: tuple[int, ...]
+    step: "PartitionPlan"
+    """This is for the same backend as `ahead`."""
+    step_inputs: tuple[int, ...]
+    """These are the sequences that a step takes, and then the first value of each state."""
+    updates: tuple[int | None, ...]
+    """For each state that changes, this has the output of the step that replaces it."""
+    outputs: tuple[LoopOutput, ...]
+    threads: int
+    """On the row backend, so many may share the rows of a call."""
+
+
+@dataclass(frozen=True)
+class PartitionPlan:
+    """Describes a partition, as a graph for OpenVINO, as steps for the row backend or as a loop."""
+
+    backend: Literal["openvino", "rows", "loop"]
     inputs: tuple[PartitionInput, ...]
     outputs: tuple[int, ...]
     """These are their dtypes."""
@@ -130,3 +164,4 @@ class PartitionPlan:
     """The last of these are the outputs."""
     packing: Packing | None = None
     """With this, the graph skips padding."""
+    loop: Loop | None = None

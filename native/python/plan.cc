@@ -71,7 +71,7 @@ Batching read_batching(nb::handle batching) {
 
 FinalPartitionPlan read_final_partition(nb::handle final_partition) {
   return {
-      .partition = nb::cast<size_t>(final_partition.attr("partition")),
+      .partition = nb::cast<std::optional<size_t>>(final_partition.attr("partition")),
       .fed = each(final_partition.attr("fed"), read_text),
       .fetches = each(final_partition.attr("fetches"), read_text),
       .inputs = nb::cast<std::vector<size_t>>(final_partition.attr("inputs")),
@@ -109,7 +109,34 @@ RowStep read_row_step(nb::handle step) {
       .operands = nb::cast<std::vector<size_t>>(step.attr("operands")),
       .shape = nb::cast<Shape>(step.attr("shape")),
       .constant = read_text(step.attr("constant")),
+      .start = nb::cast<size_t>(step.attr("start")),
   };
+}
+
+std::shared_ptr<const LoopPlan> read_loop(nb::handle loop) {
+  const auto places = [&](const char* name) {
+    return nb::cast<std::vector<size_t>>(loop.attr(name));
+  };
+  const auto read_output = [](nb::handle output) {
+    const std::string steps = read_text(output.attr("steps"));
+    return LoopFlow::Output{nb::cast<size_t>(output.attr("of_step")), steps == "all",
+                            steps != "last"};
+  };
+  LoopFlow flow{
+      .sequences = places("sequences"),
+      .lengths = places("lengths"),
+      .length = nb::cast<int64_t>(loop.attr("length")),
+      .ahead_inputs = places("ahead_inputs"),
+      .step_inputs = places("step_inputs"),
+      .updates = nb::cast<std::vector<std::optional<size_t>>>(loop.attr("updates")),
+      .outputs = each(loop.attr("outputs"), read_output),
+  };
+  return std::make_shared<LoopPlan>(LoopPlan{
+      .flow = std::move(flow),
+      .ahead = if_any(loop.attr("ahead"), read_partition),
+      .step = read_partition(loop.attr("step")),
+      .threads = nb::cast<int64_t>(loop.attr("threads")),
+  });
 }
 
 }  // namespace
@@ -163,6 +190,7 @@ PartitionPlan read_partition(nb::handle partition) {
       .fixed = each(partition.attr("fixed"), read_partition),
       .packing = if_any(partition.attr("packing"), read_packing),
       .steps = each(partition.attr("steps"), read_row_step),
+      .loop = if_any(partition.attr("loop"), read_loop).value_or(nullptr),
   };
 }
 

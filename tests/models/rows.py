@@ -25,6 +25,13 @@ def in_blocks(x):
     return tf.reshape(tf.tanh(blocks), [-1, 2 * WIDTH]) @ WIDE.T[: 2 * WIDTH]
 
 
+def in_pieces(x):
+    first, rest = tf.split(x, [3, -1], 1)
+    one, other = tf.unstack(tf.reshape(rest, [-1, 2, 4]), axis=1)
+    *_, last = tf.split(one * other, 2, -1)
+    return tf.concat([tf.tile(x[:, -1:], [1, 4]), first, tf.zeros_like(last) - last, x[:, 4:6]], 1)
+
+
 # Each step takes and gives [batch, WIDTH].
 STEPS = {
     **{
@@ -51,6 +58,7 @@ STEPS = {
     "divide": lambda x: raw.Div(x=x / (tf.abs(x) + 1), y=2.0),
     "gelu": tf.nn.gelu,
     "layer_norm": layer_norm,
+    "pieces": in_pieces,
     "slope": lambda x: tf.nn.leaky_relu(tf.stop_gradient(x), 1.5),
     "softmax": lambda x: tf.nn.softmax(x * 30),
     "squeeze": lambda x: x + tf.expand_dims(tf.squeeze(x @ W[:, :1], [1]), -1),
@@ -64,6 +72,9 @@ UNFIT = {
     "all_rows": lambda x: x - tf.reduce_mean(x, [0, 1]),
     "outer": lambda x: tf.reduce_sum(x, 1) * tf.reduce_sum(x, 1, keepdims=True),
     "other_rows": lambda x: tf.reshape(tf.concat([x, x], 1), [-1, WIDTH]),
+    "first_row": lambda x: x[:1],
+    "strips": lambda x: tf.reshape(x[:, :10], [-1, 2, 5])[:, :, :2],
+    "repeated": lambda x: tf.tile(x, [1, 2]),
     "pairs": lambda x: tf.matmul(x, x, transpose_b=True),
     "stacked": lambda x: tf.concat([x, x], 0),
     "stretched": lambda x: x[:, :, None] * ROW,

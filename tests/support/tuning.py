@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 import gateway
+from gateway._backends import settings
 from gateway._load.options import Options
 from gateway._sources import source
 from gateway._tune import output, survey
@@ -130,3 +131,23 @@ def differences(function, inputs, want):
         return [name for name in want if not is_close(got[name], want[name])]
     codes = [0 if isinstance(got, dict) else got.value, 0 if isinstance(want, dict) else want]
     return [] if codes[0] == codes[1] else codes
+
+
+def force_recorded(name, folder, backend="engine"):
+    """Tunes each signature by its call "usual", and returns the settings of them all."""
+    calls, outcomes = recorded(name)
+    requests = [request(calls["usual"], key) for key, call in outcomes if call == "usual"]
+    return settings.read(force(model(name), folder, requests, backend), "").signatures
+
+
+def wrong_answers(name, folder):
+    """Lists the recorded calls that differ from Python's. Each partition must have had its part."""
+    calls, outcomes = recorded(name)
+    with load(folder) as loaded:
+        wrong = [
+            (key, call)
+            for (key, call), want in outcomes.items()
+            if differences(loaded.signatures[key], calls[call], want)
+        ]
+        assert all(answered >= 3 for answered, _ in partition_counts(loaded))
+    return wrong

@@ -1,49 +1,18 @@
-"""Loops and other composite ops move as plain ops, with the answers of TensorFlow's Python."""
+"""Composite ops move as plain ops, with the answers of TensorFlow's Python."""
 
-from gateway._backends import settings
 from gateway._backends.lowering.integers import Sum
 from gateway._load.tuned.extending import Loaded
 from support import tuning
 from support.models import model
 
 
-def forced(name, folder):
-    calls, outcomes = tuning.recorded(name)
-    requests = [tuning.request(calls["usual"], key) for key, call in outcomes if call == "usual"]
-    return settings.read(tuning.force(model(name), folder, requests, "engine"), "").signatures
-
-
-def wrong_answers(name, folder):
-    calls, outcomes = tuning.recorded(name)
-    with tuning.load(folder) as loaded:
-        wrong = [
-            (key, call)
-            for (key, call), want in outcomes.items()
-            if tuning.differences(loaded.signatures[key], calls[call], want)
-        ]
-        assert all(answered >= 3 for answered, _ in tuning.partition_counts(loaded))
-    return wrong
-
-
-def products(tuned):
-    return [cut.ops.get("MatMul", 0) for cut in tuned.partitions]
-
-
-def test_each_step_of_a_recurrent_layer_moves_into_one_partition(tmp_path):
-    found = forced("lowering/layers", tmp_path)
-    # With a mask, Keras runs one more step in each direction, for the shape of its result.
-    assert [products(found[key]) for key in ("gru", "lstm", "keras_2")] == [[4], [12], [4]]
-    assert found["gru"].kept == found["grouped"].kept == found["keras_2"].kept == ()
+def test_a_grouped_convolution_and_a_swish_move_into_one_partition(tmp_path):
+    found = tuning.force_recorded("lowering/layers", tmp_path)
+    assert found["grouped"].kept == ()
     assert [each.op for each in found["biased"].kept] == ["Cumsum"]
     (asserting,) = found["asserting"].partitions
     assert sum("Shape" not in name for name in asserting.outputs) == 1
-    assert wrong_answers("lowering/layers", tmp_path) == []
-
-
-def test_a_loop_that_writes_or_whose_end_depends_on_the_data_stays(tmp_path):
-    for tuned in forced("lowering/stubborn", tmp_path).values():
-        assert any(each.op.endswith("While") for each in tuned.kept)
-    assert wrong_answers("lowering/stubborn", tmp_path) == []
+    assert tuning.wrong_answers("lowering/layers", tmp_path) == []
 
 
 def test_a_model_that_was_cut_without_lowering_still_runs_tuned(tmp_path, monkeypatch):

@@ -21,7 +21,8 @@ def folder(tmp_path_factory):
 def test_every_op_is_tested_and_a_part_that_mixes_rows_is_refused(folder):
     signatures = settings.read(folder, "").signatures
     (cut,) = signatures["all"].partitions
-    assert (set(cut.ops), signatures["all"].kept) == (steps.OPS, ())
+    # The masks of test_loops.py need SelectV2.
+    assert (set(cut.ops), signatures["all"].kept) == (steps.OPS - {"SelectV2"}, ())
     assert all(each.partitions for each in signatures.values())
     by_rows = {key for key, each in signatures.items() if each.backend_at(1) == "rows"}
     assert by_rows == {"all", "hidden", "score"}

@@ -7,15 +7,12 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from gateway._graph.flat.building import UnknownError
 from gateway._graph.flat.nodes import Flat, Node, Tensor
 from gateway._tf import dtypes, tensors
 
 _MOST_ELEMENTS = 8
-_TYPES = (dtypes.BOOL.code, dtypes.INT32.code, dtypes.INT64.code)
-
-
-class UnknownError(ValueError):
-    """Says that a value does not follow from the graph."""
+_TYPES = (dtypes.INT32.code, dtypes.INT64.code)
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,6 @@ def _remainder(a: Sum, b: Sum) -> Sum:
 _BINARY: dict[str, Callable[[Sum, Sum], Sum]] = {
     **dict.fromkeys(("Add", "AddV2"), Sum.plus),
     "FloorMod": _remainder,
-    "Less": lambda a, b: Sum(int(int(a) < int(b))),
-    "LogicalAnd": lambda a, b: Sum(int(a) & int(b)),
     "Sub": lambda a, b: a.plus(b, -1),
 }
 
@@ -105,7 +100,7 @@ def _sliced(node: Node, value: Any, ranges: Iterable[Iterable[Sum]]) -> Any:
 
 
 class Integers:
-    """Gives each value as a Sum, or as nested lists of them. A boolean is 0 or 1."""
+    """Gives each value as a Sum, or as nested lists of them."""
 
     def __init__(self, flat: Flat) -> None:
         self._flat = flat
@@ -131,8 +126,6 @@ class Integers:
             raise UnknownError
         if node.op == "Shape":
             return self.sizes(node.inputs[0])
-        if node.op == "Max" and isinstance(scalar := self.of(node.inputs[0]), Sum):
-            return scalar
         taken = list(map(self.of, node.inputs))
         if node.op in _BINARY:
             return _pairwise(node.op, *taken)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gateway._backends import grappler
 from gateway._backends.backend import Target
+from gateway._backends.loops import plans
 from gateway._backends.openvino import faults, graphs, library
 from gateway._backends.openvino.ops import OPS
 from gateway._backends.partitions import Partition
@@ -26,6 +27,8 @@ class OpenVino:
     def plan(
         self, partition: Partition, variables: Mapping[str, Part], target: Target
     ) -> PartitionPlan:
+        if partition.loops:
+            return plans.plan(partition, variables, target, self)
         if installed := library.find():
             installed.open()
         cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}

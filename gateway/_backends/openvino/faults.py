@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from gateway._backends.grappler import ADDS, PASSED_OVER
 from gateway._backends.openvino.ops import COMPARISONS, POOLS, SLIDING
 from gateway._graph.flat.nodes import Flat, Node, Tensor
-from gateway._tf import dtypes, tensors
+from gateway._tf import dtypes
 
 _STRIDE_FIRST = "OpenVINO would apply a stride before the padding of a 1x1 convolution"
 _WIDE_SIZE = "OpenVINO would compute this size in 32 bits"
@@ -37,9 +37,7 @@ def _arithmetic_on_sizes(flat: Flat) -> Iterator[Node]:
 
 def _adds_nothing(flat: Flat, pad: Node) -> bool:
     """Hugging Face's ResNet pads each 1x1 convolution by zero."""
-    amounts = flat.nodes[pad.inputs[1].node]
-    is_known = amounts.op == "Const" and amounts.is_constant
-    return is_known and not any(tensors.of_proto(pad.name, amounts.attribute("value").tensor)[2])
+    return set(flat.listed(pad.inputs[1]) or ()) == {0}
 
 
 def _pad_before(flat: Flat, node: Node, place: int = 0) -> Node | None:

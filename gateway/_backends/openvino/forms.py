@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from gateway._backends.openvino.guards import Guards
 from gateway._graph.flat import writing
 from gateway._graph.flat.nodes import Flat, Node, Tensor
-from gateway._tf import dtypes, tensors
+from gateway._tf import dtypes
 from gateway._tf.arguments import Part
 from gateway._tf.protos import Message
 
@@ -52,12 +52,8 @@ class Forms:
 
     def _listed(self, tensor: Tensor) -> list[int] | None:
         node = self._flat.nodes[tensor.node]
-        if node.variable:
-            return list(self._variables[node.variable][2])
         return (
-            list(tensors.of_proto(node.name, node.attribute("value").tensor)[2])
-            if node.is_constant
-            else None
+            list(self._variables[node.variable][2]) if node.variable else self._flat.listed(tensor)
         )
 
     def _shape(self, tensor: Tensor) -> tuple[int, ...] | None:
@@ -185,7 +181,7 @@ class Forms:
         return len(self._users[weights]) > 1 and not node.attribute("transpose_b").b
 
     def _multiply_by_transposed(self, node: Node, name: str, x: str, weights: str) -> None:
-        """OpenVINO would keep a transposed copy of the weights for each step of a loop."""
+        """OpenVINO would keep a transposed copy of the weights for each step of an unrolled loop."""
         if weights not in self._transposed:
             order = self._integers(f"{name}_order", [1, 0])
             made = self._add("Transpose", f"{name}_weights", weights, order, Tperm=_INT32)

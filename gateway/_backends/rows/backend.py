@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from gateway._backends import grappler
 from gateway._backends.backend import Target
+from gateway._backends.loops import plans
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import PartitionPlan
 from gateway._backends.rows import steps
@@ -22,4 +23,6 @@ class Rows:
     def plan(
         self, partition: Partition, variables: Mapping[str, Part], target: Target
     ) -> PartitionPlan:
+        if partition.loops:
+            return plans.plan(partition, variables, target, None)
         return steps.for_rows(partition, variables)

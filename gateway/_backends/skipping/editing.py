@@ -1,7 +1,6 @@
 """Builds a new partition from the nodes of another, and from new nodes."""
 
-import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,9 +11,10 @@ from gateway._graph.axes import sizes
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.axes.sizes import Size
 from gateway._graph.flat import writing
-from gateway._graph.flat.nodes import Node, Tensor, outputs_of
+from gateway._graph.flat.building import Builder
+from gateway._graph.flat.nodes import Node, Tensor
 from gateway._graph.positions.shapes import Shape, Shapes, size_of
-from gateway._tf import dtypes, protos
+from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
 _INT32 = dtypes.INT32.code
@@ -26,8 +26,8 @@ class Editor:
     def __init__(self, partition: Partition, prefix: str) -> None:
         self._partition, self._prefix = partition, prefix
         own = {node.name for node in partition.nodes if not node.is_constant}
-        self._nodes = {name: n for name, n in partition.flat.nodes.items() if name not in own}
-        self._definitions = protos.message("GraphDef")().node
+        self._builder = Builder(n for n in partition.flat.nodes.values() if n.name not in own)
+        self._definitions = self._builder.definitions
         self._inputs = dict(zip(partition.inputs, partition.cut.inputs, strict=True))
         self._sizes: dict[tuple[Shape, int], Tensor] = {}
 
@@ -35,19 +35,14 @@ class Editor:
         return f"gateway/{self._prefix}/{len(self._definitions)}"
 
     def _added(self, made: Message, inputs: Iterable[Tensor], shapes: Iterable[Shape]) -> Tensor:
-        for shape in shapes:
-            stated = made.attr["_output_shapes"].list.shape.add()
-            for size in shape:
-                stated.dim.add(size=size if isinstance(size, int) else -1)
-        node = Node(made.name, made, outputs_of(made, {}), tuple(inputs))
-        self._nodes[node.name] = replace(node, is_constant=node.op == "Const")
-        return Tensor(node.name)
+        declared = ([size if isinstance(size, int) else -1 for size in each] for each in shapes)
+        return self._builder.new(made, inputs, *declared)
 
     def dtype(self, tensor: Tensor) -> int:
-        return self._nodes[tensor.node].outputs[tensor.slot].dtype
+        return self._builder.flat.dtype(tensor)
 
     def keep(self, node: Node, inputs: Iterable[Tensor]) -> None:
-        self._nodes[node.name] = replace(node, inputs=tuple(inputs))
+        self._builder.add(replace(node, inputs=tuple(inputs)))
 
     def copy(self, node: Node, inputs: Iterable[Tensor], shapes: Iterable[Shape]) -> Tensor:
         return self._added(writing.copy(self._definitions, node, self._name(), ()), inputs, shapes)
@@ -62,17 +57,9 @@ class Editor:
 
     def add_input(self, dtype: int, shape: tuple[int, ...]) -> Tensor:
         """`shape` is stated as that of a `CutInput` is."""
-        made = writing.add(self._definitions, "Placeholder", self._name(), dtype=dtype)
-        tensor = self._added(made, (), [tuple(map(size_of, shape))])
+        tensor = self._builder.placeholder(self._name(), dtype, [max(size, -1) for size in shape])
         self._inputs[tensor] = CutInput(str(tensor), shape, 0)
         return tensor
-
-    def _constant(self, numbers: Sequence[int], *shape: int) -> Tensor:
-        name = self._name()
-        writing.constant(
-            self._definitions, name, _INT32, (_INT32, shape, array.array("i", numbers))
-        )
-        return self._added(self._definitions[-1], (), [shape])
 
     def _open_size(self, size: Size) -> Tensor:
         """Reads one open size from the shape of an input, and multiplies it by the rest."""
@@ -93,7 +80,7 @@ class Editor:
             return self._sizes[key]
         numbers = [size for size in listed if isinstance(size, int)]
         if len(numbers) == len(listed):
-            made = self._constant(numbers, *[len(numbers)] * rank)
+            made = self._builder.constant(self._name(), numbers, *[len(numbers)] * rank)
         elif rank != 1:
             made = self.reshape(self.sizes(listed), (1,) * rank)
         elif len(listed) == 1:
@@ -127,4 +114,4 @@ class Editor:
         cut = structs.replace(
             self._partition.cut, inputs=tuple(self._inputs.values()), outputs=names
         )
-        return Partition.of(replace(self._partition.flat, nodes=self._nodes), cut)
+        return Partition.of(replace(self._partition.flat, nodes=self._builder.nodes), cut)

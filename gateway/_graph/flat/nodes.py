@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from gateway._tf import tensors
 from gateway._tf.attributes import attribute, types_of
 from gateway._tf.protos import Message
 from gateway._tf.runtime import runtime
@@ -95,6 +96,12 @@ class Flat:
         if tensor.slot >= len(shapes) or shapes[tensor.slot].unknown_rank:
             return None
         return tuple(dim.size for dim in shapes[tensor.slot].dim)
+
+    def listed(self, tensor: Tensor) -> list[int] | None:
+        """Returns the elements of a Const of numbers."""
+        if not (node := self.nodes[tensor.node]).is_constant or node.variable:
+            return None
+        return list(tensors.of_proto(node.name, node.attribute("value").tensor)[2])
 
     def needed(self) -> set[str]:
         """Finds the nodes that its fetches and its effects need, with those themselves."""

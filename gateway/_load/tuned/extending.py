@@ -8,6 +8,7 @@ from gateway import _native
 from gateway._backends import final_partitions, shared_partitions
 from gateway._backends.backend import Backend, Target
 from gateway._backends.copies import Copies
+from gateway._backends.loops import scans
 from gateway._backends.lowering import lowering
 from gateway._backends.openvino.backend import OpenVino
 from gateway._backends.partitions import Partition
@@ -51,6 +52,9 @@ class Loaded:
     def lowered(self, flat: Flat) -> Flat:
         return lowering.lower(flat, self.graph.functions, self._readers, BACKENDS["engine"].ops)
 
+    def scans_in(self, flat: Flat) -> list[scans.Scan]:
+        return list(scans.find(flat, self.graph.functions, self._readers, BACKENDS["engine"].ops))
+
     def values(self, variables: Iterable[str]) -> dict[str, Part]:
         """Reads them from the session, so a copy always has what the checkpoint had."""
         if not (names := list(dict.fromkeys(variables))):
@@ -66,7 +70,7 @@ class _Extender:
         self._loaded, self._compiled = loaded, compiled
         config = protos.message("ConfigProto").FromString(loaded.plan.config)
         asked = settings.engine_threads or config.intra_op_parallelism_threads
-        self._target = Target(loaded.graph.producer, asked)
+        self._target = Target(loaded.graph.producer, asked, loaded.graph.functions)
         self._numbers: dict[object, int] = {}
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
@@ -117,7 +121,9 @@ class _Extender:
         ]
         final = shared = None
         # If a partition declines outside the session, the whole call is repeated.
-        if numbered and self._loaded.signature(key).repeatable:
+        signature = self._loaded.signature(key)
+        is_finite = not signature.loops or final_partitions.leaves_no_loop(flat, numbered)
+        if numbered and signature.repeatable and is_finite:
             places = [list(self._numbers.values()).index(number) for _, number in numbered]
             final = final_partitions.add(
                 self.copies, flat, numbered, places[-1], tuned.vocabularies

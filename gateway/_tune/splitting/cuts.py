@@ -9,14 +9,16 @@ from msgspec import structs
 
 from gateway._api.values import Array
 from gateway._backends import indices
+from gateway._backends.backend import Target
 from gateway._backends.copies import Copies
 from gateway._backends.openvino import support
 from gateway._backends.openvino.graphs import MOST_SIZES
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import Extension
-from gateway._backends.rows import steps
+from gateway._backends.rows.backend import Rows
 from gateway._backends.settings import Cut, CutInput, Kept
 from gateway._errors import GatewayError
+from gateway._graph.flat.building import UnknownError
 from gateway._graph.flat.nodes import Flat
 from gateway._load.tuned import calls
 from gateway._load.tuned.calls import Call
@@ -53,6 +55,11 @@ def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
         elif node.is_constant and dtypes.of(node.outputs[0].dtype).array_code:
             found[name] = as_array(tensors.of_proto(name, node.attribute("value").tensor))
     return found
+
+
+def _can_move(loaded: Loaded, step: Flat) -> bool:
+    reasons = support.judge(step, _constants(loaded, step)).reasons
+    return all(step.nodes[name].is_shared and not step.nodes[name].is_constant for name in reasons)
 
 
 def _stated(
@@ -107,9 +114,13 @@ class _Watched:
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.lowered(loaded.flatten(key))
         self._constants = constants = _constants(loaded, self._flat)
-        self._edges, self._kept = grouping.split(self._flat, support.judge(self._flat, constants))
+        scans = [each for each in loaded.scans_in(self._flat) if _can_move(loaded, each.step)]
+        loops = [Edges(each.inputs, tuple(each.results)) for each in scans]
+        verdicts = support.judge(self._flat, constants)
+        self._edges, self._kept = grouping.split(self._flat, verdicts, loops)
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
         weights = sum(constants[name].nbytes for name in moved if name in constants)
+        weights += sum(x.nbytes for each in scans for x in _constants(loaded, each.step).values())
         self._is_small = weights <= _SPARE_BYTES
         self._most_sizes = min(MOST_SIZES, _SPARE_BYTES // max(weights, 1))
         self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
@@ -130,15 +141,18 @@ class _Watched:
                     yield name
 
     def _fits_rows(self, partitions: Sequence[Cut]) -> bool:
+        target = Target(self._loaded.graph.producer, 0, self._loaded.graph.functions)
         try:
             for partition in (Partition.of(self._flat, cut) for cut in partitions):
-                steps.for_rows(partition, self._loaded.values(partition.variables))
-        except steps.UnfitError:
+                Rows().plan(partition, self._loaded.values(partition.variables), target)
+        except UnknownError:
             return False
         return bool(partitions)
 
     def _with_packing(self, cut: Cut, seen: Sequence[Sequence[Array]]) -> Cut:
         partition = Partition.of(self._flat, cut)
+        if partition.loops:
+            return cut
         found, why = masks.find(partition, self._loaded.values(partition.variables), seen)
         sizes = () if found else cut.sizes  # no two calls have the same bins
         return structs.replace(cut, sizes=sizes, packing=found, computes_padding=why)

@@ -1,8 +1,9 @@
 """Gathers the nodes that the backend may run into as few partitions as their order allows."""
 
+import graphlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gateway._backends.openvino.ops import HEAVY
 from gateway._backends.openvino.support import Verdicts
@@ -109,8 +110,21 @@ def _kept(flat: Flat, verdicts: Verdicts, partitions: Collection[str]) -> tuple[
     return tuple(sorted(found, key=lambda each: (each.reason == _LIGHT, each.reason, each.op)))
 
 
-def split(flat: Flat, verdicts: Verdicts) -> tuple[list[Edges], tuple[Kept, ...]]:
-    """Returns the partitions, and says why the rest stays on TensorFlow."""
+def _in_order(flat: Flat, edges: Sequence[Edges]) -> list[Edges]:
+    """Puts each partition after those that it needs."""
+    makers = {tensor.node: each for each in edges for tensor in each.outputs}
+
+    def needed(own: Edges) -> list[Edges]:
+        before = replace(flat, fetches=own.inputs, effects=()).needed()
+        return [each for name, each in makers.items() if name in before and each != own]
+
+    return list(graphlib.TopologicalSorter({each: needed(each) for each in edges}).static_order())
+
+
+def split(
+    flat: Flat, verdicts: Verdicts, loops: Sequence[Edges]
+) -> tuple[list[Edges], tuple[Kept, ...]]:
+    """Returns the partitions, with the `loops`, and says why the rest stays on TensorFlow."""
     partitions = _partitions(flat, verdicts)
     taken: dict[int, list[Tensor]] = defaultdict(list, {0: list(flat.fetches)})  # 0 is TensorFlow
     for name, node in flat.nodes.items():
@@ -135,4 +149,6 @@ def split(flat: Flat, verdicts: Verdicts) -> tuple[list[Edges], tuple[Kept, ...]
         Edges(tuple(inputs[side]), tuple(t for t in crossing if partitions.get(t.node) == side))
         for side in sorted(set(partitions.values()))
     ]
-    return edges, _kept(flat, verdicts, partitions)
+    looping = (n.name for each in loops for n in flat.between(set(each.inputs), each.outputs))
+    kept = _kept(flat, verdicts, {*partitions, *looping})
+    return _in_order(flat, [*edges, *loops]) if loops else edges, kept

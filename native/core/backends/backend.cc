@@ -4,7 +4,22 @@
 #include <bit>
 #include <limits>
 
+#include "core/util/fastest.h"
+
 namespace gateway {
+namespace {
+
+// It compares their bits as integers, which the compiler can do several at a time.
+[[gnu::always_inline]] inline bool none_exceeds(std::span<const float> values, float limit) {
+  const auto most = std::bit_cast<int32_t>(limit);
+  int32_t over = 0;
+  for (const float value : values) {
+    over |= most - (std::bit_cast<int32_t>(value) & std::numeric_limits<int32_t>::max());
+  }
+  return over >= 0;
+}
+
+}  // namespace
 
 bool fit(std::span<const Tensor> tensors, std::span<const PartitionInput> inputs) {
   std::vector<std::pair<int64_t, int64_t>> sizes;  // what each negative number has stood for
@@ -26,14 +41,8 @@ bool fit(std::span<const Tensor> tensors, std::span<const PartitionInput> inputs
   return true;
 }
 
-// It compares their bits as integers, which the compiler can do several at a time.
 bool is_within(std::span<const float> values, float limit) {
-  const auto most = std::bit_cast<int32_t>(limit);
-  int32_t over = 0;
-  for (const float value : values) {
-    over |= most - (std::bit_cast<int32_t>(value) & std::numeric_limits<int32_t>::max());
-  }
-  return over >= 0;
+  return Fastest<none_exceeds>::run(values, limit);
 }
 
 }  // namespace gateway

@@ -2,6 +2,8 @@
 // partition is in gateway/_backends/plan.py.
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +30,7 @@ struct RowStep {
   std::vector<size_t> operands;
   Shape shape;           // of one row of its result, or of all of a constant
   std::string constant;  // the floats of a Const
+  size_t start = 0;      // a Slice has the floats of its operand from this one on
 };
 
 // Describes one of the model's own inputs to a partition that skips padding.
@@ -46,9 +49,11 @@ struct Packing {
   int64_t pair_work;                 // and for each pair of places
 };
 
-// Describes a partition, either as a graph for OpenVINO or as steps for the row backend.
+struct LoopPlan;
+
+// Describes a partition, as a graph for OpenVINO, as steps for the row backend or as a loop.
 struct PartitionPlan {
-  std::string backend;  // "openvino" or "rows"
+  std::string backend;  // "openvino", "rows" or "loop"
   std::vector<PartitionInput> inputs;
   std::vector<DType> outputs;
 
@@ -59,6 +64,36 @@ struct PartitionPlan {
   std::optional<Packing> packing;                               // if the graph skips padding
 
   std::vector<RowStep> steps;  // of which the last ones are the outputs
+
+  std::shared_ptr<const LoopPlan> loop;
+};
+
+// Says how the tensors of a loop flow. Places count the partition's inputs, and then the outputs of
+// the plan that runs ahead of the loop.
+struct LoopFlow {
+  struct Output {
+    size_t of_step;
+    bool has_all_steps;  // or else the last
+    bool is_stacked;     // along a new first axis
+  };
+
+  std::vector<size_t> sequences;  // which have an item for each step
+  std::vector<size_t> lengths;    // which must equal the number of steps
+  int64_t length;                 // as must this, unless it is 0
+  std::vector<size_t> ahead_inputs;
+  std::vector<size_t> step_inputs;             // the sequences, and then the first states
+  std::vector<std::optional<size_t>> updates;  // the output of a step that replaces each state
+  std::vector<Output> outputs;
+
+  size_t items() const { return step_inputs.size() - updates.size(); }
+};
+
+// Describes a loop over sequences, by the plans of its step.
+struct LoopPlan {
+  LoopFlow flow;
+  std::optional<PartitionPlan> ahead;  // computes more sequences, from the rows of all steps
+  PartitionPlan step;                  // for the same backend
+  int64_t threads;                     // which may share the rows of a call, on the row backend
 };
 
 // Owns one compiled partition. Any number of threads may run it at once.
@@ -78,6 +113,11 @@ bool is_within(std::span<const float> values, float limit);
 
 inline std::span<const float> floats_of(const Tensor& tensor) {
   return {static_cast<const float*>(tensor.data()), tensor.count()};
+}
+
+// Writes the floats into a new tensor, after so many runs of as many floats.
+inline void store(std::span<const float> values, const Tensor& into, size_t place) {
+  std::ranges::copy(values, static_cast<float*>(into.data()) + place * values.size());
 }
 
 }  // namespace gateway

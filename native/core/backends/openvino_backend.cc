@@ -6,6 +6,7 @@
 
 #include "core/backends/openvino_model.h"
 #include "core/backends/openvino_streams.h"
+#include "core/backends/running.h"
 #include "core/tf/float_mode.h"
 #include "core/util/heap.h"
 #include "core/util/immortal.h"
@@ -17,25 +18,8 @@ namespace {
 // After a change of streams, the next one waits this many times as long as it took.
 constexpr int kRest = 10;
 
-// All partitions of all models compete for the same processors, so they are counted together.
-std::atomic<int> running{0};
-
 // Each change of streams needs memory for a second copy of the weights, so they take turns.
 Immortal<std::mutex> changing;
-
-// Counts a call for as long as it exists.
-class Running {
- public:
-  Running() : before_(running++) {}
-  ~Running() { --running; }
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-
-  double others() const { return (before_ + running - 1) / 2.0; }
-
- private:
-  const int before_;
-};
 
 int number(const PartitionPlan& plan, std::string_view property) {
   for (const auto& [key, value] : plan.properties) {
@@ -104,15 +88,10 @@ std::vector<Tensor> Adaptive::infer(std::span<const Tensor> inputs) const {
 }
 
 void Adaptive::begin_change(int streams, Sample sample) const {
-  const auto task = std::make_shared<std::packaged_task<void()>>(
-      [this, streams, own = std::move(sample)]() mutable { change(streams, std::move(own)); });
-  try {
-    start_thread("gateway-streams", [task] { (*task)(); });
-  } catch (const Error&) {
-    return;  // a later call tries again
-  }
-  change_ = task->get_future();
-  next_change_ = kNever;
+  const auto own = std::make_shared<Sample>(std::move(sample));
+  change_ =
+      start_task("gateway-streams", [this, streams, own] { change(streams, std::move(*own)); });
+  if (change_.valid()) next_change_ = kNever;  // or else a later call tries again
 }
 
 // If this throws or the answers differ, the old model stays for good.

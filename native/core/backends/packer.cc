@@ -44,9 +44,7 @@ bool is_corner(const Tensor& small, const Tensor& large) {
 Tensor reshaped(const Tensor& tensor, int count, Shape axes) {
   const Shape shape = tensor.shape();
   axes.insert(axes.end(), shape.begin() + count, shape.end());
-  auto view = Tensor::borrow(tensor.dtype(), axes, tensor.data());
-  if (!view) throw Error(Code::kInternal, "A tensor is not aligned.");
-  return std::move(*view);
+  return tensor.view(axes);
 }
 
 }  // namespace

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/backends/loop_backend.h"
 #include "core/backends/openvino_backend.h"
-#include "core/backends/row_backend.h"
+#include "core/backends/row_loop.h"
 #include "core/tf/float_mode.h"
 #include "core/values/slices.h"
 
@@ -21,7 +22,9 @@ bool is_finite(const Tensor& tensor) {
 
 std::unique_ptr<const Backend> compile(const PartitionPlan& plan) {
   if (plan.backend == "openvino") return compile_for_openvino(plan);
-  if (plan.backend == "rows") return compile_for_rows(plan);
+  if (plan.backend == "rows") return std::make_unique<RowBackend>(plan);
+  if (plan.loop && plan.loop->step.backend == "rows") return std::make_unique<RowLoop>(*plan.loop);
+  if (plan.loop) return std::make_unique<LoopBackend>(*plan.loop);
   throw Error(Code::kInternal, "There is no backend " + quote(plan.backend) + ".");
 }
 

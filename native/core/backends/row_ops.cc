@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <numeric>
 #include <string_view>
 
 #include "core/util/error.h"
+#include "core/util/fastest.h"
 
 namespace gateway {
 namespace {
@@ -21,16 +23,19 @@ void unary(Operands of, Result result) {
 }
 
 template <auto function>
-void binary(Operands of, Result result) {
+[[gnu::always_inline]] inline void pairwise(Operands of, Result result) {
   const Row a = of[0], b = of[1];
   if (a.size() == b.size()) {
-    std::ranges::transform(a, b, result.begin(), function);
+    for (size_t i = 0; i < result.size(); ++i) result[i] = function(a[i], b[i]);
   } else if (b.size() == 1) {
     std::ranges::transform(a, result.begin(), [y = b[0]](float x) { return function(x, y); });
   } else {
     std::ranges::transform(b, result.begin(), [x = a[0]](float y) { return function(x, y); });
   }
 }
+
+template <auto function>
+constexpr RowOp binary = Fastest<pairwise<function>>::run;
 
 void concatenate(Operands of, Result result) {
   auto next = result.begin();
@@ -79,25 +84,77 @@ void softmax(Operands of, Result result) {
   }
 }
 
-void multiply(Operands of, Result result) {
+[[gnu::always_inline]] inline void multiply(Operands of, Result result) {
   std::ranges::fill(result, 0.0F);
   add_products(of[0], of[1].data(), result.data(), result.size());
 }
 
-#if defined(__x86_64__)
-[[gnu::target("avx2,fma")]] void multiply_with_avx2(Operands of, Result result) {
-  std::ranges::fill(result, 0.0F);
-  add_products(of[0], of[1].data(), result.data(), result.size());
+// Gives exp(x) - 1 to two units in the last place, with x taken to lie within ±80. Unlike
+// std::expm1, the compiler can compute it for several floats at a time.
+[[gnu::always_inline]] inline float bounded_expm1(float x) {
+  constexpr float kLog2e = 1.44269504F, kLn2 = 0.693359375F, kLn2Rest = -2.12194440e-4F;
+  constexpr float kRounder = 0x1.8p23F;  // adding it leaves an integer in the lowest bits
+  const auto size = std::min(std::bit_cast<int32_t>(std::abs(x)), std::bit_cast<int32_t>(80.0F));
+  x = std::copysign(std::bit_cast<float>(size), x);
+  const float rounded = x * kLog2e + kRounder, n = rounded - kRounder;
+  const float r = x - n * kLn2 - n * kLn2Rest;
+  const float tail = 1 / 24.0F + r * (1 / 120.0F + r * (1 / 720.0F + r * (1 / 5040.0F)));
+  const float series = r + r * r * (1 / 2.0F + r * (1 / 6.0F + r * tail));
+  const auto scale = std::bit_cast<float>((std::bit_cast<uint32_t>(rounded) + 127) << 23);
+  return scale * series + (scale - 1);
 }
 
-RowOp fastest_multiply() {
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return has_avx2 ? multiply_with_avx2 : multiply;
+// Its smallest values matter if a logarithm follows.
+[[gnu::always_inline]] inline void sigmoid(Operands of, Result result) {
+  const float* x = of[0].data();
+  int far_below = 0;
+  for (size_t i = 0; i < result.size(); ++i) {
+    far_below |= x[i] < -80;
+    result[i] = 1 / (2 + bounded_expm1(-x[i]));
+  }
+  for (size_t i = 0; far_below && i < result.size(); ++i) {
+    if (x[i] < -80) result[i] = std::exp(x[i]);
+  }
 }
-#else
-// Every arm64 processor has vectors and fused multiply-add, so the plain code uses them.
-RowOp fastest_multiply() { return multiply; }
-#endif
+
+[[gnu::always_inline]] inline void tanh(Operands of, Result result) {
+  const float* x = of[0].data();
+  for (size_t i = 0; i < result.size(); ++i) {
+    const float grown = bounded_expm1(2 * x[i]);
+    result[i] = grown / (grown + 2);
+  }
+}
+
+// Computes some columns of a block, whose sums the compiler keeps in registers.
+template <size_t kColumns>
+[[gnu::always_inline]] inline void multiply_tile(Row row, const float* weights, size_t width,
+                                                 float* result, size_t stride) {
+  float sums[kBlock][kColumns] = {};
+  for (size_t k = 0; k < row.size(); ++k) {
+    for (size_t i = 0; i < kBlock; ++i) {
+      const float x = row.data()[i * stride + k];
+#pragma GCC unroll 1  // or it would be unrolled before it is vectorised
+      for (size_t j = 0; j < kColumns; ++j) sums[i][j] += x * weights[k * width + j];
+    }
+  }
+  for (size_t i = 0; i < kBlock; ++i) std::ranges::copy(sums[i], result + i * stride);
+}
+
+[[gnu::always_inline]] inline void multiply_tiles(Row row, const float* weights, Result result,
+                                                  size_t stride) {
+  const size_t width = result.size();
+  size_t at = 0;
+  for (; at + 16 <= width; at += 16)
+    multiply_tile<16>(row, weights + at, width, &result[at], stride);
+  for (; at < width; ++at) multiply_tile<1>(row, weights + at, width, &result[at], stride);
+}
+
+void select(Operands of, Result result) {
+  for (size_t i = 0; i < result.size(); ++i) {
+    const float first = of[1][i], second = of[2][i];
+    result[i] = of[0][i] != 0 ? first : second;
+  }
+}
 
 float selu(float x) {
   constexpr float kScale = 1.0507009873554805F, kAlpha = 1.6732632423543772F;
@@ -113,6 +170,7 @@ constexpr std::pair<std::string_view, RowOp> kOps[] = {
     {"Erfc", unary<[](float x) { return std::erfc(x); }>},
     {"LeakyRelu", binary<[](float x, float alpha) { return x < 0 ? alpha * x : x; }>},
     {"Log", unary<[](float x) { return std::log(x); }>},
+    {"MatMul", Fastest<multiply>::run},
     {"Maximum", binary<[](float x, float y) { return std::max(x, y); }>},
     {"Mean",
      [](Operands of, Result result) {
@@ -125,21 +183,26 @@ constexpr std::pair<std::string_view, RowOp> kOps[] = {
     {"Relu", unary<[](float x) { return std::max(x, 0.0F); }>},
     {"Relu6", unary<[](float x) { return std::clamp(x, 0.0F, 6.0F); }>},
     {"Rsqrt", unary<[](float x) { return 1 / std::sqrt(x); }>},
+    {"SelectV2", select},
     {"Selu", unary<selu>},
-    {"Sigmoid", unary<[](float x) { return 1 / (1 + std::exp(-x)); }>},
+    {"Sigmoid", Fastest<sigmoid>::run},
     {"Softmax", softmax},
     {"Sqrt", unary<[](float x) { return std::sqrt(x); }>},
     {"Square", unary<[](float x) { return x * x; }>},
     {"SquaredDifference", binary<[](float x, float y) { return (x - y) * (x - y); }>},
     {"Sub", binary<std::minus<float>{}>},
     {"Sum", [](Operands of, Result result) { result[0] = static_cast<float>(sum(of[0])); }},
-    {"Tanh", unary<[](float x) { return std::tanh(x); }>},
+    {"Tanh", Fastest<tanh>::run},
+    {"Tile", [](Operands of, Result result) { std::ranges::fill(result, of[0][0]); }},
 };
 
 }  // namespace
 
+void multiply_block(Row row, const float* weights, std::span<float> result, size_t stride) {
+  Fastest<multiply_tiles>::run(row, weights, result, stride);
+}
+
 RowOp row_op(const std::string& name) {
-  if (name == "MatMul") return fastest_multiply();
   for (const auto& [listed, op] : kOps) {
     if (listed == name) return op;
   }

@@ -210,14 +210,14 @@ std::vector<int64_t> Model::integers(RouteId id, const Feeds& feeds,
 bool Model::uses_hook(const Route& route) const { return route.loops && allows_new_nodes_; }
 
 std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
-                                  const RunTerms& terms, bool on_caller) const {
-  const auto options = [&](Clock::time_point deadline) {
+                                  const RunTerms& terms, Place place) const {
+  const auto options = [&](Clock::time_point deadline, bool on_caller) {
     return on_caller ? caller_thread_options_ : with_deadline(terms.options, deadline);
   };
   const Route& route = entry.route;
-  if (shortcut && shortcut->final_partition && !uses_hook(route)) {
-    auto outputs =
-        shortcut->final_partition->run(session_, options(terms.deadline), feeds, terms.trace);
+  if (shortcut && shortcut->final_partition) {
+    auto outputs = shortcut->final_partition->run(
+        session_, options(terms.deadline, place.final_on_caller), feeds, terms.trace);
     if (outputs) return std::move(*outputs);
     if (terms.stop.stop_requested()) throw Error(Code::kCancelled, "The call was given up.");
     shortcut = nullptr;
@@ -227,7 +227,8 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
     // The deadline triggers the hook too. TensorFlow's own timeout would log a warning each time.
     const auto later = terms.deadline == kNever ? kNever : terms.deadline + std::chrono::seconds(1);
     try {
-      return hook_.run(options(later), feeds, route, fetches, terms.stop, terms.trace);
+      return hook_.run(options(later, place.on_caller), feeds, route, fetches, terms.stop,
+                       terms.trace);
     } catch (const Error& error) {
       // An op that fails inside a function cancels the hook, whose error TensorFlow then reports in
       // place of the op's. Without the hook, the call fails again in its own words.
@@ -235,7 +236,8 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
       if (!is_hidden || route.waits || !entry.access.writers.empty()) throw;
     }
   }
-  return session_.run(options(terms.deadline), feeds, fetches, route.targets, terms.trace);
+  return session_.run(options(terms.deadline, place.on_caller), feeds, fetches, route.targets,
+                      terms.trace);
 }
 
 bool Model::shares_a_partition(RouteId id) const {
@@ -244,18 +246,17 @@ bool Model::shares_a_partition(RouteId id) const {
 }
 
 std::vector<Tensor> Model::run_each(const Entry& entry, const Shortcut* shortcut,
-                                    const Feeds& feeds, const RunTerms& terms,
-                                    bool on_caller) const {
+                                    const Feeds& feeds, const RunTerms& terms, Place place) const {
   std::vector<std::optional<Tensors>> answers(feeds.calls.size());
   if (shortcut && shortcut->shared_partition) {
     const std::string options =
-        on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
+        place.on_caller ? caller_thread_options_ : with_deadline(terms.options, terms.deadline);
     answers = shortcut->shared_partition->run(session_, options, feeds.calls);
     shortcut = nullptr;  // for the calls that it has declined
   }
   std::vector<Tensor> all;
   for (size_t i = 0; i < answers.size(); ++i) {
-    if (!answers[i]) answers[i] = run_on(entry, shortcut, *feeds.calls[i], terms, on_caller);
+    if (!answers[i]) answers[i] = run_on(entry, shortcut, *feeds.calls[i], terms, place);
     std::ranges::move(*answers[i], std::back_inserter(all));
   }
   return all;
@@ -272,8 +273,11 @@ std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const Ru
   // After a call the pool's threads spin, on the processors that a backend needs.
   const bool is_open = thread == RunOn::kAuto && !(shortcut && shortcut->has_partitions);
   const bool on_caller = is_open ? !prefers_pool : thread != RunOn::kPool;
-  return feeds.calls.empty() ? run_on(entry, shortcut, feeds, terms, on_caller)
-                             : run_each(entry, shortcut, feeds, terms, on_caller);
+  // The pool runs the two directions of a recurrent layer side by side, so it may be quicker.
+  const Place place{on_caller,
+                    on_caller || (entry.route.loops && terms.options.empty() && !prefers_pool)};
+  return feeds.calls.empty() ? run_on(entry, shortcut, feeds, terms, place)
+                             : run_each(entry, shortcut, feeds, terms, place);
 }
 
 std::vector<Tensor> Model::run_timed(Entry& called, const Feeds& feeds,

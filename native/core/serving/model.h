@@ -122,10 +122,16 @@ class Model {
   Selection resolve(const Selector& selector);
   void admit(Entry& entry) const;
   bool uses_hook(const Route& route) const;
+  // Says whether a run stays on its caller's thread.
+  struct Place {
+    bool on_caller;
+    bool final_on_caller;  // for what comes before a final partition, which has no loop
+  };
+
   std::vector<Tensor> run_on(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
-                             const RunTerms& terms, bool on_caller) const;
+                             const RunTerms& terms, Place place) const;
   std::vector<Tensor> run_each(const Entry& entry, const Shortcut* shortcut, const Feeds& feeds,
-                               const RunTerms& terms, bool on_caller) const;
+                               const RunTerms& terms, Place place) const;
   std::vector<Tensor> run_placed(Entry& entry, const Feeds& feeds, const RunTerms& terms,
                                  bool prefers_pool) const;
   std::vector<Tensor> run_timed(Entry& entry, const Feeds& feeds, const RunTerms& terms) const;

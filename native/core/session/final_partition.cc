@@ -21,13 +21,12 @@ void append(std::vector<Tensor>& tensors, std::vector<Tensor> more) {
 
 FinalPartition::FinalPartition(const Session& session, const FinalPartitionPlan& plan,
                                const Partitions& partitions)
-    : partition_(partitions.at(plan.partition)),
+    : partition_(plan.partition ? partitions.at(*plan.partition) : nullptr),
+      fed_(session.tensors(plan.fed)),
+      fetches_(session.tensors(plan.fetches)),
       inputs_(plan.inputs),
       outputs_(plan.outputs),
-      may_refuse_(plan.may_refuse) {
-  for (const std::string& name : plan.fed) fed_.push_back(session.tensor(name).tensor);
-  for (const std::string& name : plan.fetches) fetches_.push_back(session.tensor(name).tensor);
-}
+      may_refuse_(plan.may_refuse) {}
 
 std::optional<FinalPartition> FinalPartition::giving(std::span<const size_t> outputs) const {
   FinalPartition final_partition = *this;
@@ -43,7 +42,7 @@ std::optional<std::vector<Tensor>> FinalPartition::run(const Session& session,
                                                        std::string_view options, const Feeds& feeds,
                                                        Trace* trace) const {
   std::vector<Tensor> tensors;
-  tensors.reserve(fed_.size() + fetches_.size() + partition_->outputs().size());
+  tensors.reserve(fed_.size() + fetches_.size() + outputs_.size());
   for (const TF_Output input : fed_) {
     const auto at = std::ranges::find(feeds.inputs, input);
     if (at == feeds.inputs.end()) return {};
@@ -55,6 +54,7 @@ std::optional<std::vector<Tensor>> FinalPartition::run(const Session& session,
     if (may_refuse_ && error.code() == Code::kInvalidArgument) return {};
     throw;
   }
+  if (!partition_) return take(tensors, outputs_);
   const int64_t start = trace ? Trace::now() : 0;
   auto computed = partition_->run(take(tensors, inputs_));
   if (trace) trace->add(computed ? Trace::kPartition : Trace::kPartitionDeclined, start);

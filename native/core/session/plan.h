@@ -64,7 +64,7 @@ struct Action {
 // Describes a partition that ends a signature, which the core runs itself once the session has
 // returned.
 struct FinalPartitionPlan {
-  size_t partition = 0;              // its place among the model's partitions
+  std::optional<size_t> partition;   // its place among the model's, unless the session gives all
   std::vector<std::string> fed;      // which the partition takes straight from the caller
   std::vector<std::string> fetches;  // without which the session is not run
   // These find the partition's inputs and the signature's outputs, in a list of the fed tensors,

@@ -136,6 +136,12 @@ Endpoint Session::tensor(const std::string& name) const {
   throw Error(Code::kNotFound, "The graph has no tensor " + quote(name) + ".");
 }
 
+std::vector<TF_Output> Session::tensors(const std::vector<std::string>& names) const {
+  std::vector<TF_Output> found;
+  for (const std::string& name : names) found.push_back(tensor(name).tensor);
+  return found;
+}
+
 std::optional<Endpoint> Session::find_value_of(TF_Output handle) const {
   if (std::string_view(tf.OperationOpType(handle.oper)) != "VarHandleOp") return {};
   const int count = tf.OperationOutputNumConsumers(handle);

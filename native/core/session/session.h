@@ -29,6 +29,7 @@ class Session {
   // These find a tensor by "node" or "node:index".
   std::optional<Endpoint> find_tensor(const std::string& name) const;
   Endpoint tensor(const std::string& name) const;
+  std::vector<TF_Output> tensors(const std::vector<std::string>& names) const;
 
   // Given a resource variable's handle, finds a tensor that does nothing but read it.
   std::optional<Endpoint> find_value_of(TF_Output handle) const;

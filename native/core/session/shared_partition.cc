@@ -1,22 +1,13 @@
 #include "core/session/shared_partition.h"
 
 namespace gateway {
-namespace {
-
-std::vector<TF_Output> resolved(const Session& session, const std::vector<std::string>& names) {
-  std::vector<TF_Output> tensors;
-  for (const std::string& name : names) tensors.push_back(session.tensor(name).tensor);
-  return tensors;
-}
-
-}  // namespace
 
 SharedPartition::SharedPartition(const Session& session, const SharedPartitionPlan& plan,
                                  const Partitions& partitions)
     : partition_(partitions.at(plan.partition)),
-      inputs_(resolved(session, plan.inputs)),
-      outputs_(resolved(session, plan.outputs)),
-      fetches_(resolved(session, plan.fetches)) {}
+      inputs_(session.tensors(plan.inputs)),
+      outputs_(session.tensors(plan.outputs)),
+      fetches_(session.tensors(plan.fetches)) {}
 
 SharedPartition SharedPartition::giving(std::span<const size_t> outputs) const {
   SharedPartition shared = *this;

@@ -34,9 +34,7 @@ void Shortcuts::open(const Session& session, std::span<const Route* const> signa
         shortcut.final_partition.emplace(session, *plan.final_partition, partitions);
       if (plan.shared_partition)
         shortcut.shared_partition.emplace(session, *plan.shared_partition, partitions);
-      for (size_t k = 0; k < plan.fetches.size(); ++k) {
-        shortcut.fetches.at(k) = session.tensor(plan.fetches[k]).tensor;
-      }
+      if (!plan.fetches.empty()) shortcut.fetches = session.tensors(plan.fetches);
       signature.by_size.push_back(std::move(shortcut));
     }
     signatures_.push_back(std::move(signature));

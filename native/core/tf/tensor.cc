@@ -73,8 +73,7 @@ std::optional<Tensor> Tensor::borrow(DType dtype, std::span<const int64_t> shape
   return over(dtype, shape, {data, nullptr}, byte_size(dtype, shape), [](void*, size_t, void*) {});
 }
 
-Tensor Tensor::view() const {
-  const Shape dims = shape();
+Tensor Tensor::view(std::span<const int64_t> dims) const {
   return over(dtype(), dims, {data(), nullptr}, byte_size(dtype(), dims),
               [](void*, size_t, void*) {});
 }

@@ -34,7 +34,8 @@ class Tensor {
   static std::optional<Tensor> borrow(DType dtype, std::span<const int64_t> shape, void* data);
 
   // Makes another tensor over the numbers of this one, which must outlive it.
-  Tensor view() const;
+  Tensor view() const { return view(shape()); }
+  Tensor view(std::span<const int64_t> shape) const;  // which has as many elements
 
   // Makes a tensor that has its own copy of this one's numbers.
   Tensor copy() const;

@@ -65,6 +65,17 @@ void start_thread(const char* name, std::function<void()> work) {
   static_cast<void>(start.release());  // the thread has it now
 }
 
+std::future<void> start_task(const char* name, std::function<void()> work) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(work));
+  auto end = task->get_future();
+  try {
+    start_thread(name, [task] { (*task)(); });
+  } catch (const Error&) {
+    return {};
+  }
+  return end;
+}
+
 bool has_stack_to_spare() {
   thread_local const uintptr_t end = end_of_stack();
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) >= end + kNeededStack;

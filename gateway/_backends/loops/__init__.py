@@ -1,0 +1,1 @@
+"""Runs the loops of recurrent layers in the core, which has a backend compute each step."""
