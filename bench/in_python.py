@@ -39,7 +39,7 @@ def _input(workload: Path) -> tuple[str, Any]:
     return name, np.fromfile(workload / file, dtype).reshape(shape)
 
 
-def openvino_call(settings: str, folder: str, inputs: dict[str, Any]) -> Callable[[], Any]:
+def openvino_caller(settings: str, folder: str, like: dict[str, Any]) -> Callable[[Any], Any]:
     """Has OpenVINO read the SavedModel itself. It has no Java API on Maven Central."""
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # it sends telemetry
     import openvino
@@ -47,13 +47,13 @@ def openvino_call(settings: str, folder: str, inputs: dict[str, Any]) -> Callabl
     core = openvino.Core()
     model = core.read_model(folder)
     if "static" in settings:
-        model.reshape({name: list(value.shape) for name, value in inputs.items()})
+        model.reshape({name: list(value.shape) for name, value in like.items()})
     properties = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
     if "one-thread" in settings:
         properties |= {"INFERENCE_NUM_THREADS": "2", "NUM_STREAMS": "2"}
     compiled, own = core.compile_model(model, "CPU", properties), threading.local()
 
-    def call() -> Any:
+    def call(inputs: dict[str, Any]) -> Any:
         if not hasattr(own, "request"):
             own.request = compiled.create_infer_request()
         return own.request.infer(inputs, share_inputs=True)[0]
@@ -68,7 +68,7 @@ def _caller(library: str, workload: Path) -> Callable[[], Any]:
     model, (name, given) = (workload / "model").read_text(), _input(workload)
     if library.startswith("openvino"):
         inputs = dict(map(_input, (file.parent for file in workload.rglob("input"))))
-        call = openvino_call(library, model, inputs)
+        call: Callable[[], Any] = functools.partial(openvino_caller(library, model, inputs), inputs)
     elif library == "gateway":
         import gateway
 

@@ -22,7 +22,7 @@ _COLUMNS = {
 
 def export(name: str) -> None:
     folder, module = _FOLDER / name, MODELS[name].module
-    if (folder / "expected.npz").exists():
+    if (folder / "calls.pickle").exists():
         return
     tools = processes.exporters()
     env = {"PYTHONPATH": tools, "TF_USE_LEGACY_KERAS": 1} if module == "from_hub" else {}

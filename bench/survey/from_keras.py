@@ -1,5 +1,6 @@
 """NAME FOLDER: exports a Keras 3 model with random weights. Each function here makes one."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,8 +12,8 @@ from keras import applications, layers, ops
 
 from bench.survey import saving
 
-Made: TypeAlias = tuple[Any, dict[str, Any]]
-"""This is a model, and one request for it."""
+Made: TypeAlias = tuple[Any, dict[str, Any] | list[dict[str, Any]]]
+"""This is a model, and its request or its requests."""
 
 _random = np.random.default_rng(0)
 
@@ -23,6 +24,12 @@ def _floats(*shape: int) -> Any:
 
 def _ids(count: int, *shape: int) -> Any:
     return _random.integers(1, count, shape, np.int32)
+
+
+def _words(count: int) -> list[dict[str, Any]]:
+    """Makes a request for each sentence, with an id for each of its words and marks."""
+    lengths = (len(re.findall(r"\w+|\S", sentence)) for sentence in saving.SENTENCES)
+    return [{"x": _ids(count, 1, length)} for length in lengths]
 
 
 def _application(make: Any, scale: int = 1) -> Made:
@@ -58,6 +65,57 @@ def xception() -> Made:
 
 def densenet() -> Made:
     return _application(applications.DenseNet121)
+
+
+def inception() -> Made:
+    return _application(applications.InceptionV3)
+
+
+def small_vit() -> Made:
+    x = keras.Input([64, 64, 3])
+    h = layers.Reshape([64, 128])(layers.Conv2D(128, 8, 8)(x)) + _floats(64, 128)
+    for _ in range(4):
+        normal = layers.LayerNormalization()(h)
+        h = h + layers.MultiHeadAttention(4, 32)(normal, normal)
+        h = h + layers.Dense(128)(layers.Dense(512, "gelu")(layers.LayerNormalization()(h)))
+    y = layers.Dense(10)(layers.GlobalAveragePooling1D()(layers.LayerNormalization()(h)))
+    return keras.Model(x, y), {"x": _floats(1, 64, 64, 3)}
+
+
+def tcn() -> Made:
+    """Classifies a recording of sensors, with dilated residual blocks."""
+    x = keras.Input([512, 6])
+    h = layers.Conv1D(64, 1)(x)
+    for rate in 1, 2, 4, 8:
+        inner = h
+        for _ in range(2):
+            inner = layers.Conv1D(64, 3, padding="causal", dilation_rate=rate)(inner)
+            inner = layers.ReLU()(layers.BatchNormalization()(inner))
+        h = h + inner
+    y = layers.Dense(5, "softmax")(layers.GlobalMaxPool1D()(h))
+    return keras.Model(x, y), {"x": _floats(1, 512, 6)}
+
+
+def translator() -> Made:
+    """Scores the next word of a translation, with two GRUs and attention."""
+    source, written = keras.Input([None], dtype="int32"), keras.Input([None], dtype="int32")
+    encoder = layers.GRU(256, return_sequences=True, return_state=True)
+    memory, state = encoder(layers.Embedding(4000, 128)(source))
+    h = layers.GRU(256, return_sequences=True)(
+        layers.Embedding(4000, 128)(written), initial_state=state
+    )
+    h = layers.Concatenate()([h, layers.Attention()([h, memory])])
+    requests = [{"source": each["x"], "written": each["x"][:, ::2].copy()} for each in _words(4000)]
+    return keras.Model([source, written], layers.Dense(4000)(h[:, -1])), requests
+
+
+def neural_filtering() -> Made:
+    user, item = keras.Input([], dtype="int32"), keras.Input([], dtype="int32")
+    product = layers.Embedding(50000, 32)(user) * layers.Embedding(20000, 32)(item)
+    both = [layers.Embedding(50000, 64)(user), layers.Embedding(20000, 64)(item)]
+    h = layers.Concatenate()([product, _tower(layers.Concatenate()(both), 256, 128, 64)])
+    inputs = {"user": _ids(50000, 64), "item": _ids(20000, 64)}
+    return keras.Model([user, item], layers.Dense(1, "sigmoid")(h)), inputs
 
 
 def unet() -> Made:
@@ -131,7 +189,7 @@ def attention() -> Made:
         attended = layers.MultiHeadAttention(4, 64)(h, h, attention_mask=mask)
         h = layers.LayerNormalization()(h + attended)
         h = layers.LayerNormalization()(h + layers.Dense(256)(layers.Dense(1024, "gelu")(h)))
-    return keras.Model(ids, h[:, 0]), {"x": _ids(2000, 1, 24)}
+    return keras.Model(ids, h[:, 0]), _words(2000)
 
 
 def gru() -> Made:
@@ -152,7 +210,7 @@ def tagger() -> Made:
     """Labels each word of a padded sentence of any length."""
     ids = keras.Input([None], dtype="int32")
     h = layers.LSTM(128, return_sequences=True)(layers.Embedding(5000, 64, mask_zero=True)(ids))
-    return keras.Model(ids, layers.Dense(9, "softmax")(h)), {"x": _ids(5000, 1, 30)}
+    return keras.Model(ids, layers.Dense(9, "softmax")(h)), _words(5000)
 
 
 def crnn() -> Made:
@@ -226,12 +284,13 @@ def _set_statistics(net: Any, inputs: dict[str, Any]) -> None:
 
 def main(name: str, folder: Path) -> None:
     keras.utils.set_random_seed(0)
-    net, inputs = globals()[name]()
-    _set_statistics(net, inputs)
+    net, made = globals()[name]()
+    requests = made if isinstance(made, list) else [made]
+    _set_statistics(net, inputs := requests[0])
     specs = [tf.TensorSpec(x.shape, x.dtype, k) for k, x in zip(inputs, net.inputs, strict=True)]
     signature = [specs] if len(specs) > 1 else specs
     net.export(str(folder / "model"), input_signature=signature, verbose=False)
-    saving.add_request(folder, inputs)
+    saving.add_requests(folder, requests)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,12 @@
 """Exports the text models into FOLDER, each with its rows and the answers of TensorFlow's Python.
 
-The sentences are those of Python's language reference, which each Python has in `pydoc_data`. The
-models are Hugging Face's DistilBERT for SST-2, and the MiniLM embedder and reranker of Sentence
+The models are Hugging Face's DistilBERT for SST-2, and the MiniLM embedder and reranker of Sentence
 Transformers, all under Apache 2.0.
 """
 
-import random
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from pydoc_data import topics
 from typing import Any
 
 import tensorflow as tf
@@ -18,22 +14,14 @@ import tensorflow_text  # noqa: F401
 import transformers
 
 from bench import minilm
+from bench.sentences import sample
 
 ROWS = 1024
 _CLASSIFIERS = {
     "distilbert": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2",
 }
-_NOT_PROSE = (" ", "*", "+")  # code, lists and tables
 _CANDIDATES = 32  # for each of the reranker's queries
-
-
-def _sentences() -> list[str]:
-    blocks = (block for topic in topics.topics.values() for block in topic.split("\n\n"))
-    prose = (" ".join(block.split()) for block in blocks if not block.startswith(_NOT_PROSE))
-    pieces = {piece for text in prose for piece in re.split(r"(?<=[.?!]) (?=[A-Z])", text)}
-    found = sorted(piece for piece in pieces if re.fullmatch(r"[A-Z].* .* .*[.?!]", piece))
-    return random.Random(0).sample(found, ROWS)
 
 
 def _save_classifier(name: str, path: Path, inputs: Sequence[str], gelu: Any) -> None:
@@ -68,7 +56,7 @@ def _write_rows(folder: Path, model: Path, columns: dict[str, Sequence[Any]]) ->
 
 def main(folder: Path) -> None:
     minilm.main(folder)
-    sentences, gelu = _sentences(), transformers.activations_tf.ACT2FN["gelu"]
+    sentences, gelu = sample(ROWS), transformers.activations_tf.ACT2FN["gelu"]
     short = sorted(sentences, key=len)[ROWS // 16 :]
     queries = [short[row // _CANDIDATES] for row in range(ROWS)]
     _write_rows(folder / "minilm_text.rows", folder / "minilm_text", {"text": sentences})

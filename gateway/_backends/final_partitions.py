@@ -56,12 +56,14 @@ def add(
         return FinalPartition(None, (), whole, (), tuple(range(len(whole))), may_refuse=True)
     hopeful = indices.unwrapped(front, vocabularies)
     order = [*fed, *front.fetches, *last.outputs]
-    front = _without_implied_effects(hopeful or front)
     return FinalPartition(
         partition=place,
         fed=tuple(map(str, fed)),
-        fetches=copies.add(front, partitions=earlier, falls_back=not loops),
+        fetches=copies.add(
+            _without_implied_effects(hopeful or front), partitions=earlier, falls_back=not loops
+        ),
         inputs=tuple(map(order.index, last.inputs)),
         outputs=tuple(order.index(tensor, len(last.inputs)) for tensor in flat.fetches),
         may_refuse=loops or hopeful is not None,
+        ids=tuple(map(str, indices.fed(front))),
     )

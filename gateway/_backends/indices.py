@@ -1,8 +1,8 @@
 """Leaves out the three ops with which Keras 3 lets an embedding's negative ids count from the end.
 
-They take longer than the gather that follows, and most ids come from a hash or a vocabulary that
-has no negative one. Should one come after all, the gather fails, and the core makes the call again
-on the model's own nodes.
+They take longer than the gather that follows. Most ids come from a hash or a vocabulary that has no
+negative one, or from the caller, whose ids the core looks at first. Should one come after all, the
+gather fails, and the core makes the call again on the model's own nodes.
 """
 
 import copy
@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gateway._graph.flat.nodes import Flat, Node, Tensor
-from gateway._tf import tensors
+from gateway._tf import dtypes, tensors
 
 
 def _is(node: Node, *ops: str) -> bool:
@@ -20,7 +20,9 @@ def _is(node: Node, *ops: str) -> bool:
 
 def _source(flat: Flat, tensor: Tensor) -> Node:
     node = flat.nodes[tensor.node]
-    while _is(node, "Cast", "ExpandDims", "Identity", "Reshape", "Squeeze"):
+    while _is(
+        node, "Cast", "ExpandDims", "Identity", "Reshape", "Squeeze", "StridedSlice", "Unpack"
+    ):
         node = flat.nodes[node.inputs[0].node]
     return node
 
@@ -76,13 +78,27 @@ def tables(flat: Flat) -> list[Node]:
     return list({table.name: table for ids in wrapped if (table := _table(flat, ids))}.values())
 
 
+def _is_fed(node: Node) -> bool:
+    return node.op == "Placeholder" and node.outputs[0].dtype in (
+        dtypes.INT32.code,
+        dtypes.INT64.code,
+    )
+
+
+def fed(flat: Flat) -> list[Tensor]:
+    """Lists the inputs that must have no negative number, if such ops are left out."""
+    wrapped = filter(None, (_wrapped_ids(flat, node) for node in flat.nodes.values()))
+    sources = (_source(flat, ids) for ids in wrapped)
+    return list(dict.fromkeys(Tensor(node.name) for node in sources if _is_fed(node)))
+
+
 def unwrapped(flat: Flat, vocabularies: Collection[str]) -> Flat | None:
     """`vocabularies` are the tables with no negative value. Returns None if nothing changes."""
 
     def is_never_negative(ids: Tensor) -> bool:
-        table = _table(flat, ids)
-        is_hashed = _source(flat, ids).op.startswith("StringToHashBucket")
-        return is_hashed or (table is not None and table.name in vocabularies)
+        table, source = _table(flat, ids), _source(flat, ids)
+        is_hashed = source.op.startswith("StringToHashBucket")
+        return is_hashed or _is_fed(source) or (table is not None and table.name in vocabularies)
 
     changed = {}
     for name, node in flat.nodes.items():

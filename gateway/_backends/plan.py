@@ -20,6 +20,8 @@ class FinalPartition:
     """These find the signature's outputs in the same list."""
     may_refuse: bool
     """This says that the session may refuse an argument which the model's own nodes take."""
+    ids: tuple[str, ...] = ()
+    """It is not used for a call that feeds a negative number to one of these tensors."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from gateway._tune.requests import Request
 from gateway._tune.trials.timing import Timing
 
 MARGIN = 1.03
-"""Each added setting must gain this much, so that noise does not choose one."""
+"""A plan must gain this much, so that noise does not choose one."""
+ONE_THREAD_MARGIN = 1.15
+"""One thread a call must gain this much. A busy moment favours it, and it cannot adapt later."""
 FAR_AHEAD = 2.0
 """Once OpenVINO has this speed on every request, plans without it are not tried."""
 ROWS_REACH = 4
@@ -49,7 +51,8 @@ class Candidate:
         return self.timings[request].speed if self.features else 1.0
 
     def worth(self, request: Request) -> float:
-        return self.speed(request) / MARGIN ** len(self.features)
+        margin = MARGIN if self.features else 1.0
+        return self.speed(request) / margin / ONE_THREAD_MARGIN**self.engine_threads
 
 
 def figures(tried: Sequence[Candidate], request: Request) -> dict[Candidate, tuple[float, float]]:

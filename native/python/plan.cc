@@ -77,6 +77,7 @@ FinalPartitionPlan read_final_partition(nb::handle final_partition) {
       .inputs = nb::cast<std::vector<size_t>>(final_partition.attr("inputs")),
       .outputs = nb::cast<std::vector<size_t>>(final_partition.attr("outputs")),
       .may_refuse = nb::cast<bool>(final_partition.attr("may_refuse")),
+      .ids = each(final_partition.attr("ids"), read_text),
   };
 }
 

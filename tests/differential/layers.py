@@ -1,5 +1,7 @@
 """The layers of generated networks. Each takes a `Net` and a tensor, whose last axis is fixed."""
 
+import itertools
+
 import numpy as np
 import tensorflow as tf
 
@@ -86,6 +88,9 @@ def prelu(net, x):
 
 def layer_norm(net, x):
     mean, variance = nn.moments(x, [-1], keepdims=True)
+    if net.choice([False, True]):  # as in Keras 3
+        factor = tf.math.rsqrt(variance + 1e-3) * net.weights(_width(x))
+        return (x - mean) * factor + net.weights(_width(x))
     return nn.batch_normalization(
         x, mean, variance, net.weights(_width(x)), net.weights(_width(x)), 1e-3
     )
@@ -170,9 +175,25 @@ def attention(net, x):
 
 def einsum_attention(net, x):
     project = lambda: tf.einsum("btc,chd->bthd", x, net.weights(_width(x), 2, 3))
-    weights = nn.softmax(tf.einsum("bthd,bshd->bhts", project(), project()))
+    scores = tf.einsum(net.choice(["bthd,bshd->bhts", "bshd,bthd->bhts"]), project(), project())
+    if net.choice([False, True]):
+        scores = tf.where(x[:, None, None, :, 0] > -1, scores * 0.5, -1e9)
+    weights = nn.softmax(scores)
     mixed = tf.einsum("bhts,bshd->bthd", weights, project())
     return tf.einsum("bthd,hdc->btc", mixed, net.weights(2, 3, net.width()))
+
+
+def einsum_dense(net, x):
+    """Its operands and its result have their axes in any order."""
+    first, second, result = (
+        net.choice(list(itertools.permutations(x))) for x in ("btc", "chd", "bthd")
+    )
+    sizes = {"c": _width(x), "h": net.choice([1, 2]), "d": net.choice([1, 3])}
+    operands = tf.transpose(x, list(map("btc".index, first))), net.weights(*map(sizes.get, second))
+    y = tf.einsum(f"{''.join(first)},{''.join(second)}->{''.join(result)}", *operands)
+    return tf.einsum(
+        f"{''.join(result)},dhe->bte", y, net.weights(sizes["d"], sizes["h"], net.width())
+    )
 
 
 def convolution_1d(net, x):
@@ -191,21 +212,23 @@ def recurrence(net, x):
     return tf.transpose(tf.scan(step, tf.transpose(x, [1, 0, 2])), [1, 0, 2])
 
 
-def _fixed_steps(net, x):
-    """Gives a sequence whose length is known, with time on its first axis."""
-    steps = net.choice([1, 2, 5])
-    first = tf.transpose(x, [1, 0, 2]) if x.shape[1] else tf.stack([x[:, 0]] * steps)
+def _steps(net, x):
+    """Gives a sequence with time on its first axis."""
+    steps = net.choice([0, 0, 1, 5])
+    first = tf.stack([x[:, 0]] * steps) if steps else tf.transpose(x, [1, 0, 2])
     return tf.reverse(first, [0]) if net.choice([False, True]) else first
 
 
 def gated_recurrence(net, x):
-    width, items = net.width(), _fixed_steps(net, x)
+    width, items = net.width(), _steps(net, x)
     kernel, recurrent = net.weights(_width(x), 3 * width), net.weights(width, 3 * width)
     bias, is_masked = net.weights(3 * width), net.choice([False, True])
+    is_sliced = net.choice([False, True])
 
     def step(state, taken):
         item, mask = taken
         keep, gate, new = tf.split(nn.bias_add(item @ kernel + state @ recurrent, bias), 3, 1)
+        gate = (state @ recurrent)[:, width:-width] if is_sliced else gate
         new = tf.sigmoid(keep) * state + tf.sigmoid(gate) * tf.tanh(new)
         return tf.where(tf.tile(mask, [1, width]), new, state) if is_masked else new
 
@@ -369,7 +392,7 @@ BY_RANK = {
     2: _ANY,
     3: _ANY
     | by_name(swapped_axes, attention, einsum_attention, convolution_1d, class_token)
-    | by_name(gated_recurrence, causal_attention, cropping),
+    | by_name(gated_recurrence, causal_attention, cropping, einsum_dense, recurrence),
     4: _ANY
     | by_name(
         swapped_axes, convolution, depthwise, pool, pool_of_channels, excitation, pixel_shuffle
@@ -382,7 +405,7 @@ OWN = {
 }
 ON_TENSORFLOW = {
     2: by_name(each_row, running_sum, clipped_rows),
-    3: by_name(each_row, running_sum, clipped_rows, branch_by_length, recurrence),
+    3: by_name(each_row, running_sum, clipped_rows, branch_by_length),
     4: by_name(each_row, running_sum, clipped_rows, branch_by_length),
 }
 """No backend has these, but their rows are independent too."""

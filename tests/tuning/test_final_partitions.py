@@ -55,6 +55,7 @@ def test_a_negative_id_counts_from_the_end_and_one_out_of_range_fails(ranker, mo
     planned = results_of(monkeypatch, final_partitions, "add")
     with tuning.load(ranker) as loaded:
         assert [(final.may_refuse, len(final.fed)) for final in planned] == [(True, 1)]
+        assert planned[0].ids == ("serving_default_item:0",)
         assert [tuning.answered(loaded, loaded, **calls[name]) for name in answering] == [1, 1, 1]
         for (_, name), want in outcomes.items():
             assert tuning.differences(loaded, calls[name], want) == [], name

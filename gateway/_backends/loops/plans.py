@@ -92,12 +92,15 @@ def plan(
     planner = _Planner(partition, scan)
     ahead, step = planner.ahead(), planner.step()
     try:
-        plans = ahead and steps.for_rows(ahead, variables), _by_rows(step, scan, variables)
+        plans = steps.for_rows(ahead, variables) if ahead else None, _by_rows(step, scan, variables)
         require(_weights(plans[1]) <= _MOST_WEIGHTS or not heavy)
     except UnknownError:
         if heavy is None or heavy.wrong_nodes(scan.step):
             raise
-        plans = ahead and heavy.plan(ahead, variables, target), heavy.plan(step, variables, target)
+        plans = (
+            heavy.plan(ahead, variables, target) if ahead else None,
+            heavy.plan(step, variables, target),
+        )
     places = {own: partition.inputs.index(x) for own, x in {**scan.items, **scan.states}.items()}
     products = enumerate(ahead.outputs if ahead else (), len(partition.inputs))
     places |= {own: place for place, own in products}
@@ -111,7 +114,7 @@ def plan(
         ahead_inputs=tuple(places[own] for own in (ahead.inputs if ahead else ())),
         step=plans[1],
         step_inputs=tuple(places[own] for own in step.inputs),
-        updates=tuple(each and step.outputs.index(each) for each in updates),
+        updates=tuple(step.outputs.index(each) if each else None for each in updates),
         outputs=tuple(LoopOutput(step.outputs.index(x.tensor), x.steps) for x in results),
         threads=min(target.threads or processors.count(), processors.count()),
     )

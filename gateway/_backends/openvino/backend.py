@@ -6,7 +6,7 @@ from dataclasses import replace
 from gateway._backends import grappler
 from gateway._backends.backend import Target
 from gateway._backends.loops import plans
-from gateway._backends.openvino import faults, graphs, library
+from gateway._backends.openvino import faults, graphs, library, simplifying
 from gateway._backends.openvino.ops import OPS
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import PartitionPlan
@@ -34,5 +34,7 @@ class OpenVino:
         cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}
         properties = library.properties(target.threads) | cache
         partition, packed = rewriting.rewrite(partition, variables)
-        plan = graphs.plan_for(partition, variables, target.producer, properties)
+        plan = graphs.plan_for(
+            simplifying.simplify(partition), variables, target.producer, properties
+        )
         return replace(plan, packing=packed)

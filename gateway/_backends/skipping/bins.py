@@ -6,7 +6,7 @@ native/core/backends/bins.h says what each of those holds.
 
 import functools
 
-from gateway._backends.skipping.editing import Editor
+from gateway._backends.editing import Editor
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.flat.nodes import Tensor
 from gateway._graph.positions import factors

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gateway._backends import plan
+from gateway._backends.editing import Editor
 from gateway._backends.partitions import Partition
 from gateway._backends.skipping.bins import Bins
-from gateway._backends.skipping.editing import Editor
 from gateway._backends.skipping.seeds import Seeds
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.axes.rules import elementwise

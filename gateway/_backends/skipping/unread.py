@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
+from gateway._backends.editing import Editor
 from gateway._backends.partitions import Partition
-from gateway._backends.skipping.editing import Editor
 from gateway._graph.axes import sizes
 from gateway._graph.axes.layout import MixingError
 from gateway._graph.axes.sizes import Size

@@ -215,7 +215,7 @@ std::vector<Tensor> Model::run_on(const Entry& entry, const Shortcut* shortcut, 
     return on_caller ? caller_thread_options_ : with_deadline(terms.options, deadline);
   };
   const Route& route = entry.route;
-  if (shortcut && shortcut->final_partition) {
+  if (shortcut && shortcut->final_partition && shortcut->final_partition->suits(feeds)) {
     auto outputs = shortcut->final_partition->run(
         session_, options(terms.deadline, place.final_on_caller), feeds, terms.trace);
     if (outputs) return std::move(*outputs);

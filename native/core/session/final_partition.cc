@@ -1,6 +1,8 @@
 #include "core/session/final_partition.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <set>
 
 namespace gateway {
@@ -17,6 +19,12 @@ void append(std::vector<Tensor>& tensors, std::vector<Tensor> more) {
   std::ranges::move(more, std::back_inserter(tensors));
 }
 
+template <class T>
+bool has_negative(const Tensor& tensor) {
+  const auto* first = static_cast<const T*>(tensor.data());
+  return std::reduce(first, first + tensor.count(), T{0}, std::bit_or<T>()) < 0;
+}
+
 }  // namespace
 
 FinalPartition::FinalPartition(const Session& session, const FinalPartitionPlan& plan,
@@ -24,6 +32,7 @@ FinalPartition::FinalPartition(const Session& session, const FinalPartitionPlan&
     : partition_(plan.partition ? partitions.at(*plan.partition) : nullptr),
       fed_(session.tensors(plan.fed)),
       fetches_(session.tensors(plan.fetches)),
+      ids_(session.tensors(plan.ids)),
       inputs_(plan.inputs),
       outputs_(plan.outputs),
       may_refuse_(plan.may_refuse) {}
@@ -36,6 +45,17 @@ std::optional<FinalPartition> FinalPartition::giving(std::span<const size_t> out
       outputs.size())
     return {};
   return final_partition;
+}
+
+bool FinalPartition::suits(const Feeds& feeds) const {
+  for (size_t i = 0; i < feeds.inputs.size(); ++i) {
+    if (std::ranges::find(ids_, feeds.inputs[i]) == ids_.end()) continue;
+    const Tensor& ids = feeds.tensors[i];
+    if (ids.dtype() == DType::kInt32 ? has_negative<int32_t>(ids) : has_negative<int64_t>(ids)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::optional<std::vector<Tensor>> FinalPartition::run(const Session& session,

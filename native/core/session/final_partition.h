@@ -23,6 +23,8 @@ class FinalPartition {
   // one twice.
   std::optional<FinalPartition> giving(std::span<const size_t> outputs) const;
 
+  bool suits(const Feeds& feeds) const;
+
   // Returns nothing if only the model's own nodes can answer. The whole call can then be made
   // again, since Python plans a final partition only for a signature that has no side effects.
   std::optional<std::vector<Tensor>> run(const Session& session, std::string_view options,
@@ -32,6 +34,7 @@ class FinalPartition {
   std::shared_ptr<const Partition> partition_;
   std::vector<TF_Output> fed_;
   std::vector<TF_Output> fetches_;
+  std::vector<TF_Output> ids_;
   std::vector<size_t> inputs_;
   std::vector<size_t> outputs_;
   bool may_refuse_;

@@ -71,7 +71,8 @@ struct FinalPartitionPlan {
   // the fetched ones and the partition's outputs.
   std::vector<size_t> inputs;
   std::vector<size_t> outputs;
-  bool may_refuse = false;  // whether the fetches may fail where the model's own nodes do not
+  bool may_refuse = false;       // whether the fetches may fail where the model's own nodes do not
+  std::vector<std::string> ids;  // it does not suit a call that feeds one a negative number
 };
 
 // Describes a partition that calls of different lengths can share, by the names of tensors.

@@ -27,7 +27,7 @@ class Editor:
         self._partition, self._prefix = partition, prefix
         own = {node.name for node in partition.nodes if not node.is_constant}
         self._builder = Builder(n for n in partition.flat.nodes.values() if n.name not in own)
-        self._definitions = self._builder.definitions
+        self.flat, self._definitions = self._builder.flat, self._builder.definitions
         self._inputs = dict(zip(partition.inputs, partition.cut.inputs, strict=True))
         self._sizes: dict[tuple[Shape, int], Tensor] = {}
 
@@ -39,7 +39,10 @@ class Editor:
         return self._builder.new(made, inputs, *declared)
 
     def dtype(self, tensor: Tensor) -> int:
-        return self._builder.flat.dtype(tensor)
+        return self.flat.dtype(tensor)
+
+    def is_input(self, tensor: Tensor) -> bool:
+        return tensor in self._inputs
 
     def keep(self, node: Node, inputs: Iterable[Tensor]) -> None:
         self._builder.add(replace(node, inputs=tuple(inputs)))
@@ -48,11 +51,13 @@ class Editor:
         return self._added(writing.copy(self._definitions, node, self._name(), ()), inputs, shapes)
 
     def add(self, op: str, shape: Shape | None, *inputs: Tensor, **attributes: int) -> Tensor:
-        """An attribute is a dtype if its name has a capital T, and else a number."""
+        """An attribute is a dtype if its name has a capital T, and else a number or a flag."""
         types = {key: value for key, value in attributes.items() if "T" in key or key == "Index"}
         made = writing.add(self._definitions, op, self._name(), **types)
         for key in attributes.keys() - types.keys():
-            made.attr[key].i = attributes[key]
+            setattr(
+                made.attr[key], "b" if isinstance(attributes[key], bool) else "i", attributes[key]
+            )
         return self._added(made, inputs, [] if shape is None else [shape])
 
     def add_input(self, dtype: int, shape: tuple[int, ...]) -> Tensor:
