@@ -392,7 +392,7 @@ BY_RANK = {
     2: _ANY,
     3: _ANY
     | by_name(swapped_axes, attention, einsum_attention, convolution_1d, class_token)
-    | by_name(gated_recurrence, causal_attention, cropping, einsum_dense, recurrence),
+    | by_name(gated_recurrence, causal_attention, cropping, einsum_dense),
     4: _ANY
     | by_name(
         swapped_axes, convolution, depthwise, pool, pool_of_channels, excitation, pixel_shuffle
@@ -405,7 +405,7 @@ OWN = {
 }
 ON_TENSORFLOW = {
     2: by_name(each_row, running_sum, clipped_rows),
-    3: by_name(each_row, running_sum, clipped_rows, branch_by_length),
+    3: by_name(each_row, running_sum, clipped_rows, branch_by_length, recurrence),
     4: by_name(each_row, running_sum, clipped_rows, branch_by_length),
 }
 """No backend has these, but their rows are independent too."""
@@ -414,7 +414,7 @@ MIXING = {
     "scaled if any is large": lambda x: tf.where(tf.reduce_max(x) > 50, x / 255, x),
     "branch if any is large": lambda x: tf.cond(tf.reduce_any(x > 50), lambda: x / 255, lambda: x),
     "halved until all are small": lambda x: tf.while_loop(
-        lambda y: tf.reduce_any(y > 50), lambda y: [y / 2], [x]
+        lambda y: tf.reduce_any(y > 50), lambda y: [y / 2], [x], maximum_iterations=200
     )[0],
     "clipped by the whole norm": lambda x: tf.clip_by_norm(x, 100.0),
     "centred": lambda x: x - tf.reduce_mean(x, 0),

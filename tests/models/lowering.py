@@ -39,10 +39,14 @@ def export_layers(path):
     net = keras.Sequential(
         [keras.Input([4, 8]), layers.Conv1D(8, 3, groups=2), layers.Dense(2, "swish")]
     )
-    signatures = {"grouped": giving_y(lambda x: net(x), SPEC)}
-    weights = [each.value for each in net.variables]
+    x = keras.Input([4, 8])
+    attention = keras.Model(x, layers.LayerNormalization()(layers.MultiHeadAttention(2, 3)(x, x)))
+    nets = {"grouped": net, "attention": attention}
+    signatures = {key: giving_y(lambda x, net=net: net(x), SPEC) for key, net in nets.items()}
+    weights = [each.value for net in nets.values() for each in net.variables]
     for key, body in {
         "biased": _grouped_with_bias,
+        "scalar": lambda x: tf.reduce_max(x @ W),
         "asserting": _with_assertions,
     }.items():
         signatures[key] = giving_y(body, SPEC)

@@ -139,3 +139,13 @@ def test_openvino_is_given_gelu_in_the_form_that_it_fuses(ranker, monkeypatch):
     tuning.load(ranker).close()
     ops = {node.op for node in protos.message("GraphDef").FromString(planned[0].graph).node}
     assert ops & {"Erf", "Erfc", "Neg"} == {"Erf"}
+
+
+def test_openvino_is_given_keras_attention_in_the_form_that_it_fuses(tmp_path, monkeypatch):
+    calls, _ = tuning.recorded("lowering/layers")
+    request = tuning.request(calls["usual"], "attention")
+    tuning.force(model("lowering/layers"), tmp_path, [request], "engine")
+    planned = results_of(monkeypatch, graphs, "plan_for")
+    tuning.load(tmp_path).close()
+    ops = {node.op for node in protos.message("GraphDef").FromString(planned[0].graph).node}
+    assert ops & {"BatchMatMul", "Einsum", "Rsqrt", "Sqrt"} == {"BatchMatMul", "Sqrt"}

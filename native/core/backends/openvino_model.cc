@@ -68,8 +68,11 @@ ScopedOv<ov_compiled_model> compile(const OpenVinoSource& source, int streams) {
 }
 
 Shape shape_of(const ov_tensor* tensor) {
+  constexpr int kInvalidParameter = -14;  // which it says of a scalar
   ov_shape found{};
-  ov.check(ov.tensor_get_shape(tensor, &found));
+  const int status = ov.tensor_get_shape(tensor, &found);
+  if (status == kInvalidParameter) return {};
+  ov.check(status);
   const std::unique_ptr<ov_shape, int (*)(ov_shape*)> freed(&found, ov.shape_free);
   return {found.dims, found.dims + found.rank};
 }
