@@ -35,9 +35,9 @@ def add(
 ) -> FinalPartition | None:
     """Copies what comes before the last partition, or returns None if anything comes after it.
 
-    `place` is that partition's place among the model's partitions. If partitions have loops, the copy
-    has no fallback for any. It then needs neither the pool nor the cancellation hook, which is worth
-    having also without a final partition.
+    `place` is that partition's place among the model's partitions. If partitions have loops, the
+    copy has no fallback for any. It then needs neither the pool nor the cancellation hook, which is
+    worth having also without a final partition.
     """
     loops = any(partition.loops for partition, _ in partitions)
     *earlier, (last, _) = partitions

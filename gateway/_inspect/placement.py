@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from gateway._backends.settings import Settings, Tuned
+from gateway._graph.flat.variables import LOOPS
 
 _BACKENDS = {
     "tensorflow": "on TensorFlow",
@@ -36,6 +37,9 @@ def _signature(key: str, tuned: Tuned) -> Iterator[str]:
     backends = {step.backend for step in tuned.backends}
     runs = _RUNNERS["engine" in backends, "rows" in backends]
     for number, cut in enumerate(tuned.partitions, 1):
+        if not cut.ops.keys().isdisjoint(LOOPS):
+            yield f"  Partition {number} is a loop, which the gateway can run itself."
+            continue
         sizes = " or ".join(map(str, cut.sizes)) * ("engine" in backends)
         quickest = f", quickest at size {sizes}" * bool(sizes)
         yield from _listing(f"{runs} partition {number}{quickest}", cut.ops.items())

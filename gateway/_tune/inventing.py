@@ -17,39 +17,11 @@ _SIDE = 224  # pixels
 _MOST_CHANNELS = 4
 _TYPICAL_LENGTH, _SHORTEST, _LONGEST = 24, 4, 96
 """Sentences have about so many tokens."""
-_WORDS = [
-    "the",
-    "people",
-    "of",
-    "this",
-    "small",
-    "town",
-    "have",
-    "always",
-    "known",
-    "that",
-    "water",
-    "comes",
-    "from",
-    "a",
-    "river",
-    "in",
-    "mountains",
-    "and",
-    "they",
-    "often",
-    "walk",
-    "there",
-    "on",
-    "warm",
-    "days",
-    "to",
-    "see",
-    "it",
-    "with",
-    "their",
-    "children",
-]
+_SENTENCE = (
+    "the people of this small town have always known that water comes from a river in mountains "
+    "and they often walk there on warm days to see it with their children"
+)
+_WORDS = _SENTENCE.split()
 _MASK = re.compile("mask", re.IGNORECASE)
 _SEGMENTS = re.compile("type_id|segment", re.IGNORECASE)
 _ID_LIMITS = (100, 2, 1)

@@ -165,10 +165,12 @@ def export_odd_gathers(path):
 
 
 def export_words(path):
-    """It takes every step, and text, which a Java program can be given as its arguments."""
+    """It has a loop and every step, and takes text, which can be a Java program's arguments."""
 
     def body(text):
-        x = tf.gather(W, tf.strings.to_hash_bucket_fast(text, WIDTH))
+        ids = tf.strings.to_hash_bucket_fast(text, WIDTH)
+        items, first = tf.gather(W, tf.stack([ids] * 5)), tf.gather(W, ids)
+        x = tf.foldl(lambda state, item: tf.tanh(state @ W + item @ W), items, first)
         return {"y": sum(step(x @ W) for step in STEPS.values())}
 
     save(path, function(body, Spec([None], tf.string)))

@@ -84,9 +84,11 @@ def test_the_jni_binding_stays_inside_a_callers_buffers():
 @pytest.mark.parametrize("way", ["engine", "rows"])
 def test_an_engine_runs_a_part_within_its_buffers(tmp_path, way):
     tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], way)
-    assert settings.read(tuned, "").uses(way)
-    done = sanitized_java("CallOnce", tuned, "text", "a", "b")
-    assert (len(json.loads(done.stdout)), done.stderr) == (2, "")
+    chosen = settings.read(tuned, "")
+    assert chosen.uses(way)
+    assert "StatelessWhile" in chosen.signatures["serving_default"].partitions[0].ops
+    done = sanitized_java("CallOnce", tuned, "text", *"abcde")
+    assert (len(json.loads(done.stdout)), done.stderr) == (5, "")
 
 
 def test_a_read_past_a_buffer_in_the_binding_would_be_caught():

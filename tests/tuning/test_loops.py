@@ -3,7 +3,9 @@
 import pytest
 
 from gateway._backends.loops import plans
-from support import tuning
+from support import processes, tuning
+
+pytestmark = pytest.mark.usefixtures("nothing_is_left")
 
 SCANS = "loops/scans"
 
@@ -22,6 +24,7 @@ def test_each_loop_moves_though_its_length_is_open(tuned):
     for key, each in tuned[1].items():
         assert loops((kept.op, kept.count) for kept in each.kept) == 0, key
         assert sum(loops(cut.ops.items()) for cut in each.partitions) == 1 + (key == "lstm")
+    assert "is a loop, which the gateway can run" in processes.gateway("inspect", tuned[0]).stdout
 
 
 @pytest.mark.parametrize("most_weights", [plans._MOST_WEIGHTS, -1], ids=["rows", "openvino"])

@@ -112,9 +112,16 @@ def test_only_an_unusual_row_is_computed_whole(loaded, key, call, whole_rows):
     assert computed(loaded("open"), function, **inputs) == (kept.size, kept.sum())
 
 
-def test_tensorflow_answers_a_call_that_has_an_empty_row(loaded):
-    inputs = tuning.recorded("padding/open")[0]["empty"]
-    assert tuning.answered(loaded("open"), loaded("open").signatures["skips_keras"], **inputs) == 0
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("open", "skips_keras"), ("leaking", "keeps_unmasked_mean"), ("fixed", "keeps_unmasked_mean")],
+)
+def test_tensorflow_answers_a_call_that_has_an_empty_row(loaded, name, key):
+    calls, bundle = tuning.recorded(f"padding/{name}")[0], loaded(name)
+    runs = [
+        tuning.answered(bundle, bundle.signatures[key], **calls[x]) for x in ["empty", "usual"] * 2
+    ]
+    assert runs == [0, 1, 0, 1]
 
 
 def test_padding_that_could_outweigh_its_mask_is_computed(loaded):

@@ -67,13 +67,23 @@ class _Planner:
         return self._partition(inputs, scan.step.fetches)
 
 
-def _by_rows(step: Partition, scan: Scan, variables: Mapping[str, Part]) -> PartitionPlan:
-    """The core copies each row of a new state over the old one."""
+def _row_shapes(plan: PartitionPlan, partition: Partition) -> dict[Tensor, tuple[int, ...]]:
+    last = plan.steps[-len(partition.outputs) :]
+    return {tensor: each.shape for tensor, each in zip(partition.outputs, last, strict=True)}
+
+
+def _by_rows(
+    ahead: Partition | None, step: Partition, scan: Scan, variables: Mapping[str, Part]
+) -> tuple[PartitionPlan | None, PartitionPlan]:
+    """The core copies each row of a product, or of a new state, into the step's inputs."""
     plan = steps.for_rows(step, variables)
-    given = dict(zip(step.outputs, plan.steps[-len(step.outputs) :], strict=True))
-    taken = dict(zip(step.inputs, plan.inputs, strict=True))
-    require(all(taken[own].shape[1:] == given[x].shape for own, x in scan.updates.items()))
-    return plan
+    first = steps.for_rows(ahead, variables) if ahead else None
+    given = _row_shapes(plan, step)
+    copied = {own: given[then] for own, then in scan.updates.items()}
+    copied |= _row_shapes(first, ahead) if first and ahead else {}
+    taken = {own: each.shape[1:] for own, each in zip(step.inputs, plan.inputs, strict=True)}
+    require(copied.items() <= taken.items())
+    return first, plan
 
 
 def _weights(plan: PartitionPlan) -> int:
@@ -92,7 +102,7 @@ def plan(
     planner = _Planner(partition, scan)
     ahead, step = planner.ahead(), planner.step()
     try:
-        plans = steps.for_rows(ahead, variables) if ahead else None, _by_rows(step, scan, variables)
+        plans = _by_rows(ahead, step, scan, variables)
         require(_weights(plans[1]) <= _MOST_WEIGHTS or not heavy)
     except UnknownError:
         if heavy is None or heavy.wrong_nodes(scan.step):

@@ -37,7 +37,6 @@ class Result(NamedTuple):
 class Scan:
     """Describes one loop. The keys of its mappings are the placeholders of `step`."""
 
-    loop: str
     step: Flat
     """This fetches what the states become, and what is written to the lists."""
     items: Mapping[Tensor, Tensor]
@@ -215,7 +214,6 @@ class _Reader:
         require(self._items and self._updates and (results := dict(self._results())))
         require(all(self._flat.declared_shape(each) == () for each in self._lengths))
         return Scan(
-            loop.name,
             self._step(),
             self._items,
             self._states,

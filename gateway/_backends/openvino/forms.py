@@ -181,7 +181,7 @@ class Forms:
         return len(self._users[weights]) > 1 and not node.attribute("transpose_b").b
 
     def _multiply_by_transposed(self, node: Node, name: str, x: str, weights: str) -> None:
-        """OpenVINO would keep a transposed copy of the weights for each step of an unrolled loop."""
+        """OpenVINO would keep a transposed copy of the weights for each unrolled step."""
         if weights not in self._transposed:
             order = self._integers(f"{name}_order", [1, 0])
             made = self._add("Transpose", f"{name}_weights", weights, order, Tperm=_INT32)

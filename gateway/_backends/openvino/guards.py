@@ -1,12 +1,14 @@
 """Makes OpenVINO fail for the sizes at which it would answer although TensorFlow fails.
 
 A call that fails there falls back to TensorFlow. Each condition is a vector of integers that must
-all be positive. At fixed sizes they are constants, and cost nothing.
+all be positive. At fixed sizes they are constants, and cost nothing. One condition is on values: it
+leaves to TensorFlow a row that is all padding.
 """
 
 import array
 from collections.abc import Callable, Sequence
 
+from gateway._backends.grappler import ADDS
 from gateway._backends.openvino.sizes import Sizes
 from gateway._graph.flat import writing
 from gateway._graph.flat.nodes import Flat, Node, Tensor
@@ -14,6 +16,8 @@ from gateway._tf import dtypes
 from gateway._tf.protos import Message
 
 _FLOAT32, _INT32 = dtypes.FLOAT32.code, dtypes.INT32.code
+_SWAMPING = 500
+"""Adding this to all of a row's scores rounds them by a third of the usual tolerance."""
 
 
 def _axes_by_label(labels: str) -> dict[str, int]:
@@ -33,6 +37,8 @@ class Guards:
         self._sizes = Sizes(flat, listed)
         self._resized: set[str] = set()
         self._positive: list[str] = []
+        self._key_masks: dict[Tensor, str] = {}
+        self._sums: dict[str, tuple[Node, Sequence[str]]] = {}
 
     def _add(self, op: str, *inputs: str, **types: int) -> Message:
         name = f"guard_{len(self._graph.node)}"
@@ -98,6 +104,32 @@ class Guards:
         self._require_at_least(indices, self._numbers(0))
         self._positive += self._shape(indices), self._op("Sub", size, indices)
 
+    def _find_key_masks(self, scores: Tensor) -> None:
+        """Notes what is added to an attention's scores, and is the same for all its queries."""
+
+        def queries(tensor: Tensor) -> tuple[int, ...]:
+            return (self._flat.declared_shape(tensor) or ())[1:][-2:-1]
+
+        while scores.node in self._sums:
+            node, taken = self._sums[scores.node]
+            masks = [at for at, tensor in enumerate(node.inputs) if queries(tensor) == (1,)]
+            if len(masks) == 1 and queries(scores) != (1,):
+                self._key_masks[node.inputs[masks[0]]] = taken[masks[0]]
+            scores = node.inputs[masks == [0]]
+
+    def _require_a_real_key(self, mask: str) -> None:
+        """Otherwise the mask swamps the row's scores, and its answer depends on rounding."""
+        floats = {"T": _FLOAT32}
+        highest = self._op("Max", mask, self._numbers(-1), **floats)
+        low, high = (
+            self._op("Cast", self._numbers(n), SrcT=_INT32, DstT=_FLOAT32) for n in (-_SWAMPING, 0)
+        )
+        bounded = self._op("Minimum", self._op("Maximum", highest, low, **floats), high, **floats)
+        above = self._op(
+            "Cast", self._op("Sub", bounded, low, **floats), SrcT=_FLOAT32, DstT=_INT32
+        )
+        self._positive.append(self._op("Reshape", above, self._numbers(-1)))
+
     def add(self, node: Node, name: str, taken: Sequence[str]) -> None:
         """Takes each node after those that it needs, with its name and inputs in the GraphDef."""
         if self._sizes.window_may_not_fit(node):
@@ -114,6 +146,10 @@ class Guards:
             _, *sizes = self._flat.declared_shape(Tensor(node.name)) or ()
             written = self._joined([self._sizes_at(taken[2], [0]), self._numbers(*sizes)])
             self._require_equal(taken[0], written)
+        elif node.op in ADDS:
+            self._sums[node.name] = node, taken
+        elif node.op == "Softmax":
+            self._find_key_masks(node.inputs[0])
         # The core compares the sizes of a partition's inputs, but not those that it makes.
         follows_a_new_size = not self._resized.isdisjoint(node.parents)
         if follows_a_new_size:
@@ -126,6 +162,8 @@ class Guards:
 
         The wanted shape is constant, since OpenVINO refuses a computed one only the first time.
         """
+        for mask in self._key_masks.values():
+            self._require_a_real_key(mask)
         if self._positive:
             zero, one, three = (self._numbers(n, shape=()) for n in (0, 1, 3))
             least = self._op("Min", self._joined([self._numbers(1), *self._positive]), zero)

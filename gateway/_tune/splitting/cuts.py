@@ -149,10 +149,10 @@ class _Watched:
             return False
         return bool(partitions)
 
-    def _with_packing(self, cut: Cut, seen: Sequence[Sequence[Array]]) -> Cut:
+    def _completed(self, cut: Cut, seen: Sequence[Sequence[Array]]) -> Cut:
         partition = Partition.of(self._flat, cut)
         if partition.loops:
-            return cut
+            return structs.replace(cut, ops={each.op: 1 for each in partition.loops}, sizes=())
         found, why = masks.find(partition, self._loaded.values(partition.variables), seen)
         sizes = () if found else cut.sizes  # no two calls have the same bins
         return structs.replace(cut, sizes=sizes, packing=found, computes_padding=why)
@@ -164,7 +164,7 @@ class _Watched:
         nodes = self._flat.nodes.values()
         given = ((edges, [seen[tensor] for tensor in edges.inputs]) for edges in self._edges)
         partitions = tuple(
-            self._with_packing(_cut(self._flat, self._constants, edges, own, usual), own)
+            self._completed(_cut(self._flat, self._constants, edges, own, usual), own)
             for edges, own in given
         )
         return Split(
