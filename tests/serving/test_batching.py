@@ -328,7 +328,7 @@ def test_a_tuned_model_runs_its_batches_on_the_engine(tmp_path, way, caplog):
     with loaded, gateway.load(model("rows/words")) as untuned:
         signature = loaded.signatures["serving_default"]
         until_joined(signature, [{"text": [word]} for word in "abcz" * 25], check)
-        ((answered, declined),) = loaded._versions.ref.partition_counts()
-        assert answered >= signature.metrics().batches
-        assert declined == 0
+        answered, declined = zip(*tuning.partition_counts(loaded), strict=True)
+        assert min(answered) >= signature.metrics().batches
+        assert declined == (0, 0)
     assert caplog.messages == []
