@@ -34,6 +34,9 @@ function(gateway_target target)
   # GCC 12 reports an overlap in every "text" + std::string (its bug 105329).
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${GATEWAY_WERROR})
+  if(GATEWAY_SANITIZE)  # unoptimised, a third of the time goes into parsing these
+    target_precompile_headers(${target} PRIVATE <algorithm> <functional> <future> <map> <set> <span>)
+  endif()
 endfunction()
 
 if(GATEWAY_SANITIZE)

@@ -1,6 +1,7 @@
 """Keeps the version that is in service, with its temporary copy and its saves."""
 
 import contextlib
+import threading
 import time
 
 from gateway import _native
@@ -16,11 +17,11 @@ class Slot:
     Its user has the watcher's lock, except in `keep_state`, which may take long.
     """
 
-    current: Version
-    """While the model is unavailable, this is the version that was unloaded."""
+    _current: Version
 
     def __init__(self) -> None:
         self.in_core = _native.Versions()
+        self._swapping = threading.RLock()
         self.ref = 0
         """The id of the core's reference to the current version."""
         self.copy: Copy | None = None
@@ -30,6 +31,15 @@ class Slot:
         """This says that the version had been written before it was last unloaded."""
         self.since = time.time()
 
+    @property
+    def current(self) -> Version:
+        """While the model is unavailable, this is the version that was unloaded.
+
+        Any thread may read it. A call that the reader then makes goes to no older version.
+        """
+        with self._swapping:
+            return self._current
+
     def is_written(self) -> bool:
         """Says whether calls may have changed the state of the version that is in service."""
         with contextlib.suppress(GatewayError):  # it is unloaded or closed
@@ -38,8 +48,9 @@ class Slot:
 
     def fill(self, ref: _native.ModelRef, version: Version, description: bytes) -> int:
         """Serves the version, and takes `ref` over. Returns the reference to retire, or zero."""
-        self.current, self.since, self.ref = version, time.time(), ref.hand_over()
-        return self.in_core.swap(self.ref, version.plan.version or 0, description)
+        with self._swapping:
+            self._current, self.since, self.ref = version, time.time(), ref.hand_over()
+            return self.in_core.swap(self.ref, version.plan.version or 0, description)
 
     def vacate(self) -> int:
         """Makes calls wait for the next version. Returns the reference to close."""

@@ -20,7 +20,7 @@ def test_chains_of_ops_that_are_shown_independent_are_so():
 
 
 def test_generated_networks_answer_as_in_python_on_each_backend():
-    fits_rows = 240  # few seeds do
+    fits_rows = 143  # few seeds do
     assert {"on engine", "on rows", "on frozen"} <= traits_of("tuned", 11, fits_rows)
 
 

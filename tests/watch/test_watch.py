@@ -5,11 +5,13 @@ import logging
 import shutil
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import gateway
+from gateway import _native
 from gateway._watch import states
 from gateway._watch.policy import next_version
 from support.models import model
@@ -122,7 +124,10 @@ def test_a_watch_starts_with_the_newest_that_loads_or_the_pinned_one(tmp_path, c
         until(lambda: pinned(x=[1])["y"] == 100)
 
 
-def test_a_new_version_may_have_other_signatures(tmp_path):
+def test_a_new_version_may_have_other_signatures(tmp_path, monkeypatch):
+    """A slow swap would show a version that is reported before it serves."""
+    swap = _native.Versions.swap
+    monkeypatch.setattr(_native.Versions, "swap", lambda *given: time.sleep(0.2) or swap(*given))
     add(tmp_path, 1)
     with gateway.watch(tmp_path, interval=QUICK, require_compatible=False) as watched:
         signature = watched.signatures["serving_default"]
