@@ -71,9 +71,8 @@ class _Copy:
         name, nodes = f"{self._prefix}/part_{index}", self._nodes
         taken, given = list(map(self._flat.dtype, partition.inputs)), list(partition.output_types)
         inputs = (*map(self.tensor, partition.inputs), *self._controls(partition.controls))
-        writing.add(nodes, "GatewayPart", name, *inputs, Tin=taken, Tout=given).attr[
-            "part"
-        ].i = number
+        engine = writing.add(nodes, "GatewayPart", name, *inputs, Tin=taken, Tout=given)
+        engine.attr["part"].i = number
         calls = [self._write_fallback(partition, name)] if falls_back else []
         for slot, dtype in enumerate(given):
             answer = f"{name}/answered_{slot}"

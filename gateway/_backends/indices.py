@@ -63,6 +63,10 @@ def _wrapped_ids(flat: Flat, gather: Node) -> Tensor | None:
     return ids if is_found else None
 
 
+def _all_wrapped_ids(flat: Flat) -> list[Tensor]:
+    return [ids for node in flat.nodes.values() if (ids := _wrapped_ids(flat, node))]
+
+
 def _table(flat: Flat, ids: Tensor) -> Node | None:
     """Returns the unchanging table that the ids come from, unless its default is negative."""
     if not _is(lookup := _source(flat, ids), "LookupTableFindV2"):
@@ -74,8 +78,11 @@ def _table(flat: Flat, ids: Tensor) -> Node | None:
 
 def tables(flat: Flat) -> list[Node]:
     """Lists the tables whose values decide whether such ops can be left out."""
-    wrapped = filter(None, (_wrapped_ids(flat, node) for node in flat.nodes.values()))
-    return list({table.name: table for ids in wrapped if (table := _table(flat, ids))}.values())
+    return list(
+        {
+            table.name: table for ids in _all_wrapped_ids(flat) if (table := _table(flat, ids))
+        }.values()
+    )
 
 
 def _is_fed(node: Node) -> bool:
@@ -87,8 +94,7 @@ def _is_fed(node: Node) -> bool:
 
 def fed(flat: Flat) -> list[Tensor]:
     """Lists the inputs that must have no negative number, if such ops are left out."""
-    wrapped = filter(None, (_wrapped_ids(flat, node) for node in flat.nodes.values()))
-    sources = (_source(flat, ids) for ids in wrapped)
+    sources = (_source(flat, ids) for ids in _all_wrapped_ids(flat))
     return list(dict.fromkeys(Tensor(node.name) for node in sources if _is_fed(node)))
 
 

@@ -115,7 +115,7 @@ class Guards:
             masks = [at for at, tensor in enumerate(node.inputs) if queries(tensor) == (1,)]
             if len(masks) == 1 and queries(scores) != (1,):
                 self._key_masks[node.inputs[masks[0]]] = taken[masks[0]]
-            scores = node.inputs[masks == [0]]
+            scores = node.inputs[1 if masks == [0] else 0]  # the operand that is not the mask
 
     def _require_a_real_key(self, mask: str) -> None:
         """Otherwise the mask swamps the row's scores, and its answer depends on rounding."""

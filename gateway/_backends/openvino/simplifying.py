@@ -1,7 +1,7 @@
 """Rewrites a partition with the same results, in the forms that OpenVINO runs fastest.
 
 Keras 3 needs this most. It writes attention with einsum, a layer norm in a form that OpenVINO does
-not know, and the same mask again for each layer.
+not fuse, and the same mask again for each layer.
 """
 
 import functools
@@ -89,7 +89,7 @@ class _Einsum:
 
 
 def _normalised(editor: Editor, x: Tensor, shape: tuple[int, ...], epsilon: Tensor) -> Tensor:
-    if len(shape) > 3:  # OpenVINO would move an image's transposes into it, and then not know it
+    if len(shape) > 3:  # OpenVINO would move transposes between its ops, and then not fuse them
         rows = (-1, shape[-1])
         normal = _normalised(editor, editor.reshape(x, rows), rows, epsilon)
         sizes = editor.add("Shape", (len(shape),), x, T=_FLOAT32)

@@ -57,8 +57,8 @@ def _constants(loaded: Loaded, flat: Flat) -> dict[str, Array]:
     return found
 
 
-def _can_move(loaded: Loaded, step: Flat) -> bool:
-    reasons = support.judge(step, _constants(loaded, step)).reasons
+def _can_move(step: Flat, constants: Mapping[str, Array]) -> bool:
+    reasons = support.judge(step, constants).reasons
     return all(step.nodes[name].is_shared and not step.nodes[name].is_constant for name in reasons)
 
 
@@ -114,13 +114,14 @@ class _Watched:
     def __init__(self, loaded: Loaded, key: str, copies: Copies) -> None:
         self._loaded, self._flat = loaded, loaded.lowered(loaded.flatten(key))
         self._constants = constants = _constants(loaded, self._flat)
-        scans = [each for each in loaded.scans_in(self._flat) if _can_move(loaded, each.step)]
-        loops = [Edges(each.inputs, tuple(each.results)) for each in scans]
+        found = ((each, _constants(loaded, each.step)) for each in loaded.scans_in(self._flat))
+        scans = [(each, own) for each, own in found if _can_move(each.step, own)]
+        loops = [Edges(each.inputs, tuple(each.results)) for each, _ in scans]
         verdicts = support.judge(self._flat, constants)
         self._edges, self._kept = grouping.split(self._flat, verdicts, loops)
         moved = (n.name for e in self._edges for n in self._flat.between(set(e.inputs), e.outputs))
         weights = sum(constants[name].nbytes for name in moved if name in constants)
-        weights += sum(x.nbytes for each in scans for x in _constants(loaded, each.step).values())
+        weights += sum(x.nbytes for _, own in scans for x in own.values())
         self._is_small = weights <= _SPARE_BYTES
         self._most_sizes = min(MOST_SIZES, _SPARE_BYTES // max(weights, 1))
         self._inputs = tuple(dict.fromkeys(t for edges in self._edges for t in edges.inputs))
