@@ -28,10 +28,6 @@ def of(results: Mapping[str, Rounds]) -> dict[str, str]:
     def over(rounds: Rounds, *others: str) -> list[float | Ratio]:
         return [_rate(rounds, "tuned"), *(_speed(rounds, "tuned", other) for other in others)]
 
-    def p99(rounds: Rounds) -> Ratio:
-        peers = (name for name in rounds if name.startswith(tuple(_PEERS.split("|"))))
-        return ratio(rounds, "batched", max(peers, key=lambda name: _rate(rounds, name)), "p99")
-
     def interfaces(model: str) -> Iterator[str | float | Ratio]:
         yield TITLES[model]
         for step in "one", "padded":
@@ -43,7 +39,8 @@ def of(results: Mapping[str, Rounds]) -> dict[str, str]:
 
     head = ["Model", "Sentences per second", "Over untuned", "Over ONNX Runtime", "Over OpenVINO"]
     usual = ("untuned", "onnx", "openvino")
-    crowded = ["Over unbatched", "Over the better peer", "p99, ours / the peer's"]
+    crowded = ["Over unbatched", "Over the faster peer"]
+    crowded += (f"p99, ours / {peer}'s" for peer in ("ONNX Runtime", "OpenVINO"))
     timed = [
         m for m in TITLES if {f"{m}.{x}" for x in ("one", "padded", "lines")} <= results.keys()
     ]
@@ -68,7 +65,7 @@ def of(results: Mapping[str, Rounds]) -> dict[str, str]:
                     title,
                     _rate(r, "batched"),
                     *(_speed(r, "batched", other) for other in ("untuned", "tuned", _PEERS)),
-                    p99(r),
+                    *(ratio(r, "batched", f"{x} one-thread", "p99") for x in usual[1:]),
                 ]
                 for title, r in each("crowd")
             ),
