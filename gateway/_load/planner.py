@@ -130,6 +130,7 @@ def make_plan(
         caller_thread_options=session_config.caller_thread_options(config),
         signatures=planned,
         run_on="pool" if run_on == "auto" and needs_pool else run_on,
+        pool_is_asked=run_on == "pool",
         graph=repaired.graph,
         actions=repaired.actions,
         size=model.graph_bytes + sum(path.stat().st_size for path in variables),

@@ -208,6 +208,7 @@ Plan read_plan(nb::handle plan) {
       .signatures = each(plan.attr("signatures"), read_signature),
       .default_signature = nb::cast<int>(plan.attr("default_signature")),
       .run_on = read_run_on(plan),
+      .pool_is_asked = nb::cast<bool>(plan.attr("pool_is_asked")),
       .width = nb::cast<int>(plan.attr("width")),
       .max_pending = nb::cast<int64_t>(plan.attr("max_pending")),
       .timeout_ms = nb::cast<int64_t>(plan.attr("timeout_ms")),

@@ -1,7 +1,11 @@
 """The core runs the loops of recurrent layers, with the answers of TensorFlow's Python."""
 
+import resource
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+import gateway
 from gateway._backends.loops import plans
 from support import processes, tuning
 
@@ -49,6 +53,19 @@ def test_only_an_unusual_call_is_left_to_tensorflow(tuned, key, call, runs):
         before = tuning.engine_runs(loaded)
         loaded.signatures[key](**calls[call])
         assert list(tuning.engine_runs(loaded) - before) == runs
+
+
+def test_the_pool_runs_the_rest_of_the_signature_if_it_is_asked_for(tuned):
+    def waits(signature, inputs):
+        before = resource.getrusage(resource.RUSAGE_THREAD)
+        signature(**inputs)
+        after = resource.getrusage(resource.RUSAGE_THREAD)
+        return after.ru_nvcsw + after.ru_nivcsw > before.ru_nvcsw + before.ru_nivcsw
+
+    inputs = tuning.recorded(SCANS)[0]["many"]
+    with gateway.load(tuned[0], run_on="pool") as loaded, ThreadPoolExecutor(1) as caller:
+        calls = [caller.submit(waits, loaded.signatures["lstm"], inputs) for _ in range(32)]
+        assert all(call.result() for call in calls)
 
 
 def test_a_loop_stays_if_it_writes_or_counts_or_may_not_end_or_may_make_nan(tmp_path):

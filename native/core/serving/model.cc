@@ -11,6 +11,7 @@ Model::Model(const Plan& plan)
     : name_(plan.name),
       caller_thread_options_(plan.caller_thread_options),
       run_on_(plan.run_on),
+      pool_is_asked_(plan.pool_is_asked),
       default_signature_(plan.default_signature),
       allows_new_nodes_(plan.allows_new_nodes),
       allowance_(plan.primitives),
@@ -274,8 +275,8 @@ std::vector<Tensor> Model::run_placed(Entry& entry, const Feeds& feeds, const Ru
   const bool is_open = thread == RunOn::kAuto && !(shortcut && shortcut->has_partitions);
   const bool on_caller = is_open ? !prefers_pool : thread != RunOn::kPool;
   // The pool runs the two directions of a recurrent layer side by side, so it may be quicker.
-  const Place place{on_caller,
-                    on_caller || (entry.route.loops && terms.options.empty() && !prefers_pool)};
+  const bool may_leave_pool = entry.route.loops && !pool_is_asked_ && terms.options.empty();
+  const Place place{on_caller, on_caller || (may_leave_pool && !prefers_pool)};
   return feeds.calls.empty() ? run_on(entry, shortcut, feeds, terms, place)
                              : run_each(entry, shortcut, feeds, terms, place);
 }

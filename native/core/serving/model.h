@@ -140,6 +140,7 @@ class Model {
   const std::string name_;
   const std::string caller_thread_options_;
   const RunOn run_on_;
+  const bool pool_is_asked_;
   const int default_signature_;
   const bool allows_new_nodes_;
   const PrimitiveAllowance allowance_;
