@@ -70,10 +70,10 @@ def test_many_threads_share_one_budget_of_primitives(run_on):
 
 def test_the_user_may_give_every_cache_more_room(monkeypatch):
     ops = {"MatMul": 50, "Softmax": 10, "AddV2": 99}
-    for given, thread, openvino in ("128", 181, 180), ("1000", 180 + 872, 1000), ("x", 181, 180):
+    for given, thread, openvino in ("128", 181, 128), ("1000", 180 + 872, 1000), ("x", 181, 128):
         monkeypatch.setenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY", given)
         assert kernel_caches.for_each_thread(ops) == thread
-        assert kernel_caches.for_openvino(ops) == openvino
+        assert list(map(int, kernel_caches.for_openvino(ops).values())) == [openvino, 180]
 
 
 def test_xlas_code_is_freed_before_the_process_runs_out_of_memory_maps():

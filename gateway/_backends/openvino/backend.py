@@ -31,7 +31,7 @@ class OpenVino:
             return plans.plan(partition, variables, target, self)
         if installed := library.find():
             installed.open()
-        cache = {"CPU_RUNTIME_CACHE_CAPACITY": str(kernel_caches.for_openvino(partition.cut.ops))}
+        cache = kernel_caches.for_openvino(partition.cut.ops)
         properties = library.properties(target.threads) | cache
         partition, packed = rewriting.rewrite(partition, variables)
         plan = graphs.plan_for(

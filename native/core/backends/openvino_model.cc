@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <map>
 
 #include <algorithm>
 #include <cstring>
@@ -49,16 +50,26 @@ File file_of(const std::string& graph) {
   return file;
 }
 
+// Each stream has its own cache of kernels, so the streams divide the capacity, down to a least
+// size. The key of that size is ours: gateway/_tf/kernel_caches.py sets both.
+std::map<std::string, std::string> properties_for(const OpenVinoSource& source, int streams) {
+  std::map<std::string, std::string> chosen(source.properties.begin(), source.properties.end());
+  chosen["NUM_STREAMS"] = std::to_string(streams);
+  if (const auto least = chosen.extract("LEAST_CACHE_CAPACITY")) {
+    std::string& capacity = chosen.at("CPU_RUNTIME_CACHE_CAPACITY");
+    capacity = std::to_string(std::max(std::stoi(capacity) / streams, std::stoi(least.mapped())));
+  }
+  return chosen;
+}
+
 // Compiling needs a deep stack and changes the floating-point modes, so it gets its own thread.
 ScopedOv<ov_compiled_model> compile(const OpenVinoSource& source, int streams) {
   const auto work = [&] {
     const Visit visit;
     const TensorFlowFloatMode mode;  // the threads of the streams inherit it
-    const std::string count = std::to_string(streams);
+    const auto chosen = properties_for(source, streams);
     std::vector<ov_property> properties;
-    for (const auto& [key, value] : source.properties) {
-      properties.push_back({key.c_str(), (key == "NUM_STREAMS" ? count : value).c_str()});
-    }
+    for (const auto& [key, value] : chosen) properties.push_back({key.c_str(), value.c_str()});
     const std::string path = "/proc/self/fd/" + std::to_string(fileno(source.graph.get()));
     const auto model = make_ov<ov_model>(ov.core_read_model, ov.core, path.c_str(), nullptr);
     return make_ov<ov_compiled_model>(ov.core_compile_model_props, ov.core, model.get(), "CPU",
