@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-spark clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-process test-spark clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -67,7 +67,7 @@ format: .venv/.tools
 
 junit: install
 	PYTHONPATH=tests .venv/bin/python -m support.models
-	$(GRADLE) test
+	$(GRADLE) test testInChild
 
 pytest: install
 	.venv/bin/pytest --numprocesses=2 --dist=loadgroup
@@ -86,11 +86,26 @@ publish-local:
 publish-packs: install
 	$(GRADLE) publishOpPacks
 
+# For a team's repository, the jars are first gathered in a folder. The URL stays text.
+ifeq ($(origin REPOSITORY),command line)
+export GATEWAY_REPOSITORY := $(value REPOSITORY)
+unexport REPOSITORY
+STAGED := build/staged
+STAGE := "-Dmaven.repo.local=$(CURDIR)/$(STAGED)"
+endif
+
 publish-runtime:
-	python=$$(java/runtime/environment) && $(GRADLE) publishRuntime "-Pgateway.python=$$python"
+ifdef STAGED
+	rm -rf $(STAGED)
+	$(GRADLE) -p gradle/upload checkRepository
+endif
+	python=$$(java/runtime/environment) && $(GRADLE) $(STAGE) publishRuntime "-Pgateway.python=$$python"
 ifneq ($(ARCH),x86_64)
 	python=$$(java/runtime/environment $(ARCH)) && \
-		$(GRADLE) publishPlatform "-Pgateway.python=$$python" -Pgateway.classifier=linux-$(ARCH)
+		$(GRADLE) $(STAGE) publishPlatform "-Pgateway.python=$$python" -Pgateway.classifier=linux-$(ARCH)
+endif
+ifdef STAGED
+	$(GRADLE) -p gradle/upload publish
 endif
 
 bench: install .venv/.spark
@@ -102,6 +117,9 @@ bench-against: install
 
 bench-load: install
 	.venv/bin/python -m bench.load
+
+bench-process: install
+	.venv/bin/python -m bench.process
 
 bench-text: install .venv/.spark
 	.venv/bin/python -m bench.text $(ARGS)
@@ -126,6 +144,9 @@ test-deploy: install
 
 test-portable: install
 	.venv/bin/pytest tests/portable/*_suite.py $(ARGS)
+
+test-process: install
+	.venv/bin/pytest tests/process/*_suite.py $(ARGS)
 
 test-spark: install .venv/.spark
 	.venv/bin/pytest tests/spark/*_suite.py $(ARGS)

@@ -26,7 +26,7 @@ _GROUP = 4
 """A peer that is sorted by hand gets calls of so many rows."""
 
 
-class _Traffic(NamedTuple):
+class Traffic(NamedTuple):
     """Describes one round."""
 
     callers: int
@@ -88,12 +88,12 @@ def _command(model: str, name: str) -> list[object]:
         if family == "batched"
         else "plain"
     )
-    return processes.java(
-        "text", how, path, rows, onnx=FOLDER / f"{model.removesuffix('_text')}.onnx"
-    )
+    onnx = FOLDER / f"{model.removesuffix('_text')}.onnx"
+    process = {"gateway.process": "child"} if "child" in settings else {}
+    return processes.java("text", how, path, rows, jar="", onnx=onnx, **process)
 
 
-def _orders(model: str, traffic: _Traffic) -> Iterator[Mapping[bool, list[str]]]:
+def _orders(model: str, traffic: Traffic) -> Iterator[Mapping[bool, list[str]]]:
     """Yields each round's requests, as they come and as they are sorted by hand."""
     lengths = [len(each["input_ids"]) for each in _instances(model.removesuffix("_text"))]
     numbers = itertools.cycle(range(len(lengths)))
@@ -110,7 +110,7 @@ def _orders(model: str, traffic: _Traffic) -> Iterator[Mapping[bool, list[str]]]
         yield {False: [words([rows]) for rows in requests], True: list(map(words, groups))}
 
 
-def _rounds(model: str, names: Sequence[str], traffic: _Traffic) -> Rounds:
+def rounds(model: str, names: Sequence[str], traffic: Traffic, count: int = ROUNDS) -> Rounds:
     """Every other round goes backwards. The first two warm up, and let OpenVINO's streams adapt."""
     found: Rounds = {name: [] for name in names}
     with contextlib.ExitStack() as stack:
@@ -119,7 +119,7 @@ def _rounds(model: str, names: Sequence[str], traffic: _Traffic) -> Rounds:
             name: stack.enter_context(processes.waiting(_command(model, name)))
             for name in dict.fromkeys(own.values())
         }
-        for number, order in zip(range(ROUNDS + 2), _orders(model, traffic), strict=False):
+        for number, order in zip(range(count + 2), _orders(model, traffic), strict=False):
             for name in names[:: -1 if number % 2 else 1]:
                 row = asks[own[name]](traffic.callers, *order[name != own[name]])
                 found[name].append(row | {"rows": traffic.requests * traffic.rows})
@@ -136,20 +136,20 @@ _CROWDED = ("untuned", "tuned", "batched", "openvino one-thread", "onnx one-thre
 
 
 def one(model: str) -> Rounds:
-    return _rounds(model, (*_ALONE, "batched"), _Traffic(1, 16 * _scale(model), 1))
+    return rounds(model, (*_ALONE, "batched"), Traffic(1, 16 * _scale(model), 1))
 
 
 def padded(model: str) -> Rounds:
     names = (*_ALONE, "sorted openvino", "sorted onnx all-threads")
-    return _rounds(model, names, _Traffic(1, min(_scale(model), 2), 32))
+    return rounds(model, names, Traffic(1, min(_scale(model), 2), 32))
 
 
 def two(model: str) -> Rounds:
-    return _rounds(model, _CROWDED, _Traffic(2, 32 * _scale(model), 1))
+    return rounds(model, _CROWDED, Traffic(2, 32 * _scale(model), 1))
 
 
 def crowd(model: str) -> Rounds:
-    return _rounds(model, _CROWDED, _Traffic(32, 96 * _scale(model), 1))
+    return rounds(model, _CROWDED, Traffic(32, 96 * _scale(model), 1))
 
 
 def lines(model: str) -> Rounds:

@@ -141,6 +141,11 @@ def crc(folder: Path, paths: Iterable[Path]) -> int:
     return total
 
 
+def index_checksum(folder: Path) -> int:
+    """Returns a CRC of the checkpoint's index, which has CRCs of all its values."""
+    return crc(folder, [Path("variables/variables.index")])
+
+
 def checksum(folder: Path) -> int:
     """Returns a CRC of the graph and the assets, which are all that a checkpoint belongs with."""
     return crc(folder, (path for name in (*MODEL_FILES, "assets") for path in under(folder, name)))

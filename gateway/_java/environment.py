@@ -13,7 +13,7 @@ JDK_CURE = "Install a JDK, 17 or later, and put it on the PATH or in JAVA_HOME."
 
 # Raise this, here and in Build.java, when a jar and a Python from before and after a change
 # can no longer work together. Builds from different commits may have the same version.
-_INTERFACE = 8
+_INTERFACE = 9
 
 
 def _folder_of(module: str, cure: str) -> str:

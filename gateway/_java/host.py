@@ -6,9 +6,12 @@ one in watches.py.
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from gateway import _native
-from gateway._java import describe, options, replies, surroundings, wire
+from gateway._errors import GatewayError, StatusCode
+from gateway._graph import files
+from gateway._java import describe, options, place, replies, surroundings, wire
 from gateway._java.callback import Callback
 from gateway._java.wire import Record
 from gateway._load import loader
@@ -29,13 +32,22 @@ def _count_writes(ref: int) -> int:
 
 def _load(request: Record) -> Record:
     chosen = options.read(request["options"], Callback(request["callback"]))
-    ref, plan = loader.load(request["path"], chosen, request["label"] or None)
+    ref, plan = loader.load(place.read(request["path"]), chosen, request["label"] or None)
+    fingerprint = f"{plan.version} {plan.checksum} {files.index_checksum(Path(plan.directory))}"
+    if request.get("fingerprint", fingerprint) != fingerprint:
+        ref.close()
+        raise GatewayError(
+            f'Model "{plan.name}" has been changed since it was first loaded. Load it again, to '
+            "take it as it is now.",
+            StatusCode.FAILED_PRECONDITION,
+        )
     if not wire.as_flag(request["is_checked"]):
-        return _handed_over(ref, plan)
+        return _handed_over(ref, plan) | {"fingerprint": fingerprint}
     # Java gives this back once its checks have run.
     before = {"ref": ref.id, "writes": _count_writes(ref.id), **vars(Origin.of(plan))}
     candidate = _handed_over(ref.another(), plan)
-    return _handed_over(ref, plan) | {"candidate": candidate, "before_check": before}
+    checks = {"candidate": candidate, "before_check": before}
+    return _handed_over(ref, plan) | checks | {"fingerprint": fingerprint}
 
 
 def _origin(given: Record) -> Origin:
@@ -64,10 +76,11 @@ def _save(request: Record) -> Record:
     from gateway._save import saving
 
     ref, is_partial = int(request["ref"]), wire.as_flag(request["partial"])
+    folder = place.read(request["folder"])
     if watcher := watches.watcher_of(ref):
-        watcher.save(ref, request["folder"], partial=is_partial)
+        watcher.save(ref, folder, partial=is_partial)
     else:
-        saving.save(ref, _origin(request["origin"]), request["folder"], partial=is_partial)
+        saving.save(ref, _origin(request["origin"]), folder, partial=is_partial)
     return {}
 
 
@@ -83,6 +96,12 @@ def _load_library(request: Record) -> Record:
     (library,) = index.probed([os.path.abspath(request["path"])])
     listed = protos.message("OpList")(op=map(runtime().definition, library.ops))
     return {"op_list": listed.SerializeToString()}
+
+
+def _receive(request: Record) -> Record:
+    from gateway._java import remote_files
+
+    return {"path": remote_files.receive_library(remote_files.remote(request["path"]))}
 
 
 def _survey(request: Record) -> Record:
@@ -126,6 +145,7 @@ _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "load": _load,
     "load_library": _load_library,
     "load_op": _load_op,
+    "receive": _receive,
     "rows": _rows,
     "save": _save,
     "settle": surroundings.settle,

@@ -7,6 +7,9 @@ from gateway import _log
 from gateway._errors import GatewayError, StatusCode
 from gateway._java.wire import Record
 
+originals: dict[str, str] = {}
+"""This has the user's path for each library that Java has sent here. Errors name that path."""
+
 
 def _outcome(work: Callable[[], Record]) -> Record:
     try:
@@ -15,8 +18,10 @@ def _outcome(work: Callable[[], Record]) -> Record:
         failure = error
     except Exception:
         failure = GatewayError(traceback.format_exc(), StatusCode.INTERNAL)
-    fields = {"code": failure.code.name, "reason": failure.reason.name, "message": str(failure)}
-    return {"error": fields}
+    message = str(failure)
+    for path, label in list(originals.items()):
+        message = message.replace(path, label)
+    return {"error": {"code": failure.code.name, "reason": failure.reason.name, "message": message}}
 
 
 def reply(work: Callable[[], Record]) -> Record:

@@ -1,4 +1,4 @@
-"""Answers Java's four requests about watches. Rollout.java is the other end.
+"""Answers Java's requests about watches. Rollout.java is the other end.
 
 Python knows a watch by the id of Java's reference to its model.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 from gateway import _log, _native
 from gateway._errors import GatewayError, StatusCode, closed
-from gateway._java import describe, options, wire
+from gateway._java import describe, options, place, wire
 from gateway._java.callback import Callback
 from gateway._java.wire import Record
 from gateway._load.plan import Plan, Version
@@ -33,9 +33,10 @@ class _JavaObserver(Observer):
     def __init__(self, java: Callback) -> None:
         self._java = java
 
-    def _notify(self, request: str, **fields: Any) -> None:
+    def _notify(self, request: str, **fields: Any) -> Record:
         with contextlib.suppress(GatewayError):  # the heap is full, or the model has gone
-            self._java.ask(request, **fields)
+            return self._java.ask(request, **fields)
+        return {}
 
     def log(self, level: _log.Level, message: str) -> None:
         self._notify("log", level=level, message=message)
@@ -48,9 +49,11 @@ class _JavaObserver(Observer):
 
     @contextlib.contextmanager
     def loading(self, name: str, number: int) -> Iterator[None]:
-        self._notify("loading", version=number)
+        refusal = self._notify("loading", version=number).get("refusal")
         failure = None
         try:
+            if refusal:
+                raise GatewayError(refusal)
             yield
         except Exception as error:
             failure = str(error)
@@ -97,7 +100,9 @@ def _watcher(request: Record) -> Watcher:
 def _watch(request: Record) -> Record:
     java = Callback(request["callback"])
     chosen = options.read(request["options"], java)
-    watcher = Watcher.of(request["label"] or request["path"], chosen, _JavaObserver(java))
+    watcher = Watcher.of(
+        request["label"] or place.read(request["path"]), chosen, _JavaObserver(java)
+    )
     return share(watcher.start().hand_over(), watcher)
 
 
@@ -106,6 +111,11 @@ def _pin(request: Record) -> Record:
     number = int(request["version"]) if "version" in request else None
     watcher.pin(number := watcher.previous() if "rolls_back" in request else number)
     return {"version": number}
+
+
+def _unpin_later(request: Record) -> Record:
+    _watcher(request).request_pin(None)
+    return {}
 
 
 def _listen(request: Record) -> Record:
@@ -134,5 +144,11 @@ def _unwatch(request: Record) -> Record:
 
 
 def answer(request: Record) -> Record:
-    handlers = {"listen": _listen, "pin": _pin, "unwatch": _unwatch, "watch": _watch}
+    handlers = {
+        "listen": _listen,
+        "pin": _pin,
+        "unpin_later": _unpin_later,
+        "unwatch": _unwatch,
+        "watch": _watch,
+    }
     return handlers[request["request"]](request)

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -188,7 +187,7 @@ def _within_limit(
 
 
 def load(
-    path: str | os.PathLike[str], options: Options, label: str | None = None
+    path: source.Place, options: Options, label: str | None = None
 ) -> tuple[_native.ModelRef, Plan]:
     """Returns the first reference to the model, and the plan that it was loaded by.
 
@@ -196,7 +195,7 @@ def load(
     """
 
     def work(limited: Options) -> tuple[_native.ModelRef, Plan]:
-        with source.opened(path, label) as found:
+        with source.opened(path, label, options.version) as found:
             return load_from(found, limited)
 
     return _within_limit(options, work)

@@ -6,13 +6,18 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from gateway._backends import TUNING_FILES
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
 from gateway._graph import files, sizes
-from gateway._sources.source import MODEL_FILES, is_model
+from gateway._sources.remote import Remote
+from gateway._sources.source import MODEL_FILES, Place, is_model
+
+Announce: TypeAlias = Callable[[Path | Remote], None]
 
 EXTRA_ASSETS = "assets.extra"
 _MODEL_ENTRIES = frozenset(
@@ -48,12 +53,23 @@ def _strays(target: Path, copied: Collection[Path] | None) -> list[str]:
     return sorted(map(str, found))
 
 
-def _check_replaceable(target: Path, copied: Collection[Path] | None) -> None:
-    if not target.exists():
+def _check_replaceable(target: Path | Remote, copied: Collection[Path] | None) -> None:
+    if isinstance(target, Path):
+        return _check_names(target, target, copied)
+    if entry := target.find():
+        with scratch.temporary() as folder:
+            outline = folder / "names"
+            target.outline(outline) if entry.is_folder else outline.touch()
+            _check_names(outline, target, copied)
+    return None
+
+
+def _check_names(local: Path, target: object, copied: Collection[Path] | None) -> None:
+    if not local.exists():
         return
-    if not target.is_dir():
+    if not local.is_dir():
         raise GatewayError(f'"{target}" is a file. Give a folder.', StatusCode.ALREADY_EXISTS)
-    if others := _strays(target, copied):
+    if others := _strays(local, copied):
         raise GatewayError(
             f'"{target}" holds what is not part of a SavedModel, and the whole folder would be '
             f"replaced: {', '.join(others[:5])}. Give a folder of the model's own.",
@@ -114,20 +130,40 @@ def writing(target: object, source: Path | None = None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _staged_for(
+    target: Remote, copied: Collection[Path] | None, announce: Announce | None
+) -> Iterator[Path]:
+    with writing(target), scratch.temporary() as workspace:
+        _check_replaceable(target, copied)
+        yield (folder := workspace / "model")
+        sizes.record(folder)
+        copy = replace(target, store=target.store.stage(folder))
+        _check_replaceable(target, copied)
+        if announce:
+            announce(copy)
+        target.store.publish()
+
+
+@contextlib.contextmanager
 def staged(
-    path: str | os.PathLike[str],
+    path: Place,
     copied: Collection[Path] | None = None,
-    announce: Callable[[Path], None] | None = None,
+    announce: Announce | None = None,
 ) -> Iterator[Path]:
     """Yields where to write. That folder becomes `path` if the block ends without an error.
 
     `copied` lists the files, relative to it, that are written beyond a SavedModel's own.
     `announce` is given the finished folder, just before it is moved into place.
     """
-    if "://" in os.fspath(path) or not os.fspath(path):
+    given = str(path) if isinstance(path, Remote) else os.fspath(path)
+    if "://" in given or not given:
         raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
-    if "\0" in os.fspath(path):
-        raise GatewayError(f"{os.fspath(path)!r} has a NUL character, which no folder's name can.")
+    if "\0" in given:
+        raise GatewayError(f"{given!r} has a NUL character, which no folder's name can.")
+    if isinstance(path, Remote):
+        with _staged_for(path, copied, announce) as folder:
+            yield folder
+        return
     target = Path(os.path.realpath(path))
     with writing(target):
         _check_replaceable(target, copied)

@@ -4,7 +4,6 @@ import contextlib
 import fnmatch
 import os
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 from gateway import _native
@@ -14,7 +13,8 @@ from gateway._load import loader
 from gateway._load.plan import Origin
 from gateway._ops import distributions
 from gateway._save import checkpoint, publishing, unsaved
-from gateway._sources.source import is_model
+from gateway._sources.remote import Remote
+from gateway._sources.source import Place, is_model
 
 _COPIED_FOLDERS = ("assets", publishing.EXTRA_ASSETS, "debug")
 _FINGERPRINT = Path("fingerprint.pb")  # it covers the old checkpoint, and is optional
@@ -59,8 +59,8 @@ def _refuse_pattern(folder: Path, target: object) -> None:
 def save(
     ref: int,
     origin: Origin,
-    target: str | os.PathLike[str],
-    announce: Callable[[Path], None] | None = None,
+    target: Place,
+    announce: publishing.Announce | None = None,
     *,
     partial: bool,
 ) -> None:
@@ -77,7 +77,8 @@ def save(
             unsaved.refuse(model, plan, _native.writes(held.id))
         names = _to_copy(source)
         with publishing.staged(target, names, announce) as folder:
-            _refuse_pattern(Path(os.path.realpath(target)), target)
+            if not isinstance(target, Remote):
+                _refuse_pattern(Path(os.path.realpath(target)), target)
             _copy(source, names, folder)
             if files.checksum(folder) != origin.checksum:
                 raise _moved(origin)

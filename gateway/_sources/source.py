@@ -6,8 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._sources.remote import Remote
+
+Place: TypeAlias = str | os.PathLike[str] | Remote
 
 MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 
@@ -42,10 +46,10 @@ class Source:
 
     @property
     def version(self) -> int | None:
-        return _version_number(self.folder.name)
+        return version_number(self.folder.name)
 
 
-def _version_number(name: str) -> int | None:
+def version_number(name: str) -> int | None:
     return int(name) if name.isascii() and name.isdigit() and int(name) < 2**63 else None
 
 
@@ -65,15 +69,16 @@ def versions(parent: Path) -> dict[int, Path]:
     return {
         number: child
         for child in sorted(parent.iterdir())
-        if (number := _version_number(child.name)) is not None and _may_be_folder(child)
+        if (number := version_number(child.name)) is not None and _may_be_folder(child)
     }
 
 
-def _model_in(folder: Path) -> Path | None:
+def _model_in(folder: Path, version: int | None = None) -> Path | None:
+    """Takes that version if it is there, and else the newest."""
     if is_model(folder):
         return folder
     complete = {number: path for number, path in versions(folder).items() if is_model(path)}
-    return complete[max(complete)] if complete else None
+    return complete[version if version in complete else max(complete)] if complete else None
 
 
 def _is_graph_def(path: Path) -> bool:
@@ -140,8 +145,8 @@ def _unwrap(folder: Path) -> Path:
     return folder
 
 
-def _choose(folder: Path, shown: str) -> Path:
-    found = _model_in(folder)
+def _choose(folder: Path, shown: str, version: int | None) -> Path:
+    found = _model_in(folder, version)
     if found is None:
         raise GatewayError(f"{shown} {_what_folder_is(folder)}", StatusCode.NOT_FOUND)
     file = next(found / name for name in MODEL_FILES if (found / name).is_file())
@@ -150,8 +155,8 @@ def _choose(folder: Path, shown: str) -> Path:
     return found
 
 
-def _missing(path: Path, shown: str) -> GatewayError:
-    if Path(f"{path}.index").exists():
+def _missing(path: Path | Remote, shown: str) -> GatewayError:
+    if isinstance(path, Path) and Path(f"{path}.index").exists():
         return GatewayError(f"{shown} {_CHECKPOINT}")
     if "\ufffd" in str(path):
         cure = "Java could not decode its name: start Java with LANG=C.UTF-8."
@@ -163,7 +168,7 @@ def _missing(path: Path, shown: str) -> GatewayError:
 
 
 @contextlib.contextmanager
-def _from_file(path: Path, name: str, shown: str) -> Iterator[Source]:
+def _from_file(path: Path, name: str, shown: str, version: int | None) -> Iterator[Source]:
     # Most models are folders, whose loads need not wait for these and their compression libraries.
     from gateway._files import archive, scratch
 
@@ -173,7 +178,7 @@ def _from_file(path: Path, name: str, shown: str) -> Iterator[Source]:
         with scratch.held() as folder:
             (files := folder / "files").mkdir()
             archive.unpack(path, files, shown)
-            yield Source(name, _choose(_unwrap(files), shown), folder)
+            yield Source(name, _choose(_unwrap(files), shown, version), folder)
     except archive.DAMAGE as error:
         raise GatewayError(
             f"{shown} is a damaged archive ({error}). Copy or pack it again.", StatusCode.DATA_LOSS
@@ -181,21 +186,50 @@ def _from_file(path: Path, name: str, shown: str) -> Iterator[Source]:
 
 
 @contextlib.contextmanager
-def opened(given: str | os.PathLike[str], label: str | None = None) -> Iterator[Source]:
+def _from_remote(given: Remote, name: str, shown: str, version: int | None) -> Iterator[Source]:
+    """Chooses by the names alone, and then fetches only what was chosen."""
+    from gateway._files import scratch
+    from gateway._sources import received
+
+    if not (entry := given.find()) or not (entry.is_folder or entry.is_file):
+        raise _missing(given, shown)
+    with received.held() as folder:
+        local = folder / "files" / given.name
+        if entry.is_file:
+            received.fetch(given, local)
+            with _from_file(local, name, shown, version) as found:
+                scratch.remove(folder)
+                yield found
+            return
+        given.outline(local, depth=2)
+        chosen = _model_in(local, version)
+        for path in [chosen] if chosen else local.glob("*.pb*"):  # an error may describe those
+            received.fetch(given if path == local else given / path.name, path)
+        yield Source(name, _choose(local, shown, version), folder)
+
+
+@contextlib.contextmanager
+def opened(given: Place, label: str | None = None, version: int | None = None) -> Iterator[Source]:
     """Yields the model. Its scratch folder is the caller's, unless the block raises.
 
-    `label` is what the user called it, where `given` is only a temporary copy.
+    `label` is what the user called it, where `given` is only a temporary copy. `version` is taken
+    in place of the newest, if it is there.
     """
-    path = Path(given).absolute()
-    if path.name in MODEL_FILES and path.is_file():
+    path = given if isinstance(given, Remote) else Path(given).absolute()
+    if isinstance(path, Path) and path.name in MODEL_FILES and path.is_file():
         path = path.parent
-    name = os.path.basename(os.path.normpath(label or path))
+    name = os.path.basename(
+        os.path.normpath(label or (path if isinstance(path, Path) else path.name))
+    )
     shown = f'"{label or path}"'
     try:
-        if path.is_dir():
-            yield Source(name, _choose(path, shown))
+        if isinstance(path, Remote):
+            with _from_remote(path, name, shown, version) as found:
+                yield found
+        elif path.is_dir():
+            yield Source(name, _choose(path, shown, version))
         elif path.is_file():
-            with _from_file(path, name, shown) as found:
+            with _from_file(path, name, shown, version) as found:
                 yield found
         else:
             raise _missing(path, shown)

@@ -44,7 +44,8 @@ def _refuse_another_tensorflow(wheel: wheel.Wheel) -> None:
             raise GatewayError(
                 f"Another TensorFlow is already loaded in this process: {path}. Two cannot share "
                 "a process. If it is TensorFlow Java's, remove org.tensorflow:tensorflow-core-* "
-                "from the classpath, or run the gateway in a JVM of its own.",
+                "from the classpath, or run the models in another process, with "
+                "-Dgateway.process=child.",
                 StatusCode.FAILED_PRECONDITION,
             )
 

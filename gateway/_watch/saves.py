@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Hashable
 from pathlib import Path
 
+from gateway._sources.remote import Remote
 from gateway._watch import stamps
 from gateway._watch.stamps import Stamp
 
@@ -21,7 +22,7 @@ class Saves:
         self._lock = threading.Lock()
         self._identities = deque[Hashable](maxlen=_MOST)
 
-    def note(self, folder: Path) -> None:
+    def note(self, folder: Path | Remote) -> None:
         identity = hash(stamps.of(folder).identity)
         with self._lock:
             self._identities.append(identity)

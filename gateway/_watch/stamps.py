@@ -14,16 +14,16 @@ from gateway._errors import GatewayError
 from gateway._graph import files, sizes
 from gateway._load import warmup
 from gateway._load.scheduling import parameters
+from gateway._sources.remote import MOST_ENTRIES, Remote
 from gateway._sources.source import MODEL_FILES
 
-_MOST_ENTRIES = 100_000
 _CHECKPOINT = re.compile(r"variables/variables(\.index|(\.data)?-\d+-of-\d+)?")
 EXTRAS = frozenset({*TUNING_FILES, warmup.FILE, parameters.FILE})
 """A load reads these too, but they change only how quickly the model answers."""
 
 Contents: TypeAlias = Mapping[str, int]
-"""This has a CRC of each file that a load reads. For a checkpoint's data it has the size, since the
-index has CRCs of that."""
+"""This has a checksum of each file that a load reads. For a checkpoint's data it has the size,
+since the index has CRCs of that."""
 
 
 class File(NamedTuple):
@@ -37,6 +37,10 @@ class File(NamedTuple):
     @property
     def is_asset(self) -> bool:
         return self.path.startswith("assets/")
+
+    @property
+    def is_data(self) -> bool:
+        return self.path.startswith("variables/variables.data-")
 
     @property
     def is_read(self) -> bool:
@@ -91,12 +95,33 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                 yield name, status
 
 
-def of(folder: Path) -> Stamp:
+def _of_remote(folder: Remote) -> Stamp:
+    """The recorded sizes are not read here. A fetch compares them."""
+    try:
+        own = folder.store.describe(folder.parts)
+        found = frozenset(
+            File(path, entry.size, entry.modified, entry.inode, entry.changed or entry.modified)
+            for path, entry in folder.walk()
+            if not entry.is_folder
+        )
+    except OSError:
+        return Stamp()
+    except GatewayError as error:
+        return Stamp(problem=str(error))
+    assets = [file for file in found if file.is_asset]
+    may_be_cut = bool(assets) and all(file.path != sizes.FILE for file in found)
+    is_later = any(file.changed > own.changed for file in assets)
+    return Stamp(found, "", own.inode, may_be_cut, is_later)
+
+
+def of(folder: Path | Remote) -> Stamp:
+    if isinstance(folder, Remote):
+        return _of_remote(folder)
     found = set()
     for count, (name, status) in enumerate(_entries(folder)):
-        if count == _MOST_ENTRIES:
+        if count == MOST_ENTRIES:
             return Stamp(
-                problem=f'"{folder}" holds over {_MOST_ENTRIES:,} files and folders, which is the '
+                problem=f'"{folder}" holds over {MOST_ENTRIES:,} files and folders, which is the '
                 "most that a watch follows. Remove the files or links that the model does not need."
             )
         if not stat.S_ISDIR(status.st_mode):
@@ -116,7 +141,6 @@ def of(folder: Path) -> Stamp:
 
 def contents(folder: Path, wanted: Iterable[File]) -> Contents:
     def summary(file: File) -> int:
-        is_data = file.path.startswith("variables/variables.data-")
-        return file.size if is_data else files.crc(folder, [Path(file.path)])
+        return file.size if file.is_data else files.crc(folder, [Path(file.path)])
 
     return {file.path: summary(file) for file in wanted if (folder / file.path).is_file()}

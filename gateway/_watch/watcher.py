@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +15,8 @@ from gateway._errors import GatewayError, Reason, StatusCode, closed
 from gateway._load import limit
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan, Version
-from gateway._sources.source import Source
+from gateway._sources.remote import Remote
+from gateway._sources.source import Place, Source
 from gateway._watch import compatibility, policy
 from gateway._watch.attempt import Attempt
 from gateway._watch.observer import Observer
@@ -70,7 +70,11 @@ class Watcher:
         self._is_over = self._is_exiting = False
 
     @classmethod
-    def of(cls, folder: str | os.PathLike[str], options: Options, observer: Observer) -> Self:
+    def of(cls, folder: Place, options: Options, observer: Observer) -> Self:
+        if isinstance(folder, Remote):
+            from gateway._watch.remote_folder import RemoteFolder  # it brings shutil
+
+            return cls(RemoteFolder(folder), options, observer)
         return cls(LocalFolder(folder), options, observer)
 
     # Any thread may use the members of this section.
@@ -110,7 +114,11 @@ class Watcher:
             self._reporter.listeners.add(listener)
 
     def pin(self, number: int | None) -> None:
-        """Waits until that version is served, or else the newest. An earlier request fails."""
+        """Waits until that version is served, or else the newest."""
+        self._await(self.request_pin(number))
+
+    def request_pin(self, number: int | None) -> PinRequest:
+        """Does not wait. An earlier request fails."""
         _native.refuse_if_forked()
         with self._changing() as states:
             if not self._is_on():
@@ -119,7 +127,7 @@ class Watcher:
             states.end_request(overtaken)
             request = states.request = PinRequest(number)
         self._woken.set()
-        self._await(request)
+        return request
 
     def previous(self) -> int:
         """Returns the version to roll back to."""
@@ -133,7 +141,7 @@ class Watcher:
             )
         return number
 
-    def save(self, ref: int, folder: str | os.PathLike[str], *, partial: bool) -> None:
+    def save(self, ref: int, folder: Place, *, partial: bool) -> None:
         """Saves the served version, through the user's reference, and remembers that save."""
         from gateway._save import saving  # a plain load need not wait for the import
 

@@ -20,7 +20,7 @@ struct JavaCallback {
 };
 
 inline const JavaCallback* java_callback(JNIEnv* env, jclass native) {
-  static Immortal<std::deque<JavaCallback>> made;  // Callbacks.java asks once
+  static Immortal<std::deque<JavaCallback>> made;  // EmbeddedHost.java asks once
   JavaVM* vm = nullptr;
   env->GetJavaVM(&vm);
   jmethodID method = not_null(env->GetStaticMethodID(native, "callBack", "(J[B)[B"));

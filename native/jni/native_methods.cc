@@ -1,6 +1,9 @@
 // Implements the methods of Native.java. Each class loader has its own copy of this library.
+#include <fcntl.h>
 #include <jni.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstring>
 
 #include "callback.h"
@@ -60,7 +63,8 @@ jobjectArray deliver(JNIEnv* env, std::vector<Output> outputs, jobjectArray into
 jobjectArray describe(JNIEnv* env, const std::shared_ptr<const Layout>& layout) {
   if (!layout) return nullptr;
   const auto code = [](DType dtype) { return static_cast<jlong>(info(dtype).storage); };
-  std::vector<jlong> words{static_cast<jlong>(layout->version), layout->number.value_or(-1)};
+  std::vector<jlong> words{static_cast<jlong>(layout->version), layout->number.value_or(-1),
+                           layout->writes_state};
   for (const Port& port : layout->outputs) {
     words.push_back(port.kind == Kind::kDense ? code(port.dtype()) : 0);
   }
@@ -196,6 +200,17 @@ jlong callback_address(JNIEnv* env, jclass native) {
   return guarded(env, native, [&] { return reinterpret_cast<jlong>(java_callback(env, native)); });
 }
 
+void reserve_output(JNIEnv* env, jclass native, jobject output) {
+  guarded(env, native, [&] {
+    jfieldID number = not_null(env->GetFieldID(env->GetObjectClass(output), "fd", "I"));
+    const int moved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (moved < 0) throw Error(Code::kResourceExhausted, std::strerror(errno));
+    env->SetIntField(output, number, moved);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (const int pipe : {STDIN_FILENO, moved}) fcntl(pipe, F_SETPIPE_SZ, 1 << 20);  // or not
+  });
+}
+
 void close_ref(JNIEnv* env, jclass native, jlong ref) {
   guarded(env, native, [&] { close(as_id(ref)); });
 }
@@ -253,6 +268,7 @@ jint register_methods(JNIEnv* env) {
       method("report", "(JZ)[B", report),
       method("lostTuning", "(J)[B", read_lost_tuning),
       method("callbackAddress", "()J", callback_address),
+      method("reserveOutput", "(Ljava/io/FileDescriptor;)V", reserve_output),
       method("close", "(J)V", close_ref),
       method("release", "(J)V", release_ref),
       method("stats", "()[J", read_stats),

@@ -382,14 +382,10 @@ def test_a_runtime_for_another_platform_is_named(jar, tmp_path):
     ) in message
 
 
-@pytest.mark.parametrize(
-    ("flag", "found"),
-    [("-Dos.name=Mac OS X", "this is Mac OS X on"), ("-Dos.arch=ppc64le", "Linux on ppc64le")],
-)
-def test_another_system_is_refused(jar, cache, flag, found):
-    message = unpack(jar, cache, flags=[flag])
+def test_another_processor_is_refused(jar, cache):
+    message = unpack(jar, cache, flags=["-Dos.arch=ppc64le"])
     assert message.startswith("FAILED_PRECONDITION: savedmodel-gateway runs on Linux with glibc")
-    assert found in message
+    assert "Linux on ppc64le" in message
 
 
 def test_musl_is_refused_before_anything_is_unpacked(jar, cache, tmp_path):

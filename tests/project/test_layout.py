@@ -7,7 +7,7 @@ from support.paths import ROOT
 CORE = ROOT / "native/core"
 CORE_ORDER = ["util", "tf", "values", "backends", "session", "scheduling", "serving"]
 INTERNAL = ROOT / "java/core/src/main/java/savedmodel/gateway/internal"
-INTERNAL_ORDER = ["values", "jfr", "jni", "files", "runtime", "host", "load"]
+INTERNAL_ORDER = ["values", "jfr", "jni", "files", "runtime", "host", "load", "process"]
 PLAIN_API = {"Complex", "DataType", "GatewayException", "Reason", "StatusCode"}
 
 

@@ -1,4 +1,7 @@
-"""The table of cases, run from Python, from Java started by Python, and from plain `java`."""
+"""The table of cases, run from Python, from Java started by Python, and from plain `java`.
+
+Java also runs it in a child process, and in a process that cannot see its files.
+"""
 
 import json
 import math
@@ -6,14 +9,14 @@ import sys
 
 import pytest
 
-from support import models
+from support import far, models
 from support.paths import BUILD, TESTS, fingerprint, is_current, mark_current
 from support.processes import java, javac, programs, run
 from table import java_source
 from table.cases import AVAILABLE, CASES, MODULES
 from table.spec import ORACLE, Fails
 
-WAYS = ("python", "hosted", "java")
+WAYS = ("python", "hosted", "java", "child", "elsewhere")
 _ENV = {"PYTHONPATH": TESTS}
 
 
@@ -34,6 +37,8 @@ def runs(tmp_path_factory):
         "hosted": _module("hosted", folder, programs(), env=env),
         # LANG is unset, as it is in most containers.
         "java": java("Table", classpath=[folder], env=env | {"LANG": None, "LC_ALL": None}),
+        "child": java("Table", classpath=[folder], env=env | {"GATEWAY_PROCESS": "child"}),
+        "elsewhere": java("Table", classpath=[folder], env=env | {"GATEWAY_PROCESS": far.blind()}),
     }
     assert list(scratch.iterdir()) == []
     return done

@@ -114,7 +114,7 @@ def test_gradle_refuses_both_libraries(project):
     assert "capability 'org.tensorflow:tensorflow-core-api" in done.stderr
 
 
-def test_the_core_refuses_a_process_that_has_tensorflow_javas_natives(tmp_path):
+def test_beside_tensorflow_javas_natives_the_core_needs_a_child_process(tmp_path):
     classpath = [*tfjava.classpaths().real, core_jar(), tmp_path]
     tfjava.javac(classpath, tmp_path, TESTS / "tfjava/BesideRealNatives.java")
     done = tfjava.java(classpath, "BesideRealNatives", model("basic/half_plus_two"))
@@ -122,3 +122,6 @@ def test_the_core_refuses_a_process_that_has_tensorflow_javas_natives(tmp_path):
     assert version.startswith("2.18.")
     assert refusal.startswith("FAILED_PRECONDITION: Another TensorFlow is already loaded")
     assert afterwards == "serving_default"
+    half, child = model("basic/half_plus_two"), ["-Dgateway.process=child"]
+    done = tfjava.java(classpath, "BesideRealNatives", half, flags=child)
+    assert done.stdout.splitlines() == [version, afterwards]

@@ -279,8 +279,9 @@ std::shared_ptr<const Layout> Lease::layout(SelectorId selector, uint64_t known)
     const size_t place = places.empty() ? i : static_cast<size_t>(places[i]);
     if (place < types.size()) types[place] = route.inputs[i].dtype();
   }
-  return std::make_shared<const Layout>(
-      Layout{version, served().number, route.key, std::move(types), route.outputs});
+  return std::make_shared<const Layout>(Layout{version, served().number, route.key,
+                                               std::move(types), route.outputs,
+                                               (*this)->writes_state(id)});
 }
 
 Reply Lease::call(SelectorId selector, std::span<const Argument> arguments,

@@ -38,6 +38,7 @@ struct Layout {
   std::string key;
   std::vector<DType> argument_types;
   std::vector<Port> outputs;  // whose tensors must not be used, since the model may be gone
+  bool writes_state = false;
 };
 
 // Says how one run of a route is to be made.

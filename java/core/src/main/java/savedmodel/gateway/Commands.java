@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.load.OpPacks;
 import savedmodel.gateway.internal.load.Tools;
+import savedmodel.gateway.internal.process.Hosts;
 import savedmodel.gateway.internal.runtime.Care;
 
 /** Runs the commands of {@link Gateway#main}, which print as those of {@code gateway} do. */
@@ -25,6 +25,8 @@ final class Commands {
         unpack
             Fill the cache, so that any user can run from it, read-only. Name it with
             GATEWAY_CACHE_DIR or -Dgateway.cache.
+        stdio
+            Run models for another JVM, whose setting gateway.process starts this command.
 
       With gateway-fast on the classpath (add --help for each one's options):
 
@@ -76,7 +78,7 @@ final class Commands {
       for (String model : models) {
         check("model", () -> loaded(model, tags));
       }
-      if (check("TensorFlow", Host::tensorFlowVersion)) {
+      if (check("TensorFlow", Gateway::tensorFlowVersion)) {
         survey(care == Care.DURABLE);
       }
     }
@@ -85,6 +87,13 @@ final class Commands {
 
   private static int tool(List<String> arguments) {
     try {
+      if (Hosts.isElsewhere()) {
+        throw new GatewayException(
+            StatusCode.FAILED_PRECONDITION,
+            "The command "
+                + arguments.get(0)
+                + " does not follow gateway.process. Run it on Linux, without that setting.");
+      }
       return Tools.run(arguments);
     } catch (GatewayException e) {
       System.err.println("Error: " + e.getMessage());
@@ -109,7 +118,7 @@ final class Commands {
   }
 
   private static String runtime(Care care) {
-    Optional<Wire> found = Host.bindRuntime(care);
+    Optional<Wire> found = Hosts.current().runtime(care);
     if (found.isEmpty()) {
       return "an installed Python, which `gateway doctor` checks further";
     }
@@ -123,7 +132,7 @@ final class Commands {
 
   private void survey(boolean isForOthers) {
     try {
-      Wire reply = OpPacks.request("survey", Map.of("for_others", isForOthers));
+      Wire reply = OpPacks.request(Hosts.current(), "survey", Map.of("for_others", isForOthers));
       for (Wire row : reply.get("rows").items()) {
         show(row.get("verdict").text(), row.get("name").text(), row.get("text").text());
       }

@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.values.Primitives;
 
 /** Checks the arrays and buffers that a caller wants outputs written to. */
 final class Destinations {
@@ -69,6 +70,37 @@ final class Destinations {
     DataType type = tensor.dataType();
     return (long) tensor.count() * type.width() * DirectBuffers.elementBytes(type)
         <= buffer.capacity();
+  }
+
+  /** Does what the binding does for a model in this process, and copies each output that fits. */
+  static Result copied(Object[] places, Result result) {
+    Tensor[] tensors = new Tensor[places.length];
+    int buffers = 0;
+    for (int i = 0; i < places.length; i++) {
+      Tensor made = result.get(i);
+      tensors[i] = made;
+      if (places[i] == null) {
+        continue;
+      }
+      Object elements = made.dense();
+      int length = Array.getLength(elements);
+      if (places[i] instanceof ByteBuffer buffer && fits(made, buffer)) {
+        Primitives.put(buffer, elements, 0, length);
+        buffers++;
+      } else if (!(places[i] instanceof ByteBuffer) && Array.getLength(places[i]) == length) {
+        System.arraycopy(elements, 0, places[i], 0, length);
+      } else {
+        continue;
+      }
+      tensors[i] = new Tensor(made.dataType(), made.shape(), places[i]);
+    }
+    // Plain Java cannot see where a buffer lies, but it can see that an output has been spoiled.
+    for (int i = 0; buffers > 1 && i < places.length; i++) {
+      if (places[i] instanceof ByteBuffer && !tensors[i].contentEquals(result.get(i))) {
+        throw overlap(result.names().get(i));
+      }
+    }
+    return new Result(result.names(), tensors, result.version());
   }
 
   /** Returns the result, unless the binding left a place alone, as too small or as another's. */

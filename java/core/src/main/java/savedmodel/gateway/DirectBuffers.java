@@ -1,8 +1,10 @@
 package savedmodel.gateway;
 
 import java.lang.reflect.Array;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import savedmodel.gateway.internal.values.Primitives;
 
 /** Makes, checks and reads buffers of numbers that lie outside the Java heap. */
 final class DirectBuffers {
@@ -52,22 +54,25 @@ final class DirectBuffers {
     return buffer.slice().order(ByteOrder.nativeOrder());
   }
 
+  /** Returns a view with the elements of the type's array. */
+  static Buffer typed(DataType type, ByteBuffer buffer) {
+    Class<?> array = type.storage;
+    if (array == float[].class) {
+      return buffer.asFloatBuffer();
+    } else if (array == double[].class) {
+      return buffer.asDoubleBuffer();
+    } else if (array == long[].class) {
+      return buffer.asLongBuffer();
+    } else if (array == int[].class) {
+      return buffer.asIntBuffer();
+    }
+    return array == short[].class ? buffer.asShortBuffer() : buffer.duplicate();
+  }
+
   /** Copies the first {@code length} elements into a new array. */
   static Object toArray(DataType type, ByteBuffer buffer, int length) {
     Object array = Array.newInstance(type.storage.componentType(), length);
-    if (array instanceof float[] values) {
-      buffer.asFloatBuffer().get(values);
-    } else if (array instanceof double[] values) {
-      buffer.asDoubleBuffer().get(values);
-    } else if (array instanceof long[] values) {
-      buffer.asLongBuffer().get(values);
-    } else if (array instanceof int[] values) {
-      buffer.asIntBuffer().get(values);
-    } else if (array instanceof short[] values) {
-      buffer.asShortBuffer().get(values);
-    } else {
-      buffer.get(0, (byte[]) array);
-    }
+    Primitives.get(buffer, array, 0, length);
     return array;
   }
 }

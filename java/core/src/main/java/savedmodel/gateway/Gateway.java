@@ -1,8 +1,8 @@
 package savedmodel.gateway;
 
 import java.util.List;
-import savedmodel.gateway.internal.host.Host;
-import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.process.Hosts;
+import savedmodel.gateway.internal.process.Server;
 
 /** Reports on what belongs to the whole process. Any thread may ask. */
 public final class Gateway {
@@ -21,8 +21,7 @@ public final class Gateway {
    * {@return what is alive in the native core now} All is zero once every model has been closed.
    */
   public static Stats stats() {
-    Host.bind();
-    long[] counts = Native.stats();
+    long[] counts = Hosts.current().stats();
     return new Stats(counts[0], counts[1], counts[2]);
   }
 
@@ -31,7 +30,7 @@ public final class Gateway {
    * runtime.
    */
   public static String tensorFlowVersion() {
-    return Host.tensorFlowVersion();
+    return Hosts.current().tensorFlowVersion();
   }
 
   /**
@@ -40,9 +39,12 @@ public final class Gateway {
    * @param arguments {@code doctor}, with any models to load, checks all that this classpath needs;
    *     {@code unpack} fills the cache, so that it can then be used read-only; {@code inspect},
    *     {@code run}, {@code profile} and {@code tune} are those of the command {@code gateway}, and
-   *     need gateway-fast beside a runtime jar
+   *     need gateway-fast beside a runtime jar; {@code stdio} runs models for the JVM that has
+   *     started this one
    */
   public static void main(String[] arguments) {
-    System.exit(new Commands(System.out).run(List.of(arguments)));
+    List<String> words = List.of(arguments);
+    System.exit(
+        words.equals(List.of("stdio")) ? Server.run() : new Commands(System.out).run(words));
   }
 }

@@ -10,12 +10,15 @@ import java.util.OptionalLong;
  * {@code describe} in {@code native/jni/native_methods.cc}.
  */
 final class Layout {
+  /** The types of the outputs begin here, and those of the arguments follow. */
+  private static final int TYPES = 3;
+
   final long version;
   final String key;
   final List<String> outputs;
   private final OptionalLong number;
 
-  /** These are the version, its number, and the types of the outputs and then of the arguments. */
+  /** These are the version, its number, whether it writes state, and then the types. */
   private final long[] words;
 
   Layout(Object[] described) {
@@ -32,11 +35,11 @@ final class Layout {
 
   /** Returns {@link DataType#OTHER} for an output that is not dense. */
   DataType outputType(int index) {
-    return DataType.of(words[2 + index]);
+    return DataType.of(words[TYPES + index]);
   }
 
   DataType argumentType(int index) {
-    return DataType.of(words[2 + outputs.size() + index]);
+    return DataType.of(words[TYPES + outputs.size() + index]);
   }
 
   /** Makes the result of a call from the core's reply. */

@@ -10,14 +10,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle.Loader;
+import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.jfr.Recorder;
-import savedmodel.gateway.internal.load.ModelSource;
-import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.load.Place;
+import savedmodel.gateway.internal.process.Hosts;
 
 /**
  * Implements {@link Loader}. It keeps only the options that were set, by the names that {@code
@@ -25,7 +27,7 @@ import savedmodel.gateway.internal.load.OpPacks;
  */
 abstract sealed class ModelLoader permits Loader {
   private final String given;
-  private final Supplier<ModelSource.Local> source;
+  private final Supplier<Place> source;
   private final Map<String, Object> options = new HashMap<>();
   private final List<String> libraries = new ArrayList<>();
   private final List<Consumer<SavedModelBundle>> checks = new ArrayList<>();
@@ -33,7 +35,7 @@ abstract sealed class ModelLoader permits Loader {
   private boolean warmsUp = true;
   private boolean warmsUpFully;
 
-  ModelLoader(String given, Supplier<ModelSource.Local> source) {
+  ModelLoader(String given, Supplier<Place> source) {
     this.given = given;
     this.source = source;
   }
@@ -66,7 +68,7 @@ abstract sealed class ModelLoader permits Loader {
    */
   public Loader withLibraries(String... paths) {
     libraries.addAll(List.of(paths));
-    return set("libraries", libraries);
+    return self();
   }
 
   /**
@@ -306,8 +308,8 @@ abstract sealed class ModelLoader permits Loader {
     return Double.toString((double) time.getSeconds() + time.getNano() / 1e9);
   }
 
-  private static Map<String, Object> request(ModelSource.Local local, Map<String, ?> options) {
-    return new HashMap<>(Map.of("path", local.path, "label", local.label, "options", options));
+  private LoadRequest request() {
+    return new LoadRequest(source, Map.copyOf(options), List.copyOf(libraries));
   }
 
   /**
@@ -316,13 +318,39 @@ abstract sealed class ModelLoader permits Loader {
    * @return the model, for the caller to close
    */
   public SavedModelBundle load() {
-    Wire loaded = requestLoad();
-    SavedModelBundle model = new SavedModelBundle(loaded);
-    if (loaded.has("candidate")) {
-      check(model, loaded.get("candidate"));
+    LoadRequest request = request();
+    Recorder.Timing timing = Recorder.beginLoad();
+    Host host;
+    Wire loaded;
+    try (Place place = source.get()) {
+      host = Hosts.current();
+      loaded = request.load(host, place, !checks.isEmpty());
+    } catch (GatewayException e) {
+      if (timing != null) {
+        timing.finish(new File(given).getName(), OptionalLong.empty(), null, e.getMessage());
+      }
+      throw e;
     }
-    if (loaded.has("before_check")) {
-      model = unwritten(model, loaded.get("before_check"));
+    if (timing != null) {
+      Wire version = loaded.get("version");
+      timing.finish(version.get("name").text(), version.optionalNumber("number"), null, null);
+    }
+    Function<Host, Wire> reload = request.reloadOf(loaded);
+    SavedModelBundle model = new SavedModelBundle(new Versions(host, loaded, reload));
+    if (loaded.has("candidate")) {
+      SavedModelBundle checked = model;
+      try {
+        check(host, loaded.get("candidate"));
+        // If the checks have written its state, a fresh model takes its place.
+        Wire fresh = request.undoCheck(host, loaded.get("before_check"));
+        model = fresh.has("ref") ? new SavedModelBundle(new Versions(host, fresh, reload)) : model;
+      } catch (Throwable e) {
+        checked.close();
+        throw e;
+      }
+      if (model != checked) {
+        checked.close();
+      }
     }
     if (metaGraphReader != null) {
       metaGraphReader.accept(loaded.get("meta_graph").bytes());
@@ -330,45 +358,11 @@ abstract sealed class ModelLoader permits Loader {
     return model;
   }
 
-  private void check(SavedModelBundle model, Wire candidate) {
+  private void check(Host host, Wire candidate) {
     try {
-      Rollout.check(candidate, checks);
+      Rollout.check(host, candidate, checks);
     } catch (Throwable e) {
-      model.close();
       throw Rollout.checkFailed(e);
-    }
-  }
-
-  /** Returns the model or, if the checks have written its state, a fresh one in its place. */
-  private SavedModelBundle unwritten(SavedModelBundle model, Wire before) {
-    SavedModelBundle kept = null;
-    try {
-      Wire reply = OpPacks.request("undo_check", Map.of("options", options, "before", before));
-      kept = reply.has("ref") ? new SavedModelBundle(reply) : model;
-      return kept;
-    } finally {
-      if (kept != model) {
-        model.close();
-      }
-    }
-  }
-
-  private Wire requestLoad() {
-    Recorder.Timing timing = Recorder.beginLoad();
-    try (ModelSource.Local local = source.get()) {
-      Map<String, Object> request = request(local, options);
-      request.put("is_checked", !checks.isEmpty());
-      Wire loaded = OpPacks.request("load", request);
-      if (timing != null) {
-        Wire version = loaded.get("version");
-        timing.finish(version.get("name").text(), version.optionalNumber("number"), null, null);
-      }
-      return loaded;
-    } catch (GatewayException e) {
-      if (timing != null) {
-        timing.finish(new File(given).getName(), OptionalLong.empty(), null, e.getMessage());
-      }
-      throw e;
     }
   }
 
@@ -401,12 +395,8 @@ abstract sealed class ModelLoader permits Loader {
     if (metaGraphReader != null) {
       throw GatewayException.invalid("A watched model has no one MetaGraphDef. Use load().");
     }
-    Map<String, Object> all = new HashMap<>(options);
-    pinned.ifPresent(version -> all.put("version", version));
-    Rollout rollout = new Rollout(gate, true);
-    try (ModelSource.Local local = source.get()) {
-      long ref = rollout.send("watch", request(local, all)).get("ref").number();
-      return new SavedModelBundle(new Versions(ref, rollout));
-    }
+    Rollout rollout = new Rollout(gate, request());
+    Host host = Hosts.current();
+    return new SavedModelBundle(new Versions(host, rollout.begin(host, pinned), rollout));
   }
 }

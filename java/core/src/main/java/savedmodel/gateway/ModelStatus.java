@@ -33,7 +33,10 @@ public final class ModelStatus {
     this.lostTuning = new String(lostTuning, UTF_8);
   }
 
-  /** {@return false only between versions, under {@link SavedModelBundle.Loader#unloadFirst}} */
+  /**
+   * {@return false between versions, under {@link SavedModelBundle.Loader#unloadFirst}} It is also
+   * false while a model that runs in another process has lost that process.
+   */
   public boolean isServing() {
     return !fields.has("is_serving") || fields.get("is_serving").flag();
   }

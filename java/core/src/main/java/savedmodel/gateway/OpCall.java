@@ -8,9 +8,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.load.OpPacks;
+import savedmodel.gateway.internal.process.Hosts;
 
 /**
  * Runs one op, as a model of one node that {@code gateway/_load/single_op.py} makes. Any number of
@@ -40,9 +43,22 @@ final class OpCall {
     ByteBuffer key = ByteBuffer.wrap(Wire.encode(request));
     SavedModelBundle model = cached(key);
     if (model == null) {
-      model = keep(key, new SavedModelBundle(OpPacks.request("load_op", request)));
+      Function<Host, Wire> load = host -> OpPacks.request(host, "load_op", request);
+      Host host = Hosts.current();
+      model = keep(key, new SavedModelBundle(new Versions(host, load.apply(host), load)));
     }
-    return model.call(inputs);
+    try {
+      return model.call(inputs);
+    } catch (GatewayException e) {
+      if (e.code() == StatusCode.FAILED_PRECONDITION && model.versions.ref.outage().isPresent()) {
+        drop(key); // the caller has now been told that its state is lost, and cannot load it again
+      }
+      throw e;
+    }
+  }
+
+  private static synchronized void drop(ByteBuffer key) {
+    MODELS.remove(key);
   }
 
   private static synchronized @Nullable SavedModelBundle cached(ByteBuffer key) {

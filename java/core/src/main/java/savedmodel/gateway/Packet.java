@@ -7,8 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.internal.jni.Handovers;
-import savedmodel.gateway.internal.jni.Native;
+import savedmodel.gateway.internal.host.ModelRef;
 import savedmodel.gateway.internal.jni.Threads;
 import savedmodel.gateway.internal.values.Flaw;
 import savedmodel.gateway.internal.values.Texts;
@@ -32,8 +31,12 @@ final class Packet {
   private int words;
   private int arrays;
 
-  Packet(int arguments) {
+  /** If this is false, a buffer is given as a view of its type, which stands for an array. */
+  private boolean sharesMemory;
+
+  Packet(int arguments, boolean sharesMemory) {
     this(new long[6 * arguments], new Object[arguments]);
+    this.sharesMemory = sharesMemory;
   }
 
   private Packet(long[] header, Object[] data) {
@@ -48,7 +51,7 @@ final class Packet {
 
   /** Adds a part. With no elements, for {@link DataType#OTHER}, it is only a shape. */
   void part(DataType type, long[] shape, @Nullable Object elements) {
-    word(elements instanceof ByteBuffer ? -type.number : type.number);
+    word(sharesMemory && elements instanceof ByteBuffer ? -type.number : type.number);
     word(shape.length);
     for (long size : shape) {
       word(size);
@@ -56,6 +59,8 @@ final class Packet {
     if (elements instanceof Texts texts) {
       array(texts.bytes);
       array(texts.offsets);
+    } else if (!sharesMemory && elements instanceof ByteBuffer buffer) {
+      array(DirectBuffers.typed(type, buffer));
     } else if (elements != null) {
       array(elements);
     }
@@ -84,9 +89,8 @@ final class Packet {
   /** Packs values and reads one back, so that the first call has no classes left to load. */
   static void rehearse() {
     Threads.isVirtual();
-    Handovers.prepare();
     StatusCode.values(); // a class that is initialised on a full heap stays broken
-    Packet packet = new Packet(3);
+    Packet packet = new Packet(3, true);
     for (Object value : List.of(List.of(List.of("")), new float[1][1], Tensor.of(new long[1]))) {
       Flattener.write(packet, value, DataType.FLOAT32);
     }
@@ -94,9 +98,9 @@ final class Packet {
     new Result(List.of(""), ragged, OptionalLong.empty()).get(0).toList();
   }
 
-  /** Crosses into the core, and returns what {@link Native#call} does. */
+  /** Crosses into the core, and returns what {@link ModelRef#call} does. */
   Object send(
-      long ref,
+      ModelRef ref,
       int selector,
       @Nullable Layout known,
       Object @Nullable [] into,
@@ -105,8 +109,8 @@ final class Packet {
       int manner,
       Object @Nullable [] trace) {
     long version = known == null ? 0 : known.version;
-    return Native.call(
-        ref, selector, version, header, words, data, into, timeoutMillis, options, manner, trace);
+    return ref.call(
+        selector, version, header, words, data, into, timeoutMillis, options, manner, trace);
   }
 
   /** Reads that many results. */

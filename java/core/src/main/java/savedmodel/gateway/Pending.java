@@ -5,9 +5,8 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.internal.host.Job;
 import savedmodel.gateway.internal.jfr.Recorder;
-import savedmodel.gateway.internal.jni.Handovers;
-import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Is the future of an async call. It cancels the call if the user completes it first, as {@code
@@ -17,7 +16,7 @@ final class Pending<T> extends CompletableFuture<T> {
   private final SessionFunction function;
   private final Function<Result, T> make;
   private final Recorder.@Nullable Timing timing = Recorder.beginCall();
-  private volatile long ticket;
+  private volatile @Nullable Job begun;
   private volatile boolean isGivenUp;
   private volatile @Nullable Throwable failure;
 
@@ -27,24 +26,25 @@ final class Pending<T> extends CompletableFuture<T> {
   }
 
   void begin(Map<String, ?> inputs) {
+    function.versions.ref.awaitHost(0, false);
     Route route = function.route(inputs);
     Layout layout = route.layout();
-    long job = route.begin(layout, SessionFunction.values(route, inputs), function.timeoutMillis);
-    ticket = job;
+    Job job = route.begin(layout, SessionFunction.values(route, inputs), function.timeoutMillis);
+    begun = job;
     try {
-      Handovers.whenEnded(job, () -> end(job, layout));
+      job.whenEnded(() -> end(route, job, layout));
     } catch (OutOfMemoryError e) {
-      Handovers.discard(job);
+      job.discard();
       throw e;
     }
   }
 
   /** This is called again if it runs out of memory, and then only reports the first failure. */
-  private void end(long job, @Nullable Layout layout) {
+  private void end(Route route, Job job, @Nullable Layout layout) {
     Throwable known = failure;
     if (known == null) {
       try {
-        deliver(make.apply(Route.collect(job, layout, null)));
+        deliver(make.apply(route.collect(job, layout, null)));
         return;
       } catch (RuntimeException | Error e) {
         failure = known = e;
@@ -70,7 +70,10 @@ final class Pending<T> extends CompletableFuture<T> {
   /** This comes before the completion, which runs callbacks that may take long. */
   private void giveUp() {
     isGivenUp = true;
-    Native.cancel(ticket);
+    Job job = begun;
+    if (job != null) {
+      job.cancel();
+    }
   }
 
   @Override

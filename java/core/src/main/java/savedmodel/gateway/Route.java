@@ -8,7 +8,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.internal.jni.Handovers;
+import savedmodel.gateway.internal.host.Job;
+import savedmodel.gateway.internal.host.ModelRef.Selector;
 import savedmodel.gateway.internal.jni.Native;
 import savedmodel.gateway.internal.jni.Threads;
 
@@ -37,7 +38,7 @@ final class Route {
     isByGraphNames = false;
     byte[] name = key == null ? null : key.getBytes(UTF_8);
     byte[][] none = {};
-    selector = Native.select(versions.ref.id, false, name, Native.utf8(inputs), none, none);
+    selector = versions.ref.select(new Selector(false, name, Native.utf8(inputs), none, none));
   }
 
   Route(Versions versions, List<String> feeds, List<String> fetches, List<String> targets) {
@@ -46,22 +47,18 @@ final class Route {
     this.inputs = feeds;
     isByGraphNames = true;
     selector =
-        Native.select(
-            versions.ref.id,
-            true,
-            null,
-            Native.utf8(feeds),
-            Native.utf8(fetches),
-            Native.utf8(targets));
+        versions.ref.select(
+            new Selector(
+                true, null, Native.utf8(feeds), Native.utf8(fetches), Native.utf8(targets)));
   }
 
   /** Describes the current version. While there is none, only a run by graph names waits. */
   @Nullable Layout layout() {
     Known last = known;
-    int serial = versions.serial();
+    int serial = versions.rollout == null ? 0 : versions.ref.recentSerial();
     if (last.layout == null || last.serial != serial) {
       versions.latest();
-      Object[] described = Native.layout(versions.ref.id, selector, isByGraphNames);
+      Object[] described = versions.ref.layout(selector, isByGraphNames);
       known = last = new Known(serial, described == null ? null : new Layout(described));
     }
     return last.layout;
@@ -69,7 +66,7 @@ final class Route {
 
   /** The types only tell whether a {@code byte[]} is numbers or a binary string. */
   private Packet pack(@Nullable Layout layout, @Nullable Object[] values) {
-    Packet packet = new Packet(values.length);
+    Packet packet = new Packet(values.length, versions.ref.sharesMemory());
     for (int i = 0; i < values.length; i++) {
       Flattener.write(packet, values[i], layout == null ? lastType(i) : layout.argumentType(i));
     }
@@ -99,47 +96,55 @@ final class Route {
     try {
       Object reply =
           packet.send(
-              versions.ref.id, selector, layout, places, timeoutMillis, options, manner, trace);
-      if (reply instanceof long[] ticket) {
+              versions.ref, selector, layout, places, timeoutMillis, options, manner, trace);
+      if (reply instanceof Job job) {
         if (manner == Native.PARKING) {
-          Handovers.park(ticket[0]);
+          job.park();
         }
-        return collect(ticket[0], layout, into);
+        return collect(job, layout, into);
       }
-      return Destinations.filled(places, Objects.requireNonNull(layout).read((Object[]) reply));
+      return read((Object[]) reply, layout, places);
     } finally {
       Reference.reachabilityFence(packet); // an output may lie in an input's buffer
       Reference.reachabilityFence(this);
     }
   }
 
-  /** Hands a call over, and returns its ticket. */
-  long begin(@Nullable Layout layout, @Nullable Object[] values, long timeoutMillis) {
+  /** Hands a call over. */
+  Job begin(@Nullable Layout layout, @Nullable Object[] values, long timeoutMillis) {
     Packet packet = pack(layout, values);
-    long ref = versions.ref.id;
     try {
-      return ((long[])
-              packet.send(ref, selector, layout, null, timeoutMillis, null, Native.ASYNC, null))
-          [0];
+      return (Job)
+          packet.send(
+              versions.ref, selector, layout, null, timeoutMillis, null, Native.ASYNC, null);
     } finally {
       Reference.reachabilityFence(this);
     }
   }
 
   /** Takes the result of a call that has ended, and that was begun with that layout. */
-  static Result collect(long ticket, @Nullable Layout expected, @Nullable Map<String, ?> into) {
+  Result collect(Job job, @Nullable Layout expected, @Nullable Map<String, ?> into) {
     Layout layout;
     Object[] places;
     try {
-      Object[] other = Native.layoutOfTicket(ticket);
+      Object[] other = job.layout();
       layout = other == null ? expected : new Layout(other);
+      if (other != null && versions.rollout == null) {
+        known = new Known(0, layout); // the model has been loaded again, in a new process
+      }
       places = into == null || layout == null ? null : Destinations.of(into, layout);
     } catch (RuntimeException | Error e) {
-      Handovers.discard(ticket);
+      job.discard();
       throw e;
     }
-    Object[] reply = Native.collect(ticket, places); // it throws if no version has answered
-    return Destinations.filled(places, Objects.requireNonNull(layout).read(reply));
+    return read(job.collect(places), layout, places); // it throws if no version has answered
+  }
+
+  private Result read(Object[] reply, @Nullable Layout layout, Object @Nullable [] places) {
+    Result result = Objects.requireNonNull(layout).read(reply);
+    boolean copies = places != null && !versions.ref.sharesMemory();
+    return Destinations.filled(
+        places, copies ? Destinations.copied(Objects.requireNonNull(places), result) : result);
   }
 
   /** Converts a timeout to milliseconds. It rounds up, since zero means none. */

@@ -1,7 +1,5 @@
 package savedmodel.gateway;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.lang.ref.Reference;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
@@ -13,11 +11,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import savedmodel.gateway.internal.host.EmbeddedHost;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.internal.jni.Native;
-import savedmodel.gateway.internal.load.FileNames;
+import savedmodel.gateway.internal.load.Libraries;
 import savedmodel.gateway.internal.load.ModelSource;
+import savedmodel.gateway.internal.load.Place;
+import savedmodel.gateway.internal.process.Hosts;
 
 /**
  * Runs a loaded SavedModel. Any number of threads may call it at once. It has one reference to the
@@ -30,7 +30,8 @@ import savedmodel.gateway.internal.load.ModelSource;
  * }</pre>
  *
  * <p>The first load starts Python inside this process, which finds the custom op libraries that a
- * model needs. Calls do not go through Python. Every failure is a {@link GatewayException}.
+ * model needs. Calls do not go through Python. With the system property {@code gateway.process},
+ * all that happens in another process. Every failure is a {@link GatewayException}.
  */
 public final class SavedModelBundle implements AutoCloseable {
   static {
@@ -42,11 +43,6 @@ public final class SavedModelBundle implements AutoCloseable {
   private final SessionFunction defaultFunction;
   private final Session session;
 
-  /** Takes over the model that {@code of_model} in {@code gateway/_java/describe.py} describes. */
-  SavedModelBundle(Wire model) {
-    this(new Versions(model));
-  }
-
   SavedModelBundle(Versions versions) {
     this.versions = versions;
     defaultFunction = new SessionFunction(versions, null);
@@ -56,13 +52,12 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /** {@code gateway.jvm.export} calls this by reflection. */
   static SavedModelBundle adopt(byte[] described) {
-    Host.bind();
+    Host host = EmbeddedHost.ONE;
     Wire model = Wire.decode(described);
-    if (model.has("version")) {
-      return new SavedModelBundle(model);
-    }
-    long ref = model.get("ref").number();
-    return new SavedModelBundle(new Versions(ref, new Rollout(List.of(), false)));
+    return new SavedModelBundle(
+        model.has("version")
+            ? new Versions(host, model, null)
+            : new Versions(host, model.get("ref").number(), new Rollout(List.of(), null)));
   }
 
   /**
@@ -142,7 +137,7 @@ public final class SavedModelBundle implements AutoCloseable {
    * @return the library's ops, as a serialized {@code OpList}
    */
   public static byte[] loadLibrary(String path) {
-    return Host.request("load_library", Map.of("path", path)).get("op_list").bytes();
+    return Libraries.load(Hosts.current(), path);
   }
 
   /** {@return the signatures of the version that it serves now, sorted by key} */
@@ -204,11 +199,7 @@ public final class SavedModelBundle implements AutoCloseable {
    * waits neither for a load nor for Python.
    */
   public ModelStatus status() {
-    Wire fields =
-        versions.rollout == null
-            ? versions.known().status()
-            : Wire.decode(Native.report(versions.ref.id, true));
-    return new ModelStatus(fields, Native.lostTuning(versions.ref.id));
+    return versions.status();
   }
 
   /**
@@ -220,7 +211,7 @@ public final class SavedModelBundle implements AutoCloseable {
   public void addListener(Consumer<RolloutEvent> listener) {
     Objects.requireNonNull(listener, "listener");
     if (versions.rollout != null) {
-      versions.rollout.addListener(versions.ref.id, listener);
+      versions.rollout.addListener(versions.ref, listener);
     }
   }
 
@@ -232,7 +223,7 @@ public final class SavedModelBundle implements AutoCloseable {
    * @throws GatewayException if it cannot be served, in which case the earlier pin stays
    */
   public void pin(long version) {
-    Rollout.pin(watched(), OptionalLong.of(version));
+    watched().pin(versions.ref, OptionalLong.of(version));
   }
 
   /**
@@ -241,22 +232,22 @@ public final class SavedModelBundle implements AutoCloseable {
    * @return that version
    */
   public long rollBack() {
-    return Rollout.rollBack(watched());
+    return watched().rollBack(versions.ref);
   }
 
   /** Follows the folder again, and returns once the newest version that passes is served. */
   public void unpin() {
-    Rollout.pin(watched(), OptionalLong.empty());
+    watched().pin(versions.ref, OptionalLong.empty());
   }
 
-  private long watched() {
+  private Rollout watched() {
     if (versions.rollout == null) {
       throw new GatewayException(
           StatusCode.FAILED_PRECONDITION,
           "The model is not watched, so it has only one version. Watch the parent of its version"
               + " folders.");
     }
-    return versions.ref.id;
+    return versions.rollout;
   }
 
   /**
@@ -268,7 +259,7 @@ public final class SavedModelBundle implements AutoCloseable {
    * @throws GatewayException if calls have written state that the copy would lack
    */
   public void save(String folder) {
-    save(folder.getBytes(UTF_8), false);
+    save(Place.toWrite(folder), false);
   }
 
   /**
@@ -290,17 +281,17 @@ public final class SavedModelBundle implements AutoCloseable {
     save(local(folder), true);
   }
 
-  private static byte[] local(Path folder) {
+  private static Place local(Path folder) {
     if (!folder.getFileSystem().equals(FileSystems.getDefault())) {
       throw GatewayException.invalid(
           "\"" + folder.toUri() + "\" is not a local folder. Write to one, and then copy it.");
     }
-    return FileNames.bytes(folder);
+    return Place.toWrite(folder);
   }
 
-  private void save(byte[] folder, boolean isPartial) {
+  private void save(Place folder, boolean isPartial) {
     try {
-      versions.latest().save(versions.ref.id, folder, isPartial);
+      versions.save(folder, isPartial);
     } finally {
       Reference.reachabilityFence(this);
     }
@@ -314,7 +305,7 @@ public final class SavedModelBundle implements AutoCloseable {
   public void close() {
     versions.ref.close();
     if (versions.rollout != null) {
-      versions.rollout.stop(versions.ref.id);
+      versions.rollout.stop(versions.ref);
     }
   }
 
@@ -326,7 +317,7 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /** Collects the options of a load, on one thread. It may load any number of models. */
   public static final class Loader extends ModelLoader {
-    private Loader(String given, Supplier<ModelSource.Local> source) {
+    private Loader(String given, Supplier<Place> source) {
       super(given, source);
     }
   }

@@ -162,7 +162,8 @@ public final class Session {
     private Result call(Object @Nullable [] trace) {
       Recorder.Timing timing = Recorder.beginCall();
       try {
-        Result result = route().call(values.toArray(), null, timeoutMillis, options, trace);
+        long left = versions.ref.awaitHost(timeoutMillis, true);
+        Result result = route().call(values.toArray(), null, left, options, trace);
         versions.record(timing, NO_KEY, null);
         return result;
       } catch (GatewayException e) {

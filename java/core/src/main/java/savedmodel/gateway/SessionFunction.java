@@ -12,7 +12,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.jfr.Recorder;
-import savedmodel.gateway.internal.jni.Native;
 
 /**
  * Calls one signature of a model. Any number of threads may use it at once. It keeps its model
@@ -74,8 +73,9 @@ public final class SessionFunction {
       Map<String, ?> inputs, @Nullable Map<String, ?> into, Object @Nullable [] trace) {
     Recorder.Timing timing = Recorder.beginCall();
     try {
+      long left = versions.ref.awaitHost(timeoutMillis, true);
       Route route = route(inputs);
-      Result result = route.call(values(route, inputs), into, timeoutMillis, null, trace);
+      Result result = route.call(values(route, inputs), into, left, null, trace);
       versions.record(timing, key, null);
       return result;
     } catch (GatewayException e) {
@@ -97,9 +97,8 @@ public final class SessionFunction {
    * @return the verdict on the version that is served now
    */
   public RowIndependence rowIndependence(String... outputs) {
-    Native.serial(versions.ref.id); // refuses if the model is closed
-    Signature signature = signature();
-    return versions.known().rowIndependence(signature, List.of(outputs));
+    versions.ref.serial(); // refuses if the model is closed
+    return versions.rowIndependence(signature(), List.of(outputs));
   }
 
   /**
@@ -190,7 +189,7 @@ public final class SessionFunction {
     Version latest = versions.latest();
     // The counters outlast a version that has the signature.
     String found = key != null ? key : signature().key();
-    return new Metrics(Native.metrics(versions.ref.id, found.getBytes(UTF_8)), latest.number);
+    return new Metrics(versions.ref.metrics(found.getBytes(UTF_8)), latest.number);
   }
 
   @Override

@@ -376,7 +376,7 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
         : contentEquals(other);
   }
 
-  private Object dense() {
+  final Object dense() {
     if (data == null) {
       throw GatewayException.invalid(
           "This is a "

@@ -8,7 +8,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.Function;
-import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.process.Hosts;
 
 /**
  * Says where the time of one call went. It prints as a table, is immutable, and outlives its model.
@@ -20,15 +20,19 @@ public final class Trace {
   private final long end;
   private final Result result;
 
-  /** The core puts its spans here, and then TensorFlow's {@code RunMetadata}. */
-  private final Object[] ofCore = new Object[2];
+  /**
+   * The core puts its spans here, and then TensorFlow's {@code RunMetadata}. A host in another
+   * process adds how many nanoseconds its clock is ahead.
+   */
+  private final Object[] ofCore = {new long[0], new byte[0], 0L};
 
   /** Makes the call, which is to have the core fill the array that it is given. */
   Trace(String title, Function<Object[], Result> call) {
     this.title = title;
-    start = now();
+    long began = now();
     result = call.apply(ofCore);
-    end = now();
+    end = now() + (Long) ofCore[2];
+    start = began + (Long) ofCore[2];
   }
 
   private static long now() {
@@ -87,6 +91,6 @@ public final class Trace {
             ofCore[1],
             "json",
             asJson);
-    return Host.request("trace", fields).get("text").text();
+    return Hosts.current().request("trace", fields).get("text").text();
   }
 }

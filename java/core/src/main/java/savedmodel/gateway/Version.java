@@ -4,9 +4,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 
 /**
@@ -47,35 +47,22 @@ final class Version {
     return signatures.get(key == null ? defaultKey : key);
   }
 
-  /** Returns the fields of the status of a model that is not watched. */
-  Wire status() {
+  /** Returns the fields of the status of a model that is not watched, or that has an outage. */
+  Wire status(Optional<String> outage) {
     Map<String, Object> fields =
         new HashMap<>(
             Map.of("since", described.get("since"), "backends", described.get("backends")));
     described.optionalText("fallback").ifPresent(why -> fields.put("fallback", why));
-    number.ifPresent(version -> fields.put("version", version));
+    if (outage.isPresent()) {
+      fields.putAll(Map.of("is_serving", false, "problem", outage.get(), "backends", List.of()));
+    } else {
+      number.ifPresent(version -> fields.put("version", version));
+    }
     return Wire.decode(Wire.encode(fields));
   }
 
-  /** For a watched model, Python saves whichever version it serves by then. */
-  void save(long ref, byte[] folder, boolean isPartial) {
-    String id = Long.toUnsignedString(ref);
-    Wire origin = described.get("origin");
-    Host.request(
-        "save", Map.of("ref", id, "origin", origin, "folder", folder, "partial", isPartial));
-  }
-
-  RowIndependence rowIndependence(Signature signature, List<String> outputs) {
-    if (!signature.outputs().keySet().containsAll(outputs)) {
-      throw GatewayException.invalid(
-          "Signature \"%s\" has the outputs %s, and not all of %s."
-              .formatted(signature.key(), signature.outputs().keySet(), outputs));
-    }
-    Wire reply =
-        Host.request(
-            "rows",
-            Map.of("origin", described.get("origin"), "key", signature.key(), "outputs", outputs));
-    return new RowIndependence(
-        RowIndependence.Verdict.valueOf(reply.get("verdict").text()), reply.get("reason").text());
+  /** Says where its files are, on its host. */
+  Wire origin() {
+    return described.get("origin");
   }
 }

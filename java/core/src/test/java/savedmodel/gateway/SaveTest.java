@@ -112,6 +112,7 @@ final class SaveTest {
       assertRefused("is not a local folder", () -> model.save(zip.getPath("/model")));
       assertRefused("is not a local folder", () -> model.save("hdfs://cluster/model"));
       assertRefused("notes.txt", () -> model.save(folder));
+      assertRefused("notes.txt", () -> model.save(folder + "/missing/.."));
       assertRefused("NUL", () -> model.save(folder + "/a\0b"));
     }
     assertRefused("The model is closed", () -> model.save(folder.resolve("copy")));

@@ -9,6 +9,7 @@ import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.SavedModelBundle;
+import savedmodel.gateway.StatusCode;
 
 /**
  * Takes readings of one kind from the models that share a name, without ever failing. A model that
@@ -28,9 +29,19 @@ final class Sources<R> {
     /** Returns false once the model is closed. */
     boolean update() {
       try {
+        R before = last;
         last = read.get();
+        // A model that has been loaded again in a new process counts from zero.
+        carried.replaceAll(
+            (count, sum) -> {
+              double was = count.applyAsDouble(before);
+              return count.applyAsDouble(last) < was ? sum + was : sum;
+            });
         return true;
       } catch (GatewayException e) {
+        if (e.code() == StatusCode.UNAVAILABLE) {
+          return true; // its process is being started again
+        }
         carried.replaceAll((count, sum) -> sum + count.applyAsDouble(last));
         return false;
       }

@@ -29,10 +29,6 @@ public final class Folders {
     return Integer.parseUnsignedInt(status.substring(status.indexOf("\nUid:")).split("\t", 4)[2]);
   }
 
-  public static int owner(Path path) throws IOException {
-    return (Integer) Files.getAttribute(path, "unix:uid", NOFOLLOW_LINKS);
-  }
-
   /** Returns the permissions for a new file, such as "rw-r--r--". The umask can narrow them. */
   public static FileAttribute<?> mode(String permissions) {
     return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions));

@@ -13,6 +13,8 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.UserPrincipal;
+import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +46,7 @@ public final class Scratch implements AutoCloseable {
     folder = made;
     lock = locked;
     if (swept.add(parent)) {
-      removeAbandoned(parent, Folders.owner(folder));
+      removeAbandoned(parent, Files.getOwner(folder));
     }
   }
 
@@ -52,10 +54,19 @@ public final class Scratch implements AutoCloseable {
    * Returns how this process's folders begin. Their locks must not be tried, since Java loses its
    * lock when the process closes any channel to the file.
    */
-  private static String ours() throws IOException {
-    String stat = Folders.kernelText("/proc/self/stat");
-    String started = stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1)[19];
-    return PREFIX + ProcessHandle.current().pid() + "-" + started + "-";
+  private static String ours() {
+    return PREFIX + ProcessHandle.current().pid() + "-" + started() + "-";
+  }
+
+  /** On Linux this is the time that Python names its folders by, since both may be in a process. */
+  private static String started() {
+    try {
+      String stat = Folders.kernelText("/proc/self/stat");
+      return stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1)[19];
+    } catch (IOException e) {
+      Instant start = ProcessHandle.current().info().startInstant().orElse(Instant.EPOCH);
+      return Long.toString(start.toEpochMilli());
+    }
   }
 
   /** Returns null if another process has taken the new folder for abandoned, and removed it. */
@@ -87,7 +98,7 @@ public final class Scratch implements AutoCloseable {
     }
   }
 
-  private static void removeAbandoned(Path parent, int user) {
+  private static void removeAbandoned(Path parent, UserPrincipal user) {
     try (DirectoryStream<Path> children = Files.newDirectoryStream(parent)) {
       String ours = ours();
       for (Path child : children) {
@@ -101,14 +112,15 @@ public final class Scratch implements AutoCloseable {
     }
   }
 
-  private static void removeIfAbandoned(Path other, int user) {
+  private static void removeIfAbandoned(Path other, UserPrincipal user) {
     try {
-      if (Folders.owner(other) == user) {
+      if (Files.getOwner(other, NOFOLLOW_LINKS).equals(user)) {
         try (FileChannel file = FileChannel.open(other.resolve(LOCK), WRITE, NOFOLLOW_LINKS)) {
           if (isTaken(file)) {
-            remove(other);
+            empty(other);
           }
         }
+        Files.delete(other); // which fails unless it was emptied
       }
     } catch (IOException e) {
       // Its owner is making or removing it, or another process has removed it first.
@@ -116,7 +128,7 @@ public final class Scratch implements AutoCloseable {
   }
 
   /** Removes the lock last, so that what a kill leaves is still known to be abandoned. */
-  private static void remove(Path folder) throws IOException {
+  private static void empty(Path folder) throws IOException {
     try (DirectoryStream<Path> children = Files.newDirectoryStream(folder)) {
       for (Path child : children) {
         if (!child.endsWith(LOCK)) {
@@ -124,7 +136,7 @@ public final class Scratch implements AutoCloseable {
         }
       }
     }
-    Folders.remove(folder);
+    Files.deleteIfExists(folder.resolve(LOCK));
   }
 
   /** Has the folder removed when the JVM exits, after the files that are marked so later. */
@@ -135,8 +147,11 @@ public final class Scratch implements AutoCloseable {
 
   @Override
   public void close() {
-    try (lock) {
-      remove(folder);
+    try {
+      try (lock) {
+        empty(folder);
+      }
+      Files.deleteIfExists(folder); // Windows keeps a folder that has an open file
     } catch (IOException e) {
       // It is now unlocked, so a later process removes it.
     }

@@ -8,7 +8,7 @@ final class Doctor {
 
   public static void main(String[] arguments) {
     try {
-      System.out.println(Host.tensorFlowVersion());
+      System.out.println(EmbeddedHost.ONE.tensorFlowVersion());
     } catch (GatewayException e) {
       System.err.println(e.getMessage());
       System.exit(1);

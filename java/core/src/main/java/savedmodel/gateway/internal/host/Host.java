@@ -1,118 +1,68 @@
 package savedmodel.gateway.internal.host;
 
-import java.util.HashMap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.URI;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import savedmodel.gateway.GatewayException;
-import savedmodel.gateway.Reason;
-import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.runtime.Care;
-import savedmodel.gateway.internal.runtime.RuntimeJar;
 
 /**
- * Sends requests to the host: the Python in this process that makes every decision about a model.
- * {@code gateway/_java/host.py} is the other end. Any thread may send one, and it is answered on a
- * new thread while the sender waits.
+ * Stands for the Python that makes every decision about a model, and for the core beside it. They
+ * are in this process or in one other, and the ids that they give out mean nothing to another host.
+ * {@code gateway/_java/host.py} is the other end. Any thread may use it.
  */
-public final class Host {
-  private static volatile @Nullable Installation bound;
-  private static volatile @Nullable Function<byte[], byte[]> function;
-
-  private Host() {}
-
-  /** Loads the JNI binding for this class loader. A failure is not final: it may be tried again. */
-  public static void bind() {
-    bind(Care.USUAL, false);
-  }
-
-  private static Installation bind(Care care, boolean wantsTools) {
-    Installation found = bound;
-    if (found != null) {
-      return found;
-    }
-    RuntimeJar jar = new RuntimeJar(Thread.currentThread().getContextClassLoader());
-    return OwnThread.get(() -> installation(jar, care, wantsTools));
-  }
-
-  /**
-   * Binds for a command: with that much care for the cache, and with the tools, which a load does
-   * not unpack. Describes the runtime jar, if one is used.
-   */
-  public static Optional<Wire> bindRuntime(Care care) {
-    return bind(care, true).runtime();
-  }
+public interface Host {
+  /** Answers an encoded request. The wait cannot be interrupted. */
+  byte[] exchange(byte[] request);
 
   /**
    * Sends a request, and returns the reply or throws its error. The values of its fields are what
    * {@link Wire#encode} takes.
    */
-  public static Wire request(String name, Map<String, ?> fields) {
-    Installation installation = bind(Care.USUAL, false);
-    byte[] message = encode(name, fields);
-    return outcome(OwnThread.get(() -> function(installation).apply(message)));
+  default Wire request(String name, Map<String, ?> fields) {
+    return Requests.outcome(exchange(Requests.encode(name, fields)));
   }
 
-  private static byte[] encode(String name, Map<String, ?> fields) {
-    Map<String, Object> request = new HashMap<>(fields);
-    request.put("request", name);
-    return Wire.encode(request);
-  }
-
-  private static Wire outcome(byte[] answer) {
-    Wire reply = Wire.decode(answer);
-    for (Wire line : reply.get("log").items()) {
-      Log.relay(line);
-    }
-    if (reply.has("error")) {
-      Wire error = reply.get("error");
-      throw new GatewayException(
-          StatusCode.valueOf(error.get("code").text()),
-          Reason.valueOf(error.get("reason").text()),
-          error.get("message").text(),
-          null);
-    }
-    return reply;
-  }
-
-  /** Starts the runtime, and returns the version of TensorFlow. */
-  public static String tensorFlowVersion() {
+  /** Starts Python, and returns the version of TensorFlow. */
+  default String tensorFlowVersion() {
     return request("tensorflow_version", Map.of()).get("version").text();
   }
 
-  // An interned string is the one lock that all class loaders share, and they must agree on one
-  // Python.
-  private static Installation installation(RuntimeJar jar, Care care, boolean wantsTools) {
-    synchronized (Installation.PROPERTY) {
-      if (bound == null) {
-        Installation found =
-            Installation.running().orElseGet(() -> PythonFinder.find(jar, care, wantsTools));
-        found.loadBinding();
-        found.announce();
-        bound = found;
-      }
-      return bound;
-    }
-  }
+  /**
+   * Finds the runtime for a command: with that much care for the cache, and with the tools, which a
+   * load does not unpack. Describes the runtime jar, if one is used.
+   */
+  Optional<Wire> runtime(Care care);
 
-  /** The native side starts Python once, and gives every caller the same function. */
-  @SuppressWarnings("unchecked")
-  private static Function<byte[], byte[]> function(Installation installation) {
-    if (function == null) {
-      Function<byte[], byte[]> host = (Function<byte[], byte[]>) installation.connect();
-      outcome(host.apply(encode("settle", surroundings(installation))));
-      function = host;
-    }
-    return function;
-  }
+  /** Returns the address through which its Python calls a {@link Callback}. */
+  long callbackAddress();
 
-  /** Lists what Python cannot see for itself: this JVM's properties, and the runtime jar. */
-  private static Map<String, ?> surroundings(Installation installation) {
-    Map<String, Object> fields = new HashMap<>();
-    fields.put("cache", System.getProperty("gateway.cache", ""));
-    fields.put("temporary", System.getProperty("java.io.tmpdir", ""));
-    installation.runtime().ifPresent(runtime -> fields.put("runtime", runtime));
-    return fields;
-  }
+  /**
+   * Takes over a reference that Python has handed over.
+   *
+   * @param reload null if the model cannot be loaded again
+   */
+  ModelRef adopt(long id, ModelRef.@Nullable Reload reload);
+
+  /** Has the step done on each host that replaces this one, before anything is loaded there. */
+  void repeatAfterRestart(Consumer<Host> step);
+
+  /** Returns false once its process has ended. */
+  boolean isAlive();
+
+  /** Counts the live models, TensorFlow handles and bytes. */
+  long[] stats();
+
+  /** Says whether a path means the same file to it as to this JVM. */
+  boolean sharesFiles();
+
+  /** Reads one of its files. */
+  InputStream open(URI file) throws IOException;
+
+  /** Writes one of its files. */
+  OutputStream create(URI file) throws IOException;
 }

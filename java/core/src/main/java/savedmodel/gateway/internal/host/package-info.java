@@ -1,6 +1,6 @@
 /**
- * Finds a Python that has the gateway, starts it in this process, and sends it requests. It is not
- * exported, and may change in any release.
+ * Defines the host and the reference to a model, which are all that the API uses of Python and the
+ * core, and implements them for this process. It is not exported, and may change in any release.
  */
 @NullMarked
 package savedmodel.gateway.internal.host;

@@ -2,7 +2,6 @@ package savedmodel.gateway.internal.jni;
 
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -52,27 +51,6 @@ public final class Handovers {
       Native.collect(ticket, null);
     } catch (RuntimeException | OutOfMemoryError unwanted) {
       // The core lets go of the call before it makes its results or its error.
-    }
-  }
-
-  /** Parks until the call has ended. An interrupt cancels it, and stays set. */
-  public static void park(long ticket) {
-    try {
-      await(ticket);
-    } catch (OutOfMemoryError e) {
-      discard(ticket);
-      throw e;
-    }
-  }
-
-  private static void await(long ticket) {
-    CountDownLatch ended = new CountDownLatch(1);
-    whenEnded(ticket, ended::countDown);
-    try {
-      ended.await();
-    } catch (InterruptedException e) {
-      Native.cancel(ticket);
-      Thread.currentThread().interrupt();
     }
   }
 

@@ -2,6 +2,7 @@ package savedmodel.gateway.internal.jni;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.FileDescriptor;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
@@ -11,7 +12,7 @@ import savedmodel.gateway.StatusCode;
  * Declares the JNI binding of the core, which {@code native/jni/native_methods.cc} implements. Any
  * thread may call it, and text goes as UTF-8.
  *
- * <p>A {@code ref} is the id of a {@link ModelRef}.
+ * <p>A {@code ref} is the id of a model reference.
  */
 public final class Native {
   // These say how a caller waits, as Manner in native/core/serving/scheduler.h does.
@@ -94,13 +95,19 @@ public final class Native {
   public static native byte[] lostTuning(long ref);
 
   /** Returns the address by which Python finds {@link #callBack}. */
-  static native long callbackAddress();
+  public static native long callbackAddress();
+
+  /**
+   * Gives the descriptor of standard output another number, and sends what is written to the old
+   * number to standard error. No library can then print into the stream. It widens the pipes too.
+   */
+  public static native void reserveOutput(FileDescriptor output);
 
   /** Closes a reference, and waits for the calls in flight. */
-  static native void close(long ref);
+  public static native void close(long ref);
 
   /** Closes a reference without waiting. */
-  static native void release(long ref);
+  public static native void release(long ref);
 
   /** Counts the live models, TensorFlow handles and bytes. */
   public static native long[] stats();
@@ -119,7 +126,7 @@ public final class Native {
 
   /** Python calls this, through {@code native/python/java.cc}. */
   static byte @Nullable [] callBack(long id, byte[] request) {
-    return Callbacks.answer(id, request);
+    return Callbacks.route(id, request);
   }
 
   public static byte[][] utf8(List<String> names) {

@@ -1,7 +1,5 @@
 package savedmodel.gateway.internal.load;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -15,6 +13,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.LocalDateTime;
 import java.util.Collections;
 import java.util.List;
 import java.util.StringJoiner;
@@ -24,7 +23,6 @@ import java.util.stream.Stream;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
-import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.files.Scratch;
@@ -39,46 +37,23 @@ public final class ModelSource {
 
   private ModelSource() {}
 
-  /** Holds a path that Python can open. Closing it removes the copy, if there is one. */
-  public static final class Local implements AutoCloseable {
-    public final byte[] path;
-
-    /** This is what the user called it, or empty if that is the path. */
-    public final String label;
-
-    private final @Nullable Scratch temporary;
-
-    private Local(byte[] path, String label, @Nullable Scratch temporary) {
-      this.path = path;
-      this.label = label;
-      this.temporary = temporary;
-    }
-
-    @Override
-    public void close() {
-      if (temporary != null) {
-        temporary.close();
-      }
-    }
-  }
-
   /** Writes the bytes of an archive. */
   interface Content {
     void writeTo(OutputStream archive) throws IOException;
   }
 
-  public static Local open(String path) {
-    return path.startsWith(CLASSPATH) ? resource(path) : new Local(path.getBytes(UTF_8), "", null);
+  public static Place open(String path) {
+    return path.startsWith(CLASSPATH) ? resource(path) : Place.toRead(path);
   }
 
-  public static Local open(Path path) {
+  public static Place open(Path path) {
     if (path.getFileSystem().equals(FileSystems.getDefault())) {
-      return new Local(FileNames.bytes(path), "", null);
+      return Place.toRead(path);
     }
     return open(path, path.toUri().toString());
   }
 
-  private static Local open(Path path, String label) {
+  private static Place open(Path path, String label) {
     if (!Files.exists(path)) {
       throw new GatewayException(
           StatusCode.NOT_FOUND,
@@ -89,7 +64,7 @@ public final class ModelSource {
         Files.isDirectory(path) ? out -> zipFolder(path, out) : out -> Files.copy(path, out));
   }
 
-  private static Local resource(String label) {
+  private static Place resource(String label) {
     String name = label.substring(CLASSPATH.length()).replaceAll("^/+|/+$", "");
     ClassLoader[] loaders = {
       Thread.currentThread().getContextClassLoader(), ModelSource.class.getClassLoader()
@@ -128,12 +103,12 @@ public final class ModelSource {
     }
   }
 
-  static Local copy(String label, Content content) {
-    Local local = null;
+  static Place copy(String label, Content content) {
+    Place local = null;
     try {
       Scratch scratch = new Scratch();
       Path archive = scratch.folder.resolve("copy.archive");
-      local = new Local(FileNames.bytes(archive), label, scratch);
+      local = Place.ofCopy(archive, label, scratch);
       try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(archive))) {
         content.writeTo(out);
       }
@@ -155,13 +130,20 @@ public final class ModelSource {
     return zip;
   }
 
+  /** It has a fixed time, so that each copy of a model has the same checksum. */
+  private static ZipEntry entry(String name) {
+    ZipEntry entry = new ZipEntry(name);
+    entry.setTimeLocal(LocalDateTime.of(2000, 1, 1, 0, 0));
+    return entry;
+  }
+
   private static void zipFolder(Path folder, OutputStream out) throws IOException {
     try (ZipOutputStream zip = zip(out);
         Stream<Path> walk = Files.walk(folder, FileVisitOption.FOLLOW_LINKS)) {
-      for (Path file : walk.filter(Files::isRegularFile).toList()) {
+      for (Path file : walk.filter(Files::isRegularFile).sorted().toList()) {
         StringJoiner name = new StringJoiner("/");
         folder.relativize(file).forEach(part -> name.add(part.toString()));
-        zip.putNextEntry(new ZipEntry(name.toString()));
+        zip.putNextEntry(entry(name.toString()));
         Files.copy(file, zip);
       }
     }
@@ -189,7 +171,7 @@ public final class ModelSource {
     try (ZipOutputStream zip = zip(out)) {
       for (JarEntry entry : Collections.list(jar.entries())) {
         if (entry.getName().startsWith(prefix) && !entry.isDirectory()) {
-          zip.putNextEntry(new ZipEntry(entry.getName().substring(prefix.length())));
+          zip.putNextEntry(entry(entry.getName().substring(prefix.length())));
           try (InputStream in = jar.getInputStream(entry)) {
             in.transferTo(zip);
           }

@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.host.EmbeddedHost;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.runtime.Care;
@@ -27,14 +28,15 @@ public final class Tools extends OpPacks {
 
   /** Takes the command and its arguments, and returns its exit status. */
   public static int run(List<String> arguments) {
-    Host.bindRuntime(Care.USUAL);
-    return (int) new Tools(arguments).send("tool", Map.of()).get("status").number();
+    EmbeddedHost.ONE.runtime(Care.USUAL);
+    return (int)
+        new Tools(arguments).send(EmbeddedHost.ONE, "tool", Map.of()).get("status").number();
   }
 
   @Override
-  protected Map<String, ?> answer(String name, Wire request) {
+  protected Map<String, ?> answer(Host host, String name, Wire request) {
     if (!name.equals("run")) {
-      return super.answer(name, request);
+      return super.answer(host, name, request);
     }
     List<String> command = new ArrayList<>(request.get("command").texts());
     command.addAll(arguments);

@@ -9,9 +9,9 @@ import java.io.UncheckedIOException;
 /** Names this jar's build. It works only with a Python or a runtime jar of the same. */
 public final class Build {
   /** This is the number of the same name in {@code gateway/_java/environment.py}. */
-  private static final int INTERFACE = 8;
+  private static final int INTERFACE = 9;
 
-  private static final String VERSION = resource(Build.class, "version.txt").strip();
+  public static final String VERSION = resource(Build.class, "version.txt").strip();
 
   public static final String CURRENT = VERSION + " (interface " + INTERFACE + ")";
 

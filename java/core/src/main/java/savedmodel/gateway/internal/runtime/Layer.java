@@ -6,13 +6,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.net.URLConnection;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.files.Checksums;
 
 /**
  * Stands for one set of files in a runtime jar, which is the base, the engine or the tools, and
@@ -20,7 +19,7 @@ import savedmodel.gateway.StatusCode;
  * describes it.
  */
 public final class Layer {
-  static final String ROOT = "META-INF/savedmodel-gateway/runtime/";
+  public static final String ROOT = "META-INF/savedmodel-gateway/runtime/";
   static final String FORMAT = "1";
   static final int ID_DIGITS = 16;
   private static final int MAX_BYTES = 16 << 20;
@@ -129,7 +128,9 @@ public final class Layer {
   /** Checks the list against its id. Only unpacking does, since a first digest is slow to make. */
   void checkList() {
     String rest = text.replace("id " + get("id") + "\n", "");
-    if (!HexFormat.of().formatHex(sha256().digest(rest.getBytes(UTF_8))).startsWith(get("id"))) {
+    if (!HexFormat.of()
+        .formatHex(Checksums.sha256().digest(rest.getBytes(UTF_8)))
+        .startsWith(get("id"))) {
       throw damaged("its list of contents does not match its checksum");
     }
   }
@@ -153,13 +154,5 @@ public final class Layer {
             + ". Download or build it again. A fat jar must keep all of "
             + ROOT
             + " unchanged.");
-  }
-
-  private static MessageDigest sha256() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError("Every JDK has SHA-256", e);
-    }
   }
 }

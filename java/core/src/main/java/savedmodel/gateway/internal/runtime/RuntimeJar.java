@@ -41,9 +41,11 @@ public final class RuntimeJar {
     return found;
   }
 
-  /** Says whether a load would find a runtime for this machine. */
+  /** Says whether a load would find a runtime for this machine or, off Linux, for any. */
   public boolean isPresent() {
-    return !found(Machine.platform(), "base").isEmpty();
+    return Machine.isLinux()
+        ? !found(Machine.platform(), "base").isEmpty()
+        : otherPlatform().isPresent();
   }
 
   /** Returns the other platform that the classpath has a runtime for, if it has any. */

@@ -9,6 +9,7 @@ import static savedmodel.gateway.Refusals.assertRefused;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import savedmodel.gateway.internal.process.Hosts;
 
 /** The fields of a message are found by name, on both sides. */
 final class WireTest {
@@ -30,12 +31,13 @@ final class WireTest {
     Wire message = Wire.decode(Wire.encode(Map.of("a", 1)));
     assertFalse(message.has("b"));
     assertRefused("lacks the field \"b\"", () -> message.get("b"));
-    assertRefused("KeyError: 'path'", () -> Host.request("load_library", Map.of()));
+    assertRefused("KeyError: 'path'", () -> Hosts.current().request("load_library", Map.of()));
   }
 
   @Test
   void aFieldThatPythonDoesNotKnowMovesNoOther() {
     Map<String, ?> fields = Map.of("a", "/a.so", "path", "/wanted.so", "z", List.of("/z.so"));
-    assertRefused("\"/wanted.so\" does not exist", () -> Host.request("load_library", fields));
+    assertRefused(
+        "\"/wanted.so\" does not exist", () -> Hosts.current().request("load_library", fields));
   }
 }
