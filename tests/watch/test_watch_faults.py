@@ -159,7 +159,7 @@ def test_links_that_lead_back_are_not_followed(tmp_path):
 
 
 def test_links_that_multiply_and_a_huge_folder_are_rejected_with_the_cause(tmp_path, monkeypatch):
-    monkeypatch.setattr(stamps, "_MOST_ENTRIES", 200)
+    monkeypatch.setattr(stamps, "MOST_ENTRIES", 200)
     add(tmp_path, 1)
     assets = add(tmp_path, 2) / "assets"
     for level in range(40):
