@@ -90,6 +90,14 @@ def test_the_junit_suite_passes_on_a_far_side_that_is_sent_every_file():
     run("gradle/run", ":gateway-core:testInChild", cwd=ROOT, env=env, timeout=1800)
 
 
+def test_the_bridge_generated_classes_spark_and_each_packaging_work_with_a_child():
+    files = "tfjava/test_tfjava", "tools/test_codegen", "spark/test_spark"
+    files += "hosts/test_java_modules", "hosts/test_java_hosts"
+    chosen = "tfjava or codegen or spark or modules or spring or virtual or shading"
+    pytest_run = sys.executable, "-m", "pytest", "-k", chosen, *(TESTS / f"{x}.py" for x in files)
+    run(*pytest_run, cwd=ROOT, env={"GATEWAY_PROCESS": "child"}, timeout=900)
+
+
 def test_a_stopped_process_keeps_deadlines_and_is_then_replaced():
     done = java("Survives", "stuck", model(HALF), env={"GATEWAY_PROCESS": "child"})
     late, lost, again = done.stdout.splitlines()

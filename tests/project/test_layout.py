@@ -44,4 +44,5 @@ def test_an_internal_java_package_imports_only_those_before_it():
 
 def test_internal_java_uses_only_the_plain_values_of_the_api():
     found = uses(INTERNAL, r"^import (?:static )?savedmodel\.gateway\.([A-Z]\w+)")
-    assert [use for use in found if use[2] not in PLAIN_API] == []
+    main_class = ("process", "OwnCode.java", "Gateway")  # which it only starts
+    assert [use for use in found if use[2] not in PLAIN_API] == [main_class]

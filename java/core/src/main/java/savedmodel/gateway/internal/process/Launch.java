@@ -84,6 +84,9 @@ record Launch(String setting, List<String> command, String cure) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(JVM_OPTIONS);
+    if (OwnCode.classpath().isEmpty()) { // it is a module of this JVM's image
+      command.add("--enable-native-access=" + Launch.class.getModule().getName());
+    }
     command.add("-XX:ErrorFile=" + System.getProperty("java.io.tmpdir") + "/hs_err_pid%p.log");
     for (String name : List.of("gateway.python", "gateway.cache", "java.io.tmpdir")) {
       if (System.getProperty(name) != null) {

@@ -19,6 +19,7 @@ import java.util.jar.JarFile;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.jspecify.annotations.Nullable;
+import savedmodel.gateway.Gateway;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.files.Scratch;
@@ -26,8 +27,10 @@ import savedmodel.gateway.internal.runtime.Build;
 
 /** Finds the classes of this jar, for a child JVM to run. */
 final class OwnCode {
-  private static final String PACKAGE = GatewayException.class.getPackageName();
-  static final String MAIN = PACKAGE + ".Gateway";
+  private static final String PACKAGE = Gateway.class.getPackageName();
+
+  /** Naming the class keeps it in a jar that is minimised. */
+  static final String MAIN = Gateway.class.getName();
 
   private static @Nullable List<String> found;
 
