@@ -8,6 +8,7 @@ from typing import Any
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import scratch
 from gateway._java import replies, wire
 from gateway._java.callback import Callback
 from gateway._java.wire import Record
@@ -74,7 +75,7 @@ def receive_library(file: Remote) -> Path:
                 received.fetch(file, folder / "files" / file.name)
                 path.parent.mkdir(exist_ok=True)
                 (folder / "files" / file.name).replace(path)
-                _native.Scratch(str(folder)).release()
+                scratch.remove(folder)
     except OSError as error:
         raise GatewayError(
             f'The op library "{file}" cannot be fetched: {error}.', StatusCode.UNAVAILABLE

@@ -65,9 +65,9 @@ class Plan:
     caller_thread_options: bytes
     signatures: tuple[SignaturePlan, ...]
     run_on: RunOn
-    pool_is_asked: bool
-    """This says that an option or the config has chosen the pool, and not the graph."""
     """This applies to calls by graph name that are no signature's."""
+    pool_is_asked: bool
+    """This says that the user chose the pool, by an option or in the config."""
     graph: bytes
     """If the graph had to be repaired, this is its serialized GraphDef, until it has been loaded.
     Otherwise TensorFlow's loader reads the directory, restores it and runs its init op."""

@@ -50,8 +50,8 @@ File file_of(const std::string& graph) {
   return file;
 }
 
-// Each stream has its own cache of kernels, so the streams divide the capacity, down to a least
-// size. The key of that size is ours: gateway/_tf/kernel_caches.py sets both.
+// Each stream has its own cache of kernels, so the capacity is divided among the streams, but not
+// below LEAST_CACHE_CAPACITY. That key is not OpenVINO's: gateway/_tf/kernel_caches.py adds it.
 std::map<std::string, std::string> properties_for(const OpenVinoSource& source, int streams) {
   std::map<std::string, std::string> chosen(source.properties.begin(), source.properties.end());
   chosen["NUM_STREAMS"] = std::to_string(streams);

@@ -118,7 +118,7 @@ struct Plan {
   std::vector<SignaturePlan> signatures;
   int default_signature = -1;
   RunOn run_on = RunOn::kPool;   // for calls by graph name that are no signature's
-  bool pool_is_asked = false;    // by the user, so that it holds for loops that the core runs too
+  bool pool_is_asked = false;    // the user chose the pool, so it is always used
   int width = 2;                 // how many calls of one route may run at once
   int64_t max_pending = 0;       // zero unless the user has stated a bound
   int64_t timeout_ms = 0;        // for calls that have none of their own

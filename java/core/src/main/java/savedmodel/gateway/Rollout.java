@@ -54,7 +54,7 @@ final class Rollout extends OpPacks {
   private volatile long passedVersion;
   private volatile byte[] passedSignatures = {};
 
-  /** This counts, for each version, the tries that a load or a check has never ended. */
+  /** This counts, for each version, the loads that began and were cut short by a crash. */
   private final Map<Long, Integer> unfinished = new ConcurrentHashMap<>();
 
   Rollout(List<Consumer<SavedModelBundle>> checks, @Nullable LoadRequest own) {
@@ -114,7 +114,9 @@ final class Rollout extends OpPacks {
     }
   }
 
-  /** With no served version for Python to compare it with, only an equal one is known to fit. */
+  /**
+   * Python cannot check compatibility with a version that is gone, so the signatures must be equal.
+   */
   private void requireSameSignatures(byte[] signatures) {
     Object option = Objects.requireNonNull(own).options().get("require_compatible");
     if (!Boolean.FALSE.equals(option) && !Arrays.equals(signatures, servedSignatures)) {
@@ -184,7 +186,7 @@ final class Rollout extends OpPacks {
     return Map.of();
   }
 
-  /** Refuses a version whose load ends the process, or no other would be served for long. */
+  /** Rejects a version that keeps crashing the process, so that the older one can be served. */
   private Map<String, ?> loading(long version) {
     loads.compute(version, (key, old) -> Recorder.beginLoad());
     return unfinished.merge(version, 1, Integer::sum) > MOST_CRASHES
@@ -198,7 +200,7 @@ final class Rollout extends OpPacks {
     long ref = candidate.get("ref").number();
     long version = candidate.get("version").get("number").number();
     byte[] signatures = Wire.encode(candidate.get("version").get("signatures"));
-    // A check may call the served model, which waits for this one.
+    // The served version is not checked again: a check that called the model would deadlock.
     boolean hasPassed = isResuming && version == served.get();
     if (isResuming && !hasPassed) {
       requireSameSignatures(signatures);

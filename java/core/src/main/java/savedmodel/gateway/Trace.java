@@ -3,11 +3,10 @@ package savedmodel.gateway;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.Function;
+import savedmodel.gateway.internal.host.WallClock;
 import savedmodel.gateway.internal.process.Hosts;
 
 /**
@@ -29,14 +28,10 @@ public final class Trace {
   /** Makes the call, which is to have the core fill the array that it is given. */
   Trace(String title, Function<Object[], Result> call) {
     this.title = title;
-    long began = now();
+    long began = WallClock.nanos();
     result = call.apply(ofCore);
-    end = now() + (Long) ofCore[2];
+    end = WallClock.nanos() + (Long) ofCore[2];
     start = began + (Long) ofCore[2];
-  }
-
-  private static long now() {
-    return ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now());
   }
 
   /** {@return the call's outputs} */

@@ -1,8 +1,6 @@
 package savedmodel.gateway.internal.process;
 
 import java.lang.ref.Cleaner;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -15,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.ModelRef;
+import savedmodel.gateway.internal.host.WallClock;
 import savedmodel.gateway.internal.host.Wire;
 
 /** Refers to a model in another process, and follows it to the process that replaces that one. */
@@ -30,7 +29,7 @@ final class ProcessModel implements ModelRef {
   private final Cleaner.Cleanable cleanable;
   private final List<Names> selectors = new CopyOnWriteArrayList<>();
 
-  /** This is set before such a call is sent, since the far side may die before it could say so. */
+  /** This is set before a call that writes state is sent, since the far side may die during it. */
   private volatile boolean isWritten;
 
   private volatile Serial lastSerial = new Serial(null, 0, 0);
@@ -178,7 +177,9 @@ final class ProcessModel implements ModelRef {
     return described == null ? null : noted((Object[]) described, names, at);
   }
 
-  /** {@code Layout} says what the words are. */
+  /**
+   * Converts a layout's version id, and notes whether its route writes state. See {@code Layout}.
+   */
   private static Object[] noted(Object[] described, Names names, Residence at) {
     long[] words = (long[]) described[0];
     words[0] = at.version(words[0]);
@@ -206,7 +207,7 @@ final class ProcessModel implements ModelRef {
     if (names.writesState) {
       isWritten = true;
     }
-    long sent = trace == null ? 0 : wallNanos();
+    long sent = trace == null ? 0 : WallClock.nanos();
     Object reply =
         at.host.link.askInterruptibly(
             timeoutMillis,
@@ -222,7 +223,7 @@ final class ProcessModel implements ModelRef {
             trace != null);
     if (trace != null && reply instanceof Object[] both && both[1] instanceof Object[] far) {
       System.arraycopy(far, 0, trace, 0, 2);
-      trace[2] = (Long) far[2] - (sent + (wallNanos() - sent) / 2);
+      trace[2] = (Long) far[2] - (sent + (WallClock.nanos() - sent) / 2);
       reply = both[0];
     }
     if (!(reply instanceof long[] ticket)) {
@@ -239,10 +240,6 @@ final class ProcessModel implements ModelRef {
           }
           return described;
         });
-  }
-
-  static long wallNanos() {
-    return ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now());
   }
 
   @Override

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.internal.host.EmbeddedHost;
 import savedmodel.gateway.internal.host.Host;
+import savedmodel.gateway.internal.host.WallClock;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.jni.Callbacks;
 import savedmodel.gateway.internal.jni.Handovers;
@@ -174,7 +175,7 @@ public final class Server implements Link.Owner {
   private static Object call(Request request) {
     long[] header = request.numbers(4);
     Object[] trace = request.flag(9) ? new Object[3] : null;
-    long began = trace == null ? 0 : ProcessModel.wallNanos();
+    long began = trace == null ? 0 : WallClock.nanos();
     Object reply =
         Native.call(
             request.number(1),
@@ -191,7 +192,7 @@ public final class Server implements Link.Owner {
     if (trace == null) {
       return reply;
     }
-    trace[2] = began + (ProcessModel.wallNanos() - began) / 2;
+    trace[2] = began + (WallClock.nanos() - began) / 2;
     return new Object[] {reply, trace};
   }
 
