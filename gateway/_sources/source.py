@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._sources import graph_files
 from gateway._sources.remote import Remote
 
 Place: TypeAlias = str | os.PathLike[str] | Remote
@@ -23,15 +23,6 @@ _CHECKPOINT = (
     "is a checkpoint, which holds weights but no graph. Build the model in Python, restore the "
     "checkpoint into it, and write it with tf.saved_model.save(model, FOLDER, signatures=...)."
 )
-_FROZEN = (
-    "is a frozen GraphDef, not a SavedModel. Wrap it in one, in Python. Import it with "
-    "tf.import_graph_def(graph_def, name='') in a tf.compat.v1.Session, and write that with\n"
-    "  tf.compat.v1.saved_model.simple_save(session, FOLDER, inputs, outputs)"
-)
-# A GraphDef begins with a node, and a node with its name and its op. No SavedModel begins so.
-_GRAPH_DEF = re.compile(
-    rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\n[\x80-\xff]?[\x01-\x7f][\w./>-]+\x12|\s*node:?\s*\{"
-)
 
 
 @dataclass(frozen=True)
@@ -42,7 +33,7 @@ class Source:
     """Messages call the model this."""
     folder: Path
     scratch: Path | None = None
-    """An archive was unpacked into this temporary folder."""
+    """An archive was unpacked, or a frozen graph was wrapped, in this temporary folder."""
 
     @property
     def version(self) -> int | None:
@@ -81,13 +72,6 @@ def _model_in(folder: Path, version: int | None = None) -> Path | None:
     return complete[version if version in complete else max(complete)] if complete else None
 
 
-def _is_graph_def(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _GRAPH_DEF.match(file.read(1024)) is not None
-
-
 def _what_file_is(path: Path) -> str | None:
     """Says what a file is, unless it is an archive that may hold a model."""
     import tarfile
@@ -102,8 +86,6 @@ def _what_file_is(path: Path) -> str | None:
             "is a TensorFlow Lite file, which only LiteRT runs. Load the SavedModel that it was "
             "converted from, or export the original model with tf.saved_model.save."
         )
-    if _is_graph_def(path):
-        return _FROZEN
     if path.suffix == ".index" or ".data-0" in path.name or path.name == "checkpoint":
         return _CHECKPOINT
     if tarfile.is_tarfile(path):
@@ -112,9 +94,9 @@ def _what_file_is(path: Path) -> str | None:
         with zipfile.ZipFile(path) as opened:
             is_keras = {"config.json", "metadata.json"} <= set(opened.namelist())
         return f"is a .keras file, not a SavedModel. {_KERAS_CURE}" if is_keras else None
-    return (
-        "is neither a SavedModel folder nor a whole zip or tar archive. Give the folder that holds "
-        "saved_model.pb, or an archive of it."
+    return graph_files.mistaken_for_graph(path) or (
+        "is neither a SavedModel folder nor a frozen GraphDef nor a whole zip or tar archive. Give "
+        "the folder that holds saved_model.pb, an archive of it, or the file of a frozen graph."
     )
 
 
@@ -126,8 +108,8 @@ def _what_folder_is(folder: Path) -> str:
     inner = sorted(child.name for child in folder.iterdir() if is_model(child))
     if inner:
         return f"holds no saved_model.pb itself. Give one of its folders: {', '.join(inner)}."
-    for path in filter(_is_graph_def, sorted(folder.glob("*.pb*"))):
-        return f"holds no saved_model.pb, and {path.name} {_FROZEN}"
+    for path in filter(graph_files.is_graph, sorted(folder.glob("*.pb*"))):
+        return f"holds no saved_model.pb, and {path.name} is a frozen GraphDef. Give that file."
     return (
         "holds no saved_model.pb, and no numbered version folder with one. Give the folder that "
         "tf.saved_model.save or Keras's export() wrote."
@@ -149,10 +131,34 @@ def _choose(folder: Path, shown: str, version: int | None) -> Path:
     found = _model_in(folder, version)
     if found is None:
         raise GatewayError(f"{shown} {_what_folder_is(folder)}", StatusCode.NOT_FOUND)
-    file = next(found / name for name in MODEL_FILES if (found / name).is_file())
-    if _is_graph_def(file):
-        raise GatewayError(f"{shown} holds a {file.name} that {_FROZEN}")
     return found
+
+
+@contextlib.contextmanager
+def _from_graph(graph: Path, name: str, shown: str, version: int | None = None) -> Iterator[Source]:
+    """Wraps a frozen graph in a scratch folder of its own. `version` is the number to report."""
+    from gateway._files import scratch
+    from gateway._sources import frozen
+
+    with scratch.held() as folder:
+        model = folder / ("model" if version is None else str(version))
+        frozen.wrap(graph, model, shown)
+        yield Source(name, model, folder)
+
+
+@contextlib.contextmanager
+def _as_saved_model(found: Source, shown: str) -> Iterator[Source]:
+    """Yields the same model, unless its saved_model.pb is really a frozen graph."""
+    file = next(found.folder / name for name in MODEL_FILES if (found.folder / name).is_file())
+    if not graph_files.is_graph(file):
+        yield found
+        return
+    with _from_graph(file, found.name, shown, found.version) as wrapped:
+        if found.scratch:
+            from gateway._files import scratch
+
+            scratch.remove(found.scratch)
+        yield wrapped
 
 
 def _missing(path: Path | Remote, shown: str) -> GatewayError:
@@ -172,6 +178,10 @@ def _from_file(path: Path, name: str, shown: str, version: int | None) -> Iterat
     # Most models are folders, whose loads need not wait for these and their compression libraries.
     from gateway._files import archive, scratch
 
+    if graph_files.is_graph(path):
+        with _from_graph(path, name, shown) as found:
+            yield found
+        return
     try:
         if problem := _what_file_is(path):
             raise GatewayError(f"{shown} {problem}")
@@ -223,16 +233,17 @@ def opened(given: Place, label: str | None = None, version: int | None = None) -
     )
     shown = f'"{label or path}"'
     try:
+        located: contextlib.AbstractContextManager[Source]
         if isinstance(path, Remote):
-            with _from_remote(path, name, shown, version) as found:
-                yield found
+            located = _from_remote(path, name, shown, version)
         elif path.is_dir():
-            yield Source(name, _choose(path, shown, version))
+            located = contextlib.nullcontext(Source(name, _choose(path, shown, version)))
         elif path.is_file():
-            with _from_file(path, name, shown, version) as found:
-                yield found
+            located = _from_file(path, name, shown, version)
         else:
             raise _missing(path, shown)
+        with located as found, _as_saved_model(found, shown) as model:
+            yield model
     except OSError as error:
         denied = isinstance(error, PermissionError)
         raise GatewayError(

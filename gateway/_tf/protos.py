@@ -22,6 +22,8 @@ _FILES = {
     "Example": "example/example",
     "GraphDef": "framework/graph",
     "KernelList": "framework/kernel_def",
+    "MetaGraphDef": "protobuf/meta_graph",
+    "NodeDef": "framework/node_def",
     "NamedTensorProto": "protobuf/named_tensor",  # TensorFlow Serving's messages need it
     "OpDef": "framework/op_def",
     "OpList": "framework/op_def",
