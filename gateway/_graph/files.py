@@ -83,10 +83,22 @@ def _checkpoint_files(model: SavedModel) -> list[Path]:
     return [model.checkpoint.with_suffix(".index"), *data]
 
 
+def _missing_vocabulary(model: SavedModel, asset: Path) -> GatewayError:
+    constant = next(node_name(tensor) for tensor, path in model.assets if path == asset)
+    named = model.graph.nodes[constant].attr["value"].tensor.string_val[0].decode(errors="replace")
+    return GatewayError(
+        f'{model.title} fills a table from the file "{named}", which is not on this machine. Put '
+        "a file of that name in the folder that holds the graph.",
+        StatusCode.NOT_FOUND,
+    )
+
+
 def check(model: SavedModel, signatures: Mapping[str, Signature]) -> None:
     """Refuses a model that lacks a file. TensorFlow would load it, and fail on the first call."""
     missing = [path for path in _checkpoint_files(model) if not path.exists()]
     if missing := [*_missing_assets(model, signatures), *missing]:
+        if model.is_frozen:
+            raise _missing_vocabulary(model, missing[0])
         names = ", ".join(os.path.relpath(path, model.source.folder) for path in missing)
         raise GatewayError(
             f"{model.title} is incomplete: it lacks {names}. Copy the whole folder, with "

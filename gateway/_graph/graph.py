@@ -77,6 +77,19 @@ class Graph:
         """Returns the top-level nodes that `roots` need, short of the tensors in `fed`."""
         return ancestors_in(self.nodes, roots, {node_name(tensor) for tensor in fed})
 
+    def descendants(self, names: Iterable[str]) -> set[str]:
+        """Returns the top-level nodes that need these nodes, with those themselves."""
+        children: dict[str, list[str]] = {}
+        for name, node in self.nodes.items():
+            for tensor in node.input:
+                children.setdefault(node_name(tensor), []).append(name)
+        found, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += children.get(name, ())
+        return found
+
     def all_under(self, roots: Iterable[str], fed: Iterable[str] = ()) -> list[Message]:
         """Returns the nodes that `roots` need, in the functions that they call too."""
         top = self.ancestors(roots, fed)

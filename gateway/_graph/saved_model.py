@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._graph.graph import Graph, node_name
+from gateway._sources.graph_files import FROZEN_MARK
 from gateway._sources.source import Source, visited
 from gateway._tf import protos
 from gateway._tf.protos import Message
@@ -67,6 +68,11 @@ class SavedModel:
     def has_objects(self) -> bool:
         """This says that Python loads it by its object graph, and not as TensorFlow 1 would."""
         return len(self.file.meta_graphs) == 1 and bool(self.meta.object_graph_def.nodes)
+
+    @property
+    def is_frozen(self) -> bool:
+        """This says that it wraps a frozen GraphDef, which has no checkpoint and no init op."""
+        return bool(self.meta.meta_info_def.meta_graph_version == FROZEN_MARK)
 
     @property
     def init_ops(self) -> list[str]:

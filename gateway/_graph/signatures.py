@@ -38,6 +38,12 @@ class Signature:
         """Lists the tensors that it fetches and the nodes that it runs."""
         return [*(tensor for port in self.outputs for tensor in port.tensors), *self.targets]
 
+    def lines(self) -> Iterator[str]:
+        """Describes each input and output, as the commands print them."""
+        for role, ports in ("input", self.inputs), ("output", self.outputs):
+            for spec in (port.spec for port in ports):
+                yield f"  {role:6} {spec.name}: {spec}  ({', '.join(spec.tensors)})"
+
 
 def _specs(name: str, info: Message) -> Iterator[TensorSpec]:
     dtype, shape = dtypes.name_of(info.dtype), read_shape(info.tensor_shape)

@@ -1,5 +1,6 @@
 """Describes a model, for `gateway inspect`. It reads the model, and does not load it."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 from gateway._backends import settings
@@ -7,8 +8,8 @@ from gateway._errors import GatewayError
 from gateway._graph import saved_model, signatures, tables
 from gateway._graph.axes import verdict
 from gateway._graph.saved_model import SavedModel
-from gateway._graph.specs import Port, SignaturePlan
-from gateway._inspect import placement
+from gateway._graph.specs import SignaturePlan
+from gateway._inspect import graph_report, placement
 from gateway._load import custom_ops, planner
 from gateway._load.options import Options
 from gateway._ops import index, resolve
@@ -16,17 +17,11 @@ from gateway._sources import source
 from gateway._tf.runtime import runtime
 
 
-def _ports(role: str, ports: tuple[Port, ...]) -> Iterator[str]:
-    for port in ports:
-        yield f"  {role:6} {port.spec.name}: {port.spec}  ({', '.join(port.spec.tensors)})"
-
-
 def _signatures(model: SavedModel, planned: Sequence[SignaturePlan]) -> Iterator[str]:
     verdicts = {each.key: verdict.of(model.graph, each) for each in planned}
     for key, signature in signatures.read_all(model).items():
         yield f"\nSignature {key}"
-        yield from _ports("input", signature.inputs)
-        yield from _ports("output", signature.outputs)
+        yield from signature.lines()
         if key in verdicts:
             yield f"  rows   {verdicts[key]}"
 
@@ -83,7 +78,14 @@ def _report(found: source.Source, options: Options) -> Iterator[str]:
         version = model.meta.meta_info_def.tensorflow_version or "of unknown version"
         if number:
             yield ""
-        yield f"{model.title}, tags [{', '.join(model.tags)}], exported by TensorFlow {version}"
+        origin = f"tags [{', '.join(model.tags)}], exported by TensorFlow {version}"
+        if model.is_frozen:
+            origin = f"a frozen graph of GraphDef version {model.graph.producer}"
+        yield f"{model.title}, {origin}"
+        if not model.signatures and not model.has_objects:
+            with contextlib.suppress(GatewayError):  # the plan meets it again, and reports it
+                custom_ops.provide(model, options)
+            yield from graph_report.describe(model)
         planned, problems = _planned(model, options)
         yield from _signatures(model, planned)
         yield from _custom_ops(model, built_in)

@@ -7,9 +7,21 @@ from typing import get_args
 
 from google.protobuf.message import DecodeError
 
+from gateway import _log
 from gateway._errors import GatewayError, StatusCode
-from gateway._graph import effects, files, functions, marks, runnable, signatures, traits, work
+from gateway._graph import (
+    effects,
+    empty,
+    files,
+    functions,
+    marks,
+    runnable,
+    signatures,
+    traits,
+    work,
+)
 from gateway._graph.effects import Effect
+from gateway._graph.graph import node_name
 from gateway._graph.saved_model import SavedModel
 from gateway._graph.signatures import Signature
 from gateway._graph.specs import RunOn, SignaturePlan, default_index
@@ -32,10 +44,18 @@ def _run_on(asked: RunOn, config: Message) -> RunOn:
     return "pool" if session_config.needs_pool(config) else "auto"
 
 
+def _empty_table(model: SavedModel, read: Signature, uses: set[Use]) -> str:
+    """Says why every call would find a table empty, as the rest of a sentence, or returns ""."""
+    if model.has_objects or not all(use.certain for use in uses if "Table" in use.op):
+        return ""
+    found = empty.needed_by(model, read.roots, read.feeds)
+    return next((each.said for each in found if not each.can_be_filled), "")
+
+
 def _signature(
     model: SavedModel, key: str, read: Signature, uses: set[Use], runtime: Runtime, run_on: RunOn
 ) -> SignaturePlan:
-    obstacle = runnable.obstacle(uses, runtime)
+    obstacle = runnable.obstacle(uses, runtime) or _empty_table(model, read, uses)
     does = effects.of_call(uses)
     return SignaturePlan(
         key=key,
@@ -70,6 +90,28 @@ def _refuse_without_signature(model: SavedModel) -> None:
             "  gateway.export.save(model, path, input_signature=...)"
         )
     raise GatewayError(f"{model.title} has no signature. {cure}", StatusCode.FAILED_PRECONDITION)
+
+
+def _refuse_if_empty(model: SavedModel) -> None:
+    """Refuses a frozen graph that would answer wrongly or not at all, and else only warns."""
+    if not model.is_frozen or not empty.needed_by(model, list(model.graph.nodes)):
+        return
+    from gateway._graph import suggestions  # a plain load need not wait for it
+
+    outputs = suggestions.outputs(model.graph)
+    lookups = (name for name, node in model.graph.nodes.items() if "TableFind" in node.op)
+    found = empty.needed_by(model, [*outputs, *lookups])
+    lost = [each for each in found if not each.can_be_filled]
+    affected = model.graph.descendants(each.node for each in lost)
+    for each in lost:
+        if each.refuses_graph or affected.issuperset(map(node_name, outputs)):
+            raise GatewayError(
+                f"{model.title} {each.said} To use only tensors that do not need it, name them:\n"
+                "  gateway sign MODEL OUT --output TENSOR",
+                StatusCode.FAILED_PRECONDITION,
+            )
+    for each in found:
+        _log.log("WARNING", f"{model.title} {each.said}")
 
 
 def _refuse_if_unusable(planned: tuple[SignaturePlan, ...]) -> None:
@@ -109,6 +151,7 @@ def make_plan(
     with _reporting_damage(model):
         read = signatures.read_all(model)
         files.check(model, read)
+        _refuse_if_empty(model)
         draft = repairs.apply(model, read)
         uses = Uses(model.graph)
         planned = tuple(

@@ -4,7 +4,7 @@ from typing import IO, Any
 
 from gateway._api.model import Model
 from gateway._api.signature import Signature
-from gateway._errors import GatewayError
+from gateway._errors import GatewayError, StatusCode
 from gateway._predict import examples, inputs, outputs, serving_json
 
 _FORMS = ("instances", "inputs", "examples")
@@ -15,7 +15,17 @@ _CURE = (
 )
 
 
+def require_signature(model: Model) -> None:
+    if not model.signatures:
+        raise GatewayError(
+            "The model has no signature, which a request needs. Write a copy that has one, and "
+            "use the copy:\n  gateway sign MODEL OUT",
+            StatusCode.FAILED_PRECONDITION,
+        )
+
+
 def choose(model: Model, key: str | None) -> Signature:
+    require_signature(model)
     return model.signatures[key] if key else model._default_signature()
 
 

@@ -85,6 +85,7 @@ def _blaming(name: str) -> Iterator[None]:
 
 def read(model: Model, files: Sequence[IO[bytes]], folder: Path) -> list[Request]:
     """Reads the files or, if there are none, the model's warm-up. It runs each request once."""
+    predict.require_signature(model)
     found = []
     for file in files:
         with _blaming(label := str(file.name)):

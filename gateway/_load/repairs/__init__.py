@@ -23,12 +23,14 @@ from gateway._load.repairs import (
     self_assignments,
     twins,
     undeclared_writes,
+    unlisted_tables,
     unplaceable,
     xla_code,
 )
 from gateway._load.repairs.draft import Draft
 
 _IN_ORDER = (
+    unlisted_tables.repair,
     resource_names.repair,
     init_order.repair,
     twins.repair,

@@ -1,6 +1,6 @@
 """Initialises the local variables and tables that a TensorFlow 1 model's init op leaves out."""
 
-from gateway._graph import effects
+from gateway._graph import effects, fillers
 from gateway._graph.graph import node_name
 from gateway._graph.uses import Uses
 from gateway._load.plan import Action
@@ -9,9 +9,7 @@ from gateway._load.repairs.draft import Draft
 
 def _can_run(draft: Draft, name: str) -> bool:
     """Says whether it needs no input. One that does was left behind by training."""
-    graph = draft.model.graph
-    needed = graph.ancestors([name], (tensor for tensor, _ in draft.asset_feeds))
-    return name in graph.nodes and not any(node.op == "Placeholder" for node in needed)
+    return name in draft.model.graph.nodes and not fillers.needs_input(draft.model, name)
 
 
 def _in_place_of_init_op(draft: Draft, tables: list[str]) -> None:
