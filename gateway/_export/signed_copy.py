@@ -63,7 +63,8 @@ def _sign_graph(
             "functions. Leave out --input and --output, which are for frozen graphs."
         )
     custom_ops.provide(model, options)
-    signature = signed_graph.add_signature(model, inputs, outputs)
+    with saved_model.reporting_damage(model):
+        signature = signed_graph.add_signature(model, inputs, outputs)
     with _copy(model, out) as folder:
         signed_graph.write(model, signature, folder)
     return [f"Wrote {out}, with the signature {new_signature.KEY}:", *signature.lines()]

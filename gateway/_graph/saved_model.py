@@ -157,6 +157,18 @@ def _choose_meta_graph(parsed: Message, tags: Sequence[str], name: str) -> Messa
     )
 
 
+@contextlib.contextmanager
+def reporting_damage(model: SavedModel) -> Iterator[None]:
+    try:
+        yield
+    except (DecodeError, LookupError) as error:
+        raise GatewayError(
+            f"{model.title} has a damaged graph, whose parts do not fit together ({error!r}). Copy "
+            "or export the model again.",
+            StatusCode.DATA_LOSS,
+        ) from error
+
+
 def read(source: Source, tags: Sequence[str]) -> SavedModel:
     parsed, size = _parse(source)
     meta = _choose_meta_graph(parsed, tags, source.name)

@@ -26,6 +26,12 @@ _BRANCH_MARKER = re.compile(r".*/(switch_[tf]|pred_id)(_\d+)?")
 _UNLIKELY = re.compile(r"(Ref)?Exit")
 
 
+def _is_housekeeping(node: Message, graph: Graph) -> bool:
+    bodies = (graph.functions[name].node_def for name in graph.functions_under([node]))
+    ops = {node.op, *(inner.op for body in bodies for inner in body)}
+    return any(map(_HOUSEKEEPING.fullmatch, ops))
+
+
 def _values(node: Message, graph: Graph) -> list[str]:
     """Lists the node's tensors that can be fetched. An op that is not registered may have one."""
     if node.op not in graph.functions and not runtime().has_op(node.op):
@@ -43,7 +49,7 @@ def outputs(graph: Graph) -> list[str]:
     # A group that nothing waits for, such as an init op, does not use what it names.
     waited = {node_name(tensor) for node in nodes for tensor in node.input}
     used = {node_name(t) for n in nodes if n.op != "NoOp" or n.name in waited for t in n.input}
-    used |= graph.descendants(node.name for node in nodes if _HOUSEKEEPING.fullmatch(node.op))
+    used |= graph.descendants(node.name for node in nodes if _is_housekeeping(node, graph))
     last = [
         node
         for node in nodes

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from gateway._errors import GatewayError
 from gateway._graph import new_signature, suggestions
-from gateway._graph.saved_model import SavedModel
+from gateway._graph.saved_model import SavedModel, reporting_damage
 from gateway._tf import inference
 from gateway._tf.runtime import runtime
 
 
-def describe(model: SavedModel) -> Iterator[str]:
+def _suggested(model: SavedModel) -> Iterator[str]:
     graph = model.graph
     outputs = suggestions.outputs(graph)
     inputs = suggestions.inputs(graph, outputs)
@@ -28,3 +28,11 @@ def describe(model: SavedModel) -> Iterator[str]:
         yield f"  These have a default, and may be fed too: {', '.join(optional)}"
     yield "\nRun it by the graph names in brackets, or write a SavedModel with a signature:"
     yield "  gateway sign MODEL OUT [--input [KEY=]TENSOR]... [--output [KEY=]TENSOR]..."
+
+
+def describe(model: SavedModel) -> list[str]:
+    try:
+        with reporting_damage(model):
+            return list(_suggested(model))
+    except GatewayError as error:
+        return [f"\nProblem: {error}"]

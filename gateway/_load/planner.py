@@ -1,11 +1,8 @@
 """Makes the load plan for a parsed model whose ops are registered."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import get_args
-
-from google.protobuf.message import DecodeError
 
 from gateway import _log
 from gateway._errors import GatewayError, StatusCode
@@ -22,7 +19,7 @@ from gateway._graph import (
 )
 from gateway._graph.effects import Effect
 from gateway._graph.graph import node_name
-from gateway._graph.saved_model import SavedModel
+from gateway._graph.saved_model import SavedModel, reporting_damage
 from gateway._graph.signatures import Signature
 from gateway._graph.specs import RunOn, SignaturePlan, default_index
 from gateway._graph.uses import Use, Uses
@@ -129,18 +126,6 @@ def _primitives(model: SavedModel, read: Iterable[Signature]) -> int:
     return kernel_caches.for_each_thread(ops)
 
 
-@contextlib.contextmanager
-def _reporting_damage(model: SavedModel) -> Iterator[None]:
-    try:
-        yield
-    except (DecodeError, LookupError) as error:
-        raise GatewayError(
-            f"{model.title} has a damaged graph, whose parts do not fit together ({error!r}). Copy "
-            "or export the model again.",
-            StatusCode.DATA_LOSS,
-        ) from error
-
-
 def make_plan(
     model: SavedModel, runtime: Runtime, asked: session_config.Config = b"", run_on: RunOn = "auto"
 ) -> Plan:
@@ -148,7 +133,7 @@ def make_plan(
     config = session_config.parse(asked)
     run_on = _run_on(run_on, config)
     _refuse_without_signature(model)
-    with _reporting_damage(model):
+    with reporting_damage(model):
         read = signatures.read_all(model)
         files.check(model, read)
         _refuse_if_empty(model)

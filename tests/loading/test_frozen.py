@@ -77,6 +77,7 @@ def test_a_frozen_function_of_tensorflow_2():
         ("pruned_initialiser", '"hash_table", whose initialiser is not in', '"init_all_tables"'),
         ("mutable_table", "each lookup would give the default value", "as a SavedModel"),
         ("captured_table", "left outside the graph", "gateway.export.save"),
+        ("graph_of_tensorflow_2", "is not fully frozen", "variables_to_constants"),
         ("training", 'not fully frozen: it reads the variable "w"', "variables_to_constants"),
     ],
 )

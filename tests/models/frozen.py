@@ -9,7 +9,7 @@ import tensorflow_text as text
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.framework.meta_graph import strip_graph_default_valued_attrs
 
-from models import function
+from models import function, giving_y, save
 
 v1 = tf.compat.v1
 
@@ -109,6 +109,25 @@ def export_training(path):
         v1.global_variables_initializer()
         v1.train.Saver()
     _write(path, graph)
+
+
+def export_graph_of_tensorflow_2(path):
+    """Its saver is two calls of functions, whose results nothing uses."""
+    weight = tf.Variable(3.0)
+    save(path / "whole", giving_y(lambda x: x * weight, tf.TensorSpec([None])), weight=weight)
+    with v1.Session(graph=tf.Graph()) as session:
+        v1.saved_model.load(session, ["serve"], str(path / "whole"))
+        _write(path, session.graph_def)
+
+
+def export_unsigned(path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        weight = v1.get_variable("w", initializer=3.0)
+        tf.multiply(v1.placeholder(tf.float32, [None], "x"), weight, "y")
+        session.run(weight.initializer)
+        builder = v1.saved_model.Builder(str(path))
+        builder.add_meta_graph_and_variables(session, ["serve"])
+        builder.save()
 
 
 def export_state(path):

@@ -91,6 +91,18 @@ def test_flags_name_the_inputs_and_outputs(tmp_path):
         assert loaded(pixels=[[2.5, 0, 1]], scale=4.0)["y"].tolist() == [[11, 1, 5]]
 
 
+def test_a_saved_model_of_tensorflow_1_is_signed_with_its_variables(tmp_path):
+    command("sign", model("frozen/unsigned"), tmp_path / "out")
+    with gateway.load(tmp_path / "out") as loaded:
+        assert loaded(x=[2.0])["y"].tolist() == [6]
+
+
+def test_a_node_without_its_type_is_reported_as_damage(tmp_path):
+    (file := tmp_path / "graph.pbtxt").write_text('node { name: "y" op: "Identity" }')
+    assert "has a damaged graph" in command("inspect", file)
+    assert "has a damaged graph" in command("sign", file, tmp_path / "out", fails=True)
+
+
 def test_outputs_that_need_no_lost_table_can_be_signed(tmp_path):
     command("sign", graph("mutable_table"), tmp_path / "out", "--output", "length")
     with gateway.load(tmp_path / "out") as loaded:
