@@ -91,7 +91,8 @@ def load(path: _Path, tags: _Tags = None, **options: Any) -> Model:
     """Loads a SavedModel, and the installed op libraries that it needs.
 
     Args:
-        path: Its folder, the parent of its version folders, or a zip or tar archive of either.
+        path: A folder or a zip or tar archive that holds one model or its numbered versions, a
+            frozen graph, or the URL of any of these in a store.
         tags: The meta graph's exact tags. The default is the only meta graph, else "serve", else
             the one that has no tags.
     """
@@ -110,11 +111,12 @@ def load(path: _Path, tags: _Tags = None, **options: Any) -> Model:
 
 @_watches(WatchOptions)
 def watch(folder: _Path, tags: _Tags = None, **options: Any) -> Model:
-    """Serves the newest of a folder's numbered version folders, and follows them as they change.
+    """Serves the newest of a folder's numbered versions, and follows them as they change.
 
+    The folder may be the URL of one in a store, and a version may be an archive such as 7.tar.gz.
     A new version is loaded and warmed while the old one serves. A version that cannot be loaded, or
     that fails the check, is rejected, and `Model.status` says why.
     """
     chosen = _options(WatchOptions, tags, options)
-    watcher = Watcher.of(folder, chosen, _Checker(chosen.check))
+    watcher = Watcher(folder, chosen, _Checker(chosen.check))
     return Model(watcher.start(), watcher)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from gateway._cli import progress
 from gateway._errors import GatewayError
 
 _WRITE_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.ENOSPC)
@@ -33,7 +34,12 @@ class Commands(click.Group):
             )
 
     def invoke(self, ctx: click.Context) -> Any:
+        from gateway._sources import transfers
+
+        transfers.progress.set(fetches := progress.Fetches())
         try:
             return super().invoke(ctx)
         except GatewayError as error:
             raise click.ClickException(str(error)) from None
+        finally:
+            fetches.close()

@@ -9,7 +9,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._graph.graph import Graph, callee, data_inputs, node_name
 from gateway._graph.saved_model import SavedModel
 from gateway._graph.signatures import Signature, read_all
-from gateway._sources.source import MODEL_FILES
+from gateway._sources.layouts import MODEL_FILES
 from gateway._tf.protos import Message
 
 _RESTORED_OPS = ("Mutable", "AnonymousMutable", "VarHandleOp", "Variable")
@@ -93,6 +93,10 @@ def _missing_vocabulary(model: SavedModel, asset: Path) -> GatewayError:
     )
 
 
+class IncompleteError(GatewayError):
+    """Reports a model that lacks a file, which may yet arrive."""
+
+
 def check(model: SavedModel, signatures: Mapping[str, Signature]) -> None:
     """Refuses a model that lacks a file. TensorFlow would load it, and fail on the first call."""
     missing = [path for path in _checkpoint_files(model) if not path.exists()]
@@ -100,7 +104,7 @@ def check(model: SavedModel, signatures: Mapping[str, Signature]) -> None:
         if model.is_frozen:
             raise _missing_vocabulary(model, missing[0])
         names = ", ".join(os.path.relpath(path, model.source.folder) for path in missing)
-        raise GatewayError(
+        raise IncompleteError(
             f"{model.title} is incomplete: it lacks {names}. Copy the whole folder, with "
             "variables/ and assets/.",
             StatusCode.NOT_FOUND,

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from gateway._graph import files
-from gateway._sources.source import MODEL_FILES
+from gateway._sources.layouts import MODEL_FILES
 
 FILE = "gateway_sizes.json"
 _FORMAT_VERSION = 1

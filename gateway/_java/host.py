@@ -52,7 +52,8 @@ def _load(request: Record) -> Record:
 
 def _origin(given: Record) -> Origin:
     names = given["name"], given["directory"], given["scratch"]
-    return Origin(*names, given["tags"], int(given["checksum"]))
+    version = int(given["version"]) if "version" in given else None
+    return Origin(*names, given["tags"], int(given["checksum"]), version)
 
 
 def _undo_check(request: Record) -> Record:

@@ -1,8 +1,12 @@
-"""Reaches the files of a JVM on another machine. ServedFiles.java is the other end."""
+"""Reaches the files that only Java can: in a store, or on another machine.
 
+ServedFiles.java and WebFile.java are the other end.
+"""
+
+import contextlib
 import errno
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +16,35 @@ from gateway._files import scratch
 from gateway._java import replies, wire
 from gateway._java.callback import Callback
 from gateway._java.wire import Record
-from gateway._sources import received
+from gateway._sources import received, urls
 from gateway._sources.remote import Entry, Parts, Remote
 
 
 def _entry(fields: Record) -> Entry:
-    numbers = {name: int(fields[name]) for name in ("size", "modified", "inode", "changed")}
-    return Entry(wire.as_flag(fields["is_folder"]), wire.as_flag(fields["is_file"]), **numbers)
+    is_folder = wire.as_flag(fields["is_folder"])
+    size, modified, inode, changed = (
+        int(fields[name]) for name in ("size", "modified", "inode", "changed")
+    )
+    return Entry(is_folder, size, modified, inode, changed, wire.as_flag(fields["is_atomic"]))
 
 
 class _JavaStore:
-    def __init__(self, address: Record) -> None:
-        self._java = Callback(address)
+    def __init__(self, callback: Record, address: str = "") -> None:
+        self._java, self.address = Callback(callback), address
 
     def _ask(self, request: str, **fields: Any) -> Record:
         reply = self._java.ask(request, **fields)
         if "failure" in reply:
-            raise OSError(getattr(errno, reply["failure"]), reply["text"])
+            said = urls.scrubbed(reply["text"], self.address).rstrip(".")
+            raise OSError(getattr(errno, reply["failure"]), said)
         return reply
 
     def describe(self, parts: Parts) -> Entry:
         return _entry(self._ask("describe", parts=parts))
+
+    def names(self, parts: Parts) -> Mapping[str, bool]:
+        listed = self._ask("names", parts=parts)["children"]
+        return {child["name"]: wire.as_flag(child["is_folder"]) for child in listed}
 
     def children(self, parts: Parts) -> Mapping[str, Entry]:
         listed = self._ask("list", parts=parts)["children"]
@@ -41,8 +53,14 @@ class _JavaStore:
     def checksum(self, parts: Parts) -> str:
         return str(self._ask("checksum", parts=parts)["checksum"])
 
-    def copy(self, parts: Parts, into: Path) -> None:
-        self._ask("copy", parts=parts, into=into.as_uri())
+    def copy(self, parts: Parts, into: Path, advance: Callable[[int], None]) -> None:
+        try:
+            while size := int(self._ask("copy", parts=parts, into=into.as_uri())["size"]):
+                advance(size)
+        except BaseException:
+            with contextlib.suppress(GatewayError, OSError):
+                self._ask("end_copy", into=into.as_uri())
+            raise
 
     def stage(self, folder: Path) -> "_JavaStore":
         found = (path for path in folder.rglob("*") if path.is_file())
@@ -54,10 +72,10 @@ class _JavaStore:
 
 
 def remote(fields: Record) -> Remote:
-    """Reads what Place.java gives a host that does not share its files."""
-    is_plain = fields["given"] and "://" not in fields["given"]  # or an error is to quote it
-    label = fields["label"] if is_plain else fields["given"]
-    return Remote(_JavaStore(fields["callback"]), label, fields["name"] or "model")
+    """Reads what Place.java gives in place of a path."""
+    store, label = _JavaStore(fields["callback"], fields["address"]), urls.shown(fields["label"])
+    name = urls.last_name(store.address) if store.address else fields["name"]
+    return Remote(store, label, name or "model")
 
 
 @functools.cache
@@ -72,7 +90,7 @@ def receive_library(file: Remote) -> Path:
         path = _libraries()[0] / file.store.checksum(file.parts) / file.name
         if not path.exists():
             with received.held() as folder:
-                received.fetch(file, folder / "files" / file.name)
+                received.fetch(file, folder / "files" / file.name, is_folder=False)
                 path.parent.mkdir(exist_ok=True)
                 (folder / "files" / file.name).replace(path)
                 scratch.remove(folder)

@@ -100,9 +100,7 @@ def _watcher(request: Record) -> Watcher:
 def _watch(request: Record) -> Record:
     java = Callback(request["callback"])
     chosen = options.read(request["options"], java)
-    watcher = Watcher.of(
-        request["label"] or place.read(request["path"]), chosen, _JavaObserver(java)
-    )
+    watcher = Watcher(request["label"] or place.read(request["path"]), chosen, _JavaObserver(java))
     return share(watcher.start().hand_over(), watcher)
 
 

@@ -11,6 +11,7 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._tf import protos
 
 _T = TypeVar("_T")
+_TICK = 0.25  # seconds
 _LONGEST = 1e9  # seconds; TensorFlow counts in microseconds, and would overflow
 
 
@@ -34,8 +35,8 @@ class Limit:
     def error(self) -> GatewayError:
         return GatewayError(
             f"The load was given up at its time limit of {self._seconds:g} s. Look for a warm-up "
-            "request or a check that never ends, or allow more time, with withLoadTimeout in Java "
-            "or load_timeout in Python.",
+            "request or a check that never ends, or a store that is slow, or allow more time, with "
+            "withLoadTimeout in Java or load_timeout in Python.",
             StatusCode.DEADLINE_EXCEEDED,
         )
 
@@ -58,8 +59,11 @@ class Limit:
         ours = protos.message("RunOptions")(timeout_in_ms=int(self.left * 1000) + 1000)
         return bytes(ours.SerializeToString()) + run_options  # the later of two values wins
 
-    def apply(self, work: Callable[[], _T]) -> _T:
-        """Does the work on a thread of its own, and waits for it for as long as this allows."""
+    def apply(self, work: Callable[[], _T], meanwhile: Callable[[], None] = lambda: None) -> _T:
+        """Does the work on a thread of its own, and waits for it for as long as this allows.
+
+        `meanwhile` is called a few times a second, and may raise to give the work up.
+        """
         from concurrent.futures import Future, wait
 
         outcome = Future[_T]()
@@ -73,8 +77,10 @@ class Limit:
         begin = contextvars.copy_context().run
         threading.Thread(target=begin, args=(run,), name="gateway-load", daemon=True).start()
         try:
-            if not wait([outcome], self.left).done:
-                raise self.error()
+            while not wait([outcome], min(self.left, _TICK)).done:
+                if not self.left:
+                    raise self.error()
+                meanwhile()
         except BaseException:
             self.give_up()
             raise

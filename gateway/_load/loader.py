@@ -16,7 +16,7 @@ from gateway._load import custom_ops, planner, scheduling, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan
 from gateway._load.tuned.fallbacks import TUNE_AGAIN, Fallbacks
-from gateway._sources import source
+from gateway._sources import layouts, source
 from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
 
@@ -195,8 +195,16 @@ def load(
     """
 
     def work(limited: Options) -> tuple[_native.ModelRef, Plan]:
-        with source.opened(path, label, options.version) as found:
-            return load_from(found, limited)
+        check, version = limited.limit.check if limited.limit else lambda: None, options.version
+        while True:
+            try:
+                with source.opened(path, label, version, check) as found:
+                    return load_from(found, limited)
+            except files.IncompleteError as error:
+                if found.older is None or version not in (None, found.version):
+                    raise
+                _log.log("WARNING", f"Version {found.version} is passed over. {error}")
+                version = found.older
 
     return _within_limit(options, work)
 
@@ -204,7 +212,7 @@ def load(
 def read_again(origin: Origin) -> tuple[SavedModel, Plan] | None:
     """Parses and repairs a running model again, unless its folder has changed since the load."""
     folder = Path(origin.directory)
-    if not source.is_model(folder) or files.checksum(folder) != origin.checksum:
+    if not layouts.is_model(folder) or files.checksum(folder) != origin.checksum:
         return None
     model = saved_model.read(source.Source(origin.name, folder), origin.tags or NO_TAGS)
     return model, planner.make_plan(model, runtime())
@@ -213,7 +221,7 @@ def read_again(origin: Origin) -> tuple[SavedModel, Plan] | None:
 def load_again(origin: Origin, options: Options) -> tuple[_native.ModelRef, Plan]:
     """Loads a running model afresh. Close that one afterwards: it keeps an unpacked folder."""
     scratch = Path(origin.scratch) if origin.scratch else None
-    found = source.Source(origin.name, Path(origin.directory), scratch)
+    found = source.Source(origin.name, Path(origin.directory), scratch, origin.version)
     if files.checksum(found.folder) != origin.checksum:
         raise GatewayError(
             f'Model "{origin.name}" was changed or removed while it was checked. Load it again.',

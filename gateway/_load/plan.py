@@ -130,10 +130,11 @@ class Origin:
     scratch: str
     tags: Sequence[str]
     checksum: int
+    version: int | None
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        return cls(plan.name, plan.directory, plan.scratch, plan.tags, plan.checksum)
+        return cls(plan.name, plan.directory, plan.scratch, plan.tags, plan.checksum, plan.version)
 
 
 @dataclass(frozen=True)

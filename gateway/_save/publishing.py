@@ -14,8 +14,10 @@ from gateway._backends import TUNING_FILES
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import scratch
 from gateway._graph import files, sizes
-from gateway._sources.remote import Remote
-from gateway._sources.source import MODEL_FILES, Place, is_model
+from gateway._sources import urls
+from gateway._sources.layouts import MODEL_FILES, is_model
+from gateway._sources.remote import Destination, Remote
+from gateway._sources.source import Place
 
 Announce: TypeAlias = Callable[[Path | Remote], None]
 
@@ -133,6 +135,7 @@ def writing(target: object, source: Path | None = None) -> Iterator[None]:
 def _staged_for(
     target: Remote, copied: Collection[Path] | None, announce: Announce | None
 ) -> Iterator[Path]:
+    assert isinstance(target.store, Destination)
     with writing(target), scratch.temporary() as workspace:
         _check_replaceable(target, copied)
         yield (folder := workspace / "model")
@@ -157,7 +160,9 @@ def staged(
     """
     given = str(path) if isinstance(path, Remote) else os.fspath(path)
     if "://" in given or not given:
-        raise GatewayError(f'"{path}" is not a local folder. Write to one, and then copy it.')
+        raise GatewayError(
+            f'"{urls.shown(given)}" is not a local folder. Write to one, and then copy it.'
+        )
     if "\0" in given:
         raise GatewayError(f"{given!r} has a NUL character, which no folder's name can.")
     if isinstance(path, Remote):

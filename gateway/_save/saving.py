@@ -13,8 +13,9 @@ from gateway._load import loader
 from gateway._load.plan import Origin
 from gateway._ops import distributions
 from gateway._save import checkpoint, publishing, unsaved
+from gateway._sources.layouts import is_model
 from gateway._sources.remote import Remote
-from gateway._sources.source import Place, is_model
+from gateway._sources.source import Place
 
 _COPIED_FOLDERS = ("assets", publishing.EXTRA_ASSETS, "debug")
 _FINGERPRINT = Path("fingerprint.pb")  # it covers the old checkpoint, and is optional

@@ -2,15 +2,19 @@
 
 import contextlib
 import errno
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from gateway._errors import GatewayError
 
 MOST_ENTRIES = 100_000
+UNKNOWN_SIZE = -1
+_PAUSES = (0.2, 0.5, 1, 2)  # seconds
 
+_T = TypeVar("_T")
 Parts: TypeAlias = tuple[str, ...]
 """This is a path below a store's root."""
 
@@ -19,34 +23,70 @@ class Entry(NamedTuple):
     """Describes a file or folder, with what a link leads to. Times are in nanoseconds."""
 
     is_folder: bool
-    is_file: bool
-    size: int
-    modified: int
-    inode: int
-    changed: int
+    size: int = 0
+    modified: int = 0
+    inode: int = 0
+    """In an object store, this is a hash of the ETag. Zero says that there is neither."""
+    changed: int = 0
     """This is when its name or its content last changed, or zero if that is not known."""
+    is_atomic: bool = False
+    """This says that the file cannot be seen until it is whole."""
+
+
+FOLDER = Entry(is_folder=True)
 
 
 class Store(Protocol):
     """Reaches the files below one root. A path must have been listed before it is used.
 
-    Each method raises OSError, and may hang.
+    Each method raises OSError, and may hang. EAGAIN says that the client has not tried again,
+    although that might succeed.
     """
 
+    @property
+    def address(self) -> str:
+        """This is the root's URL, with any credentials. It is empty off the network."""
+
     def describe(self, parts: Parts) -> Entry: ...
+
+    def names(self, parts: Parts) -> Mapping[str, bool]:
+        """Lists a folder with the fewest requests. A value is true for a sub-folder."""
 
     def children(self, parts: Parts) -> Mapping[str, Entry]: ...
 
     def checksum(self, parts: Parts) -> str:
-        """Returns a file's SHA-256, in hex."""
+        """Returns a file's SHA-256 in hex, or "" if reading it costs as much as copying it."""
 
-    def copy(self, parts: Parts, into: Path) -> None: ...
+    def copy(self, parts: Parts, into: Path, advance: Callable[[int], None]) -> None:
+        """Calls `advance` with the size of each piece, and stops if that raises."""
 
-    def stage(self, folder: Path) -> "Store":
+
+@runtime_checkable
+class Destination(Store, Protocol):
+    """Is a store whose root a save can replace."""
+
+    def stage(self, folder: Path) -> Store:
         """Copies a local folder to beside the root, and returns a store whose root is the copy."""
 
     def publish(self) -> None:
         """Puts that copy in the root's place."""
+
+
+def retried(request: Callable[[], _T]) -> _T:
+    for pause in _PAUSES:
+        with contextlib.suppress(BlockingIOError):  # which is EAGAIN
+            return request()
+        time.sleep(pause)
+    return request()
+
+
+def _usable(listed: Mapping[str, _T]) -> dict[str, _T]:
+    """An object's name is any text, but a model cannot refer to a name that no file can have."""
+    return {
+        name: value
+        for name, value in listed.items()
+        if name not in ("", ".", "..") and "/" not in name and "\0" not in name
+    }
 
 
 @dataclass(frozen=True)
@@ -55,49 +95,58 @@ class Remote:
 
     store: Store
     label: str
-    """Messages call it this."""
+    """Messages call it this. It has no credentials."""
     name: str
     parts: Parts = ()
 
     def __str__(self) -> str:
         return self.label
 
-    def __truediv__(self, path: str) -> "Remote":
-        parts = tuple(path.split("/"))
-        label = f"{self.label.rstrip('/')}/{path}"
+    def joinpath(self, *names: str) -> "Remote":
+        if not (parts := tuple(part for name in names for part in name.split("/") if part)):
+            return self
+        label = "/".join((self.label.rstrip("/"), *parts))
         return replace(self, label=label, name=parts[-1], parts=self.parts + parts)
 
-    def find(self) -> Entry | None:
+    def describe(self) -> Entry | None:
         try:
-            return self.store.describe(self.parts)
+            return retried(lambda: self.store.describe(self.parts))
         except FileNotFoundError:
             return None
 
-    def children(self) -> Mapping[str, Entry]:
-        found = self.store.children(self.parts)
-        if any(name in ("", ".", "..") or "/" in name or "\0" in name for name in found):
-            raise OSError(errno.EINVAL, "It holds a name that no file here can have")
+    def find(self) -> Entry | None:
+        """Also finds an object store's folder, which is no object, or else an empty one."""
+        entry = self.describe()
+        if self.store.address and not (entry and (entry.is_folder or entry.size)):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                return FOLDER if self.names() else entry
+        return entry
+
+    def names(self) -> Mapping[str, bool]:
+        found = _usable(self.store.names(self.parts))
+        if self.store.address and not found:  # clients differ on a prefix that no object has
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory")
         return found
 
-    def walk(self, depth: int = MOST_ENTRIES) -> Iterator[tuple[str, Entry]]:
+    def walk(self) -> Iterator[tuple[str, Entry]]:
         """Yields what lies below it, parents first. A sub-folder that cannot be read is empty."""
-        pending, count = [("", self.children(), 1)], 0
+        pending, count = [("", self.store.children(self.parts))], 0
         while pending:
-            parent, children, level = pending.pop()
+            parent, children = pending.pop()
             if (count := count + len(children)) > MOST_ENTRIES:
                 raise GatewayError(
                     f'"{self}" holds over {MOST_ENTRIES:,} files and folders, which is the most '
                     "that is fetched. Give the model's own folder, with only what it needs."
                 )
-            for name, entry in sorted(children.items()):
+            for name, entry in sorted(_usable(children).items()):
                 yield parent + name, entry
-                if entry.is_folder and level < depth:
+                if entry.is_folder:
                     with contextlib.suppress(FileNotFoundError, PermissionError):
-                        inner = (self / (parent + name)).children()
-                        pending.append((f"{parent}{name}/", inner, level + 1))
+                        inner = self.store.children(self.joinpath(parent, name).parts)
+                        pending.append((f"{parent}{name}/", inner))
 
-    def outline(self, local: Path, depth: int = MOST_ENTRIES) -> None:
+    def outline(self, local: Path) -> None:
         """Makes a local folder with the same names, and empty files, for rules that read names."""
         local.mkdir(parents=True)
-        for path, entry in self.walk(depth):
+        for path, entry in self.walk():
             (local / path).mkdir() if entry.is_folder else (local / path).touch()

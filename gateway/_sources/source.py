@@ -1,28 +1,21 @@
-"""Finds the SavedModel folder that a user's path stands for."""
+"""Turns a user's path or URL into a local folder that holds a SavedModel."""
 
 import contextlib
+import errno
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._sources import graph_files
+from gateway._sources import graph_files, layouts, urls
+from gateway._sources.layouts import MODEL_FILES, Kind, Location
 from gateway._sources.remote import Remote
 
 Place: TypeAlias = str | os.PathLike[str] | Remote
 
-MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-
-_KERAS_CURE = (
-    "Export it in Python first:\n  keras.models.load_model(PATH).export(FOLDER)\n"
-    "and load that folder."
-)
-_CHECKPOINT = (
-    "is a checkpoint, which holds weights but no graph. Build the model in Python, restore the "
-    "checkpoint into it, and write it with tf.saved_model.save(model, FOLDER, signatures=...)."
-)
+_MOST_NESTED = 2  # an archive of versions that are archives
 
 
 @dataclass(frozen=True)
@@ -33,228 +26,196 @@ class Source:
     """Messages call the model this."""
     folder: Path
     scratch: Path | None = None
-    """An archive was unpacked, or a frozen graph was wrapped, in this temporary folder."""
-
-    @property
-    def version(self) -> int | None:
-        return version_number(self.folder.name)
-
-
-def version_number(name: str) -> int | None:
-    return int(name) if name.isascii() and name.isdigit() and int(name) < 2**63 else None
+    """The folder was fetched, unpacked or written in this temporary one."""
+    version: int | None = None
+    older: int | None = None
+    """In a store, where a version arrives file by file, this is the version before it."""
 
 
-def is_model(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in MODEL_FILES)
+def located(given: Place) -> Location:
+    """Reads nothing from a store."""
+    if isinstance(given, Remote):
+        return given
+    if (scheme := urls.scheme(text := os.fspath(given))) is None:
+        return Path(text).absolute()
+    if scheme == "file":
+        from urllib.parse import unquote, urlsplit
+
+        return Path(unquote(urlsplit(text).path, errors="surrogateescape")).absolute()
+    from gateway._sources import fsspec_store
+
+    parent, _, name = text.rpartition("/")
+    is_listed = scheme not in ("http", "https")
+    return fsspec_store.remote(parent if name in MODEL_FILES and is_listed else text)
 
 
-def _may_be_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:  # one link that cannot be followed must not hide the other versions
-        return True
-
-
-def versions(parent: Path) -> dict[int, Path]:
-    """Returns the sub-folders whose names are numbers, as TensorFlow Serving reads them."""
-    return {
-        number: child
-        for child in sorted(parent.iterdir())
-        if (number := version_number(child.name)) is not None and _may_be_folder(child)
-    }
-
-
-def _model_in(folder: Path, version: int | None = None) -> Path | None:
-    """Takes that version if it is there, and else the newest."""
-    if is_model(folder):
-        return folder
-    complete = {number: path for number, path in versions(folder).items() if is_model(path)}
-    return complete[version if version in complete else max(complete)] if complete else None
-
-
-def _what_file_is(path: Path) -> str | None:
-    """Says what a file is, unless it is an archive that may hold a model."""
-    import tarfile
-    import zipfile
-
-    with path.open("rb") as file:
-        head = file.read(8)
-    if head == b"\x89HDF\r\n\x1a\n":
-        return f"is a Keras HDF5 file, not a SavedModel. {_KERAS_CURE}"
-    if head[4:] == b"TFL3":
-        return (
-            "is a TensorFlow Lite file, which only LiteRT runs. Load the SavedModel that it was "
-            "converted from, or export the original model with tf.saved_model.save."
+def unreadable(shown: str, place: Location, error: OSError) -> GatewayError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return GatewayError(
+            f"{shown} cannot be written to the disk: {error.strerror}. Make room, or name other "
+            "folders with GATEWAY_CACHE_DIR and with TMPDIR or java.io.tmpdir.",
+            StatusCode.RESOURCE_EXHAUSTED,
         )
-    if path.suffix == ".index" or ".data-0" in path.name or path.name == "checkpoint":
-        return _CHECKPOINT
-    if tarfile.is_tarfile(path):
-        return None
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as opened:
-            is_keras = {"config.json", "metadata.json"} <= set(opened.namelist())
-        return f"is a .keras file, not a SavedModel. {_KERAS_CURE}" if is_keras else None
-    return graph_files.mistaken_for_graph(path) or (
-        "is neither a SavedModel folder nor a frozen GraphDef nor a whole zip or tar archive. Give "
-        "the folder that holds saved_model.pb, an archive of it, or the file of a frozen graph."
-    )
+    is_denied = isinstance(error, PermissionError)
+    code = StatusCode.PERMISSION_DENIED if is_denied else StatusCode.UNAVAILABLE
+    if not (isinstance(place, Remote) and place.store.address):
+        return GatewayError(f"{shown} cannot be read: {error}.", code)
+    cure = "credentials, and that they may list and read it" if is_denied else "store's address"
+    return GatewayError(f"{shown} cannot be read: {error.strerror}. Check the {cure}.", code)
 
 
-def _what_folder_is(folder: Path) -> str:
-    if (folder / "checkpoint").exists() or any(folder.glob("*.index")):
-        return _CHECKPOINT
-    if (folder / "config.json").exists() and (folder / "model.weights.h5").exists():
-        return f"is an unzipped .keras file, not a SavedModel. {_KERAS_CURE}"
-    inner = sorted(child.name for child in folder.iterdir() if is_model(child))
-    if inner:
-        return f"holds no saved_model.pb itself. Give one of its folders: {', '.join(inner)}."
-    for path in filter(graph_files.is_graph, sorted(folder.glob("*.pb*"))):
-        return f"holds no saved_model.pb, and {path.name} is a frozen GraphDef. Give that file."
-    return (
-        "holds no saved_model.pb, and no numbered version folder with one. Give the folder that "
-        "tf.saved_model.save or Keras's export() wrote."
-    )
+def _missing(path: Location, shown: str) -> GatewayError:
+    from gateway._sources import mistakes
 
-
-def _unwrap(folder: Path) -> Path:
-    """Steps through the single folders that an archive wraps its content in."""
-    while _model_in(folder) is None:
-        # macOS adds __MACOSX and ._ files to its archives.
-        inner = [path for path in folder.iterdir() if path.is_dir() and path.name != "__MACOSX"]
-        if len(inner) != 1:
-            break
-        folder = inner[0]
-    return folder
-
-
-def _choose(folder: Path, shown: str, version: int | None) -> Path:
-    found = _model_in(folder, version)
-    if found is None:
-        raise GatewayError(f"{shown} {_what_folder_is(folder)}", StatusCode.NOT_FOUND)
-    return found
-
-
-@contextlib.contextmanager
-def _from_graph(graph: Path, name: str, shown: str, version: int | None = None) -> Iterator[Source]:
-    """Wraps a frozen graph in a scratch folder of its own. `version` is the number to report."""
-    from gateway._files import scratch
-    from gateway._sources import frozen
-
-    with scratch.held() as folder:
-        model = folder / ("model" if version is None else str(version))
-        frozen.wrap(graph, model, shown)
-        yield Source(name, model, folder)
-
-
-@contextlib.contextmanager
-def _as_saved_model(found: Source, shown: str) -> Iterator[Source]:
-    """Yields the same model, unless its saved_model.pb is really a frozen graph."""
-    file = next(found.folder / name for name in MODEL_FILES if (found.folder / name).is_file())
-    if not graph_files.is_graph(file):
-        yield found
-        return
-    with _from_graph(file, found.name, shown, found.version) as wrapped:
-        if found.scratch:
-            from gateway._files import scratch
-
-            scratch.remove(found.scratch)
-        yield wrapped
-
-
-def _missing(path: Path | Remote, shown: str) -> GatewayError:
     if isinstance(path, Path) and Path(f"{path}.index").exists():
-        return GatewayError(f"{shown} {_CHECKPOINT}")
+        return GatewayError(f"{shown} {mistakes.CHECKPOINT}")
     if "\ufffd" in str(path):
         cure = "Java could not decode its name: start Java with LANG=C.UTF-8."
-    elif ":/" in str(path):
-        cure = "Only local files can be loaded: copy the model here first."
+    elif ":/" in str(path) and not urls.scheme(str(path)):
+        cure = "If it is a URL, give it as a string, with two slashes after the colon."
     else:
         cure = "Give the folder that holds saved_model.pb."
     return GatewayError(f"{shown} does not exist. {cure}", StatusCode.NOT_FOUND)
 
 
-@contextlib.contextmanager
-def _from_file(path: Path, name: str, shown: str, version: int | None) -> Iterator[Source]:
-    # Most models are folders, whose loads need not wait for these and their compression libraries.
-    from gateway._files import archive, scratch
+class _Opening:
+    """Goes from a folder or file to a model, through as many temporary folders as that takes.
 
-    if graph_files.is_graph(path):
-        with _from_graph(path, name, shown) as found:
-            yield found
-        return
-    try:
-        if problem := _what_file_is(path):
-            raise GatewayError(f"{shown} {problem}")
-        with scratch.held() as folder:
+    Most models are local folders, whose loads must not wait for the imports that the others need.
+    """
+
+    def __init__(
+        self, name: str, shown: str, wanted: int | None, check: Callable[[], None]
+    ) -> None:
+        self._shown, self._wanted, self._check = shown, wanted, check
+        self._source = Source(name, Path())
+        self._archives = 0
+        self.cleanup = contextlib.ExitStack()
+
+    def _moved_to(self, folder: Path) -> None:
+        """Says that all that the model needs is now in that temporary folder."""
+        if self._source.scratch:
+            from gateway._files import scratch
+
+            scratch.remove(self._source.scratch)
+        self._source = replace(self._source, scratch=folder)
+
+    def _fetched(self, remote: Remote, *, is_folder: bool) -> Path:
+        from gateway._sources import received
+
+        folder = self.cleanup.enter_context(received.held())
+        # What is wrong with a file is partly judged by its name.
+        name = "model" if is_folder or not remote.name.strip(".") else remote.name[-60:]
+        received.fetch(
+            remote, local := folder / "files" / name, is_folder=is_folder, check=self._check
+        )
+        self._moved_to(folder)
+        return local
+
+    def _graph(self, file: Path) -> Source:
+        from gateway._files import scratch
+        from gateway._sources import frozen
+
+        folder = self.cleanup.enter_context(scratch.held())
+        frozen.wrap(file, folder / "model", self._shown)
+        self._moved_to(folder)
+        return replace(self._source, folder=folder / "model")
+
+    def _unpacked(self, file: Path) -> Path:
+        from gateway._files import archive, scratch
+        from gateway._sources import mistakes
+
+        self._archives += 1
+        try:
+            if problem := mistakes.of_file(file):
+                raise GatewayError(f"{self._shown} {problem}")
+            if self._archives > _MOST_NESTED:
+                raise GatewayError(f"{self._shown} has archives within archives. Unpack it first.")
+            folder = self.cleanup.enter_context(scratch.held())
             (files := folder / "files").mkdir()
-            archive.unpack(path, files, shown)
-            yield Source(name, _choose(_unwrap(files), shown, version), folder)
-    except archive.DAMAGE as error:
-        raise GatewayError(
-            f"{shown} is a damaged archive ({error}). Copy or pack it again.", StatusCode.DATA_LOSS
-        ) from error
+            archive.unpack(file, files, self._shown)
+        except archive.DAMAGE as error:
+            raise GatewayError(
+                f"{self._shown} is a damaged archive ({error}). Copy or pack it again.",
+                StatusCode.DATA_LOSS,
+            ) from error
+        self._moved_to(folder)
+        return files
+
+    def file(self, given: Location) -> Source:
+        file = self._fetched(given, is_folder=False) if isinstance(given, Remote) else given
+        if graph_files.is_graph(file):
+            return self._graph(file)
+        return self.folder(file.parent if file.name in MODEL_FILES else self._unpacked(file))
+
+    def folder(self, given: Location) -> Source:
+        search = layouts.Search(given, self._shown, self._check)
+        if not (found := search.only(self._wanted)):
+            from gateway._sources import mistakes
+
+            problem = mistakes.of_folder(search.seen)
+            raise GatewayError(f"{self._shown} {problem}", StatusCode.NOT_FOUND)
+        if self._source.version is None and found.version is not None:
+            older = found.older if isinstance(given, Remote) and given.store.address else None
+            self._source = replace(self._source, version=found.version, older=older)
+            self._wanted = None
+        inner = given.joinpath(*found.steps)
+        if found.kind != Kind.FOLDER:
+            return self.file(inner)
+        folder = self._fetched(inner, is_folder=True) if isinstance(inner, Remote) else inner
+        if not (graphs := [folder / name for name in MODEL_FILES if (folder / name).is_file()]):
+            raise FileNotFoundError(errno.ENOENT, "Its saved_model.pb has just been removed")
+        if graph_files.is_graph(graphs[0]):
+            return self._graph(graphs[0])
+        return replace(self._source, folder=folder)
+
+
+def _is_folder(path: Location, shown: str) -> bool:
+    if isinstance(path, Remote):
+        if entry := path.find():
+            return entry.is_folder
+    elif path.is_dir() or path.is_file():
+        return path.is_dir()
+    raise _missing(path, shown)
 
 
 @contextlib.contextmanager
-def _from_remote(given: Remote, name: str, shown: str, version: int | None) -> Iterator[Source]:
-    """Chooses by the names alone, and then fetches only what was chosen."""
-    from gateway._files import scratch
-    from gateway._sources import received
-
-    if not (entry := given.find()) or not (entry.is_folder or entry.is_file):
-        raise _missing(given, shown)
-    with received.held() as folder:
-        local = folder / "files" / given.name
-        if entry.is_file:
-            received.fetch(given, local)
-            with _from_file(local, name, shown, version) as found:
-                scratch.remove(folder)
-                yield found
-            return
-        given.outline(local, depth=2)
-        chosen = _model_in(local, version)
-        for path in [chosen] if chosen else local.glob("*.pb*"):  # an error may describe those
-            received.fetch(given if path == local else given / path.name, path)
-        yield Source(name, _choose(local, shown, version), folder)
-
-
-@contextlib.contextmanager
-def opened(given: Place, label: str | None = None, version: int | None = None) -> Iterator[Source]:
+def opened(
+    given: Place,
+    label: str | None = None,
+    version: int | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Iterator[Source]:
     """Yields the model. Its scratch folder is the caller's, unless the block raises.
 
     `label` is what the user called it, where `given` is only a temporary copy. `version` is taken
-    in place of the newest, if it is there.
+    in place of the newest, if it is there. `check` raises to end a search or a fetch.
     """
-    path = given if isinstance(given, Remote) else Path(given).absolute()
+    path = located(given)
     if isinstance(path, Path) and path.name in MODEL_FILES and path.is_file():
         path = path.parent
+    if not str(given):  # as an unset variable leaves it
+        raise GatewayError("The model's path is empty. Give its folder.", StatusCode.NOT_FOUND)
     name = os.path.basename(
         os.path.normpath(label or (path if isinstance(path, Path) else path.name))
     )
     shown = f'"{label or path}"'
+    opening = _Opening(name, shown, version, check)
     try:
-        located: contextlib.AbstractContextManager[Source]
-        if isinstance(path, Remote):
-            located = _from_remote(path, name, shown, version)
-        elif path.is_dir():
-            located = contextlib.nullcontext(Source(name, _choose(path, shown, version)))
-        elif path.is_file():
-            located = _from_file(path, name, shown, version)
-        else:
-            raise _missing(path, shown)
-        with located as found, _as_saved_model(found, shown) as model:
-            yield model
+        with opening.cleanup:
+            is_folder = _is_folder(path, shown)
+            found = opening.folder(path) if is_folder else opening.file(path)
+            if found.version is None:
+                own = layouts.version_number(path.name, is_folder=is_folder)
+                found = replace(found, version=own)
+            yield found
     except OSError as error:
-        denied = isinstance(error, PermissionError)
-        raise GatewayError(
-            f"{shown} cannot be read: {error}.",
-            StatusCode.PERMISSION_DENIED if denied else StatusCode.UNAVAILABLE,
-        ) from error
+        raise unreadable(shown, path, error) from error
 
 
 @contextlib.contextmanager
-def visited(given: str | os.PathLike[str]) -> Iterator[Source]:
-    """Yields the model for the length of the block, and then removes what was unpacked."""
+def visited(given: Place) -> Iterator[Source]:
+    """Yields the model for the length of the block, and then removes what is temporary."""
     with opened(given) as found:
         yield found
         if found.scratch:

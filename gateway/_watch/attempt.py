@@ -13,7 +13,7 @@ from gateway._load.options import Options
 from gateway._load.plan import Plan
 from gateway._sources import source
 from gateway._sources.source import Source
-from gateway._watch import copies
+from gateway._watch import copies, stamps, unfinished
 from gateway._watch.copies import Copy
 from gateway._watch.stamps import Contents, Stamp
 from gateway._watch.storage import Storage
@@ -45,6 +45,7 @@ class Attempt:
         self.copy: Copy | None = None
         self.lent: list[_native.ModelRef] = []
         self._writes: dict[str, int] = {}
+        self._scratch: _native.Scratch | None = None
 
     @property
     def restores(self) -> bool:
@@ -69,12 +70,13 @@ class Attempt:
 
     def adopt(self, served: int, plan: Plan, copy: Copy | None) -> None:
         """Gives the served model the number and the folder of its own save."""
-        folder = self._storage.fetch(self.number, self.stamp)
-        self.is_own_save = True
-        self.contents = self._storage.contents(self.number, self.stamp.read)
-        self.ref = _native.ref_to_version(served)
-        self.plan = replace(plan, name=self.label, directory=str(folder), version=self.number)
-        self.renewed_copy = copy and copy.with_checkpoint_of(folder)
+        with source.visited(self._storage.place(self.number, self.stamp)) as found:
+            self.is_own_save = True
+            self.contents = stamps.contents(found.folder, self.stamp.read)
+            self.ref = _native.ref_to_version(served)
+            folder = plan.directory if found.scratch else str(found.folder)
+            self.plan = replace(plan, name=self.label, directory=folder, version=self.number)
+            self.renewed_copy = copy and copy.with_checkpoint_of(found.folder)
 
     def undo_check(self, options: Options) -> None:
         """Loads the version again if its check has written state."""
@@ -96,9 +98,13 @@ class Attempt:
         if self._unloaded:
             self._load_from(self._unloaded, options)
             return
-        self.stamp.check()
-        with source.opened(self._storage.fetch(self.number, self.stamp), self.label) as found:
-            self.contents = self._storage.contents(self.number, self.stamp.read)
+        place = self._storage.place(self.number, self.stamp)
+        with source.opened(place, self.label, check=self.limit.check) as opened:
+            found = replace(opened, version=self.number)
+            if found.scratch:  # a check may have the version loaded twice
+                self._scratch = _native.Scratch(str(found.scratch))
+            unfinished.refuse_short(found.folder, str(place))
+            self.contents = stamps.contents(found.folder, self.stamp.read)
             if unload:
                 admit(loader.rehearse(found, options))
                 self.copy = copies.make(found, copies.WHOLE)
@@ -138,7 +144,9 @@ class Attempt:
             self._close(patience)
             if self.copy:
                 self.copy.kept.release()
-            self.copy = None
+            if self._scratch:
+                self._scratch.release()
+            self.copy = self._scratch = None
         finally:
             self.busy.release()
         return True

@@ -12,7 +12,8 @@ from google.protobuf.message import DecodeError
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._graph import files, saved_model
-from gateway._sources.source import MODEL_FILES, Source
+from gateway._sources.layouts import MODEL_FILES
+from gateway._sources.source import Source
 
 _OLDEST = 3600  # seconds
 ASSETS = ("assets",)
@@ -31,7 +32,8 @@ class Copy:
 
     @property
     def _lock(self) -> Path:
-        return self.source.folder.parents[1] / "lock"
+        assert self.source.scratch
+        return self.source.scratch / "lock"
 
     def is_whole(self) -> bool:
         """Looks at its files, and keeps them young, since a cleaner removes old temporary files."""
@@ -93,17 +95,20 @@ def reads_assets_in_calls(found: Source, tags: Sequence[str]) -> bool:
 
 
 def make(found: Source, copied: Collection[str]) -> Copy:
-    """Makes a folder that has copies of these entries, and links to the others."""
+    """Makes a folder that has copies of these entries, and links to the others.
+
+    A model that was fetched or unpacked is such a folder already.
+    """
     from gateway._files import scratch  # it brings shutil
 
     try:
+        entries = os.listdir(found.folder)
+        paths = [p for name in entries if name in copied for p in files.under(found.folder, name)]
+        if found.scratch:
+            return Copy(found, _native.Scratch(str(found.scratch)), paths, [])
         with scratch.held() as held:
-            entries = os.listdir(found.folder)
-            paths = [
-                p for name in entries if name in copied for p in files.under(found.folder, name)
-            ]
             copy = Copy(
-                Source(found.name, held / "files" / found.folder.name, held),
+                replace(found, folder=held / "files" / found.folder.name, scratch=held),
                 _native.Scratch(str(held)),
                 paths,
                 [name for name in entries if name not in copied],

@@ -5,21 +5,25 @@ import os
 import re
 import stat
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from gateway._backends import TUNING_FILES
 from gateway._errors import GatewayError
 from gateway._graph import files, sizes
 from gateway._load import warmup
 from gateway._load.scheduling import parameters
-from gateway._sources.remote import MOST_ENTRIES, Remote
-from gateway._sources.source import MODEL_FILES
+from gateway._sources import layouts
+from gateway._sources.layouts import MODEL_FILES, Location
+from gateway._sources.remote import FOLDER, MOST_ENTRIES, Entry, Parts, Remote
 
 _CHECKPOINT = re.compile(r"variables/variables(\.index|(\.data)?-\d+-of-\d+)?")
 EXTRAS = frozenset({*TUNING_FILES, warmup.FILE, parameters.FILE})
 """A load reads these too, but they change only how quickly the model answers."""
+
+LONG_QUIET = 10.0
+"""The seconds for which a version must not change, if a load could miss that it is not whole."""
 
 Contents: TypeAlias = Mapping[str, int]
 """This has a checksum of each file that a load reads. For a checkpoint's data it has the size,
@@ -28,11 +32,16 @@ since the index has CRCs of that."""
 
 class File(NamedTuple):
     path: str
+    """This is empty if the file is the whole model: an archive, or a frozen graph."""
     size: int
     modified: int
     inode: int
     changed: int
     """The kernel sets this, so no copy can keep it."""
+
+    @classmethod
+    def of(cls, path: str, entry: Entry) -> Self:
+        return cls(path, entry.size, entry.modified, entry.inode, entry.changed or entry.modified)
 
     @property
     def is_asset(self) -> bool:
@@ -46,7 +55,7 @@ class File(NamedTuple):
     def is_read(self) -> bool:
         """This says that a load may read it."""
         is_checkpoint = _CHECKPOINT.fullmatch(self.path) is not None
-        return is_checkpoint or self.is_asset or self.path in MODEL_FILES or self.path in EXTRAS
+        return is_checkpoint or self.is_asset or self.path in ("", *MODEL_FILES, *EXTRAS)
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,26 @@ class Stamp:
     """This says that it has assets, and that no recorded sizes show them to be whole."""
     is_written_in_place: bool = field(default=False, compare=False)
     """This says that an asset has changed since the folder got its name."""
+    inner: Parts = ()
+    """The model lies there in the version, and the files' paths begin there."""
+    is_piecemeal: bool = field(default=False, compare=False)
+    """This says that it is in a store, where no rename can replace a whole folder."""
+
+    @property
+    def is_file(self) -> bool:
+        return any(not file.path for file in self.files)
+
+    def may_be_copying(self, wall_time: float) -> bool:
+        is_fresh = any(wall_time - file.changed / 1e9 < LONG_QUIET for file in self.read)
+        return self.may_be_cut and self.is_written_in_place and is_fresh
+
+    def quiet_period(self, before: "Stamp | None") -> float:
+        """Returns the least time for which it must stay as it is, now that it has changed."""
+        is_growing = before is not None and before.inode == self.inode
+        kept = [file in self.files for file in before.read] if before else []
+        is_mixed = self.is_piecemeal and any(kept) and not all(kept)
+        is_doubtful = self.may_be_cut and (is_growing or self.is_written_in_place)
+        return LONG_QUIET * (is_doubtful or is_mixed)
 
     def check(self) -> None:
         if self.problem:
@@ -96,25 +125,50 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _of_remote(folder: Remote) -> Stamp:
-    """The recorded sizes are not read here. A fetch compares them."""
+    """The recorded sizes are not read here. A load compares them."""
+    is_on_network = bool(folder.store.address)
+    own = FOLDER if is_on_network else folder.store.describe(folder.parts)
+    entries = {path: entry for path, entry in folder.walk() if not entry.is_folder}
+    found = frozenset(File.of(path, entry) for path, entry in entries.items())
+    assets = [file for file in found if file.is_asset and not entries[file.path].is_atomic]
+    may_be_cut = bool(assets) and sizes.FILE not in entries
+    is_later = any(file.changed > own.changed for file in assets)
+    return Stamp(found, "", own.inode, may_be_cut, is_later, is_piecemeal=is_on_network)
+
+
+def _of_file(file: Location) -> Stamp:
+    if isinstance(file, Remote):
+        return Stamp(frozenset({File.of("", file.store.describe(file.parts))}))
+    return Stamp(frozenset({_file("", file.stat())}))
+
+
+def _file(name: str, status: os.stat_result) -> File:
+    return File(name, status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns)
+
+
+def of_version(version: Location) -> Stamp:
+    """Stamps the model in a version's folder, or else all that is there.
+
+    It raises OSError only if a store does not answer.
+    """
     try:
-        own = folder.store.describe(folder.parts)
-        found = frozenset(
-            File(path, entry.size, entry.modified, entry.inode, entry.changed or entry.modified)
-            for path, entry in folder.walk()
-            if not entry.is_folder
-        )
-    except OSError:
-        return Stamp()
+        if layouts.version_number(version.name, is_folder=False) is not None:
+            return _of_file(version)
+        found = layouts.Found(())
+        with contextlib.suppress(OSError if isinstance(version, Path) else PermissionError):
+            found = layouts.Search(version, f'"{version}"').only() or found
+        stamp = of if found.kind == layouts.Kind.FOLDER else _of_file
+        return replace(stamp(version.joinpath(*found.steps)), inner=found.steps)
     except GatewayError as error:
         return Stamp(problem=str(error))
-    assets = [file for file in found if file.is_asset]
-    may_be_cut = bool(assets) and all(file.path != sizes.FILE for file in found)
-    is_later = any(file.changed > own.changed for file in assets)
-    return Stamp(found, "", own.inode, may_be_cut, is_later)
+    except OSError as error:
+        is_lasting = isinstance(error, FileNotFoundError | PermissionError)
+        if isinstance(version, Remote) and version.store.address and not is_lasting:
+            raise
+        return Stamp()  # the load will say why
 
 
-def of(folder: Path | Remote) -> Stamp:
+def of(folder: Location) -> Stamp:
     if isinstance(folder, Remote):
         return _of_remote(folder)
     found = set()
@@ -125,8 +179,7 @@ def of(folder: Path | Remote) -> Stamp:
                 "most that a watch follows. Remove the files or links that the model does not need."
             )
         if not stat.S_ISDIR(status.st_mode):
-            times = status.st_mtime_ns, status.st_ino, status.st_ctime_ns
-            found.add(File(name, status.st_size, *times))
+            found.add(_file(name, status))
     try:
         status, link = os.stat(folder), os.lstat(folder)
     except OSError:
@@ -139,8 +192,22 @@ def of(folder: Path | Remote) -> Stamp:
     return Stamp(frozenset(found), "", status.st_ino, not is_whole, is_later)
 
 
-def contents(folder: Path, wanted: Iterable[File]) -> Contents:
-    def summary(file: File) -> int:
-        return file.size if file.is_data else files.crc(folder, [Path(file.path)])
+def _crc(file: Location) -> int:
+    if isinstance(file, Path):
+        return files.crc(file, [Path()])
+    from gateway._sources import received
 
-    return {file.path: summary(file) for file in wanted if (folder / file.path).is_file()}
+    with received.borrowed(file) as local:
+        return _crc(local)
+
+
+def contents(folder: Location, wanted: Iterable[File]) -> Contents:
+    """Any change to an archive counts, since reading one takes as long as a load."""
+    found: dict[str, int] = {}
+    for file in wanted:
+        place = folder.joinpath(file.path)
+        if not file.path:
+            found[file.path] = hash(file)
+        elif isinstance(place, Remote) or place.is_file():
+            found[file.path] = file.size if file.is_data else _crc(place)
+    return found

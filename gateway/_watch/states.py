@@ -9,9 +9,6 @@ from typing import NamedTuple
 from gateway._errors import GatewayError, StatusCode
 from gateway._watch.stamps import Contents, Stamp
 
-LONG_QUIET = 10.0
-"""The seconds for which a version must not change, if a truncated asset could not be detected."""
-
 
 class State(enum.Enum):
     """Says where a version's files, as the last poll saw them, are on their way into service."""
@@ -41,16 +38,13 @@ class Listing:
     numbers: Collection[int] = ()
     stamps: Mapping[int, Stamp] = field(default_factory=dict)
     """These are only of the versions that the policy may choose."""
-    failure: str = ""
+    failure: GatewayError | None = None
 
     def problem(self, pinned: int | None) -> GatewayError | None:
         """Says why there is no version to serve, if there is none."""
         if self.failure:
-            text = (
-                f"cannot be watched: {self.failure}. Give a local folder that holds version "
-                "folders, such as 1/ and 2/."
-            )
-        elif not self.numbers:
+            return GatewayError(str(self.failure), self.failure.code)
+        if not self.numbers:
             text = (
                 "has no version folder. Put each version in one whose name is a number, such as 1/."
             )
@@ -62,9 +56,7 @@ class Listing:
         return GatewayError(f"{self.label} {text}", StatusCode.NOT_FOUND)
 
     def may_be_copying(self, number: int) -> bool:
-        stamp = self.stamps[number]
-        is_fresh = any(self.wall_time - file.changed / 1e9 < LONG_QUIET for file in stamp.read)
-        return stamp.may_be_cut and stamp.is_written_in_place and is_fresh
+        return self.stamps[number].may_be_copying(self.wall_time)
 
 
 @dataclass(frozen=True)
@@ -74,6 +66,17 @@ class Served:
     number: int = -1
     stamp: Stamp = field(default_factory=Stamp)
     contents: Contents = field(default_factory=dict)
+
+
+class Interest(NamedTuple):
+    """Says which versions the next poll must look at."""
+
+    served: Served
+    followed: Collection[int | None]
+    failed: Collection[int]
+    settled: Mapping[int, Stamp]
+    """These are not expected to change."""
+    follows_newest: bool
 
 
 class Loading(NamedTuple):
@@ -161,17 +164,27 @@ class States:
         is_paused = now < failure.retry_at or number in self.stopping
         return State.PAUSED if is_paused else State.RETRYABLE
 
-    def _quiet_period(self, stamp: Stamp, before: Stamp | None) -> float:
-        is_growing = before is not None and before.inode == stamp.inode
-        is_doubtful = stamp.may_be_cut and (is_growing or stamp.is_written_in_place)
-        return max(self.interval, LONG_QUIET * is_doubtful)
+    @property
+    def interest(self) -> Interest:
+        served, failed = self.served.number, frozenset(self.failures)
+        loading = self.loading.number if self.loading else None
+        final = {n for n, each in self.failures.items() if each.retry_at == math.inf or n < served}
+        settled = {
+            number: stamp
+            for number, stamp in self.listing.stamps.items()
+            if (number in final or (number, stamp) == (served, self.served.stamp))
+            and stamp.read
+            and not self.request
+        }
+        followed = failed | {served, self.wanted, loading}
+        return Interest(self.served, followed, failed, settled, follows_newest=self.wanted is None)
 
     def note_poll(self, listing: Listing) -> None:
         before, self.listing = self.listing.stamps, listing
         self.steady_at = {
             number: self.steady_at[number]
             if before.get(number) == stamp
-            else listing.at + self._quiet_period(stamp, before.get(number))
+            else listing.at + max(self.interval, stamp.quiet_period(before.get(number)))
             for number, stamp in listing.stamps.items()
         }
         if not listing.failure:
@@ -190,6 +203,8 @@ class States:
         self.failures[number] = failure
         if self.request and number in self.request.tried:
             self.request.tried[number] = failure.error
+            # A poll stamps only the newest few, and the next may be one that it has left out.
+            self.request.is_polled &= self.request.pinned is not None
 
     def end_request(self, error: GatewayError | None) -> None:
         """A pin that could not be met is not kept."""

@@ -21,19 +21,17 @@ def _open_for_writing() -> Iterator[Path]:
                         yield Path(entry)
 
 
-def refuse_short(folder: Path, stamp: Stamp, label: str) -> None:
-    found = {file.path: file.size for file in stamp.files}
+def refuse_short(folder: Path, label: str) -> None:
     for path, size in sizes.recorded(folder).items():
-        if found.get(path, 0) < size:
+        if (found := (folder / path).stat().st_size if (folder / path).exists() else 0) < size:
             raise GatewayError(
-                f'"{label}/{path}" has {found.get(path, 0):,} of the {size:,} bytes that it was '
-                f"exported with. Finish the copy or, if you have edited it, delete {sizes.FILE}.",
+                f'"{label}/{path}" has {found:,} of the {size:,} bytes that it was exported with. '
+                f"Finish the copy or, if you have edited it, delete {sizes.FILE}.",
                 StatusCode.UNAVAILABLE,
             )
 
 
-def refuse(folder: Path, stamp: Stamp) -> None:
-    refuse_short(folder, stamp, str(folder))
+def refuse_open(folder: Path, stamp: Stamp) -> None:
     # Names are compared first, since looking at another process's file may hang.
     paths = [folder / file.path for file in stamp.read if file.is_asset]
     names = {os.path.basename(os.path.realpath(path)) for path in paths}

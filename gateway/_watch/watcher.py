@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Self
 
 from gateway import _log, _native
 from gateway._errors import GatewayError, Reason, StatusCode, closed
 from gateway._load import limit
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan, Version
-from gateway._sources.remote import Remote
+from gateway._sources import source
 from gateway._sources.source import Place, Source
 from gateway._watch import compatibility, policy
 from gateway._watch.attempt import Attempt
@@ -27,12 +26,13 @@ from gateway._watch.slot import Slot
 from gateway._watch.stamps import Stamp
 from gateway._watch.states import Listing, Loading, PinRequest, Served, States
 from gateway._watch.status import ModelStatus, RolloutEvent, moment
-from gateway._watch.storage import LocalFolder, Storage
+from gateway._watch.storage import Storage
 
 # These are in seconds.
 _PATIENCE = 5.0  # for a load that has been given up to end
 _LOAD_TIMEOUT = 300.0
 _AFTER_A_FAILURE = 1.0
+_SLOW_POLL = 5.0
 
 
 def _without_traceback(error: BaseException) -> GatewayError:
@@ -50,10 +50,11 @@ class Watcher:
     cannot stop it. It has no reference to the model, and ends when the last one has been closed.
     """
 
-    def __init__(self, storage: Storage, options: Options, observer: Observer) -> None:
+    def __init__(self, folder: Place, options: Options, observer: Observer) -> None:
         if not options.interval > 0:
             raise GatewayError("The interval must be longer than zero.")
-        self._storage, self._options, self._observer = storage, options, observer
+        self._storage = storage = Storage(folder)
+        self._options, self._observer = options, observer
         given = options.load_timeout
         self._timeout = _LOAD_TIMEOUT if given is None else limit.checked(given)
         self._poller, self._woken = Poller(storage), threading.Event()
@@ -68,14 +69,6 @@ class Watcher:
         self._last_read = time.time()
         self._mishap = self._lost_copy = ""
         self._is_over = self._is_exiting = False
-
-    @classmethod
-    def of(cls, folder: Place, options: Options, observer: Observer) -> Self:
-        if isinstance(folder, Remote):
-            from gateway._watch.remote_folder import RemoteFolder  # it brings shutil
-
-            return cls(RemoteFolder(folder), options, observer)
-        return cls(LocalFolder(folder), options, observer)
 
     # Any thread may use the members of this section.
 
@@ -265,23 +258,44 @@ class Watcher:
                 pass
             deadline = states.loading.deadline if states.loading else math.inf
         self._discard(0)
+        if states.request and not states.request.is_polled:
+            return 0
         wake_at = min(states.listing.at + states.interval, deadline)
         return min(max(wake_at - time.monotonic(), 0), 3600)
+
+    def _ask_store(self, poll: Callable[[], tuple[Listing, Stamp]]) -> tuple[Listing, Stamp]:
+        """Waits for a poll on another thread, since a store's client may hang for minutes."""
+        began, label = time.monotonic(), self._storage.label
+
+        def meanwhile() -> None:
+            if not self._is_on():
+                raise closed()
+            if time.monotonic() - began > _SLOW_POLL:
+                with self._changing():
+                    self._mishap = f"{label} has not answered for over {_SLOW_POLL:g} s."
+
+        try:
+            return limit.Limit(self._timeout).apply(poll, meanwhile)
+        except GatewayError as error:
+            if error.code != StatusCode.DEADLINE_EXCEEDED:
+                raise
+            said = f"{label} did not answer within the time limit of {self._timeout:g} s."
+            return self._poller.failed(GatewayError(said, error.code)), self._states.served.stamp
 
     def _poll(self) -> None:
         with self._lock:
             states, copy = self._states, self._slot.copy
             request, served, loading = states.request, states.served, states.loading
-            others = {*states.failures, states.wanted, loading and loading.number}
             is_written = states.has_begun and self._slot.is_written()
-        seen = self._poller.poll(served.number, others)
-        stamp = self._poller.restamp(served, seen, is_written=is_written)
+            poll = partial(self._poller.poll, states.interest, is_written=is_written)
+        seen, stamp = self._ask_store(poll) if self._storage.is_on_network else poll()
         self._lost_copy = ""
         is_unchanged = not loading and seen.stamps.get(served.number) == stamp
         # Closing the model removes the copy too, so that is asked last.
         if copy and not copy.is_whole() and is_unchanged and self._is_on():
             try:
-                copy.fill(self._storage.fetch(served.number, stamp))
+                with source.visited(self._storage.place(served.number, stamp)) as found:
+                    copy.fill(found.folder)
             except GatewayError as error:
                 self._lost_copy = f"Its temporary copy was removed. {error}"
         with self._lock:

@@ -18,13 +18,13 @@ from pathlib import Path
 import jpype
 
 import gateway
-from gateway._watch import states
+from gateway._watch import stamps
 from rollouts.plain import Policy
 from rollouts.steps import NUMBERS, Steps
 from support.waiting import outcomes
 
 INTERVAL = 0.01
-states.LONG_QUIET = 5 * INTERVAL
+stamps.LONG_QUIET = 5 * INTERVAL
 WEIGHTS = {"publish": 5, "half_copy": 2, "finish_copy": 2, "corrupt": 2, "chmod": 3, "remove": 6}
 WEIGHTS |= {"relink": 3, "pin": 2, "unpin": 3}
 

@@ -43,7 +43,7 @@ CASES = [
          fails=_not_found("no meta graph with the tags [train]. Give exactly one of these sets: "
                           "[train, gpu], [serve].")),
     Case("no such path", "basic/absent", fails=_not_found('absent" does not exist.')),
-    Case("a folder of models", "legacy/", fails=_not_found("Give one of its folders: misstated, ")),
+    Case("a folder of models", "legacy/", fails=_not_found("several models. Give one of these paths in it: ")),
     Case("a .keras file", "broken/keras_files/model.keras", fails=_invalid(_EXPORT)),
     Case("an .h5 file", "broken/keras_files/model.h5", fails=_invalid("is a Keras HDF5 file")),
     Case("a checkpoint's folder", "broken/checkpoint", fails=_not_found("is a checkpoint")),

@@ -12,7 +12,7 @@ import pytest
 
 import gateway
 from gateway import _native
-from gateway._watch import states
+from gateway._watch import stamps
 from gateway._watch.policy import next_version
 from support.models import model
 from support.processes import python
@@ -22,7 +22,7 @@ from support.waiting import until
 
 @pytest.fixture(autouse=True)
 def _nothing_is_left(monkeypatch):
-    monkeypatch.setattr(states, "LONG_QUIET", 0.1)
+    monkeypatch.setattr(stamps, "LONG_QUIET", 0.1)
     gc.collect()
     before = gateway.stats()
     yield

@@ -11,7 +11,7 @@ import pytest
 
 import gateway
 from gateway import GatewayError, StatusCode
-from gateway._watch import policy, polling, stamps, states
+from gateway._watch import policy, polling, stamps
 from support import full_heap
 from support.models import model
 from support.processes import java, python
@@ -179,7 +179,7 @@ def test_links_that_multiply_and_a_huge_folder_are_rejected_with_the_cause(tmp_p
 def test_a_file_that_is_replaced_by_one_of_the_same_size_and_time_is_seen(
     tmp_path, monkeypatch, how
 ):
-    monkeypatch.setattr(states, "LONG_QUIET", 0)
+    monkeypatch.setattr(stamps, "LONG_QUIET", 0)
     file = add(tmp_path, 1) / "assets/factor.txt"
     for factor in (1, 7):
         (tmp_path / f"..{factor}").mkdir()

@@ -1,6 +1,5 @@
 package savedmodel.gateway;
 
-import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,6 +17,7 @@ import savedmodel.gateway.SavedModelBundle.Loader;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 import savedmodel.gateway.internal.jfr.Recorder;
+import savedmodel.gateway.internal.load.ModelSource;
 import savedmodel.gateway.internal.load.Place;
 import savedmodel.gateway.internal.process.Hosts;
 
@@ -327,7 +327,7 @@ abstract sealed class ModelLoader permits Loader {
       loaded = request.load(host, place, !checks.isEmpty());
     } catch (GatewayException e) {
       if (timing != null) {
-        timing.finish(new File(given).getName(), OptionalLong.empty(), null, e.getMessage());
+        timing.finish(ModelSource.name(given), OptionalLong.empty(), null, e.getMessage());
       }
       throw e;
     }
@@ -379,7 +379,7 @@ abstract sealed class ModelLoader permits Loader {
   /**
    * Watches the folder, and begins with a version {@linkplain SavedModelBundle#pin pinned}.
    *
-   * @param pinnedVersion the number of that version's folder
+   * @param pinnedVersion the number of that version
    * @return the model, for the caller to close
    */
   public SavedModelBundle watch(long pinnedVersion) {

@@ -1,14 +1,12 @@
 package savedmodel.gateway;
 
 import java.lang.System.Logger.Level;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +25,6 @@ import savedmodel.gateway.internal.load.Place;
  * thread-safe.
  */
 final class Rollout extends OpPacks {
-  private static final int MOST_CRASHES = 2;
-
   private final CopyOnWriteArrayList<Consumer<SavedModelBundle>> checks;
 
   /** This is null for a watch that Python began, and exported to Java. */
@@ -40,31 +36,23 @@ final class Rollout extends OpPacks {
   private final Map<Long, Thread> checking = new ConcurrentHashMap<>();
   private final Map<Long, Recorder.Timing> loads = new ConcurrentHashMap<>();
 
-  /** A host in another process may read the folder through this. */
+  /** Python may read the folder through this. */
   @SuppressWarnings("UnusedVariable")
   private volatile @Nullable Place folder;
 
-  // A new host takes the watch up from these.
-  private final AtomicLong served = new AtomicLong(-1);
-  private volatile byte[] servedSignatures = {};
-  private volatile boolean isPinned;
-  private volatile boolean isResuming;
-
-  // These describe the last version to pass its checks.
-  private volatile long passedVersion;
-  private volatile byte[] passedSignatures = {};
-
-  /** This counts, for each version, the loads that began and were cut short by a crash. */
-  private final Map<Long, Integer> unfinished = new ConcurrentHashMap<>();
+  private final Resumption resumption;
 
   Rollout(List<Consumer<SavedModelBundle>> checks, @Nullable LoadRequest own) {
     this.checks = new CopyOnWriteArrayList<>(checks);
     this.own = own;
+    resumption =
+        new Resumption(
+            own == null || !Boolean.FALSE.equals(own.options().get("require_compatible")));
   }
 
   /** Has Python begin the watch, and returns the id of the reference to its model. */
   long begin(Host host, OptionalLong pinned) {
-    isPinned = pinned.isPresent();
+    resumption.isPinned = pinned.isPresent();
     return watch(host, pinned);
   }
 
@@ -77,60 +65,20 @@ final class Rollout extends OpPacks {
   }
 
   void beganWith(long version) {
-    if (served.compareAndSet(-1, version)) {
-      servedSignatures = passedSignatures;
-    }
+    resumption.beganWith(version);
   }
 
-  /**
-   * Takes the watch up on a new host. It begins with the version that was served, since a newer one
-   * must be compared with that.
-   */
+  /** Takes the watch up on a new host. */
   long resume(Host host) {
-    long id = watchAgain(host);
+    long id = resumption.resume(version -> watch(host, version));
     String ref = Long.toUnsignedString(id);
     for (Callback listener : listeners) {
       host.request("listen", Map.of("ref", ref, "callback", listener.register(host)));
     }
-    if (!isPinned) {
+    if (!resumption.isPinned) {
       host.request("unpin_later", Map.of("ref", ref));
     }
     return id;
-  }
-
-  private long watchAgain(Host host) {
-    isResuming = true;
-    try {
-      return watch(host, OptionalLong.of(served.get()));
-    } catch (GatewayException e) {
-      if (isPinned || e.code() != StatusCode.NOT_FOUND) {
-        throw e;
-      }
-      long id = watch(host, OptionalLong.empty()); // that version has been removed meanwhile
-      noteServed(passedVersion);
-      return id;
-    } finally {
-      isResuming = false;
-    }
-  }
-
-  /**
-   * Python cannot check compatibility with a version that is gone, so the signatures must be equal.
-   */
-  private void requireSameSignatures(byte[] signatures) {
-    Object option = Objects.requireNonNull(own).options().get("require_compatible");
-    if (!Boolean.FALSE.equals(option) && !Arrays.equals(signatures, servedSignatures)) {
-      throw new GatewayException(
-          StatusCode.FAILED_PRECONDITION,
-          Reason.INCOMPATIBLE_VERSION,
-          "It has other signatures than version " + served + ", which has been removed.",
-          null);
-    }
-  }
-
-  private void noteServed(long version) {
-    served.set(version);
-    servedSignatures = passedSignatures;
   }
 
   /** Gives the checks the model that is described, and then closes that reference to it. */
@@ -164,9 +112,7 @@ final class Rollout extends OpPacks {
       }
       case "loaded" -> {
         long version = request.get("version").number();
-        if (request.has("failure") || version == served.get()) {
-          unfinished.remove(version); // no check follows
-        }
+        resumption.loaded(version, request.has("failure"));
         Recorder.Timing timing = loads.remove(version);
         if (timing != null) {
           String failure = request.optionalText("failure").orElse(null);
@@ -175,8 +121,7 @@ final class Rollout extends OpPacks {
       }
       case "swapped" -> {
         long version = request.get("version").number();
-        noteServed(version);
-        unfinished.remove(version);
+        resumption.swappedTo(version);
         Recorder.swapped(request.get("name").text(), version, request.get("previous").number());
       }
       default -> {
@@ -189,7 +134,7 @@ final class Rollout extends OpPacks {
   /** Rejects a version that keeps crashing the process, so that the older one can be served. */
   private Map<String, ?> loading(long version) {
     loads.compute(version, (key, old) -> Recorder.beginLoad());
-    return unfinished.merge(version, 1, Integer::sum) > MOST_CRASHES
+    return !resumption.mayLoad(version)
         ? Map.of(
             "refusal",
             "The process ended twice while it loaded or checked this version. Export it again.")
@@ -200,16 +145,11 @@ final class Rollout extends OpPacks {
     long ref = candidate.get("ref").number();
     long version = candidate.get("version").get("number").number();
     byte[] signatures = Wire.encode(candidate.get("version").get("signatures"));
-    // The served version is not checked again: a check that called the model would deadlock.
-    boolean hasPassed = isResuming && version == served.get();
-    if (isResuming && !hasPassed) {
-      requireSameSignatures(signatures);
-    }
+    boolean needsChecks = resumption.needsChecks(version, signatures);
     checking.put(ref, Thread.currentThread());
     try {
-      check(host, candidate, hasPassed ? List.of() : checks);
-      passedVersion = version;
-      passedSignatures = signatures;
+      check(host, candidate, needsChecks ? checks : List.of());
+      resumption.passed(version, signatures);
     } catch (OutOfMemoryError e) { // which is no verdict, so the version is tried again
       throw new GatewayException(StatusCode.UNAVAILABLE, e.toString());
     } catch (Throwable e) {
@@ -217,7 +157,7 @@ final class Rollout extends OpPacks {
     } finally {
       checking.remove(ref);
       if (host.isAlive()) {
-        unfinished.remove(version);
+        resumption.survived(version);
       }
     }
   }
@@ -251,12 +191,12 @@ final class Rollout extends OpPacks {
   void pin(ModelRef ref, OptionalLong version) {
     Map<String, ?> fields = version.isPresent() ? Map.of("version", version.getAsLong()) : Map.of();
     request(ref, "pin", host -> fields);
-    isPinned = version.isPresent();
+    resumption.isPinned = version.isPresent();
   }
 
   long rollBack(ModelRef ref) {
     long version = request(ref, "pin", host -> Map.of("rolls_back", true)).get("version").number();
-    isPinned = true;
+    resumption.isPinned = true;
     return version;
   }
 

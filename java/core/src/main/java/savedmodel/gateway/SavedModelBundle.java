@@ -63,8 +63,9 @@ public final class SavedModelBundle implements AutoCloseable {
   /**
    * Loads a model, and the installed op libraries that it needs.
    *
-   * @param path its folder, the parent of its version folders, a zip or tar archive of either, or
-   *     "classpath:" and the name of a resource that is any of these
+   * @param path a folder or a zip or tar archive that holds one model or its numbered versions, or
+   *     a frozen graph. It may be a URL, such as "s3://bucket/model", or "classpath:" and the name
+   *     of a resource
    * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
    * @return the model, for the caller to close
    */
@@ -75,7 +76,8 @@ public final class SavedModelBundle implements AutoCloseable {
   /**
    * Loads a model from a path on any file system.
    *
-   * @param path its folder, the parent of its version folders, or a zip or tar archive of either
+   * @param path a folder or a zip or tar archive that holds one model or its numbered versions, or
+   *     a frozen graph
    * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
    * @return the model, for the caller to close
    */
@@ -88,7 +90,8 @@ public final class SavedModelBundle implements AutoCloseable {
    * is loaded and warmed while the old one serves. One that cannot be loaded is rejected, and
    * {@link #status} says why.
    *
-   * @param folder a local folder whose sub-folders have numbers for names
+   * @param folder a folder, local or in a store, whose sub-folders or archives have numbers for
+   *     names
    * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
    * @return the model, for the caller to close
    */
@@ -99,7 +102,8 @@ public final class SavedModelBundle implements AutoCloseable {
   /**
    * Watches a folder, as {@link #watch(String, String...)} does.
    *
-   * @param folder a local folder whose sub-folders have numbers for names
+   * @param folder a folder, local or in a store, whose sub-folders or archives have numbers for
+   *     names
    * @param tags the meta graph's exact tags; by default the only meta graph, else "serve"
    * @return the model, for the caller to close
    */

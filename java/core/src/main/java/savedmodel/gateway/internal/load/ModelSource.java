@@ -1,25 +1,24 @@
 package savedmodel.gateway.internal.load;
 
 import java.io.BufferedOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.JarURLConnection;
+import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URL;
 import java.net.URLConnection;
 import java.nio.file.FileSystems;
-import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDateTime;
 import java.util.Collections;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
-import java.util.stream.Stream;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
@@ -28,8 +27,8 @@ import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.files.Scratch;
 
 /**
- * Gives Python a path to a model, wherever that is. What only Java can read is copied into a
- * temporary archive, so that unpacking, with its checks and limits, exists once, in Python.
+ * Gives Python a path to a model, wherever that is. A resource in a jar is copied into a temporary
+ * archive, so that unpacking, with its checks and limits, exists once, in Python.
  */
 public final class ModelSource {
   private static final String CLASSPATH = "classpath:";
@@ -43,25 +42,32 @@ public final class ModelSource {
   }
 
   public static Place open(String path) {
-    return path.startsWith(CLASSPATH) ? resource(path) : Place.toRead(path);
+    if (path.startsWith(CLASSPATH)) {
+      return resource(path);
+    }
+    return Urls.store(path)
+        .map(store -> Place.inStore(store, store.address, ""))
+        .orElseGet(() -> Place.toRead(path));
   }
 
   public static Place open(Path path) {
     if (path.getFileSystem().equals(FileSystems.getDefault())) {
       return Place.toRead(path);
     }
-    return open(path, path.toUri().toString());
+    Path root = Place.withoutGraph(path.toAbsolutePath());
+    return open(root, root.toUri().toString());
   }
 
   private static Place open(Path path, String label) {
-    if (!Files.exists(path)) {
-      throw new GatewayException(
-          StatusCode.NOT_FOUND,
-          "\"" + label + "\" does not exist. Give the folder that holds saved_model.pb.");
-    }
-    return copy(
-        label,
-        Files.isDirectory(path) ? out -> zipFolder(path, out) : out -> Files.copy(path, out));
+    URI uri = path.toUri();
+    String address = uri.getRawAuthority() == null ? "" : uri.toString();
+    return Place.inStore(new ServedFiles(address, () -> path), label, FileNames.last(path));
+  }
+
+  /** Returns the last part of a path or URL, without any credentials. */
+  public static String name(String given) {
+    String path = given.contains("://") ? given.replaceAll("(?s)://.*@|\\?.*", "/") : given;
+    return new File(path).getName();
   }
 
   private static Place resource(String label) {
@@ -135,18 +141,6 @@ public final class ModelSource {
     ZipEntry entry = new ZipEntry(name);
     entry.setTimeLocal(LocalDateTime.of(2000, 1, 1, 0, 0));
     return entry;
-  }
-
-  private static void zipFolder(Path folder, OutputStream out) throws IOException {
-    try (ZipOutputStream zip = zip(out);
-        Stream<Path> walk = Files.walk(folder, FileVisitOption.FOLLOW_LINKS)) {
-      for (Path file : walk.filter(Files::isRegularFile).sorted().toList()) {
-        StringJoiner name = new StringJoiner("/");
-        folder.relativize(file).forEach(part -> name.add(part.toString()));
-        zip.putNextEntry(entry(name.toString()));
-        Files.copy(file, zip);
-      }
-    }
   }
 
   private static void copyResource(URL url, String suffix, OutputStream out) throws IOException {

@@ -16,51 +16,77 @@ import savedmodel.gateway.internal.files.Scratch;
 import savedmodel.gateway.internal.host.Host;
 
 /**
- * Names a local file or folder to a host. A host that shares this JVM's files gets its path. Any
- * other gets a callback, which works for as long as this is reachable. Closing it removes what is
- * temporary.
+ * Names a file or folder to a host. A host that can open it gets its path. Any other gets a
+ * callback, which works for as long as this is reachable. Closing it removes what is temporary.
  */
 public final class Place implements AutoCloseable {
   /** This is what the user called it, or empty if that is the path. */
   public final String label;
 
-  private final byte[] given;
-  private final Supplier<Path> path;
-  private final boolean isToWrite;
+  /** This is null if no host can open it. */
+  private final byte @Nullable [] path;
+
+  private final Supplier<Served> server;
   private final @Nullable Scratch temporary;
-  private volatile @Nullable ServedFiles served;
+  private volatile @Nullable Served served;
+
+  /** The name has one character for each byte. */
+  private record Served(Store store, String label, String name) {}
 
   private Place(
-      byte[] given,
-      Supplier<Path> path,
-      boolean isToWrite,
-      String label,
-      @Nullable Scratch temporary) {
-    this.given = given;
+      byte @Nullable [] path, Supplier<Served> server, String label, @Nullable Scratch temporary) {
     this.path = path;
-    this.isToWrite = isToWrite;
+    this.server = server;
     this.label = label;
     this.temporary = temporary;
   }
 
   static Place toRead(String path) {
-    return new Place(path.getBytes(UTF_8), () -> parse(path), false, "", null);
+    Supplier<Served> server = () -> reading(parse(Urls.local(path)), path);
+    return new Place(path.getBytes(UTF_8), server, "", null);
   }
 
   static Place toRead(Path path) {
-    return new Place(FileNames.bytes(path), () -> path, false, "", null);
+    return ofCopy(path, "", null);
   }
 
-  static Place ofCopy(Path path, String label, Scratch temporary) {
-    return new Place(FileNames.bytes(path), () -> path, false, label, temporary);
+  static Place ofCopy(Path path, String label, @Nullable Scratch temporary) {
+    return new Place(FileNames.bytes(path), () -> reading(path, "."), label, temporary);
+  }
+
+  static Place inStore(Store store, String label, String name) {
+    return new Place(null, () -> new Served(store, label, name), "", null);
   }
 
   public static Place toWrite(String path) {
-    return new Place(path.getBytes(UTF_8), () -> parse(path), true, "", null);
+    return new Place(path.getBytes(UTF_8), () -> writing(parse(path), path), "", null);
   }
 
   public static Place toWrite(Path path) {
-    return new Place(FileNames.bytes(path), () -> path, true, "", null);
+    return new Place(FileNames.bytes(path), () -> writing(path, "."), "", null);
+  }
+
+  private static Served reading(Path path, String given) {
+    Path named = path.toAbsolutePath();
+    // Python sees nothing outside the root, and a checkpoint's prefix stands for a file beside it.
+    Path index = Path.of(named + ".index");
+    boolean isThere = Files.exists(named);
+    Path root = isThere ? withoutGraph(named) : Files.exists(index) ? index : named;
+    String label = given.isEmpty() ? "" : (isThere ? root : named).toString();
+    return new Served(new ServedFiles(root), label, FileNames.last(root.normalize()));
+  }
+
+  private static Served writing(Path path, String given) {
+    Path root = SaveTarget.real(path.toAbsolutePath());
+    boolean isRefused = given.isEmpty() || given.contains("://"); // by Python, which quotes it
+    return new Served(
+        new SaveTarget(root), isRefused ? given : root.toString(), FileNames.last(root));
+  }
+
+  /** A model's graph file stands for its folder. */
+  static Path withoutGraph(Path path) {
+    boolean isGraph = FileNames.last(path).matches("saved_model\\.pb(txt)?");
+    return isGraph ? Objects.requireNonNull(path.getParent()).toAbsolutePath() : path;
   }
 
   static Path parse(String path) {
@@ -86,33 +112,26 @@ public final class Place implements AutoCloseable {
 
   /** Returns the value that {@code gateway/_java/place.py} reads. */
   public Object on(Host host) {
-    if (host.sharesFiles()) {
-      return given;
+    if (path != null && host.sharesFiles()) {
+      return path;
     }
-    Path named = path.get().toAbsolutePath();
-    Path root = isToWrite ? SaveTarget.real(named) : meant(named);
-    ServedFiles files = isToWrite ? new SaveTarget(root) : new ServedFiles(root);
-    served = files;
+    Served now = server.get();
+    served = now;
     return Map.of(
-        "callback", files.register(host),
-        "given", given,
-        "label", (isToWrite || named.startsWith(root) ? root : named).toString(),
-        "name", FileNames.last(root.normalize()).getBytes(ISO_8859_1));
-  }
-
-  /** Python sees nothing outside the root, and two kinds of path stand for something outside. */
-  private static Path meant(Path path) {
-    if (!Files.exists(path)) {
-      Path index = Path.of(path + ".index"); // of which a checkpoint's prefix is the start
-      return Files.exists(index) ? index : path;
-    }
-    boolean isGraph = FileNames.last(path).matches("saved_model\\.pb(txt)?");
-    return isGraph ? Objects.requireNonNull(path.getParent()) : path;
+        "callback",
+        now.store.register(host),
+        "address",
+        now.store.address,
+        "label",
+        now.label,
+        "name",
+        now.name.getBytes(ISO_8859_1));
   }
 
   @Override
   public void close() {
-    if (served instanceof SaveTarget target) {
+    Served last = served;
+    if (last != null && last.store instanceof SaveTarget target) {
       target.close();
     }
     if (temporary != null) {

@@ -4,39 +4,38 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.net.URI;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystemNotFoundException;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.files.Checksums;
-import savedmodel.gateway.internal.host.Callback;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
 
 /**
- * Lets a host in another process list and read one file or folder, and nothing outside it. Python
- * chooses what to fetch; {@code gateway/_java/remote_files.py} is the other end.
+ * Serves one file or folder of any file system, and nothing outside it.
  *
  * <p>Python names a file by the parts of its path, each of which a listing has given it. No name is
  * parsed, so any name that this file system has will do.
  */
-class ServedFiles extends Callback {
-  private final Node root;
+class ServedFiles extends Store {
+  private final Supplier<Path> rootPath;
+  private @Nullable Node root;
 
   /** Remembers a file or folder that has been listed. */
-  private static final class Node {
+  private final class Node {
     final Path path;
     final @Nullable Node parent;
     volatile Map<String, Node> children = Map.of();
@@ -48,19 +47,32 @@ class ServedFiles extends Callback {
       this.parent = parent;
     }
 
+    /** Such a store has no folders. Its provider ends the name of a prefix with a slash. */
+    private boolean isInObjectStore() {
+      return !address.isEmpty() && path.getFileSystem().getPath("a/").toString().endsWith("/");
+    }
+
+    boolean isFolder() {
+      return isInObjectStore() ? path.toString().endsWith("/") : Files.isDirectory(path);
+    }
+
     /** Only some file systems say when a file's name or content last changed. */
     Map<String, Object> describe() throws IOException {
-      boolean hasChanged = path.getFileSystem().supportedFileAttributeViews().contains("unix");
-      String names = "size,lastModifiedTime,isDirectory,isRegularFile,fileKey";
-      Map<String, Object> found =
-          Files.readAttributes(path, hasChanged ? "unix:ctime," + names : names);
-      return Map.of(
-          "size", Objects.requireNonNull(found.get("size")),
-          "modified", nanos(found.get("lastModifiedTime")),
-          "changed", nanos(found.get("ctime")),
-          "inode", Objects.hashCode(found.get("fileKey")),
-          "is_folder", Objects.requireNonNull(found.get("isDirectory")),
-          "is_file", Objects.requireNonNull(found.get("isRegularFile")));
+      BasicFileAttributes found = Files.readAttributes(path, BasicFileAttributes.class);
+      // An object store calls any name that ends in a slash a folder. Only a listing can tell.
+      if (found.isDirectory() ? isInObjectStore() : !found.isRegularFile()) {
+        throw new NoSuchFileException(path.toString());
+      }
+      boolean hasChanged =
+          isLocal() && path.getFileSystem().supportedFileAttributeViews().contains("unix");
+      long changed = hasChanged ? nanos(Files.getAttribute(path, "unix:ctime")) : 0;
+      long modified = nanos(found.lastModifiedTime());
+      return entry(
+          found.isDirectory(), found.size(), modified, changed, found.fileKey(), isInObjectStore());
+    }
+
+    private boolean isLocal() {
+      return path.getFileSystem().equals(FileSystems.getDefault());
     }
 
     private static long nanos(@Nullable Object time) {
@@ -68,7 +80,7 @@ class ServedFiles extends Callback {
     }
 
     /** Says whether a link has led to a folder in which it lies. */
-    boolean isLoop() throws IOException {
+    private boolean isLoop() throws IOException {
       Path real = path.toRealPath();
       for (Node above = parent; above != null; above = above.parent) {
         if (above.path.toRealPath().startsWith(real)) {
@@ -78,33 +90,38 @@ class ServedFiles extends Callback {
       return false;
     }
 
-    synchronized List<Map<String, Object>> list() throws IOException {
-      List<Map<String, Object>> listed = new ArrayList<>();
-      if (Files.isSymbolicLink(path) && isLoop()) {
-        return listed;
-      }
+    /** It takes no lock, since one listing that hangs must not hold up the next. */
+    Map<String, Node> list() throws IOException {
       Map<String, Node> found = new HashMap<>();
+      if (address.isEmpty() && Files.isSymbolicLink(path) && isLoop()) {
+        return found;
+      }
       try (DirectoryStream<Path> entries = Files.newDirectoryStream(path)) {
         for (Path entry : entries) {
-          String name = FileNames.last(entry);
-          Node child = children.getOrDefault(name, new Node(entry, this));
-          try {
-            listed.add(Map.of("name", name.getBytes(ISO_8859_1), "entry", child.describe()));
-            found.put(name, child);
-          } catch (IOException e) {
-            // It is a broken link, or has just been removed. A load says so, if that matters.
+          // An object's name may have two slashes in a row, which would list as its own parent.
+          if (entry.toAbsolutePath().getNameCount() == path.getNameCount() + 1) {
+            String name = FileNames.last(entry);
+            Node known = children.get(name);
+            Node child =
+                known != null && !isInObjectStore()
+                    ? known
+                    : new Node(entry.toAbsolutePath(), this);
+            found.merge(name, child, (one, other) -> one.isFolder() ? one : other);
           }
         }
       } catch (DirectoryIteratorException e) {
         throw new IOException(e.getCause());
+      } catch (FileSystemNotFoundException e) { // the bucket is missing
+        throw new NoSuchFileException(path.toString());
       }
       children = found;
-      return listed;
+      return found;
     }
 
     synchronized String checksum() throws IOException {
       Map<String, Object> now = describe();
-      if (!now.equals(summed)) {
+      // An entry in a jar may change, and yet keep its size and its time.
+      if (!now.equals(summed) || !isLocal()) {
         try (InputStream in = Files.newInputStream(path)) {
           checksum = Checksums.sha256(in);
         }
@@ -114,47 +131,83 @@ class ServedFiles extends Callback {
     }
   }
 
+  /** The root is asked for with the first request, since a provider may then use the network. */
+  ServedFiles(String address, Supplier<Path> root) {
+    super(address);
+    this.rootPath = root;
+  }
+
   ServedFiles(Path root) {
-    this.root = new Node(root, null);
+    this("", () -> root);
+  }
+
+  private synchronized Node root() {
+    if (root == null) {
+      root = new Node(rootPath.get().toAbsolutePath(), null);
+    }
+    return root;
   }
 
   private Node find(Wire parts) throws NoSuchFileException {
-    Node node = root;
+    Node node = root();
     for (Wire part : parts.items()) {
-      node = node.children.get(new String(part.bytes(), ISO_8859_1));
-      if (node == null) {
+      Node child = node.children.get(new String(part.bytes(), ISO_8859_1));
+      // A watch asks a store whether a file has come, without the cost of a listing.
+      if (child == null && !address.isEmpty() && part.text().matches("\\w[\\w.]*")) {
+        child = new Node(node.path.resolve(part.text()), node);
+      }
+      if (child == null) {
         throw new NoSuchFileException(part.text());
       }
+      node = child;
     }
     return node;
   }
 
-  @Override
-  protected final Map<String, ?> answer(Host host, String name, Wire request) {
-    try {
-      return perform(host, name, request);
-    } catch (NoSuchFileException e) {
-      return Map.of("failure", "ENOENT", "text", "No such file or directory");
-    } catch (AccessDeniedException e) {
-      return Map.of("failure", "EACCES", "text", "Permission denied: " + e.getFile());
-    } catch (IOException e) {
-      return Map.of("failure", "EIO", "text", e);
-    }
+  private static List<Map<String, Object>> names(Node folder) throws IOException {
+    List<Map<String, Object>> listed = new ArrayList<>();
+    folder
+        .list()
+        .forEach(
+            (name, child) ->
+                listed.add(
+                    Map.of("name", name.getBytes(ISO_8859_1), "is_folder", child.isFolder())));
+    return listed;
   }
 
-  Map<String, ?> perform(Host host, String name, Wire request) throws IOException {
-    Node node = find(request.get("parts"));
-    return switch (name) {
-      case "describe" -> node.describe();
-      case "list" -> Map.of("children", node.list());
-      case "checksum" -> Map.of("checksum", node.checksum());
-      case "copy" -> {
-        try (OutputStream out = host.create(URI.create(request.get("into").text()))) {
-          Files.copy(node.path, out);
+  private List<Map<String, Object>> entries(Node folder) throws IOException {
+    List<Map<String, Object>> listed = new ArrayList<>();
+    for (Map.Entry<String, Node> each : folder.list().entrySet()) {
+      Node child = each.getValue();
+      try {
+        boolean isPrefix = child.isInObjectStore() && child.isFolder();
+        Map<String, Object> entry = isPrefix ? entry(true, 0, 0, 0, null, false) : child.describe();
+        listed.add(Map.of("name", each.getKey().getBytes(ISO_8859_1), "entry", entry));
+      } catch (IOException e) {
+        // A link is broken, or the file has just been removed. A load says so, if that matters.
+        if (!address.isEmpty() && !(e instanceof NoSuchFileException)) {
+          throw e;
         }
-        yield Map.of();
       }
-      default -> throw new AccessDeniedException(node.path.toString());
+    }
+    return listed;
+  }
+
+  @Override
+  InputStream open(Wire parts) throws IOException {
+    return Files.newInputStream(find(parts).path);
+  }
+
+  @Override
+  Map<String, ?> perform(Host host, String name, Wire request) throws IOException {
+    return switch (name) {
+      case "describe" -> find(request.get("parts")).describe();
+      case "names" -> Map.of("children", names(find(request.get("parts"))));
+      case "list" -> Map.of("children", entries(find(request.get("parts"))));
+      // A host that shares this JVM's files gains nothing by keeping a copy of one.
+      case "checksum" ->
+          Map.of("checksum", host.sharesFiles() ? "" : find(request.get("parts")).checksum());
+      default -> super.perform(host, name, request);
     };
   }
 }
