@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-process test-spark clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-process test-spark test-stores clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -147,6 +147,9 @@ test-portable: install
 
 test-process: install
 	.venv/bin/pytest tests/process/*_suite.py $(ARGS)
+
+test-stores: install
+	.venv/bin/pytest tests/stores/*_suite.py $(ARGS)
 
 test-spark: install .venv/.spark
 	.venv/bin/pytest tests/spark/*_suite.py $(ARGS)

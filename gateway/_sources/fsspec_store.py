@@ -114,7 +114,6 @@ class _FsspecStore:
             path = "/".join((root.rstrip("/"), *parts)) if parts else root
             system.invalidate_cache(path)
             yield system, path
-            return
         except (GatewayError, MemoryError):
             raise
         except Exception as error:
@@ -123,8 +122,8 @@ class _FsspecStore:
             cause = error.__cause__ if is_wrapped and error.__cause__ else error
             number = self._number(cause, is_download=is_download)
             said = urls.scrubbed(str(cause) or type(cause).__name__, self.address)
-        # It is raised here so that it does not keep the client's error, which may have a secret.
-        raise OSError(number, os.strerror(number) if number == errno.ENOENT else said.rstrip("."))
+            said = os.strerror(number) if number == errno.ENOENT else said.rstrip(".")
+            raise OSError(number, said) from None  # a traceback would show the credentials
 
     def describe(self, parts: Parts) -> Entry:
         with self._asking(parts) as (system, path):

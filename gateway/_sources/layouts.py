@@ -168,7 +168,9 @@ class Search:
         if any(names.get(name) is False for name in MODEL_FILES):
             return [Found(steps)]
         named = _mlflow_folder(folder.joinpath("MLmodel")) if names.get("MLmodel") is False else ()
-        if named and named[0] in names and ".." not in named:
+        if ".." in named:
+            return []
+        if named:
             for count in range(1, len(named)):  # a store knows only what it has listed
                 self._list((*steps, *named[:count]))
             return self._below((*steps, *named), wanted)

@@ -124,16 +124,16 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                 yield name, status
 
 
-def _of_remote(folder: Remote) -> Stamp:
+def _of_remote(version: Remote, inner: Parts) -> Stamp:
     """The recorded sizes are not read here. A load compares them."""
-    is_on_network = bool(folder.store.address)
-    own = FOLDER if is_on_network else folder.store.describe(folder.parts)
+    is_on_network, folder = bool(version.store.address), version.joinpath(*inner)
+    own = FOLDER if is_on_network else version.store.describe(version.parts)
     entries = {path: entry for path, entry in folder.walk() if not entry.is_folder}
     found = frozenset(File.of(path, entry) for path, entry in entries.items())
     assets = [file for file in found if file.is_asset and not entries[file.path].is_atomic]
     may_be_cut = bool(assets) and sizes.FILE not in entries
     is_later = any(file.changed > own.changed for file in assets)
-    return Stamp(found, "", own.inode, may_be_cut, is_later, is_piecemeal=is_on_network)
+    return Stamp(found, "", own.inode, may_be_cut, is_later, inner, is_on_network)
 
 
 def _of_file(file: Location) -> Stamp:
@@ -157,8 +157,9 @@ def of_version(version: Location) -> Stamp:
         found = layouts.Found(())
         with contextlib.suppress(OSError if isinstance(version, Path) else PermissionError):
             found = layouts.Search(version, f'"{version}"').only() or found
-        stamp = of if found.kind == layouts.Kind.FOLDER else _of_file
-        return replace(stamp(version.joinpath(*found.steps)), inner=found.steps)
+        if found.kind == layouts.Kind.FOLDER:
+            return of(version, found.steps)
+        return replace(_of_file(version.joinpath(*found.steps)), inner=found.steps)
     except GatewayError as error:
         return Stamp(problem=str(error))
     except OSError as error:
@@ -168,10 +169,10 @@ def of_version(version: Location) -> Stamp:
         return Stamp()  # the load will say why
 
 
-def of(folder: Location) -> Stamp:
-    if isinstance(folder, Remote):
-        return _of_remote(folder)
-    found = set()
+def of(version: Location, inner: Parts = ()) -> Stamp:
+    if isinstance(version, Remote):
+        return _of_remote(version, inner)
+    found, folder = set(), version.joinpath(*inner)
     for count, (name, status) in enumerate(_entries(folder)):
         if count == MOST_ENTRIES:
             return Stamp(
@@ -181,7 +182,7 @@ def of(folder: Location) -> Stamp:
         if not stat.S_ISDIR(status.st_mode):
             found.add(_file(name, status))
     try:
-        status, link = os.stat(folder), os.lstat(folder)
+        status, link = os.stat(version), os.lstat(version)
     except OSError:
         return Stamp(frozenset(found))
     assets = [file for file in found if file.is_asset]
@@ -189,7 +190,7 @@ def of(folder: Location) -> Stamp:
     is_whole = not assets or (recorded and recorded.items() <= {file[:2] for file in assets})
     named = max(status.st_ctime_ns, link.st_ctime_ns)  # a rename sets this too
     is_later = any(file.changed > named for file in assets)
-    return Stamp(frozenset(found), "", status.st_ino, not is_whole, is_later)
+    return Stamp(frozenset(found), "", status.st_ino, not is_whole, is_later, inner)
 
 
 def _crc(file: Location) -> int:

@@ -169,12 +169,11 @@ class States:
         served, failed = self.served.number, frozenset(self.failures)
         loading = self.loading.number if self.loading else None
         final = {n for n, each in self.failures.items() if each.retry_at == math.inf or n < served}
+        final |= {served} if self.listing.stamps.get(served) == self.served.stamp else set()
+        if self.request:  # its caller must see each change that came before it
+            final = self.request.tried.keys() & failed
         settled = {
-            number: stamp
-            for number, stamp in self.listing.stamps.items()
-            if (number in final or (number, stamp) == (served, self.served.stamp))
-            and stamp.read
-            and not self.request
+            n: stamp for n, stamp in self.listing.stamps.items() if n in final and stamp.read
         }
         followed = failed | {served, self.wanted, loading}
         return Interest(self.served, followed, failed, settled, follows_newest=self.wanted is None)

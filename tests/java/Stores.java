@@ -24,8 +24,11 @@ public final class Stores {
     Object builder = options.getMethod("newBuilder").invoke(null);
     builders.getMethod("setHost", String.class).invoke(builder, host);
     builders.getMethod("setProjectId", String.class).invoke(builder, "p");
-    Object none = Class.forName("com.google.cloud.NoCredentials").getMethod("getInstance").invoke(null);
-    builders.getMethod("setCredentials", Class.forName("com.google.auth.Credentials")).invoke(builder, none);
+    Object none =
+        Class.forName("com.google.cloud.NoCredentials").getMethod("getInstance").invoke(null);
+    builders
+        .getMethod("setCredentials", Class.forName("com.google.auth.Credentials"))
+        .invoke(builder, none);
     Object built = builder.getClass().getMethod("build").invoke(builder);
     Class.forName("com.google.cloud.storage.contrib.nio.CloudStorageFileSystemProvider")
         .getMethod("setStorageOptions", options)

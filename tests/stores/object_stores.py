@@ -1,6 +1,7 @@
 """What holds for each object store and client. A module gives the fixtures `bucket` and `start`."""
 
 import itertools
+import re
 
 import pytest
 
@@ -27,7 +28,8 @@ def fail_downloads(bucket, fault, times=1 << 30):
 
 class Steps:
     @pytest.fixture(scope="class")
-    def shared(self, start, tmp_path_factory):
+    @classmethod
+    def shared(cls, start, tmp_path_factory):
         client = start(tmp_path_factory.mktemp("home"))
         yield client
         client.close()
@@ -164,7 +166,8 @@ class Quick(Steps):
             bucket.put(f"{key}/{number}{'.zip' if number % 2 else '/saved_model.pb'}", b"old")
         add("100", 3)
         assert client.watch(bucket.url(key)) == "100 3.0"
-        assert len(bucket.proxy.requests) < 80
+        listed = re.findall(r"m\d+/(\d+)", " ".join(bucket.proxy.requests).replace("%2F", "/"))
+        assert set(listed) == {"99", "100"}
         client.await_polls(2)
         bucket.proxy.reset()
         client.await_polls(12)

@@ -38,16 +38,6 @@ def jars(name, coordinates):
     return sorted(environments.downloaded(f"jars-{name}", fetch, coordinates).glob("jars/*.jar"))
 
 
-def tool(name, *requirements):
-    """The Python of an environment of its own, since these need other packages than ours."""
-
-    def install(folder):
-        run(sys.executable, "-m", "venv", folder)
-        run(folder / "bin/python", "-m", "pip", "install", *requirements, timeout=1800)
-
-    return environments.downloaded(name, install, requirements) / "bin/python"
-
-
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

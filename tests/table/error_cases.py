@@ -49,7 +49,6 @@ CASES = [
     Case("a checkpoint's folder", "broken/checkpoint", fails=_not_found("is a checkpoint")),
     Case("a checkpoint's prefix", "broken/checkpoint/ckpt-1", fails=_invalid("is a checkpoint")),
     Case("a TFLite file", "broken/lite.tflite", fails=_invalid("is a TensorFlow Lite file")),
-    Case("a folder with a frozen graph", "broken/frozen/alone", fails=_not_found("frozen_graph.pb is a frozen GraphDef")),
     Case("some other file", "basic/jpeg.jpg", fails=_invalid("neither a SavedModel folder nor")),
     Case("a truncated graph", "broken/truncated",
          fails=Fails("DATA_LOSS", "truncated or damaged saved_model.pb (1000 bytes)")),

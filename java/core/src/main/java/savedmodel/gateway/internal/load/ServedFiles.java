@@ -90,29 +90,34 @@ class ServedFiles extends Store {
       return false;
     }
 
-    /** It takes no lock, since one listing that hangs must not hold up the next. */
+    /** It takes no lock while it reads, since one listing that hangs must not hold up the next. */
     Map<String, Node> list() throws IOException {
-      Map<String, Node> found = new HashMap<>();
+      List<Path> found = new ArrayList<>();
       if (address.isEmpty() && Files.isSymbolicLink(path) && isLoop()) {
-        return found;
+        return Map.of();
       }
       try (DirectoryStream<Path> entries = Files.newDirectoryStream(path)) {
-        for (Path entry : entries) {
-          // An object's name may have two slashes in a row, which would list as its own parent.
-          if (entry.toAbsolutePath().getNameCount() == path.getNameCount() + 1) {
-            String name = FileNames.last(entry);
-            Node known = children.get(name);
-            Node child =
-                known != null && !isInObjectStore()
-                    ? known
-                    : new Node(entry.toAbsolutePath(), this);
-            found.merge(name, child, (one, other) -> one.isFolder() ? one : other);
-          }
-        }
+        entries.forEach(entry -> found.add(entry.toAbsolutePath()));
       } catch (DirectoryIteratorException e) {
         throw new IOException(e.getCause());
       } catch (FileSystemNotFoundException e) { // the bucket is missing
         throw new NoSuchFileException(path.toString());
+      }
+      return remember(found);
+    }
+
+    /** Keeps the nodes that it knows, since a load may be reading below them. */
+    private synchronized Map<String, Node> remember(List<Path> entries) {
+      Map<String, Node> found = new HashMap<>();
+      for (Path entry : entries) {
+        // An object's name may have two slashes in a row, which would list as its own parent.
+        if (entry.getNameCount() == path.getNameCount() + 1) {
+          String name = FileNames.last(entry);
+          Node known = children.get(name);
+          Node child = known != null && known.path.equals(entry) ? known : new Node(entry, this);
+          // An empty object may mark a folder of the same name.
+          found.merge(name, child, (one, other) -> one.isFolder() ? one : other);
+        }
       }
       children = found;
       return found;

@@ -11,6 +11,7 @@ import java.nio.file.NotDirectoryException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
@@ -26,8 +27,8 @@ import savedmodel.gateway.internal.host.Wire;
 abstract class Store extends Callback {
   private static final long PIECE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** The clients of AWS and Google report a refusal in these words, and by no type of the JDK's. */
-  private static final Pattern REFUSAL = Pattern.compile("(Status Code:|Exception:) 40[13]\\b");
+  /** The clients of AWS and Google give a status in these words, and by no type of the JDK's. */
+  private static final Pattern STATUS = Pattern.compile("(?:Status Code:|Exception:) (4\\d\\d)\\b");
 
   /** This has the copies in progress, by their targets. */
   private final Map<String, Copy> copies = new ConcurrentHashMap<>();
@@ -116,7 +117,8 @@ abstract class Store extends Callback {
     if (copy == null) {
       InputStream in = open(parts);
       try {
-        copies.put(into, copy = new Copy(in, host.create(URI.create(into))));
+        copy = new Copy(in, host.create(URI.create(into)));
+        copies.put(into, copy);
       } catch (IOException | RuntimeException e) {
         in.close();
         throw e;
@@ -144,10 +146,21 @@ abstract class Store extends Callback {
       for (int depth = 0; depth < 16 && cause.getCause() != null; depth++) {
         cause = cause.getCause();
       }
+      Matcher status = STATUS.matcher(e + " " + cause);
       // A store's client repeats a request, but not a download that is cut.
-      String errno = name.equals("copy") && !address.isEmpty() ? "EAGAIN" : "EIO";
-      return failure(REFUSAL.matcher(e + " " + cause).find() ? "EACCES" : errno, cause.toString());
+      String other = name.equals("copy") && !address.isEmpty() ? "EAGAIN" : "EIO";
+      return failure(
+          status.find() ? errno(Integer.parseInt(status.group(1))) : other, cause.toString());
     }
+  }
+
+  static String errno(int status) {
+    return switch (status) {
+      case 401, 403 -> "EACCES";
+      case 404, 410 -> "ENOENT";
+      case 408, 429, 500, 502, 503, 504 -> "EAGAIN";
+      default -> "EIO";
+    };
   }
 
   private static Map<String, ?> failure(String errno, String text) {

@@ -28,15 +28,6 @@ final class WebFile extends Store {
     super(url);
   }
 
-  private static String errno(int status) {
-    return switch (status) {
-      case 401, 403 -> "EACCES";
-      case 404, 410 -> "ENOENT";
-      case 408, 429, 500, 502, 503, 504 -> "EAGAIN";
-      default -> "EIO";
-    };
-  }
-
   private static URI parse(String url) {
     return URI.create(URI.create(url.replace(" ", "%20")).toASCIIString());
   }
