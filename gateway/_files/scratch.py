@@ -84,6 +84,11 @@ def held(inside: Path | None = None) -> Iterator[Path]:
         raise
 
 
+def around(path: Path) -> Path:
+    """Returns the temporary folder that a path lies in."""
+    return next(each for each in path.parents if each.name.startswith((_PREFIX, _HIDDEN_PREFIX)))
+
+
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 

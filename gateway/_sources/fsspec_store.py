@@ -98,8 +98,10 @@ class _FsspecStore:
     def _number(self, error: BaseException, *, is_download: bool) -> int:
         if (status := getattr(error, "status", None) or getattr(error, "code", 0)) in _STATUSES:
             return _STATUSES[status]
-        if isinstance(error, FileNotFoundError | PermissionError):
-            return errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EACCES
+        if isinstance(error, FileNotFoundError):
+            return errno.ENOENT
+        if isinstance(error, PermissionError) or str(error).startswith("Forbidden"):  # by gcsfs
+            return errno.EACCES
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return errno.ENOSPC
         # A store's client repeats a request, but not a download that is cut. aiohttp does neither.
@@ -122,7 +124,11 @@ class _FsspecStore:
             cause = error.__cause__ if is_wrapped and error.__cause__ else error
             number = self._number(cause, is_download=is_download)
             said = urls.scrubbed(str(cause) or type(cause).__name__, self.address)
-            said = os.strerror(number) if number == errno.ENOENT else said.rstrip(".")
+            said = (
+                os.strerror(number)
+                if number == errno.ENOENT
+                else " ".join(said.split()).rstrip(".")
+            )
             raise OSError(number, said) from None  # a traceback would show the credentials
 
     def describe(self, parts: Parts) -> Entry:

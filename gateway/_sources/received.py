@@ -64,7 +64,7 @@ def _listed(remote: Remote, is_folder: bool) -> Mapping[str, Entry]:
 def fetch(remote: Remote, into: Path, *, is_folder: bool, check: Check = lambda: None) -> None:
     """Fetches a file, or a folder with all that is in it. If that changes, it fetches the changes.
 
-    After an error, the caller removes `into`.
+    `into` lies in a temporary folder, which is of no more use after an error.
     """
     kept, files = Kept(), _listed(remote, is_folder)
     (top := into if is_folder else into.parent).mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import archive
+from gateway._files import archive, scratch
 from gateway._sources.remote import UNKNOWN_SIZE, Remote, retried
 
 _AT_ONCE = 4
@@ -41,6 +41,7 @@ class _Copying:
         self.failures: list[BaseException] = []
         self.is_over = threading.Event()
         self._left = len(transfers)
+        self._folder = scratch.around(transfers[0].into)
         self._lock = threading.Lock()
 
     def _copy(self, each: Transfer) -> None:
@@ -73,6 +74,8 @@ class _Copying:
         except BaseException as error:
             self.failures.append(error)
             self.is_over.set()
+        if self._left and self.is_over.is_set():  # a client may have made the folder again
+            scratch.remove(self._folder)
 
     def _next(self) -> Transfer | None:
         with self._lock:
@@ -80,7 +83,10 @@ class _Copying:
 
 
 def run(label: str, transfers: Sequence[Transfer], check: Check) -> None:
-    """Returns once every file is whole. After an error, the copies stop at their next piece."""
+    """Returns once every file is whole. Their targets lie in one temporary folder.
+
+    After an error, the copies stop at their next piece, and remove that folder.
+    """
     copying, report = _Copying(transfers), progress.get()
     sizes = [each.size for each in transfers]
     total = None if UNKNOWN_SIZE in sizes else sum(sizes)

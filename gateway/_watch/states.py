@@ -168,7 +168,8 @@ class States:
     def interest(self) -> Interest:
         served, failed = self.served.number, frozenset(self.failures)
         loading = self.loading.number if self.loading else None
-        final = {n for n, each in self.failures.items() if each.retry_at == math.inf or n < served}
+        least = served if served in self.listing.numbers else 0  # the policy takes none below
+        final = {n for n, each in self.failures.items() if each.retry_at == math.inf or n < least}
         final |= {served} if self.listing.stamps.get(served) == self.served.stamp else set()
         if self.request:  # its caller must see each change that came before it
             final = self.request.tried.keys() & failed

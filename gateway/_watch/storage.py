@@ -11,6 +11,8 @@ from gateway._sources.remote import Remote
 from gateway._watch import stamps, unfinished
 from gateway._watch.stamps import EXTRAS, Contents, File, Stamp
 
+_AWAITED = ("saved_model.pb", "variables/variables.index", *EXTRAS)
+
 
 class Storage:
     """Is a folder whose sub-folders or archives have numbers for names.
@@ -49,7 +51,12 @@ class Storage:
     def versions(self) -> Collection[int]:
         """The first call also looks for them further down, where an exporter may keep them."""
         with self._reading():
-            names = layouts.versions(layouts.names_in(self._folder))
+            try:
+                names = layouts.versions(layouts.names_in(self._folder))
+            except FileNotFoundError:  # an object store's folder goes with its last version
+                if self._names is None or not self.is_on_network:
+                    raise
+                names = {}
             if not names and self._names is None:
                 found = layouts.Search(self._folder, self.label).only()
                 if found and found.versions:
@@ -73,7 +80,7 @@ class Storage:
         looks = sorted(
             (number, path)
             for number, stamp in settled.items()
-            for path in {file.path for file in stamp.read} | (set() if stamp.is_file else EXTRAS)
+            for path in {file.path for file in stamp.read}.union(() if stamp.is_file else _AWAITED)
         )
         self._turn += 1
         number, path = looks[self._turn % len(looks)]

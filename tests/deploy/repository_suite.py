@@ -79,7 +79,8 @@ def published(tmp_path_factory):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/a$b&c"
-        run("make", "publish-runtime", f"REPOSITORY={url}", cwd=ROOT, env=LOGIN, timeout=3600)
+        both = "publish-runtime", f"REPOSITORY={url}", "ARCH=aarch64"
+        run("make", *both, cwd=ROOT, env=LOGIN, timeout=3600)
         yield url, folder / "a$b&c/savedmodel/gateway"
         server.shutdown()
 
@@ -99,7 +100,7 @@ def test_every_artifact_is_there_and_the_libraries_have_sources_and_javadoc(publ
             "-javadoc.jar",
         }
     for name in "runtime", "fast":
-        assert files(name) >= {".pom", "-linux-x86_64.jar"}
+        assert files(name) >= {".pom", "-linux-x86_64.jar", "-linux-aarch64.jar"}
     for name in "ops-tensorflow-text", "ops-ydf-tf":
         assert files(name) >= {".pom", ".jar"}
     assert ".pom" in files("bom")
@@ -119,6 +120,16 @@ def test_mvn_test_runs_with_the_manuals_lines(published, tmp_path):
     done = run("mvn", "--batch-mode", maven.FLAG, "test", cwd=tmp_path, env=env, timeout=900)
     assert "Tests run: 1, Failures: 0, Errors: 0" in done.stdout
     assert record.exists()
+
+
+def test_the_next_release_leaves_out_the_op_packs_that_the_repository_has(published):
+    for folder in published[1].iterdir():
+        if not folder.name.startswith("gateway-ops-"):
+            shutil.rmtree(folder)
+    env = LOGIN | {"GATEWAY_REPOSITORY": published[0]}
+    done = run("gradle/run", "--quiet", "-p", "gradle/upload", "publish", cwd=ROOT, env=env)
+    assert "gateway-ops-tensorflow-text" in done.stdout
+    assert list(published[1].glob("gateway-core/*/*.jar"))
 
 
 def test_a_url_with_a_password_is_refused_at_once_and_not_repeated():

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from gateway._java.environment import build, core_jar
-from support import environments, far, laptop, runtimes
+from support import environments, far, full_heap, laptop, runtimes
 from support.models import model
 from support.paths import ROOT, TESTS, TOOLS
 from support.processes import environment, java, programs, run
@@ -96,6 +96,11 @@ def test_the_bridge_generated_classes_spark_and_each_packaging_work_with_a_child
     chosen = "tfjava or codegen or spark or modules or spring or virtual or shading"
     pytest_run = sys.executable, "-m", "pytest", "-k", chosen, *(TESTS / f"{x}.py" for x in files)
     run(*pytest_run, cwd=ROOT, env={"GATEWAY_PROCESS": "child"}, timeout=900)
+
+
+@pytest.mark.parametrize("check", full_heap.CHECKS)
+def test_a_full_heap_on_the_near_side_loses_no_call_and_ends_no_watch(tmp_path, check):
+    full_heap.check_full_heap(check, tmp_path, {"GATEWAY_PROCESS": "child"})
 
 
 def test_a_stopped_process_keeps_deadlines_and_is_then_replaced():

@@ -1,5 +1,6 @@
-"""STEPS SEED POLICY CLASSES MODEL...: random steps on one folder, under calls from both languages.
+"""STEPS SEED POLICY CLASSPATH PORT MODEL...: random steps on one folder, under calls.
 
+The folder is in the S3 server at that port, unless the port is zero.
 Python watches it and shares that watch with Java, and Java watches it too. After each step all
 three statuses must come to agree with the plain model.
 """
@@ -21,6 +22,7 @@ import gateway
 from gateway._watch import stamps
 from rollouts.plain import Policy
 from rollouts.steps import NUMBERS, Steps
+from rollouts.store_steps import StoreSteps
 from support.waiting import outcomes
 
 INTERVAL = 0.01
@@ -99,12 +101,14 @@ def take_steps(count, chance, steps, policy, models):
     return collections.Counter(kind for kind, _ in history)
 
 
-def main(count, seed, unloads_first, classes, sources, root):
+def main(count, seed, unloads_first, classes, port, sources, root):
     chance, policy, done = random.Random(seed), Policy(), threading.Event()
-    steps = Steps(root, sources, policy, chance)
+    steps = (
+        StoreSteps(port, sources, policy, chance) if port else Steps(root, sources, policy, chance)
+    )
     steps.publish()
     policy.settle()
-    gateway.jvm.start([classes], options=["-XX:-UsePerfData"])
+    gateway.jvm.start(classes.split(":"), options=["-XX:-UsePerfData"])
     logging.disable()
     (
         log := jpype.JClass("java.util.logging.Logger").getLogger("savedmodel.gateway")
@@ -136,13 +140,14 @@ def main(count, seed, unloads_first, classes, sources, root):
 
 
 assert os.geteuid() != 0, "root ignores chmod"
-count, seed, policy, classes, *models = sys.argv[1:]
+count, seed, policy, classes, port, *models = sys.argv[1:]
 with tempfile.TemporaryDirectory() as folder:
     main(
         int(count),
         int(seed),
         policy == "unload_first",
         classes,
+        int(port),
         list(map(Path, models)),
         Path(folder),
     )

@@ -35,7 +35,7 @@ def test_a_full_heap_ends_no_thread_and_loses_no_call(tmp_path, check):
 
 
 def test_no_error_in_a_look_or_in_the_log_ends_pythons_watch(tmp_path, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise MemoryError
 
     add(tmp_path, 1)

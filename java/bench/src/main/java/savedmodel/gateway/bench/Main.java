@@ -121,8 +121,8 @@ public final class Main {
   /**
    * Takes one kind of measurement, and prints its figures as lines of JSON.
    *
-   * @param arguments "first", "warm", "copies", "busy", "text" or "calls", and then that kind's own
-   *     arguments
+   * @param arguments "first", "warm", "copies", "busy", "stores", "text" or "calls", and then that
+   *     kind's own arguments
    * @throws IOException if a workload cannot be read
    * @throws RunnerException if a timed call fails
    */
@@ -133,6 +133,7 @@ public final class Main {
       case "warm" -> warm(arguments[1].equals("on"), Path.of(arguments[2]));
       case "copies" -> copies(arguments[1]);
       case "busy" -> Busy.serve(arguments[1], arguments[2]);
+      case "stores" -> Stores.serve();
       case "text" -> Text.serve(arguments[1], arguments[2], Path.of(arguments[3]));
       default -> calls(arguments[1]);
     }

@@ -57,9 +57,13 @@ final class Urls {
 
   /** Returns the path of a {@code file://} URL, and any other text as it is. */
   static String local(String text) {
-    return text.regionMatches(true, 0, "file:///", 0, 8)
-        ? Path.of(URI.create(text.replace(" ", "%20"))).toString()
-        : text;
+    try {
+      return text.startsWith("file:///")
+          ? Path.of(URI.create(text.replace(" ", "%20"))).toString()
+          : text;
+    } catch (IllegalArgumentException e) {
+      return text; // which is then not found
+    }
   }
 
   /** The JDK knows only the providers of the system class loader, so not those in a fat jar. */
