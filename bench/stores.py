@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import processes, report
@@ -126,7 +126,7 @@ def _times(language: str, command: list[object], name: str) -> list[Cells]:
             return float(ask(*words)["seconds"])
 
         rows = []
-        sides = {
+        sides: dict[str, tuple[Callable[..., float], list[tuple[object, ...]]]] = {
             "first": (first, [("load", url), ("download", url, copy)]),
             "cached": (later, [("load", url), ("load", FOLDER / name)]),
         }

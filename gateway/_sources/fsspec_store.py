@@ -46,8 +46,7 @@ def _entry(info: Mapping[str, Any]) -> Entry:
     return Entry(
         is_folder=False,
         size=int(info["size"]) if is_sized else UNKNOWN_SIZE,
-        # A listing may have finer times than a request for one object.
-        modified=int(seconds) * 10**9 if tag else int(seconds * 10**6) * 1000,
+        modified=int(seconds * 10**6) * 1000,
         inode=int.from_bytes(hashlib.sha256(str(tag).encode()).digest()[:7]) if tag else 0,
         is_atomic=bool(tag),
     )
@@ -132,8 +131,13 @@ class _FsspecStore:
             raise OSError(number, said) from None  # a traceback would show the credentials
 
     def describe(self, parts: Parts) -> Entry:
-        with self._asking(parts) as (system, path):
-            return _entry(system.info(path))
+        if not parts:
+            with self._asking(parts) as (system, path):
+                return _entry(system.info(path))
+        # A client may make three requests to find that one file is missing.
+        if entry := self.children(parts[:-1]).get(parts[-1]):
+            return entry
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
 
     def children(self, parts: Parts) -> Mapping[str, Entry]:
         if self._scheme in _WEB:

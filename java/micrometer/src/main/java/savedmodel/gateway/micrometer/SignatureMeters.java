@@ -17,21 +17,22 @@ import java.util.function.ToDoubleFunction;
 import savedmodel.gateway.Metrics;
 import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.micrometer.Window.Reading;
 
 /** Has the meters of one signature, over the models that share a name. It is thread-safe. */
 final class SignatureMeters {
-  private static final ToDoubleFunction<Window> CALLS = total(m -> (double) m.calls());
-  private static final ToDoubleFunction<Window> ERRORS = total(m -> (double) m.errors());
-  private static final ToDoubleFunction<Window> REFUSALS = total(m -> (double) m.refusals());
-  private static final ToDoubleFunction<Window> ADMITTED =
+  private static final ToDoubleFunction<Reading> CALLS = total(m -> (double) m.calls());
+  private static final ToDoubleFunction<Reading> ERRORS = total(m -> (double) m.errors());
+  private static final ToDoubleFunction<Reading> REFUSALS = total(m -> (double) m.refusals());
+  private static final ToDoubleFunction<Reading> ADMITTED =
       total(m -> (double) (m.calls() - m.refusals()));
-  private static final ToDoubleFunction<Window> SUCCESSES =
+  private static final ToDoubleFunction<Reading> SUCCESSES =
       total(m -> (double) (m.calls() - m.errors()));
-  private static final ToDoubleFunction<Window> QUEUE_NANOS =
+  private static final ToDoubleFunction<Reading> QUEUE_NANOS =
       total(m -> (double) m.queueTime().toNanos());
-  private static final ToDoubleFunction<Window> NANOS =
+  private static final ToDoubleFunction<Reading> NANOS =
       total(m -> (double) m.totalTime().toNanos());
-  private static final Map<StatusCode, ToDoubleFunction<Window>> BY_CODE =
+  private static final Map<StatusCode, ToDoubleFunction<Reading>> BY_CODE =
       new EnumMap<>(StatusCode.class);
 
   static {
@@ -41,17 +42,17 @@ final class SignatureMeters {
   }
 
   private final Clock clock;
-  private final Sources<Window> sources;
+  private final Sources<Reading> sources;
 
   SignatureMeters(Clock clock) {
-    List<ToDoubleFunction<Window>> counts = new ArrayList<>(BY_CODE.values());
+    List<ToDoubleFunction<Reading>> counts = new ArrayList<>(BY_CODE.values());
     counts.addAll(List.of(CALLS, ERRORS, REFUSALS, ADMITTED, SUCCESSES, QUEUE_NANOS, NANOS));
     this.clock = clock;
     this.sources = new Sources<>(counts);
   }
 
-  private static ToDoubleFunction<Window> total(ToDoubleFunction<Metrics> count) {
-    return window -> count.applyAsDouble(window.total());
+  private static ToDoubleFunction<Reading> total(ToDoubleFunction<Metrics> count) {
+    return reading -> count.applyAsDouble(reading.total());
   }
 
   void add(SavedModelBundle model, String key) {
@@ -59,14 +60,14 @@ final class SignatureMeters {
   }
 
   private double recent(ToDoubleFunction<Metrics> read) {
-    return sources.newest().map(window -> read.applyAsDouble(window.recent())).orElse(0.0);
+    return sources.newest().map(last -> read.applyAsDouble(last.window().recent())).orElse(0.0);
   }
 
   private void counter(
       MeterRegistry registry,
       String name,
       Tags tags,
-      ToDoubleFunction<Window> count,
+      ToDoubleFunction<Reading> count,
       String about) {
     FunctionCounter.builder(name, sources, all -> all.sum(count))
         .description(about)
@@ -78,8 +79,8 @@ final class SignatureMeters {
       MeterRegistry registry,
       String name,
       Tags tags,
-      ToDoubleFunction<Window> count,
-      ToDoubleFunction<Window> nanos,
+      ToDoubleFunction<Reading> count,
+      ToDoubleFunction<Reading> nanos,
       String about) {
     FunctionTimer.builder(
             name,

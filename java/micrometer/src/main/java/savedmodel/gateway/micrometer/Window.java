@@ -9,6 +9,9 @@ import savedmodel.gateway.SessionFunction;
 final class Window {
   private static final long WINDOW_NANOS = Duration.ofMinutes(1).toNanos();
 
+  /** Has the totals at one moment. */
+  record Reading(Metrics total, Window window) {}
+
   private final SessionFunction function;
   private final Clock clock;
   private Metrics latest;
@@ -26,13 +29,14 @@ final class Window {
   }
 
   /** Takes a reading, or throws once the model is closed. */
-  synchronized Window update() {
-    latest = function.metrics();
-    return this;
-  }
-
-  synchronized Metrics total() {
-    return latest;
+  synchronized Reading update() {
+    Metrics now = function.metrics();
+    if (now.calls() < latest.calls()) { // it has been loaded again, and counts from zero
+      windowStart = now.since(now);
+      nextWindowStart = windowStart;
+    }
+    latest = now;
+    return new Reading(now, this);
   }
 
   synchronized Metrics recent() {
