@@ -13,7 +13,7 @@ from stores.clients import Client, scaled
 from support import far, stores
 from support.environments import downloaded
 from support.paths import TESTS
-from support.processes import java_command, run
+from support.processes import java_command, python, run
 from support.waiting import until
 
 
@@ -60,9 +60,9 @@ class TestPaths(object_stores.Steps):
 
 
 HADOOP = [
-    "org.apache.hadoop:hadoop-client-api:3.4.1",
-    "org.apache.hadoop:hadoop-client-runtime:3.4.1",
-    "org.apache.hadoop:hadoop-client-minicluster:3.4.1",
+    *(f"org.apache.hadoop:hadoop-{x}:3.4.1{y}" for x in ("common", "hdfs") for y in ("", ":tests")),
+    "org.apache.hadoop:hadoop-hdfs-client:3.4.1",
+    "junit:junit:4.13.2",
     "org.mockito:mockito-core:4.11.0",
 ]
 
@@ -71,8 +71,9 @@ def test_hdfs_from_both_languages(tmp_path):
     hadoop = stores.jars("hadoop", HADOOP)
     provider = stores.jars("hdfs", ["com.github.jsr203hadoop:jsr203hadoop:1.0.3@jar"])
     port, web = stores.free_port(), stores.free_port()
-    source = TESTS / "stores/Hdfs.java"
-    with stores.serving(web, *java_command(source, port, web, jar=hadoop), cwd=tmp_path):
+    flags = ["--add-opens=java.base/java.lang=ALL-UNNAMED"]
+    command = java_command(TESTS / "stores/Hdfs.java", port, web, jar=hadoop, flags=flags)
+    with stores.serving(web, *command, cwd=tmp_path):
         until((tmp_path / "ready").exists)
         files = fsspec.filesystem("webhdfs", host="127.0.0.1", port=web)
 
@@ -104,13 +105,29 @@ net.set_weights([np.array([[2.0]]), np.array([0.0])])
 tf.saved_model.save(tf.Module(), "decoy")
 quick = {"pip_requirements": ["tensorflow"]}
 mlflow.tensorflow.save_model(Twice(), "module", code_paths=["decoy"], **quick)
-mlflow.keras.save_model(net, "exported", save_exported_model=True, **quick)
+spec = mlflow.types.TensorSpec(np.dtype("float32"), [-1, 1])
+signature = mlflow.models.ModelSignature(mlflow.types.Schema([spec]))
+mlflow.keras.save_model(net, "exported", save_exported_model=True, signature=signature, **quick)
 mlflow.tensorflow.save_model(net, "keras", **quick)
+"""
+CALL = """
+import sys, gateway
+signature = gateway.load(sys.argv[1]).signatures["serving_default"]
+print(*signature(**dict.fromkeys(signature.inputs, [[3]])).values())
 """
 
 
 def test_folders_that_mlflow_wrote(tmp_path):
-    pip = sys.executable, "-m", "pip", "install", "mlflow-skinny==3.19.*", "pandas", "--target"
+    pip = (
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "mlflow-skinny==3.19.*",
+        "pandas",
+        "scipy",
+        "--target",
+    )
     site = downloaded("mlflow", lambda folder: run(*pip, folder, timeout=1800))
     # It comes last, so that TensorFlow keeps the packages that it was installed with.
     (tmp_path / "save.py").write_text(f"import sys; sys.path.append({str(site)!r})\n{MLFLOW}")
@@ -118,8 +135,7 @@ def test_folders_that_mlflow_wrote(tmp_path):
     with stores.s3() as bucket:
         for name in "module", "exported":
             bucket.upload(tmp_path / name, name)
-            code = "import sys, gateway; print(*gateway.load(sys.argv[1])([[3]]).values())"
             for place in tmp_path / name, bucket.url(name):
-                assert run(sys.executable, "-c", code, place, env=bucket.env).stdout == "[[6.]]\n"
+                assert python(CALL, place, env=bucket.env).stdout == "[[6.]]\n"
     with pytest.raises(gateway.GatewayError, match=r"data/model\.keras is a \.keras file"):
         gateway.load(tmp_path / "keras")

@@ -31,6 +31,13 @@ import savedmodel.gateway.internal.host.Wire;
  * parsed, so any name that this file system has will do.
  */
 class ServedFiles extends Store {
+  /**
+   * These providers have no folders, and end the name of a prefix with a slash. Reading that saves
+   * a request for each name in a listing.
+   */
+  private static final List<String> OBJECT_STORES =
+      List.of("software.amazon.nio.", "com.google.cloud.storage.");
+
   private final Supplier<Path> rootPath;
   private @Nullable Node root;
 
@@ -47,13 +54,23 @@ class ServedFiles extends Store {
       this.parent = parent;
     }
 
-    /** Such a store has no folders. Its provider ends the name of a prefix with a slash. */
     private boolean isInObjectStore() {
-      return !address.isEmpty() && path.getFileSystem().getPath("a/").toString().endsWith("/");
+      return OBJECT_STORES.stream().anyMatch(path.getClass().getName()::startsWith);
     }
 
-    boolean isFolder() {
-      return isInObjectStore() ? path.toString().endsWith("/") : Files.isDirectory(path);
+    /** {@code Files.isDirectory} would take a failed request for a file. */
+    boolean isFolder() throws IOException {
+      if (isInObjectStore()) {
+        return path.toString().endsWith("/");
+      }
+      try {
+        return Files.readAttributes(path, BasicFileAttributes.class).isDirectory();
+      } catch (IOException e) {
+        if (isFailedRequest(e)) {
+          throw e;
+        }
+        return false;
+      }
     }
 
     /** Only some file systems say when a file's name or content last changed. */
@@ -116,7 +133,7 @@ class ServedFiles extends Store {
           Node known = children.get(name);
           Node child = known != null && known.path.equals(entry) ? known : new Node(entry, this);
           // An empty object may mark a folder of the same name.
-          found.merge(name, child, (one, other) -> one.isFolder() ? one : other);
+          found.merge(name, child, (one, other) -> one.path.toString().endsWith("/") ? one : other);
         }
       }
       children = found;
@@ -169,14 +186,17 @@ class ServedFiles extends Store {
     return node;
   }
 
+  /** Any other failure is a broken link or a file just removed. A load says so, if that matters. */
+  private boolean isFailedRequest(IOException failure) {
+    return !address.isEmpty() && !(failure instanceof NoSuchFileException);
+  }
+
   private static List<Map<String, Object>> names(Node folder) throws IOException {
     List<Map<String, Object>> listed = new ArrayList<>();
-    folder
-        .list()
-        .forEach(
-            (name, child) ->
-                listed.add(
-                    Map.of("name", name.getBytes(ISO_8859_1), "is_folder", child.isFolder())));
+    for (Map.Entry<String, Node> each : folder.list().entrySet()) {
+      byte[] name = each.getKey().getBytes(ISO_8859_1);
+      listed.add(Map.of("name", name, "is_folder", each.getValue().isFolder()));
+    }
     return listed;
   }
 
@@ -189,8 +209,7 @@ class ServedFiles extends Store {
         Map<String, Object> entry = isPrefix ? entry(true, 0, 0, 0, null, false) : child.describe();
         listed.add(Map.of("name", each.getKey().getBytes(ISO_8859_1), "entry", entry));
       } catch (IOException e) {
-        // A link is broken, or the file has just been removed. A load says so, if that matters.
-        if (!address.isEmpty() && !(e instanceof NoSuchFileException)) {
+        if (isFailedRequest(e)) {
           throw e;
         }
       }
