@@ -64,7 +64,7 @@ def _without_client(url: str, error: Exception) -> GatewayError:
         cure = f"Install fsspec's package for that store. fsspec says: {error}"
     return GatewayError(
         f'"{urls.shown(url)}" needs a client for {scheme}://. {cure}',
-        StatusCode.FAILED_PRECONDITION,
+        StatusCode.UNIMPLEMENTED,
     )
 
 

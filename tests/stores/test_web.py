@@ -128,7 +128,7 @@ def test_a_missing_client_is_named(client):
         assert "software.amazon.nio.s3:aws-java-nio-spi-for-s3" in client.load("s3://bucket/m")
         assert "com.google.cloud:google-cloud-nio" in client.watch("gs://bucket/m")
     said = client.load("unknown://me:secret@host/m")
-    assert said.startswith("FAILED_PRECONDITION")
+    assert said.startswith("UNIMPLEMENTED")
     assert "unknown://" in said
     assert "secret" not in said
 

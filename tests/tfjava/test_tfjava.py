@@ -173,7 +173,7 @@ def test_each_restores_what_the_other_saved(sides, scratch, from_java, writer, r
         ("feeding a variable", "Feed the node that reads it."),
         ("an escaped URI", "give Path.of(uri).toString()"),
         ("a URI with one slash", 'must begin with "file:///"'),
-        ("an unknown scheme", "is not a local path. Copy the model here"),
+        ("an unknown scheme", "needs a file system provider"),
     ],
 )
 def test_an_error_says_what_would_be_right(parity, case, words):

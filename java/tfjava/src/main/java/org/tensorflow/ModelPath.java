@@ -2,7 +2,6 @@ package org.tensorflow;
 
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.tensorflow.exceptions.TFUnimplementedException;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
 
@@ -12,8 +11,6 @@ import savedmodel.gateway.StatusCode;
  */
 final class ModelPath {
   private static final Pattern FILE_URI = Pattern.compile("file://[^/]*/?");
-  private static final Pattern OTHER_URI =
-      Pattern.compile("(?!file:|classpath:)[a-zA-Z][a-zA-Z0-9.]*://");
   private static final String SPELLING =
       "\nA URI must begin with \"file:///\", and TensorFlow decodes no escapes in it. For a"
           + " java.net.URI, give Path.of(uri).toString().";
@@ -35,11 +32,6 @@ final class ModelPath {
     boolean missing = cause.code() == StatusCode.NOT_FOUND;
     boolean misspelt =
         given.startsWith("file:") && (given.contains("%") || !given.startsWith("file:///"));
-    if (missing && OTHER_URI.matcher(given).lookingAt()) {
-      return new TFUnimplementedException(
-          "\"" + given + "\" is not a local path. Copy the model here, and load that folder.",
-          cause);
-    }
     return Failures.translate(cause, cause.getMessage() + (missing && misspelt ? SPELLING : ""));
   }
 }

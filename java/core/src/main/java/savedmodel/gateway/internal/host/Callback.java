@@ -43,6 +43,13 @@ public abstract class Callback {
     return Map.of("method", host.callbackAddress(), "id", last.id);
   }
 
+  /** Returns the reply that makes Python raise this error. */
+  public static byte[] encoded(GatewayException error) {
+    String said = String.valueOf(error.getMessage());
+    return Wire.encode(
+        Map.of("error", Map.of("code", error.code(), "reason", error.reason(), "message", said)));
+  }
+
   private byte[] reply(Host host, byte[] message) {
     Thread thread = Thread.currentThread();
     ClassLoader before = thread.getContextClassLoader();
@@ -51,9 +58,7 @@ public abstract class Callback {
       Wire request = Wire.decode(message);
       return Wire.encode(answer(host, request.get("request").text(), request));
     } catch (GatewayException e) {
-      String said = String.valueOf(e.getMessage());
-      return Wire.encode(
-          Map.of("error", Map.of("code", e.code(), "reason", e.reason(), "message", said)));
+      return encoded(e);
     } finally {
       thread.setContextClassLoader(before);
     }

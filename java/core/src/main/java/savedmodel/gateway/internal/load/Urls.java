@@ -79,7 +79,7 @@ final class Urls {
       }
     }
     throw new GatewayException(
-        StatusCode.FAILED_PRECONDITION,
+        StatusCode.UNIMPLEMENTED,
         "A URL that begins with "
             + scheme
             + ":// needs a file system provider for java.nio, and there is none on the classpath."

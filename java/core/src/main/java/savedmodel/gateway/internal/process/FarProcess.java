@@ -95,12 +95,16 @@ final class FarProcess {
     byte[] block = new byte[8192];
     try (InputStream errors = process.getErrorStream()) {
       for (int count = errors.read(block); count >= 0; count = errors.read(block)) {
-        synchronized (lastOutput) {
-          lastOutput.append(new String(block, 0, count, UTF_8));
-          lastOutput.delete(0, Math.max(0, lastOutput.length() - KEPT_CHARACTERS));
+        try {
+          synchronized (lastOutput) {
+            lastOutput.append(new String(block, 0, count, UTF_8));
+            lastOutput.delete(0, Math.max(0, lastOutput.length() - KEPT_CHARACTERS));
+          }
+          System.err.write(block, 0, count);
+          System.err.flush();
+        } catch (OutOfMemoryError full) {
+          // This output is lost, but the process must not find its pipe closed.
         }
-        System.err.write(block, 0, count);
-        System.err.flush();
       }
     } catch (IOException e) {
       // The process has ended.

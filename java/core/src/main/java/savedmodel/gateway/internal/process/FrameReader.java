@@ -26,6 +26,11 @@ final class FrameReader {
   private long bytes;
 
   /**
+   * The frame begins there in the buffer, for as long as the buffer has all that was read of it.
+   */
+  private int start = -1;
+
+  /**
    * This grows with each frame, and with each buffer's worth of a long one. It is odd inside a
    * frame. Heartbeats that are taken for the rest of a cut frame are too small to move it.
    */
@@ -50,14 +55,31 @@ final class FrameReader {
 
   /**
    * Returns the next frame, or null at the end of the stream. If the heap has no room for its
-   * arrays, its value is that error.
+   * arrays, its value is that error. A small frame waits for room for the rest.
    */
   @SuppressWarnings("NonAtomicVolatileUpdate")
   @Nullable Frame read() throws IOException {
+    start = -1;
     if (!buffer.hasRemaining() && !fill()) {
       return null;
     }
-    progress++;
+    start = buffer.position();
+    for (progress++; ; progress += 2) {
+      try {
+        Frame frame = frame();
+        progress++;
+        return frame;
+      } catch (OutOfMemoryError e) {
+        if (start < 0) {
+          throw e;
+        }
+        buffer.position(start);
+        Daemons.awaitRoom();
+      }
+    }
+  }
+
+  private Frame frame() throws IOException {
     if (buffer.get(buffer.position()) != (byte) Frame.MARK) {
       throw stray();
     }
@@ -72,7 +94,6 @@ final class FrameReader {
     if (kind >= KINDS.length || need(Integer.BYTES).getInt() != Frame.MARK) {
       throw damaged();
     }
-    progress++;
     return new Frame(KINDS[kind], id, full == null ? value : full);
   }
 
@@ -99,9 +120,12 @@ final class FrameReader {
 
   @SuppressWarnings("NonAtomicVolatileUpdate")
   private boolean fill() throws IOException {
-    buffer.compact();
+    boolean keeps = start >= 0 && buffer.limit() - start < buffer.capacity() / 2;
+    int done = keeps ? buffer.position() - start : 0;
+    start = keeps ? 0 : -1;
+    buffer.position(buffer.position() - done).compact();
     int count = in.read(buffer.array(), buffer.position(), buffer.remaining());
-    buffer.position(buffer.position() + Math.max(count, 0)).flip();
+    buffer.position(buffer.position() + Math.max(count, 0)).flip().position(done);
     bytes += count;
     if (bytes > Frame.BUFFER_BYTES) {
       bytes = 0;

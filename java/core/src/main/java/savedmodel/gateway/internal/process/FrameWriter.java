@@ -22,6 +22,9 @@ final class FrameWriter {
   private final ByteBuffer buffer =
       ByteBuffer.allocate(Frame.BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
 
+  /** After a failed write, this says that some of the frame has been sent. */
+  boolean isHalfWritten;
+
   FrameWriter(OutputStream out) {
     this.out = out;
   }
@@ -29,7 +32,8 @@ final class FrameWriter {
   /** A Buffer arrives as an array, and any number or Boolean as a Long. */
   @SuppressWarnings("EnumOrdinal") // both sides are of one build
   void write(Frame.Kind kind, long id, @Nullable Object value) throws IOException {
-    buffer.putInt(Frame.MARK).put((byte) kind.ordinal()).putLong(id);
+    isHalfWritten = false;
+    buffer.clear().putInt(Frame.MARK).put((byte) kind.ordinal()).putLong(id);
     value(value);
     room(Integer.BYTES).putInt(Frame.MARK);
     drain();
@@ -37,6 +41,7 @@ final class FrameWriter {
   }
 
   private void drain() throws IOException {
+    isHalfWritten = true;
     out.write(buffer.array(), 0, buffer.position());
     buffer.clear();
   }

@@ -53,6 +53,7 @@ final class Link {
   private final AtomicBoolean isEnding = new AtomicBoolean();
   private volatile @Nullable String ending;
   private volatile boolean wasSlow;
+  private final Runnable starting = this::start;
 
   Link(InputStream in, OutputStream out, Owner owner) {
     this.reader = new FrameReader(in);
@@ -116,7 +117,12 @@ final class Link {
   private Reply send(Kind kind, long timeoutMillis, boolean mayBlock, @Nullable Object[] request) {
     Reply reply = new Reply(lastId.incrementAndGet(), timeoutMillis, mayBlock);
     awaited.put(reply.id, reply);
-    write(kind, reply.id, request);
+    try {
+      write(kind, reply.id, request);
+    } catch (OutOfMemoryError e) {
+      awaited.remove(reply.id);
+      throw e;
+    }
     String said = ending;
     if (said != null) {
       fail(reply, StatusCode.UNAVAILABLE, said);
@@ -124,6 +130,7 @@ final class Link {
     return reply;
   }
 
+  /** It throws only an OutOfMemoryError, and has then sent nothing. */
   void write(Kind kind, long id, @Nullable Object value) {
     writing.lock();
     try {
@@ -131,7 +138,10 @@ final class Link {
         writer.write(kind, id, value);
       }
     } catch (IOException | RuntimeException | Error e) {
-      end(e); // half a message may have been written
+      if (e instanceof OutOfMemoryError full && !writer.isHalfWritten) {
+        throw full;
+      }
+      end(e);
     } finally {
       writing.unlock();
     }
@@ -162,13 +172,10 @@ final class Link {
   }
 
   private void fail(Reply reply, StatusCode code, String message) {
+    Runnable failure = () -> reply.end(new GatewayException(code, message));
+    Runnable ending = reply.mayBlock ? () -> Daemons.runInTurn(failure) : failure;
     if (awaited.remove(reply.id) != null) {
-      Runnable failure = () -> reply.end(new GatewayException(code, message));
-      if (reply.mayBlock) {
-        Daemons.runInTurn(failure);
-      } else {
-        failure.run();
-      }
+      Daemons.withRoom(ending);
     }
   }
 
@@ -179,7 +186,8 @@ final class Link {
           () -> {
             String said = owner.ended(cause);
             ending = said;
-            awaited.values().forEach(reply -> fail(reply, StatusCode.UNAVAILABLE, said));
+            Daemons.withRoom(
+                () -> awaited.values().forEach(reply -> fail(reply, StatusCode.UNAVAILABLE, said)));
           };
       try {
         Daemons.run(finish);
@@ -198,27 +206,41 @@ final class Link {
           end(null);
           return;
         }
-        task = take(frame);
+        task = takeWithRoom(frame);
       }
-      start();
+      Daemons.withRoom(starting);
     } catch (IOException | RuntimeException | Error e) {
       end(e);
     }
     if (task != null) {
-      task.run();
+      Daemons.withRoom(task);
     }
   }
 
-  /** Deals with a frame, or else returns the work that may block. */
+  private @Nullable Runnable takeWithRoom(Frame frame) {
+    while (true) {
+      try {
+        return take(frame);
+      } catch (OutOfMemoryError full) {
+        Daemons.awaitRoom();
+      }
+    }
+  }
+
+  /**
+   * Deals with a frame, or else returns the work that may block. Either may be repeated if it runs
+   * out of memory.
+   */
   private @Nullable Runnable take(Frame frame) {
     switch (frame.kind()) {
       case REQUEST, INTERRUPTED_REQUEST -> {
         Answering own = new Answering(frame.kind() == Kind.INTERRUPTED_REQUEST);
         answering.put(frame.id(), own);
+        Runnable serving = () -> serve(frame, own);
         if (!wasSlow) {
-          return () -> serve(frame, own);
+          return serving;
         }
-        Daemons.run(() -> serve(frame, own));
+        Daemons.run(() -> Daemons.withRoom(serving));
       }
       case INTERRUPT -> {
         Answering own = answering.get(frame.id());
@@ -227,11 +249,13 @@ final class Link {
         }
       }
       case REPLY, FAILURE -> {
-        Reply reply = awaited.remove(frame.id());
-        if (reply != null && reply.mayBlock) {
-          return () -> complete(reply, frame);
-        } else if (reply != null) {
-          complete(reply, frame);
+        Reply reply = awaited.get(frame.id());
+        Runnable completion = () -> complete(Objects.requireNonNull(reply), frame);
+        if (reply != null && awaited.remove(frame.id()) != null) {
+          if (reply.mayBlock) {
+            return completion;
+          }
+          Daemons.withRoom(completion);
         } else if (frame.value() instanceof long[] ticket) {
           return () -> tell("discard", ticket[0]); // of a call that has expired here
         }
@@ -274,30 +298,45 @@ final class Link {
         });
   }
 
-  /** Replies to a request with what the work returns or throws. */
+  /** Replies to a request with what the work returns or throws. A full heap only delays that. */
   void answer(long id, Callable<@Nullable Object> work) {
-    GatewayException failure;
+    Object value = null;
+    Throwable thrown = null;
     try {
-      Object value = work.call();
-      if (value != LATER) {
-        write(Kind.REPLY, id, value);
+      value = work.call();
+    } catch (Throwable e) {
+      thrown = e;
+    }
+    while (value != LATER) {
+      try {
+        write(
+            thrown == null ? Kind.REPLY : Kind.FAILURE,
+            id,
+            thrown == null ? value : fields(thrown));
+        return;
+      } catch (OutOfMemoryError full) {
+        Daemons.awaitRoom();
       }
-      return;
-    } catch (GatewayException e) {
-      failure = e;
-    } catch (OutOfMemoryError e) {
+    }
+  }
+
+  private static Object[] fields(Throwable thrown) {
+    GatewayException failure;
+    if (thrown instanceof GatewayException known) {
+      failure = known;
+    } else if (thrown instanceof OutOfMemoryError) {
       failure =
           new GatewayException(
               StatusCode.RESOURCE_EXHAUSTED,
               "A JVM has no room for a message between the processes ("
-                  + e.getMessage()
+                  + thrown.getMessage()
                   + "). Call with a smaller batch, or give it more memory.");
-    } catch (IOException e) {
-      failure = new GatewayException(StatusCode.UNAVAILABLE, e.toString());
-    } catch (Throwable e) {
-      failure = new GatewayException(StatusCode.INTERNAL, "The gateway failed: " + e);
+    } else if (thrown instanceof IOException) {
+      failure = new GatewayException(StatusCode.UNAVAILABLE, thrown.toString());
+    } else {
+      failure = new GatewayException(StatusCode.INTERNAL, "The gateway failed: " + thrown);
     }
     String message = String.valueOf(failure.getMessage());
-    write(Kind.FAILURE, id, new Object[] {failure.code().name(), failure.reason().name(), message});
+    return new Object[] {failure.code().name(), failure.reason().name(), message};
   }
 }

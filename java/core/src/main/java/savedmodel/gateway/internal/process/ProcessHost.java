@@ -55,7 +55,7 @@ final class ProcessHost implements Host, Link.Owner {
 
   void begin() {
     link.start();
-    Daemons.run(this::watch);
+    Daemons.run(() -> Daemons.withRoom(this::watch));
   }
 
   /** Says how its process has ended, if it has. */

@@ -15,6 +15,8 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
+import savedmodel.gateway.internal.host.Callback;
 import savedmodel.gateway.internal.host.EmbeddedHost;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.WallClock;
@@ -61,7 +63,7 @@ public final class Server implements Link.Owner {
     Runtime.getRuntime().addShutdownHook(new Thread(server.status::join));
     Callbacks.forwardTo(server::callBack);
     server.link.start();
-    Daemons.run(server::beat);
+    Daemons.run(() -> Daemons.withRoom(server::beat));
     return server.status.join();
   }
 
@@ -91,8 +93,8 @@ public final class Server implements Link.Owner {
     try {
       byte[] reply = (byte[]) link.ask("callback", id, request);
       return reply == null || sharesFiles ? reply : withOwnPacks(reply);
-    } catch (GatewayException e) {
-      return null;
+    } catch (GatewayException e) { // after which Python may ask again, as it does in-process
+      return e.code() == StatusCode.RESOURCE_EXHAUSTED ? Callback.encoded(e) : null;
     }
   }
 
