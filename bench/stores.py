@@ -140,6 +140,8 @@ def _times(language: str, command: list[object], name: str) -> list[Cells]:
 def _peak_megabytes(command: list[object], name: str) -> float:
     """Fetches a file that is no model, so that no load's memory hides that of the fetch."""
     shutil.rmtree(cache := FOLDER / "cache", ignore_errors=True)
+    # A JVM fills any heap with garbage, so only a small heap shows what it needs.
+    command = ["-Xmx400m" if word == "-Xmx2g" else word for word in command]
     with processes.waiting(command, GATEWAY_CACHE_DIR=cache) as ask:
         url = f"s3://bench/{name}/variables/variables.data-00000-of-00001"
         status = Path(f"/proc/{ask('refuse', url)['pid']}/status").read_text()

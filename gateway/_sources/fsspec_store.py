@@ -19,6 +19,7 @@ from gateway._sources.remote import FOLDER, UNKNOWN_SIZE, Entry, Parts, Remote
 _WEB = ("http", "https")
 _IN_EXTRA = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}
 _IN_EXTRA |= dict.fromkeys(_WEB, "aiohttp")
+_S3_DOWNLOAD = {"chunksize": 8 << 20}  # with its default of 50 MB, s3fs takes up to 1.4 GB
 _STALL = 30  # seconds without a byte from a web server
 
 # Each client has its own names for these.
@@ -164,7 +165,8 @@ class _FsspecStore:
         callback = Callback()
         callback.relative_update = advance
         with self._asking(parts, is_download=True) as (system, path):
-            system.get_file(path, str(into), callback=callback)
+            options = _S3_DOWNLOAD if "s3" in system.protocol else {}
+            system.get_file(path, str(into), callback=callback, **options)
 
 
 def remote(url: str) -> Remote:

@@ -1,5 +1,6 @@
 """Copies several remote files at once, with progress, in a way that can be given up."""
 
+import contextlib
 import contextvars
 import errno
 import threading
@@ -13,6 +14,8 @@ from gateway._files import archive, scratch
 from gateway._sources.remote import UNKNOWN_SIZE, Remote, retried
 
 _AT_ONCE = 4
+_LARGE = 64 << 20
+"""Larger files take turns. A client fetches each in parallel parts, in up to 250 MB of memory."""
 _TICK = 0.1  # seconds
 
 Check: TypeAlias = Callable[[], None]
@@ -42,7 +45,7 @@ class _Copying:
         self.is_over = threading.Event()
         self._left = len(transfers)
         self._folder = scratch.around(transfers[0].into)
-        self._lock = threading.Lock()
+        self._lock, self._large = threading.Lock(), threading.Lock()
 
     def _copy(self, each: Transfer) -> None:
         def advance(size: int) -> None:
@@ -66,7 +69,8 @@ class _Copying:
     def work(self) -> None:
         try:
             while each := self._next():
-                retried(lambda: self._copy(each))
+                with self._large if each.size > _LARGE else contextlib.nullcontext():
+                    retried(lambda: self._copy(each))
                 with self._lock:
                     self._left -= 1
                     if not self._left:
@@ -79,7 +83,7 @@ class _Copying:
 
     def _next(self) -> Transfer | None:
         with self._lock:
-            return self._pending.pop() if self._pending else None  # the largest first
+            return self._pending.popleft() if self._pending else None
 
 
 def run(label: str, transfers: Sequence[Transfer], check: Check) -> None:
