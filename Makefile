@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-stores bench-text survey soak rollouts differential test-matrix test-deploy test-portable test-process test-spark test-stores clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-stores bench-text survey soak rollouts differential test-matrix test-deploy test-long test-portable test-process test-spark test-stores clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -70,7 +70,7 @@ junit: install
 	$(GRADLE) test testInChild
 
 pytest: install
-	.venv/bin/pytest --numprocesses=2 --dist=loadgroup
+	.venv/bin/pytest --numprocesses=2 --dist=loadgroup -m "not long"
 
 wheel: .venv/.tools
 	.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir dist .
@@ -144,6 +144,9 @@ test-matrix: wheel
 
 test-deploy: install
 	.venv/bin/pytest tests/deploy/*_suite.py $(ARGS)
+
+test-long: install
+	.venv/bin/pytest --numprocesses=2 --dist=loadgroup -m long $(ARGS)
 
 test-portable: install
 	.venv/bin/pytest tests/portable/*_suite.py $(ARGS)

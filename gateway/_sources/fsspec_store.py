@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import places
 from gateway._sources import urls
 from gateway._sources.remote import FOLDER, UNKNOWN_SIZE, Entry, Parts, Remote
 
@@ -55,9 +54,7 @@ def _entry(info: Mapping[str, Any]) -> Entry:
 
 def _without_client(url: str, error: Exception) -> GatewayError:
     scheme = urls.scheme(url) or ""
-    if places.given.runtime:
-        cure = "The commands in the jars read only local files: copy the model here first."
-    elif package := _IN_EXTRA.get(scheme):
+    if package := _IN_EXTRA.get(scheme):
         cure = f'Install fsspec and {package}: pip install "savedmodel-gateway[remote]".'
     elif isinstance(error, ModuleNotFoundError) and error.name == "fsspec":
         cure = "Install fsspec and its package for that store, which for HDFS is pyarrow."

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import places
 from gateway._sources import graph_files, layouts, urls
 from gateway._sources.layouts import MODEL_FILES, Kind, Location
 from gateway._sources.remote import Remote
@@ -42,6 +43,12 @@ def located(given: Place) -> Location:
         from urllib.parse import unquote, urlsplit
 
         return Path(unquote(urlsplit(text).path, errors="surrogateescape")).absolute()
+    if places.given.runtime:  # Java reads a store itself, and only a command comes here
+        raise GatewayError(
+            f'"{urls.shown(text)}" is a URL, but the commands in the jars read only local files. '
+            "Copy the model here first.",
+            StatusCode.UNIMPLEMENTED,
+        )
     from gateway._sources import fsspec_store
 
     parent, _, name = text.rpartition("/")

@@ -103,6 +103,7 @@ def repository():
     return packs.cached("maven", [core_jar(), *sorted(scripts), *packs.WRITER], publish)
 
 
+@pytest.mark.long
 def test_a_gradle_project_runs_the_tokenizer_with_only_the_core_and_the_text_pack(
     repository, tmp_path
 ):

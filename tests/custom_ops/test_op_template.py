@@ -51,11 +51,13 @@ def project():
     return packs.cached("template", [__file__, *sorted(sources), *packs.WRITER], make)
 
 
+@pytest.mark.long
 def test_its_own_tests_pass(project):
     done = run(sys.executable, "-m", "unittest", "discover", "tests", cwd=project / "my-scale")
     assert "Ran 5 tests" in done.stderr
 
 
+@pytest.mark.long
 def test_python_calls_the_op_through_the_wheel_and_through_the_pack(project):
     code = """
         import sys, gateway
@@ -67,6 +69,7 @@ def test_python_calls_the_op_through_the_wheel_and_through_the_pack(project):
     assert b"mine" in packs.entries(jar).values()
 
 
+@pytest.mark.long
 def test_java_calls_the_op_through_its_wrapper_and_in_a_model(project, tmp_path):
     dist = project / "my-scale/dist"
     example = (project / "my-scale/README.md").read_text().split("```")[1].removeprefix("java")

@@ -86,6 +86,7 @@ def test_condas_python_does_too():
     assert tokenize(env={"GATEWAY_PYTHON": prefix}) == (TOKENS, "")
 
 
+@pytest.mark.long
 def test_a_core_that_shading_has_relocated_works_beside_one_that_it_has_not(tmp_path):
     shutil.copy(TESTS / "deploy/relocating.xml", tmp_path / "pom.xml")
     (tmp_path / "src/main/java").mkdir(parents=True)
@@ -139,6 +140,7 @@ def test_a_spring_boot_jar_serves_the_tokenizer_that_it_holds(spring_jar, tmp_pa
             assert [each["value"] for each in json.loads(body)["measurements"]] == [value]
 
 
+@pytest.mark.long
 def test_it_answers_a_missed_deadline_with_503_and_overload_with_429(spring_jar, tmp_path):
     with serving(spring_jar, tmp_path, "--max-pending=1", "--timeout=50ms") as ask:
         # The first call's work goes on, unless its deadline came before it could begin.
@@ -146,6 +148,7 @@ def test_it_answers_a_missed_deadline_with_503_and_overload_with_429(spring_jar,
         until(lambda: [ask("/tokenize", each)[0] for each in texts] == [503, 429])
 
 
+@pytest.mark.long
 def test_its_health_shows_a_rejected_version_and_a_watch_that_cannot_follow(spring_jar, tmp_path):
     def health():
         return json.loads(ask("/actuator/health")[1])["components"]["model"]

@@ -127,7 +127,8 @@ def test_the_tools_run_in_a_root_with_only_java(application, cache):
     assert ("s  Trying OpenVINO\n" in done.stderr, "rejected" in done.stdout) == (True, False)
     assert 'Wrote "/tmp/out"' in done.stdout
     done = tool("inspect", "/none", check=False)
-    assert (done.returncode, done.stderr[:30]) == (1, 'Error: "/none" does not exist.')
+    assert (done.returncode, done.stderr[:30]) == (1, 'Error: "/none" does not exist.'), done.stderr
+    assert "read only local files" in tool("inspect", "s3://bucket/m", check=False).stderr
 
 
 def test_a_tool_says_which_jar_it_needs(jar, cache, tmp_path):

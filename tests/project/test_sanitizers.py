@@ -37,6 +37,7 @@ def built(sanitizers, target):
 
 
 @pytest.mark.parametrize("sanitizers", [ADDRESS, "thread"])
+@pytest.mark.long
 def test_all_the_cores_tests_pass(sanitizers):
     program = built(sanitizers, "core_tests") / "core_tests"
     folder = models.model("basic/loop").parent
@@ -65,6 +66,7 @@ def sanitized_java(main, *arguments, classpath=(), **options):
     return run(*FIXED_ADDRESSES, "env", *variables, *command, env=ENV, **options)
 
 
+@pytest.mark.long
 def test_the_jni_binding_runs_the_table_of_cases(tmp_path):
     models.build(*MODULES)
     (tmp_path / "Table.java").write_text(java_source.program(AVAILABLE))
@@ -77,11 +79,13 @@ def test_the_jni_binding_runs_the_table_of_cases(tmp_path):
         assert [outcome.get("code") for outcome in json.loads(line)] == codes, case.name
 
 
+@pytest.mark.long
 def test_the_jni_binding_stays_inside_a_callers_buffers():
     assert sanitized_java("Buffers", models.model("basic/echo")).stdout == "140 140\n"
 
 
 @pytest.mark.parametrize("way", ["engine", "rows"])
+@pytest.mark.long
 def test_an_engine_runs_a_part_within_its_buffers(tmp_path, way):
     tuned = tuning.force("rows/words", tmp_path, [tuning.request({"text": ["a", "b"]})], way)
     chosen = settings.read(tuned, "")
@@ -91,6 +95,7 @@ def test_an_engine_runs_a_part_within_its_buffers(tmp_path, way):
     assert (len(json.loads(done.stdout)), done.stderr) == (5, "")
 
 
+@pytest.mark.long
 def test_a_read_past_a_buffer_in_the_binding_would_be_caught():
     done = sanitized_java("Buffers", models.model("basic/echo"), "overrun", check=False)
     assert done.returncode != 0

@@ -76,6 +76,7 @@ def test_the_user_may_give_every_cache_more_room(monkeypatch):
         assert list(map(int, kernel_caches.for_openvino(ops).values())) == [openvino, 180]
 
 
+@pytest.mark.long
 def test_xlas_code_is_freed_before_the_process_runs_out_of_memory_maps():
     limit = int(Path("/proc/sys/vm/max_map_count").read_text())
     if limit > 2**21:

@@ -59,6 +59,7 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.mark.long
 def test_a_maven_project_needs_one_dependency_and_gets_no_natives(project):
     (project / "pom.xml").write_text(POM)
     maven.package(project)
@@ -107,6 +108,7 @@ def test_a_program_refuses_to_run_with_both_libraries(tmp_path):
     assert real[0].name in done.stderr
 
 
+@pytest.mark.long
 def test_gradle_refuses_both_libraries(project):
     maven.publish()
     done = gradle.build(project, GRADLE_BUILD, "compileJava", check=False)

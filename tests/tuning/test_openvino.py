@@ -262,6 +262,7 @@ def test_python_ends_silently_and_never_imports_the_engines_python(ranker):
     assert (done.stdout, done.stderr) == ("True\n[]\n", "")
 
 
+@pytest.mark.long
 def test_without_the_engine_it_runs_on_tensorflow_and_tune_says_what_it_lacks(ranker, tmp_path):
     python = environments.linked(tmp_path / "env", without=("openvino",))
     request = tuning.request({"text": TEXT})

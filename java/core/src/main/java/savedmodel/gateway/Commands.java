@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import savedmodel.gateway.internal.host.Wire;
+import savedmodel.gateway.internal.load.ModelSource;
 import savedmodel.gateway.internal.load.OpPacks;
 import savedmodel.gateway.internal.load.Tools;
 import savedmodel.gateway.internal.process.Hosts;
@@ -144,7 +145,9 @@ final class Commands {
   private static String loaded(String path, List<String> tags) {
     try (SavedModelBundle model = SavedModelBundle.load(path, tags.toArray(String[]::new))) {
       List<String> keys = model.signatures().stream().map(Signature::key).toList();
-      return path + " loads, with the signatures " + keys;
+      return (path.contains("://") ? ModelSource.name(path) : path)
+          + " loads, with the signatures "
+          + keys;
     }
   }
 }
