@@ -33,8 +33,10 @@ class Fetches:
         if sys.stderr.isatty():
             self._draw(label, done, total)
         elif done == total or time.monotonic() >= self._next_line:
-            size = f" of {total / 1e6:,.1f}" if total else ""
-            click.echo(f"Fetching {label}: {done / 1e6:,.1f}{size} MB", err=True)
+            from rich.filesize import decimal
+
+            size = f" of {decimal(total)}" if total else ""
+            click.echo(f"Fetching {label}: {decimal(done)}{size}", err=True)
             self._next_line = 0 if done == total else time.monotonic() + _LINE_SECONDS
 
     def _draw(self, label: str, done: int, total: int | None) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import places
 from gateway._sources import graph_files, layouts, urls
@@ -222,10 +223,8 @@ def opened(
 
 @contextlib.contextmanager
 def visited(given: Place) -> Iterator[Source]:
-    """Yields the model for the length of the block, and then removes what is temporary."""
-    with opened(given) as found:
-        yield found
+    """Yields the model, whose files last until the block has ended and its loads are closed."""
+    with opened(given) as found, contextlib.ExitStack() as stack:
         if found.scratch:
-            from gateway._files import scratch
-
-            scratch.remove(found.scratch)
+            stack.callback(_native.Scratch(str(found.scratch)).release)
+        yield found

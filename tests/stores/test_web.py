@@ -144,5 +144,13 @@ def test_the_command_line_shows_progress_beside_its_output(publish, tmp_path):
     url = publish("shown.tar", 1, padding=2_000_000)
     done = gateway("inspect", f"{url}?token=secret", env={"GATEWAY_CACHE_DIR": tmp_path / "cache"})
     assert "serving_default" in done.stdout
-    assert done.stderr.splitlines()[-1] == f"Fetching {url}: 2.0 of 2.0 MB"
+    assert done.stderr.splitlines()[-1] == f"Fetching {url}: 2.0 MB of 2.0 MB"
     assert "secret" not in done.stdout + done.stderr
+
+
+def test_a_fetched_model_is_tuned_into_a_folder_of_its_own(publish, tmp_path):
+    env = {"GATEWAY_CACHE_DIR": tmp_path / "cache", "TMPDIR": tmp_path}
+    gateway("tune", publish("tuned.tar", 3), "-o", tmp_path / "out", "--seconds", "0.01", env=env)
+    assert [*tmp_path.glob("gateway-tmp-*"), *tmp_path.rglob(".gateway*")] == []
+    done = gateway("run", tmp_path / "out", input='{"instances": [2]}')
+    assert done.stdout == '{"predictions": [6.0]}\n'
