@@ -9,8 +9,9 @@ import click
 
 from gateway._cli import progress
 from gateway._errors import GatewayError
+from gateway._files import room
 
-_WRITE_ERRORS = (errno.EBADF, errno.EDQUOT, errno.EFBIG, errno.ENOSPC)
+_WRITE_ERRORS = (errno.EBADF, *room.FULL)
 
 
 class Commands(click.Group):

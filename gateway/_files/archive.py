@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import os
 import shutil
 import stat
 import tarfile
@@ -12,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import room
 
 LIMIT_VARIABLE = "GATEWAY_MAX_UNPACKED_BYTES"
 MAX_BYTES = 32 << 30
@@ -32,10 +32,7 @@ with contextlib.suppress(ImportError):  # a Python can be built without it
 
 
 def byte_limit() -> int:
-    text = os.environ.get(LIMIT_VARIABLE, str(MAX_BYTES))
-    if not text.isdecimal():
-        raise GatewayError(f'{LIMIT_VARIABLE} is "{text}". Set it to a number of bytes.')
-    return int(text)
+    return room.limit(LIMIT_VARIABLE, MAX_BYTES)
 
 
 class _Gate:

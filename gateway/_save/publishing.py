@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from gateway._backends import TUNING_FILES
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import scratch
+from gateway._files import room, scratch
 from gateway._graph import files, sizes
 from gateway._sources import urls
 from gateway._sources.layouts import MODEL_FILES, is_model
@@ -37,7 +37,7 @@ _MODEL_ENTRIES = frozenset(
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _CODES: dict[int | None, StatusCode] = {
     **dict.fromkeys((errno.EACCES, errno.EPERM), StatusCode.PERMISSION_DENIED),
-    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), StatusCode.RESOURCE_EXHAUSTED),
+    **dict.fromkeys(room.FULL, StatusCode.RESOURCE_EXHAUSTED),
 }
 
 

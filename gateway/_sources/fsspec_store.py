@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway._errors import GatewayError, StatusCode
+from gateway._files import room
 from gateway._sources import urls
 from gateway._sources.remote import FOLDER, UNKNOWN_SIZE, Entry, Parts, Remote
 
@@ -99,7 +100,7 @@ class _FsspecStore:
             return errno.ENOENT
         if isinstance(error, PermissionError) or str(error).startswith("Forbidden"):  # by gcsfs
             return errno.EACCES
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if isinstance(error, OSError) and error.errno in room.FULL:
             return errno.ENOSPC
         # A store's client repeats a request, but not a download that is cut. aiohttp does neither.
         is_passing = (is_download or self._scheme in _WEB) and (not status or status in _BUSY)

@@ -14,8 +14,7 @@ import shutil
 import time
 from pathlib import Path
 
-from gateway._errors import GatewayError
-from gateway._files import cache
+from gateway._files import cache, room
 
 LIMIT_VARIABLE = "GATEWAY_MAX_CACHED_BYTES"
 MOST_BYTES = 10 << 30
@@ -29,13 +28,6 @@ def _boot() -> str:
     return "." + Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-def _limit() -> int:
-    text = os.environ.get(LIMIT_VARIABLE, str(MOST_BYTES))
-    if not text.isdecimal():
-        raise GatewayError(f'{LIMIT_VARIABLE} is "{text}". Set it to a number of bytes.')
-    return int(text)
-
-
 class Kept:
     """Stands for this user's part of the cache. Any number of processes may use it at once.
 
@@ -43,7 +35,7 @@ class Kept:
     """
 
     def __init__(self) -> None:
-        self._limit = _limit()
+        self._limit = room.limit(LIMIT_VARIABLE, MOST_BYTES)
         self.folder: Path | None = None
         """This is None where there is no cache to write. It is private, since models are."""
         with contextlib.suppress(OSError):

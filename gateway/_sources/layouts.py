@@ -77,6 +77,10 @@ def is_model(folder: Path) -> bool:
     return any((folder / name).is_file() for name in MODEL_FILES)
 
 
+def is_on_network(place: Location) -> bool:
+    return isinstance(place, Remote) and bool(place.store.address)
+
+
 def names_in(folder: Location) -> Names:
     if isinstance(folder, Remote):
         return folder.names()
@@ -145,7 +149,7 @@ class Search:
         return []
 
     def _files(self, steps: Parts, names: Names) -> Iterator[Found]:
-        """A remote file is not read, so only a binary graph's usual suffix can show what it is."""
+        """Yields archives and frozen graphs. In a store, any .pb file counts as a graph, unread."""
         # The text graphs beside a checkpoint are for training, and have no weights.
         suffixes = (".pb",) if "checkpoint" in names else (".pb", ".pbtxt")
         for name in (name for name in sorted(names) if not names[name] and name[0] != "."):

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     size: int = 0
     modified: int = 0
     inode: int = 0
-    """In an object store, this is a hash of the ETag. Zero says that there is neither."""
+    """In an object store, this is a hash of the ETag. It is zero if there is no inode or ETag."""
     changed: int = 0
     """This is when its name or its content last changed, or zero if that is not known."""
     is_atomic: bool = False
@@ -45,7 +45,7 @@ class Store(Protocol):
 
     @property
     def address(self) -> str:
-        """This is the root's URL, with any credentials. It is empty off the network."""
+        """This is the root's URL, with any credentials. It is empty for the caller's own files."""
 
     def describe(self, parts: Parts) -> Entry: ...
 
@@ -115,7 +115,7 @@ class Remote:
             return None
 
     def find(self) -> Entry | None:
-        """Also finds an object store's folder, which is no object, or else an empty one."""
+        """Also finds a folder in an object store, which only a listing of its prefix shows."""
         entry = self.describe()
         if self.store.address and not (entry and (entry.is_folder or entry.size)):
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from gateway import _native
 from gateway._errors import GatewayError, StatusCode
-from gateway._files import places
+from gateway._files import places, room
 from gateway._sources import graph_files, layouts, urls
 from gateway._sources.layouts import MODEL_FILES, Kind, Location
 from gateway._sources.remote import Remote
@@ -58,7 +58,7 @@ def located(given: Place) -> Location:
 
 
 def unreadable(shown: str, place: Location, error: OSError) -> GatewayError:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if error.errno in room.FULL:
         return GatewayError(
             f"{shown} cannot be written to the disk: {error.strerror}. Make room, or name other "
             "folders with GATEWAY_CACHE_DIR and with TMPDIR or java.io.tmpdir.",
@@ -66,7 +66,7 @@ def unreadable(shown: str, place: Location, error: OSError) -> GatewayError:
         )
     is_denied = isinstance(error, PermissionError)
     code = StatusCode.PERMISSION_DENIED if is_denied else StatusCode.UNAVAILABLE
-    if not (isinstance(place, Remote) and place.store.address):
+    if not layouts.is_on_network(place):
         return GatewayError(f"{shown} cannot be read: {error}.", code)
     cure = "credentials, and that they may list and read it" if is_denied else "store's address"
     return GatewayError(f"{shown} cannot be read: {error.strerror}. Check the {cure}.", code)
@@ -164,7 +164,7 @@ class _Opening:
             problem = mistakes.of_folder(search.seen)
             raise GatewayError(f"{self._shown} {problem}", StatusCode.NOT_FOUND)
         if self._source.version is None and found.version is not None:
-            older = found.older if isinstance(given, Remote) and given.store.address else None
+            older = found.older if layouts.is_on_network(given) else None
             self._source = replace(self._source, version=found.version, older=older)
             self._wanted = None
         inner = given.joinpath(*found.steps)

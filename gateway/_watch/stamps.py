@@ -164,7 +164,7 @@ def of_version(version: Location) -> Stamp:
         return Stamp(problem=str(error))
     except OSError as error:
         is_lasting = isinstance(error, FileNotFoundError | PermissionError)
-        if isinstance(version, Remote) and version.store.address and not is_lasting:
+        if layouts.is_on_network(version) and not is_lasting:
             raise
         return Stamp()  # the load will say why
 

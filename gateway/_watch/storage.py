@@ -27,7 +27,7 @@ class Storage:
         """The name of the model."""
         self.label = f'"{shown}"'
         """What messages call the storage."""
-        self.is_on_network = isinstance(self._folder, Remote) and bool(self._folder.store.address)
+        self.is_on_network = layouts.is_on_network(self._folder)
         self._names: dict[int, str] | None = None
         self._turn = 0
 
@@ -71,7 +71,7 @@ class Storage:
             return stamps.of_version(self._path(number))
 
     def unchanged(self, settled: Mapping[int, Stamp]) -> Mapping[int, Stamp]:
-        """Returns those of these stamps that need not be made again.
+        """Returns the stamps that can be reused, without listing their versions again.
 
         A store charges for each request, so each poll looks at only one of their files, in turn.
         """
