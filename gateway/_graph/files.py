@@ -87,8 +87,8 @@ def _missing_vocabulary(model: SavedModel, asset: Path) -> GatewayError:
     constant = next(node_name(tensor) for tensor, path in model.assets if path == asset)
     named = model.graph.nodes[constant].attr["value"].tensor.string_val[0].decode(errors="replace")
     return GatewayError(
-        f'{model.title} fills a table from the file "{named}", which is not on this machine. Put '
-        "a file of that name in the folder that holds the graph.",
+        f'{model.title} fills a table from the file "{named}", which was not found. Put a file '
+        "of that name in the folder that holds the graph, and load that folder.",
         StatusCode.NOT_FOUND,
     )
 

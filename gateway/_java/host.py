@@ -99,6 +99,12 @@ def _load_library(request: Record) -> Record:
     return {"op_list": listed.SerializeToString()}
 
 
+def _choose(request: Record) -> Record:
+    from gateway._java import remote_files
+
+    return {"steps": remote_files.choose(remote_files.remote(request["path"]))}
+
+
 def _receive(request: Record) -> Record:
     from gateway._java import remote_files
 
@@ -143,6 +149,7 @@ def _about_a_watch(request: Record) -> Record:
 
 
 _REQUESTS: dict[str, Callable[[Record], Record]] = {
+    "choose": _choose,
     "load": _load,
     "load_library": _load_library,
     "load_op": _load_op,

@@ -16,7 +16,7 @@ from gateway._files import scratch
 from gateway._java import replies, wire
 from gateway._java.callback import Callback
 from gateway._java.wire import Record
-from gateway._sources import received, urls
+from gateway._sources import layouts, received, source, urls
 from gateway._sources.remote import Entry, Parts, Remote
 
 
@@ -76,6 +76,14 @@ def remote(fields: Record) -> Remote:
     store, label = _JavaStore(fields["callback"], fields["address"]), urls.shown(fields["label"])
     name = urls.last_name(store.address) if store.address else fields["name"]
     return Remote(store, label, name or "model")
+
+
+def choose(folder: Remote) -> Parts:
+    """Returns the path of the model that a load would take from a folder."""
+    try:
+        return layouts.Search(folder, f'"{folder}"').required().steps
+    except OSError as error:
+        raise source.unreadable(f'"{folder}"', folder, error) from error
 
 
 @functools.cache

@@ -58,7 +58,7 @@ def _strays(target: Path, copied: Collection[Path] | None) -> list[str]:
 def _check_replaceable(target: Path | Remote, copied: Collection[Path] | None) -> None:
     if isinstance(target, Path):
         return _check_names(target, target, copied)
-    if entry := target.find():
+    if entry := target.describe():
         with scratch.temporary() as folder:
             outline = folder / "names"
             target.outline(outline) if entry.is_folder else outline.touch()

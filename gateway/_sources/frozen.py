@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError
 
 from gateway._errors import GatewayError, StatusCode
 from gateway._sources import graph_files, vocabularies
+from gateway._sources.layouts import Location
 from gateway._tf import protos
 from gateway._tf.protos import Message
 
@@ -77,8 +78,8 @@ def _opened_as_binary(graph: Path, shown: str) -> IO[bytes]:
     return io.BytesIO(parsed.SerializeToString())
 
 
-def wrap(graph: Path, folder: Path, shown: str) -> None:
-    """Makes `folder`, which then needs neither the graph's file nor the files beside it."""
+def wrap(graph: Path, beside: Location, folder: Path, shown: str) -> None:
+    """Makes `folder`, which then needs neither the graph's file nor those in `beside`."""
     with _opened_as_binary(graph, shown) as file:
         if (size := file.seek(0, os.SEEK_END)) > _LARGEST:
             raise GatewayError(
@@ -94,7 +95,7 @@ def wrap(graph: Path, folder: Path, shown: str) -> None:
         meta = protos.message("MetaGraphDef")()
         meta.meta_info_def.tags.append("serve")
         meta.meta_info_def.meta_graph_version = graph_files.FROZEN_MARK
-        meta.asset_file_def.extend(vocabularies.as_assets(named, graph.parent, folder / "assets"))
+        meta.asset_file_def.extend(vocabularies.as_assets(named, beside, folder / "assets"))
         before = meta.SerializeToString() + _SECOND_FIELD_TAG + _varint(size)
         outer = protos.message("SavedModel")(saved_model_schema_version=1).SerializeToString()
         file.seek(0)

@@ -113,16 +113,24 @@ def _searchable(names: Names) -> list[str]:
 
 
 class Search:
-    """Stands for one search below a root. `check` raises to end it."""
+    """Stands for one search below a root. `check` raises to end it. `listed` saves a request."""
 
-    def __init__(self, root: Location, shown: str, check: Callable[[], None] = lambda: None):
+    def __init__(
+        self,
+        root: Location,
+        shown: str,
+        check: Callable[[], None] = lambda: None,
+        listed: Names | None = None,
+    ) -> None:
         self._root, self._shown, self._check = root, shown, check
         self._entered: set[str] = set()
-        self.seen: dict[Parts, Names] = {}
+        self.seen: dict[Parts, Names] = {} if listed is None else {(): listed}
         """This has each folder that was listed."""
 
     def _list(self, steps: Parts) -> Names:
         self._check()
+        if steps in self.seen:
+            return self.seen[steps]
         if len(self.seen) == MOST_FOLDERS:
             raise GatewayError(
                 f"{self._shown} is no model itself, and holds over {MOST_FOLDERS:,} folders, which "
@@ -206,3 +214,11 @@ class Search:
             f"{', '.join(paths[:_MOST_LISTED])}{more}.",
             StatusCode.NOT_FOUND,
         )
+
+    def required(self, version: int | None = None) -> Found:
+        """Is like `only`, but raises if there is none, and says what the folder has instead."""
+        if found := self.only(version):
+            return found
+        from gateway._sources import mistakes
+
+        raise GatewayError(f"{self._shown} {mistakes.of_folder(self.seen)}", StatusCode.NOT_FOUND)

@@ -108,19 +108,27 @@ class Remote:
         label = "/".join((self.label.rstrip("/"), *parts))
         return replace(self, label=label, name=parts[-1], parts=self.parts + parts)
 
+    @property
+    def parent(self) -> "Remote | None":
+        """This is None for the root, since a store reaches nothing outside that."""
+        if not (parts := self.parts):
+            return None
+        label = self.label.rpartition("/")[0]
+        return Remote(self.store, label, label.rpartition("/")[2], parts[:-1])
+
     def describe(self) -> Entry | None:
         try:
             return retried(lambda: self.store.describe(self.parts))
         except FileNotFoundError:
             return None
 
-    def find(self) -> Entry | None:
-        """Also finds a folder in an object store, which only a listing of its prefix shows."""
-        entry = self.describe()
-        if self.store.address and not (entry and (entry.is_folder or entry.size)):
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                return FOLDER if self.names() else entry
-        return entry
+    def find(self, *steps: str) -> "Remote | None":
+        """Returns the file at that path below this folder, which need not have been listed."""
+        for depth, step in enumerate(steps):
+            is_folder = depth < len(steps) - 1
+            if self.joinpath(*steps[:depth]).names().get(step) is not is_folder:
+                return None
+        return self.joinpath(*steps) if steps else None
 
     def names(self) -> Mapping[str, bool]:
         found = _usable(self.store.names(self.parts))

@@ -12,7 +12,7 @@ from gateway import _native
 from gateway._errors import GatewayError, StatusCode
 from gateway._files import places, room
 from gateway._sources import graph_files, layouts, urls
-from gateway._sources.layouts import MODEL_FILES, Kind, Location
+from gateway._sources.layouts import MODEL_FILES, Kind, Location, Names
 from gateway._sources.remote import Remote
 
 Place: TypeAlias = str | os.PathLike[str] | Remote
@@ -120,12 +120,12 @@ class _Opening:
         self._moved_to(folder)
         return local
 
-    def _graph(self, file: Path) -> Source:
+    def _graph(self, file: Path, beside: Location | None = None) -> Source:
         from gateway._files import scratch
         from gateway._sources import frozen
 
         folder = self.cleanup.enter_context(scratch.held())
-        frozen.wrap(file, folder / "model", self._shown)
+        frozen.wrap(file, beside or file.parent, folder / "model", self._shown)
         self._moved_to(folder)
         return replace(self._source, folder=folder / "model")
 
@@ -153,16 +153,11 @@ class _Opening:
     def file(self, given: Location) -> Source:
         file = self._fetched(given, is_folder=False) if isinstance(given, Remote) else given
         if graph_files.is_graph(file):
-            return self._graph(file)
+            return self._graph(file, given.parent)
         return self.folder(file.parent if file.name in MODEL_FILES else self._unpacked(file))
 
-    def folder(self, given: Location) -> Source:
-        search = layouts.Search(given, self._shown, self._check)
-        if not (found := search.only(self._wanted)):
-            from gateway._sources import mistakes
-
-            problem = mistakes.of_folder(search.seen)
-            raise GatewayError(f"{self._shown} {problem}", StatusCode.NOT_FOUND)
+    def folder(self, given: Location, listed: Names | None = None) -> Source:
+        found = layouts.Search(given, self._shown, self._check, listed).required(self._wanted)
         if self._source.version is None and found.version is not None:
             older = found.older if layouts.is_on_network(given) else None
             self._source = replace(self._source, version=found.version, older=older)
@@ -178,9 +173,23 @@ class _Opening:
         return replace(self._source, folder=folder)
 
 
+def _listing(path: Location) -> Names | None:
+    """Lists a path in a store if it is a folder. In an object store, nothing else shows that."""
+    if not layouts.is_on_network(path):
+        return None
+    try:
+        return layouts.names_in(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except PermissionError:
+        if isinstance(path, Remote) and path.describe():  # a file is read without a listing
+            return None
+        raise
+
+
 def _is_folder(path: Location, shown: str) -> bool:
     if isinstance(path, Remote):
-        if entry := path.find():
+        if entry := path.describe():
             return entry.is_folder
     elif path.is_dir() or path.is_file():
         return path.is_dir()
@@ -211,8 +220,8 @@ def opened(
     opening = _Opening(name, shown, version, check)
     try:
         with opening.cleanup:
-            is_folder = _is_folder(path, shown)
-            found = opening.folder(path) if is_folder else opening.file(path)
+            is_folder = bool(listed := _listing(path)) or _is_folder(path, shown)
+            found = opening.folder(path, listed) if is_folder else opening.file(path)
             if found.version is None:
                 own = layouts.version_number(path.name, is_folder=is_folder)
                 found = replace(found, version=own)

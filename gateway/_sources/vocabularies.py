@@ -3,12 +3,16 @@
 The graph names each by the path that it had on the machine where the graph was made.
 """
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
+from gateway._sources import received
+from gateway._sources.layouts import Location
+from gateway._sources.remote import Remote
 from gateway._tf import protos
 from gateway._tf.protos import Message
 
@@ -57,13 +61,19 @@ def named_by(nodes: Iterable[Message]) -> dict[str, Named]:
     }
 
 
-def _find(path: str, beside: Path) -> Path | None:
+def _file(folder: Location, path: str) -> Location | None:
+    if isinstance(folder, Remote):
+        return folder.find(*PurePath(path).parts)
+    return file if os.path.isfile(file := folder / path) else None
+
+
+def _find(path: str, beside: Location) -> Location | None:
     name = PureWindowsPath(path).name  # which takes both kinds of slash
-    places = beside / path, Path(path), beside / name, beside / "assets" / name
-    return next(filter(os.path.isfile, places), None)
+    places = (beside, path), (Path(), path), (beside, name), (beside, f"assets/{name}")
+    return next(filter(None, itertools.starmap(_file, places)), None)
 
 
-def as_assets(named: Mapping[str, Named], beside: Path, assets: Path) -> Iterator[Message]:
+def as_assets(named: Mapping[str, Named], beside: Location, assets: Path) -> Iterator[Message]:
     """Copies each file that can be found, and yields an AssetFileDef for each constant.
 
     A missing vocabulary is listed too: the load then reports it, and TensorFlow opens no URL.
@@ -79,7 +89,9 @@ def as_assets(named: Mapping[str, Named], beside: Path, assets: Path) -> Iterato
             while name in names.values():
                 name = f"{len(names)}_{name}"
             names[each.path] = name
-            if found:
+            if isinstance(found, Remote):
+                received.fetch(found, assets / name, is_folder=False)
+            elif found:
                 assets.mkdir(exist_ok=True)
                 shutil.copyfile(found, assets / name)
         asset = protos.message("AssetFileDef")(filename=names[each.path])

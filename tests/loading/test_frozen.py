@@ -4,6 +4,7 @@ import json
 import shutil
 import tempfile
 
+import fsspec
 import numpy as np
 import pytest
 
@@ -104,7 +105,16 @@ def test_state_is_left_for_the_user_to_initialise(caplog):
 
 def test_a_missing_vocabulary_is_named(tmp_path):
     said = refusal(shutil.copy(graph("vocabulary"), tmp_path))
-    assert 'training/letters.txt", which is not on this machine. Put a file of that name' in said
+    assert 'training/letters.txt", which was not found. Put a file of that name' in said
+
+
+@pytest.mark.parametrize("place", ["letters.txt", "assets/letters.txt"])
+def test_a_folder_in_a_store_brings_its_graphs_vocabulary(place):
+    store, folder = fsspec.filesystem("memory"), f"memory://frozen/{place}.folder/7"
+    store.put(str(graph("vocabulary")), f"{folder}/graph.pb")
+    assert "which was not found" in refusal(folder)
+    store.put(str(graph("vocabulary").with_name("letters.txt")), f"{folder}/{place}")
+    assert y_of(folder) == y_of(folder.removesuffix("/7")) == [2, 1]
 
 
 def test_a_saved_model_without_an_init_op_has_its_table_filled():

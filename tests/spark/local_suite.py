@@ -552,6 +552,20 @@ def test_the_newest_whole_version_is_read_from_another_file_system():
     assert column(apply(versions, frame("int", 1))) == [11]
 
 
+def test_a_folder_gives_the_model_that_a_load_would_take(tmp_path):
+    two, ten = (model("spark/versions") / name for name in ("2", "010"))
+    shutil.copytree(two, tmp_path / "estimator/export/best: é/7")
+    shutil.copytree(two, tmp_path / "packed/7")
+    shutil.make_archive(tmp_path / "packed/8", "gztar", ten)
+    shutil.copytree(two, tmp_path / "mlflow/data/model")
+    shutil.copytree(ten, tmp_path / "mlflow/other")
+    (tmp_path / "mlflow/MLmodel").write_text("flavors:\n  keras:\n    data: data/model\n")
+    for name, wanted in {"estimator": 3, "packed": 11, "mlflow": 3}.items():
+        assert column(apply(stage(path=tmp_path / name), frame("int", 1))) == [wanted]
+    said = refusal(lambda: apply(stage(path=tmp_path), frame("int", 1)))
+    assert said.endswith("one of these paths in it: estimator/export/best: é, mlflow/data/model.")
+
+
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
 def test_a_model_may_be_an_archive(kind, tmp_path):
     archive = shutil.make_archive(tmp_path / "a b", kind, model("spark/versions"), "2")

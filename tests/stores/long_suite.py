@@ -2,7 +2,10 @@
 
 import contextlib
 import functools
+import os
+import signal
 import sys
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -32,6 +35,7 @@ def bucket(way):
 def start(way, bucket):
     scheme, language, *manner = way
     flags = ["-Dpaths=true"] if manner == ["path"] else []
+    flags += ["-Dgateway.process=child"] if manner == ["child"] else []
     env = bucket.env | ({"GATEWAY_PROCESS": far.blind()} if manner == ["blind"] else {})
     jars = stores.jars(scheme, stores.PROVIDERS[scheme])
     return functools.partial(Client, language, env=env, classpath=jars, flags=flags)
@@ -57,6 +61,21 @@ class TestPaths(object_stores.Steps):
         assert client.watch(bucket.url(key)) == "2 2.0"
         add("3", 3)
         client.await_answer("3 3.0")
+
+
+@pytest.mark.parametrize("way", ["s3-java-child"], indirect=True)
+class TestCrash(object_stores.Steps):
+    def test_a_watch_that_crashes_in_an_outage_resumes_after_it(self, client, bucket, key, add):
+        add("1", 1)
+        assert client.watch(bucket.url(key)) == "1 1.0"
+        bucket.proxy.fail(400)
+        for children in Path(f"/proc/{client.process.pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                os.kill(int(child), signal.SIGKILL)
+        until(lambda: "cannot be read" in client.ask("call"))
+        add("2", 2)
+        bucket.proxy.reset()
+        client.await_answer("2 2.0")
 
 
 HADOOP = [

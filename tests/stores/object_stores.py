@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from urllib.parse import unquote
 
 import pytest
 
@@ -97,6 +98,18 @@ class Quick(Steps):
         )
         for url in bucket.url(f"{key}/absent"), f"{bucket.scheme}://absent/m":
             assert client.load(url).startswith(f'NOT_FOUND "{url}" does not exist.')
+
+    def test_a_cached_load_lists_each_folder_only_to_choose_and_to_compare(
+        self, client, bucket, key, add
+    ):
+        add("1", 1)
+        client.load(bucket.url(key))
+        bucket.proxy.reset()
+        assert client.load(bucket.url(key)) == "1 1.0"
+        folders = re.findall(f"prefix={key}/([^&]*)", unquote("&".join(bucket.proxy.requests)))
+        each = folders.count("1/variables/")  # AWS's provider asks twice for one listing
+        assert each
+        assert sorted(folders) == sorted(["", "1/", "1/", "1/assets/", "1/variables/"] * each)
 
     def test_markers_and_names_that_no_file_can_have_do_no_harm(self, client, bucket, key, add):
         add("", 6)

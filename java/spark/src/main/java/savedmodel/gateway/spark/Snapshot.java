@@ -5,13 +5,11 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.math.BigInteger;
 import java.nio.file.Files;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.time.LocalDateTime;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -123,7 +121,9 @@ final class Snapshot {
     try {
       Path path = new Path(source);
       FileSystem files = path.getFileSystem(spark.sessionState().newHadoopConf());
-      return new Snapshot(source, copy(files, files.getFileStatus(path)));
+      FileStatus named = files.getFileStatus(path);
+      FileStatus model = named.isDirectory() ? new HadoopFolder(files, path).model(source) : named;
+      return new Snapshot(source, copy(files, model));
     } catch (FileNotFoundException e) {
       throw new GatewayException(
           StatusCode.NOT_FOUND,
@@ -148,7 +148,7 @@ final class Snapshot {
         if (model.isDirectory()) {
           try (ZipOutputStream zip = new ZipOutputStream(out)) {
             zip.setLevel(Deflater.NO_COMPRESSION);
-            addFolder(files, newestVersion(files, model.getPath()), "", zip);
+            addFolder(files, model.getPath(), "", zip);
           }
         } else {
           transfer(files, model.getPath(), out);
@@ -159,38 +159,6 @@ final class Snapshot {
     } finally {
       Files.deleteIfExists(partial);
     }
-  }
-
-  /**
-   * Finds the model in a folder, or in its highest-numbered subfolder that has one. The choice is
-   * made here so that older ones, or a folder of data named by mistake, are not copied.
-   */
-  private static Path newestVersion(FileSystem files, Path parent) throws IOException {
-    if (isModel(files, parent)) {
-      return parent;
-    }
-    List<Path> versions =
-        Arrays.stream(files.listStatus(parent))
-            .filter(child -> child.isDirectory() && child.getPath().getName().matches("[0-9]+"))
-            .map(FileStatus::getPath)
-            .sorted(Comparator.comparing((Path path) -> new BigInteger(path.getName())).reversed())
-            .toList();
-    for (Path version : versions) {
-      if (isModel(files, version)) {
-        return version;
-      }
-    }
-    throw new GatewayException(
-        StatusCode.NOT_FOUND,
-        "\""
-            + parent
-            + "\" holds no saved_model.pb, and no numbered version folder with one. Give the folder"
-            + " that tf.saved_model.save or Keras's export() wrote.");
-  }
-
-  private static boolean isModel(FileSystem files, Path path) throws IOException {
-    return files.exists(new Path(path, "saved_model.pb"))
-        || files.exists(new Path(path, "saved_model.pbtxt"));
   }
 
   /** Zips a folder in a fixed order and with fixed times, so the same files give the same bytes. */
