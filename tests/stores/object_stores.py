@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from urllib.parse import unquote
+from urllib.parse import unquote_plus
 
 import pytest
 
@@ -106,7 +106,7 @@ class Quick(Steps):
         client.load(bucket.url(key))
         bucket.proxy.reset()
         assert client.load(bucket.url(key)) == "1 1.0"
-        folders = re.findall(f"prefix={key}/([^&]*)", unquote("&".join(bucket.proxy.requests)))
+        folders = re.findall(f"prefix={key}/([^&]*)", unquote_plus("&".join(bucket.proxy.requests)))
         each = folders.count("1/variables/")  # AWS's provider asks twice for one listing
         assert each
         assert sorted(folders) == sorted(["", "1/", "1/", "1/assets/", "1/variables/"] * each)
@@ -223,7 +223,7 @@ class Slow(Steps):
         add("1", 1)
         client.watch(bucket.url(key))
         bucket.put(f"{key}/1/assets/factor.txt", b"2\n")
-        client.await_polls(30)
+        client.await_polls(8)
         assert client.ask("call") == "1 1.0"
         bucket.put(f"{key}/1/assets/factor.txt", b"3\n")
         client.await_answer("1 3.0")

@@ -7,10 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.ModelRef;
 import savedmodel.gateway.internal.host.WallClock;
@@ -20,6 +22,10 @@ import savedmodel.gateway.internal.host.Wire;
 final class ProcessModel implements ModelRef {
   private static final Cleaner CLEANER = Cleaner.create();
   private static final int MOST_CRASHES = 3;
+
+  /** A reload that fails in these ways may work later, as when its store is down. */
+  private static final Set<StatusCode> PASSING =
+      Set.of(StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.PERMISSION_DENIED);
 
   /** A reload finds the model and its op packs through this. */
   final @Nullable ClassLoader loader = Thread.currentThread().getContextClassLoader();
@@ -92,7 +98,11 @@ final class ProcessModel implements ModelRef {
       whereabouts.arrive(new Residence(host, id, whereabouts.last().generation + 1));
       crashes = 0;
     } catch (RuntimeException | Error e) {
-      if (host.isAlive() || ++crashes == MOST_CRASHES) {
+      if (host.isAlive() && e instanceof GatewayException said && PASSING.contains(said.code())) {
+        stillLacksHost(
+            "This model's process has ended, and its reload is being repeated. "
+                + said.getMessage());
+      } else if (host.isAlive() || ++crashes == MOST_CRASHES) {
         whereabouts.giveUp(
             "This model's process has ended, and the model could not be loaded in the new one. "
                 + (e instanceof GatewayException ? e.getMessage() : e));

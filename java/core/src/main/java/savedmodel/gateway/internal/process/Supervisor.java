@@ -158,26 +158,44 @@ final class Supervisor {
     }
   }
 
-  private synchronized @Nullable ProcessModel nextToReload() {
-    ProcessModel next = open().stream().filter(ProcessModel::awaitsHost).findFirst().orElse(null);
-    isRecovering = next != null;
-    return next;
+  private synchronized List<ProcessModel> toReload() {
+    List<ProcessModel> away = open().stream().filter(ProcessModel::awaitsHost).toList();
+    isRecovering = !away.isEmpty();
+    return away;
   }
 
   private void recover() {
+    while (reloadEach()) {
+      Daemons.sleep(millisToNextStart());
+    }
+  }
+
+  /** Returns false if no model was waiting. A model whose store is down holds up no other. */
+  private boolean reloadEach() {
     Thread thread = Thread.currentThread();
     ClassLoader own = thread.getContextClassLoader();
-    for (ProcessModel model = nextToReload(); model != null; model = nextToReload()) {
-      thread.setContextClassLoader(model.loader);
-      try {
-        model.reload(host());
-      } catch (RuntimeException | Error e) {
-        pauseLonger();
-        String why = e instanceof GatewayException ? String.valueOf(e.getMessage()) : e.toString();
-        open().forEach(each -> each.stillLacksHost(why));
-      } finally {
-        thread.setContextClassLoader(own);
+    List<ProcessModel> away = toReload();
+    try {
+      for (ProcessModel model : away) {
+        thread.setContextClassLoader(model.loader);
+        ProcessHost host = host();
+        if (model.isWanted()) {
+          model.reload(host);
+        }
+        if (!host.isAlive()) {
+          return true;
+        }
       }
+      if (away.stream().anyMatch(model -> model.isWanted() && model.awaitsHost())) {
+        pauseLonger();
+      }
+    } catch (RuntimeException | Error e) {
+      pauseLonger();
+      String why = e instanceof GatewayException ? String.valueOf(e.getMessage()) : e.toString();
+      open().forEach(each -> each.stillLacksHost(why));
+    } finally {
+      thread.setContextClassLoader(own);
     }
+    return !away.isEmpty();
   }
 }
