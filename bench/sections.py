@@ -95,8 +95,7 @@ def transform(quick: bool) -> dict[str, Any]:
 def spark(quick: bool) -> dict[str, Any]:
     from bench import spark as on_spark
 
-    _, ours = classpaths("spark")
-    return on_spark.measure(quick, ours)
+    return on_spark.measure(quick)
 
 
 ALL: dict[str, Callable[[bool], Any]] = {

@@ -6,6 +6,7 @@ at the same job. The first turn is not counted, so neither pays for start-up.
 
 import contextlib
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -19,31 +20,26 @@ import pyspark
 
 from bench import processes
 from bench.figures import Rounds
-from bench.processes import MODELS, ROOT
+from bench.processes import MODELS
 
-SPARK_HOME = Path(pyspark.__file__).parent
 MASTER = f"local[{len(os.sched_getaffinity(0))}]"
 FILES, ROUNDS = 10, 5
 INPUTS = {"dense": "x", "tokenizer": "text"}
-_ENVIRONMENT = {
-    "SPARK_HOME": SPARK_HOME,
-    "SPARK_LOCAL_IP": "127.0.0.1",
-    "SPARK_LOCAL_HOSTNAME": "localhost",
-    "PYSPARK_PYTHON": sys.executable,
-    "PYSPARK_SUBMIT_ARGS": f"--master {MASTER} --conf spark.ui.enabled=false pyspark-shell",
-}
+SIDES = ("gateway", "predict_batch_udf")
+_JOB = (sys.executable, "-P", Path(__file__).with_name("spark_job.py"))
 
 
-def _programs(folder: Path, ours: str) -> dict[str, list[object]]:
-    """Compiles the gateway's program, and returns each side's command."""
-    classpath, source = f"{ours}:{SPARK_HOME}/jars/*", ROOT / "java/spark/bench/Score.java"
-    processes.run("javac", "-proc:none", "-cp", classpath, "-d", folder, source)
-    processes.run("jar", "cf", folder / "score.jar", "-C", folder, "Score.class")
-    submit = [SPARK_HOME / "bin/spark-submit", "--master", MASTER, "-c", "spark.ui.enabled=false"]
-    program = ["--jars", ours.replace(":", ","), "--class", "Score", folder / "score.jar"]
+def _environment(packages: Path, *others: Path) -> dict[str, object]:
+    """`packages` is a folder that holds pyspark."""
+    jars = processes.classpaths("spark")[1].replace(":", ",")
+    options = f"--master {MASTER} --conf spark.ui.enabled=false --jars {shlex.quote(jars)}"
     return {
-        "gateway": [*submit, *program],
-        "predict_batch_udf": [sys.executable, "-P", Path(__file__).with_name("spark_udf.py")],
+        "PYTHONPATH": ":".join(map(str, (*others, packages))),
+        "SPARK_HOME": packages / "pyspark",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "localhost",
+        "PYSPARK_PYTHON": sys.executable,
+        "PYSPARK_SUBMIT_ARGS": f"{options} pyspark-shell",
     }
 
 
@@ -77,12 +73,12 @@ def _check_equal(model: str, outputs: list[Path], rows: int) -> None:
         raise RuntimeError(f"{model}: the two sides' outputs differ.")
 
 
-def _in_turn(commands: dict[str, list[object]], folder: Path, **env: object) -> Rounds:
+def _in_turn(commands: dict[str, list[object]], folder: Path, env: dict[str, object]) -> Rounds:
     """Each side writes into the folder that has its name."""
     found: Rounds = {side: [] for side in commands}
     with contextlib.ExitStack() as stack:
         asks = {
-            side: stack.enter_context(processes.waiting(command, **_ENVIRONMENT, **env))
+            side: stack.enter_context(processes.waiting(command, **env))
             for side, command in commands.items()
         }
         for side in [*commands] * (ROUNDS + 1):
@@ -91,11 +87,11 @@ def _in_turn(commands: dict[str, list[object]], folder: Path, **env: object) -> 
     return {side: turns[1:] for side, turns in found.items()}
 
 
-def _rounds(programs: dict[str, list[object]], model: str, folder: Path, rows: int) -> Rounds:
+def _rounds(env: dict[str, object], model: str, folder: Path, rows: int) -> Rounds:
     source = _write_rows(folder / model, model, rows)
     arguments = [MODELS / model, INPUTS[model], "output_0", source]
-    found = _in_turn({side: [*command, *arguments] for side, command in programs.items()}, folder)
-    _check_equal(model, [folder / side for side in programs], rows)
+    found = _in_turn({side: [*_JOB, side, *arguments] for side in SIDES}, folder, env)
+    _check_equal(model, [folder / side for side in SIDES], rows)
     return found
 
 
@@ -106,27 +102,27 @@ def of_sentences(tuned: Path, onnx: Path, texts: list[str], expected: list[Any])
     """
     with tempfile.TemporaryDirectory(prefix="bench-spark-") as temporary:
         folder, files = Path(temporary), len(os.sched_getaffinity(0))
-        ours, theirs = _programs(folder, processes.classpaths("spark")[1]).values()
         (source := folder / "rows").mkdir()
         for number in range(files):
             table = pa.table({"id": range(number, len(texts), files), "x": texts[number::files]})
             pq.write_table(table, source / f"{number}.parquet")
-        commands = {"gateway": [*ours, tuned, "text", "embedding", source]}
-        commands |= {side: [*theirs, onnx, side, "", source] for side in ("udf", "sorted")}
+        commands: dict[str, list[object]] = {
+            "gateway": [*_JOB, "gateway", tuned, "text", "embedding", source]
+        }
+        commands |= {side: [*_JOB, side, onnx, side, "", source] for side in ("udf", "sorted")}
         tools = processes.exporters(), processes.installed("onnxruntime", "onnxruntime==1.*")
-        found = _in_turn(commands, folder, PYTHONPATH=":".join(map(str, tools)))
+        found = _in_turn(commands, folder, _environment(Path(pyspark.__file__).parents[1], *tools))
         for side in commands:
             got = pq.read_table(folder / side).sort_by("id")["y"].to_pylist()
             np.testing.assert_allclose(got, expected[side != "gateway"], rtol=1e-4, atol=1e-4)
     return {side: [row | {"rows": len(texts)} for row in rows] for side, rows in found.items()}
 
 
-def measure(quick: bool, ours: str) -> dict[str, Any]:
-    """Times both sides on models from bench/export.py. `ours` is gateway-spark's classpath."""
-    found = {}
+def measure(quick: bool) -> dict[str, Any]:
+    """Times both sides on Spark 3.5, with models from bench/export.py."""
+    found, env = {}, _environment(processes.installed("pyspark-3.5", "pyspark==3.5.10"))
     with tempfile.TemporaryDirectory(prefix="bench-spark-") as temporary:
-        programs = _programs(Path(temporary), ours)
         for model, full in {"dense": 1_000_000, "tokenizer": 200_000}.items():
             rows = full // 50 if quick else full
-            found[model] = {"rows": rows, "rounds": _rounds(programs, model, Path(temporary), rows)}
+            found[model] = {"rows": rows, "rounds": _rounds(env, model, Path(temporary), rows)}
     return found

@@ -158,6 +158,8 @@ def _spark(models: Any) -> Iterator[Target]:
     for model, each in models.items():
         speed = ratio(each["rounds"], "predict_batch_udf", "gateway", "seconds")
         yield Target(f"Spark, {TITLES[model]}: speed against `predict_batch_udf`", speed, 2)
+        memory = ratio(each["rounds"], "predict_batch_udf", "gateway", "megabytes")
+        yield Target(f"Spark, {TITLES[model]}: the UDF's memory over ours", memory, 2)
 
 
 def of(results: dict[str, Any]) -> Iterator[Target]:

@@ -1,7 +1,7 @@
 """Runs a TensorFlow SavedModel from Python and from Java, on one native path.
 
-The names in `__all__` are public, and so are the modules `export` and `transform`. Modules whose
-names start with an underscore are internal.
+The names in `__all__` are public, and so are the modules `export`, `spark` and `transform`.
+Modules whose names start with an underscore are internal.
 """
 
 import importlib
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gateway import export as export
     from gateway import jvm
+    from gateway import spark as spark
     from gateway import transform as transform
     from gateway._api.example import example
     from gateway._api.loading import load, watch
@@ -71,12 +72,12 @@ _HOMES = {
     "_Fetched": "_api.model",  # `Model.run` returns it, and a pickle names it
 }
 
-# These import TensorFlow, so `import *` and `dir` leave them out.
-_EXPORT_HELPERS = ("export", "transform")
+# These import TensorFlow or PySpark, so `import *` and `dir` leave them out.
+_HEAVY = ("export", "spark", "transform")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in (*__all__, *_HOMES, *_EXPORT_HELPERS):
+    if name not in (*__all__, *_HOMES, *_HEAVY):
         raise AttributeError(f"module 'gateway' has no attribute {name!r}")
     from gateway._tf import machine
 

@@ -90,7 +90,7 @@ def test_every_artifact_is_there_and_the_libraries_have_sources_and_javadoc(publ
         found = (published[1] / f"gateway-{name}").glob("*/*")
         return {x.name.removeprefix(f"gateway-{name}-{x.parent.name}") for x in found}
 
-    for name in "core", "micrometer", "spark", "tfjava":
+    for name in "core", "micrometer", "spark", "spark_2.12", "spark_2.13", "tfjava":
         assert files(name) >= {
             ".pom",
             ".module",

@@ -38,6 +38,9 @@ public class ClusterJob {
         .write()
         .parquet(folder + "/scored");
 
+    stage(folder, "versions/2").register(spark, "add_two");
+    rows.selectExpr("id", "add_two(id + add_two(-2)) AS y").write().parquet(folder + "/in-sql");
+
     // In the next two queries, Spark keeps files for the session and not for the application.
     VoidFunction2<Dataset<Row>, Long> eachBatch =
         (batch, number) -> addTo(batch, folder, "2").write().parquet(folder + "/streamed");

@@ -12,8 +12,7 @@ public class FirstUse {
         List.of(
             () -> new SavedModelTransformer(),
             () -> new SavedModelTransformer("uid"),
-            () -> SavedModelTransformer.read(),
-            () -> SavedModelTransformer.load("stage"));
+            () -> SavedModelTransformer.read());
     for (Runnable way : ways) {
       try {
         way.run();

@@ -199,6 +199,22 @@ def test_a_model_arrives_where_spark_keeps_files_by_session(job, output, added):
     assert read(job.folder / output)["y"] == [number + added for number in range(ROWS)]
 
 
+def test_a_sql_function_runs_on_the_executors_and_with_a_constant_on_the_driver(job):
+    assert read(job.folder / "in-sql")["y"] == [number + 2 for number in range(ROWS)]
+
+
+def test_the_manuals_pyspark_examples_run_on_the_master(tmp_path):
+    code = "".join(pages.example("spark.md", "python", x) for x in ("Pipeline(", ".register("))
+    (tmp_path / "app.py").write_text(code)
+    (tmp_path / "tokenizer").symlink_to(model("text/tokenizer"))
+    with cluster(tmp_path, []) as (url, _):
+        options = ["--master", url, "--conf", "spark.ui.enabled=false", "--jars", spark.jars()]
+        env = ENV | {"PYSPARK_PYTHON": sys.executable}
+        done = run(HOME / "bin/spark-submit", *options, "app.py", cwd=tmp_path, env=env)
+    shown = [line for line in done.stdout.splitlines(True) if line.startswith("[[")]
+    assert "".join(shown) == pages.promised(code)
+
+
 def shell(folder, script, **env):
     options = ["--master", "local[2]", "--conf", "spark.ui.enabled=false", "--jars", spark.jars()]
     (folder / "tokenizer").symlink_to(model("text/tokenizer"))

@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 from decimal import Decimal
 
@@ -16,43 +15,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyspark
 import pytest
-from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.linalg import Matrices, Vectors
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
+from spark.sessions import column, frame, refusal, session  # noqa: F401
 from support import tuning
 from support.models import model
-from support.spark import LOOPBACK, jars
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    settings = {
-        # This zone's clocks skip an hour, which the tests of timestamps rely on.
-        "spark.driver.extraJavaOptions": "-Duser.timezone=America/Los_Angeles",
-        "spark.jars": jars(),
-        "spark.pyspark.python": sys.executable,
-        "spark.sql.shuffle.partitions": 2,
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        "spark.ui.enabled": False,
-        "spark.ui.showConsoleProgress": False,
-        "spark.hadoop.fs.viewfs.mounttable.store.link./models": model(
-            "spark/columns"
-        ).parent.as_uri(),
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in (LOOPBACK | {"PYSPARK_PYTHON": sys.executable}).items():
-            patch.setenv(name, value)
-        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    session.sparkContext.setLogLevel("OFF")
-    jvm = session.sparkContext._gateway.proc
-    yield session
-    session.stop()
-    jvm.stdin.close()
-    jvm.wait(60)
 
 
 def ours():
@@ -76,32 +47,10 @@ def array_of(kind, *items):
     return array
 
 
-def frame(kind, *values):
-    """Returns a DataFrame of one partition, with the values in a column x."""
-    rows = [(value,) for value in values]
-    schema = ["x"] if kind == "vector" else f"x {kind}"
-    return SparkSession.active().createDataFrame(rows, schema).coalesce(1)
-
-
 def apply(transformer, data):
     result = DataFrame(transformer.transform(data._jdf), data.sparkSession)
     assert transformer.transformSchema(data._jdf.schema()).json() == result._jdf.schema().json()
     return result
-
-
-def column(data, name="y"):
-    return [row[name] for row in data.collect()]
-
-
-def refusal(action):
-    """Returns the message of the GatewayException behind a failure."""
-    with pytest.raises(Py4JJavaError) as caught:
-        action()
-    error = caught.value.java_exception
-    while error.getClass().getSimpleName() != "GatewayException":
-        error = error.getCause()
-        assert error is not None, caught.value
-    return error.getMessage()
 
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -290,7 +239,7 @@ def test_other_columns_pass_through_with_their_names_and_metadata(spark):
     data = spark.createDataFrame(rows, schema + "f array<string>").withMetadata(
         "d", {"unit": "day"}
     )
-    data = data.select("*", "s", sql.collate(sql.lit("A"), "UTF8_LCASE").alias("c"))
+    data = data.select("*", "s")
     result = apply(stage("int32"), data)
     assert result.schema.fields[:-1] == data.schema.fields
     assert tuple(result.first()) == (*data.first(), 1)
@@ -305,7 +254,7 @@ def stored(data):
 def assert_untouched(data, transformer=None):
     """Checks every column of the data. A batch has several rows, to show any shared buffer."""
     result = apply(transformer or stage("int64").setInputCol("x", "id").setBatchSize(3), data)
-    kept = result.drop(*result.columns[len(data.columns) :])
+    kept = result.drop(*list(result._jdf.columns())[len(data._jdf.columns()) :])
     assert kept._jdf.schema().json() == data._jdf.schema().json()
     assert stored(kept) == stored(data)
 
@@ -346,7 +295,7 @@ INTERVALS += [f"{start} TO {end}" for start, end in itertools.combinations(DAY_T
     "value",
     [
         NOT_TEXT,
-        f"collate({NOT_TEXT}, 'UTF8_LCASE')",
+        since((4, 0), f"collate({NOT_TEXT}, 'UTF8_LCASE')"),
         f"map({NOT_TEXT}, 1, cast(X'FE' AS string), 2, cast(X'FD' AS string), 3)",
         "date_add(DATE '1582-10-08', cast(id AS int))",
         "date_from_unix_date(cast(2147483647 - id AS int))",
@@ -359,9 +308,9 @@ INTERVALS += [f"{start} TO {end}" for start, end in itertools.combinations(DAY_T
         "make_interval(1, -2, 3, cast(id AS int), 5, 6, 7.000008)",
         "struct(cast(id / 7 AS decimal(5, 4)), -99999999999999999999999999999999999999BD)",
         "struct(cast(id AS tinyint), cast(id AS smallint), id = 1, X'', X'FF')",
-        "parse_json(concat('{\"a\": [1.10, null, ', id, ']}'))",
+        since((4, 0), "parse_json(concat('{\"a\": [1.10, null, ', id, ']}'))"),
         "null",
-        "struct()",
+        since((4, 0), "struct()"),
         "named_struct('a', id, 'a', 'again', 'A.`b', 2)",
     ],
 )
@@ -372,7 +321,11 @@ def test_a_value_passes_through_bit_for_bit(spark, value):
 @pytest.mark.parametrize(
     ("switch", "value"),
     [
-        ("preserveCharVarcharTypeInfo", "struct(cast(id AS char(3)), cast(id AS varchar(3)))"),
+        since(
+            (4, 0),
+            "preserveCharVarcharTypeInfo",
+            "struct(cast(id AS char(3)), cast(id AS varchar(3)))",
+        ),
         since((4, 1), "timeType.enabled", "cast(TIME '23:59:59.123456' AS TIME(3))"),
         since((4, 2), "geospatial.enabled", f"st_geomfromwkb(X'0101000000{'00' * 16}')"),
     ],
@@ -412,7 +365,7 @@ def test_vectors_matrices_and_a_tables_chars_pass_through(spark):
 @pytest.mark.parametrize(
     ("signature", "value"),
     [
-        ("string", f"collate({NOT_TEXT}, 'UNICODE_CI')"),
+        since((4, 0), "string", f"collate({NOT_TEXT}, 'UNICODE_CI')"),
         ("ragged", f"array(array({NOT_TEXT}), array())"),
         ("float32", "cast(id / 7 AS decimal(30, 25))"),
     ],

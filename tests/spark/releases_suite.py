@@ -1,4 +1,4 @@
-"""Releases of Spark other than the installed one: those that work, and those that are refused."""
+"""Releases of Spark other than the installed one, which one jar must run on or refuse."""
 
 import shutil
 import sys
@@ -7,72 +7,92 @@ from pathlib import Path
 
 import pytest
 
-from support import environments, pages, spark
+from support import environments, spark, stores
 from support.models import model
 from support.paths import ROOT
-from support.processes import java_command, run
+from support.processes import java_command, python, run
 
 HERE = Path(__file__).parent
-# These tests of local_suite.py between them reach all of Spark's internals that local mode uses.
-INTERNALS = "through or later_step or every_type or shapes or sparse or stream or saved or share"
+LOCAL = [HERE / f"{name}_suite.py" for name in ("local", "python", "sql")]
+# These tests between them reach each class of Spark's that local mode uses.
+LINKING = "bit_for_bit or setting or later_step or shapes or sparse or stream or saved or folder"
+LINKING += " or wherever or struct"
 
 
-def downloaded(release):
-    """Returns a folder that holds the pyspark package of a release, with its jars."""
+def installed(release, scala="default"):
+    """Returns the variables that choose a release. PySpark 3.5 comes only with Scala 2.12."""
+    folder = environments.pyspark(release)
+    home = folder / "pyspark"
+    if scala != "default":
+        name = f"spark_{scala}-{release}"
+        jars = stores.jars(name, [f"org.apache.spark:spark-mllib_{scala}:{release}"])
 
-    def fetch(folder):
-        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"]
-        run(*pip, "--target", folder, f"pyspark=={release}", timeout=900)
-        # The test models are exported again whenever the list of distributions changes.
-        shutil.rmtree(folder / f"pyspark-{release}.dist-info")
+        def assemble(target):
+            shutil.copytree(home, target, ignore=shutil.ignore_patterns("jars"))
+            (target / "jars").symlink_to(jars[0].parent)
 
-    return environments.downloaded(f"pyspark-{release}", fetch)
-
-
-def first_use(folder, *jars):
-    classpath = [spark.javac(folder, HERE / "FirstUse.java"), *spark.classpaths().ours, *jars]
-    return run(*java_command("FirstUse", jar=classpath), cwd=folder).stdout.splitlines()
-
-
-def assert_refused(lines, found):
-    assert len(lines) == 4
-    for line in lines:
-        assert line.startswith("FAILED_PRECONDITION: ")
-        assert "needs Spark 4.0.1 to 4.3" in line
-        assert found in line
+        home = environments.downloaded(name, assemble)
+    return {"PYTHONPATH": folder, "SPARK_HOME": home}
 
 
-@pytest.mark.parametrize("release", ["4.0.1", "4.1.4", "4.2.1"])
-def test_an_earlier_line_of_spark_4_works(release, tmp_path):
-    folder = downloaded(release)
-    env = {"PYTHONPATH": folder, "SPARK_HOME": folder / "pyspark"}
-    tests = [HERE / "local_suite.py", "-k", INTERNALS, f"--basetemp={tmp_path}"]
-    run(sys.executable, "-m", "pytest", "-q", *tests, cwd=ROOT, env=env, timeout=1200)
+def run_tests(env, folder, *tests):
+    command = [sys.executable, "-m", "pytest", "-q", *tests, f"--basetemp={folder}"]
+    run(*command, cwd=ROOT, env=env, timeout=2400)
 
 
-def test_spark_3_is_refused_however_a_transformer_is_made(tmp_path):
-    lines = first_use(tmp_path, downloaded("3.5.10") / "pyspark/jars/*")
-    assert_refused(lines, "Spark 3.5.10 with Scala 2.12.")
+@pytest.mark.timeout(2400)
+@pytest.mark.parametrize("tests", [LOCAL, [HERE / "cluster_suite.py"]], ids=["local", "cluster"])
+def test_everything_works_on_spark_3_5(tests, tmp_path):
+    run_tests(installed("3.5.10"), tmp_path, *tests)
 
 
-def test_the_manuals_example_on_spark_3_says_which_releases_work(tmp_path):
-    home = downloaded("3.5.10") / "pyspark"
-    (tmp_path / "Tokenize.java").write_text(pages.example("spark.md", "java"))
-    classes = spark.javac(tmp_path / "classes", tmp_path / "Tokenize.java")
-    run("jar", "cf", tmp_path / "app.jar", "-C", classes, ".")
-    options = ["--master", "local[1]", "--conf", "spark.ui.enabled=false", "--jars", spark.jars()]
-    program = ["--class", "Tokenize", "app.jar", model("text/tokenizer")]
-    env = spark.LOOPBACK | {"SPARK_HOME": home, "GATEWAY_PYTHON": sys.executable}
-    done = run(home / "bin/spark-submit", *options, *program, cwd=tmp_path, env=env, check=False)
-    assert done.returncode == 1
-    (thrown,) = (line for line in done.stderr.splitlines() if line.startswith("Exception in"))
-    assert "GatewayException: gateway-spark needs Spark 4.0.1 to 4.3" in thrown
+@pytest.mark.parametrize("release", ["3.5.0", "3.5.10 2.13", "4.0.0", "4.1.4", "4.2.1"])
+def test_the_jar_works_on_each_other_line(release, tmp_path):
+    run_tests(installed(*release.split()), tmp_path, *LOCAL, "-k", LINKING)
 
 
-@pytest.mark.parametrize("release", ["4.0.0", "4.4.0", "4.10.1", "5.0.0-preview1"])
-def test_a_release_outside_the_range_is_refused(release, tmp_path):
+SAVES_AND_LOADS = """
+    import sys
+    from pyspark.ml import PipelineModel
+    from pyspark.sql import SparkSession
+    spark = SparkSession.builder.getOrCreate()
+    for path in sys.argv[3:]:  # with no import of the gateway's
+        print(PipelineModel.load(path).transform(spark.range(1, 2)).first().sum)
+    from gateway.spark import SavedModelTransformer
+    stage = SavedModelTransformer(modelPath=sys.argv[1]).setInputCol("x", "id")
+    PipelineModel([stage.setOutputCol("y", "sum")]).save(sys.argv[2])
+"""
+
+
+def test_a_pipeline_that_one_line_has_saved_loads_on_another(tmp_path):
+    submit = f"--master local[1] -c spark.ui.enabled=false --jars {spark.jars()} pyspark-shell"
+    common = spark.LOOPBACK | {"PYSPARK_SUBMIT_ARGS": submit}
+
+    def on(env, *paths):
+        source = model("spark/versions/2")
+        return python(SAVES_AND_LOADS, source, *paths, cwd=tmp_path, env=common | env).stdout
+
+    on(installed("3.5.10"), "old")
+    assert on({}, "new", "old") == "3.0\n"
+    assert on(installed("3.5.10"), "again", "new") == "3.0\n"
+
+
+@pytest.mark.parametrize(
+    ("release", "said"),
+    [
+        (
+            "3.4.4",
+            "FAILED_PRECONDITION: gateway-spark needs Spark 3.5 or later, but this is Spark 3.4.4",
+        ),
+        ("3.10.0", "accepted"),
+        ("5.0.0-preview1", "accepted"),
+    ],
+)
+def test_only_a_release_before_3_5_is_refused(release, said, tmp_path):
     """Spark reads its version from a resource, so one that comes first on the classpath wins."""
     with zipfile.ZipFile(tmp_path / "version.jar", "w") as jar:
         jar.writestr("spark-version-info.properties", f"version={release}\n")
-    lines = first_use(tmp_path, tmp_path / "version.jar", *spark.classpaths().spark)
-    assert_refused(lines, f"Spark {release} with Scala 2.13.")
+    classes = spark.javac(tmp_path, HERE / "FirstUse.java")
+    classpath = [classes, tmp_path / "version.jar", *sum(spark.classpaths(), ())]
+    lines = run(*java_command("FirstUse", jar=classpath), cwd=tmp_path).stdout.splitlines()
+    assert [line.startswith(said) for line in lines] == [True] * 3

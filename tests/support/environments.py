@@ -54,6 +54,18 @@ def downloaded(name, fetch, recipe=None):
     return folder
 
 
+def pyspark(release):
+    """A folder that holds the pyspark package of a release, with its jars."""
+
+    def fetch(folder):
+        pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"]
+        run(*pip, "--target", folder, f"pyspark=={release}", timeout=900)
+        # The test models are exported again whenever the list of distributions changes.
+        shutil.rmtree(folder / f"pyspark-{release}.dist-info")
+
+    return downloaded(f"pyspark-{release}", fetch)
+
+
 def create_conda(folder, *arguments):
     if not shutil.which("micromamba"):
         missing("micromamba is not installed")

@@ -72,18 +72,27 @@ record Binding(
     List<OutputColumn> outputs = new ArrayList<>();
     StructType schema = given;
     for (Map.Entry<String, String> entry : wanted.entrySet()) {
-      if (Arrays.stream(schema.fieldNames()).anyMatch(entry.getValue()::equalsIgnoreCase)) {
-        throw Failures.invalid(
-            "Output \"%s\" cannot become column \"%s\", which exists. Give it another name with"
-                + " setOutputCol.",
-            entry.getKey(), entry.getValue());
-      }
       TensorSpec spec = Objects.requireNonNull(signature.outputs().get(entry.getKey()));
       OutputColumn output = OutputColumn.of(spec, singly);
       outputs.add(output);
       schema = schema.add(entry.getValue(), output.type(), nulls == Nulls.KEEP);
     }
     return new Binding(signature.key(), inputs, outputs, nulls, schema);
+  }
+
+  /** Refuses an output whose column has the name of another. A SQL function adds no column. */
+  Binding withNewColumns() {
+    String[] names = schema.fieldNames();
+    int first = names.length - outputs.size();
+    for (int i = first; i < names.length; i++) {
+      if (Arrays.stream(names, 0, i).anyMatch(names[i]::equalsIgnoreCase)) {
+        throw Failures.invalid(
+            "Output \"%s\" cannot become column \"%s\", which exists. Give it another name with"
+                + " setOutputCol.",
+            outputs.get(i - first).output(), names[i]);
+      }
+    }
+    return this;
   }
 
   private static void checkNames(

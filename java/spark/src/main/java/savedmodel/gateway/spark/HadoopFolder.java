@@ -11,15 +11,19 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import savedmodel.gateway.internal.load.Layouts;
+import savedmodel.gateway.internal.process.Hosts;
 
 /** Lets the core look for a model below a folder that only Hadoop can read. */
 record HadoopFolder(FileSystem files, Path root) implements Layouts.Reader {
 
   /** Finds what a load would take, so that older versions and other files are not copied. */
   FileStatus model(String label) throws IOException {
-    boolean isModel = files.exists(new Path(root, "saved_model.pb")); // saving it needs no Python
-    return files.getFileStatus(
-        isModel ? root : at(PythonSetting.forDriver().during(() -> Layouts.choose(this, label))));
+    if (files.exists(new Path(root, "saved_model.pb"))) {
+      return files.getFileStatus(root); // so that saving a stage needs no Python
+    }
+    List<String> path =
+        PythonSetting.forDriver().during(() -> Layouts.choose(Hosts.current(), this, label));
+    return files.getFileStatus(at(path));
   }
 
   @Override

@@ -9,10 +9,8 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
-import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
-import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.SavedModelBundle;
 
@@ -25,6 +23,8 @@ import savedmodel.gateway.SavedModelBundle;
 final class LoadedModels {
   /** A model that no task has used for this long is closed when a task next asks for another. */
   private static final Duration IDLE = Duration.ofMinutes(10);
+
+  private static final Duration NEVER = Duration.ofNanos(Long.MAX_VALUE);
 
   /**
    * Identifies a model by its tags and its archive's name, which stands for the content.
@@ -58,18 +58,37 @@ final class LoadedModels {
     }
   }
 
-  private static final Map<Key, ModelRef> HOLDS = new HashMap<>();
+  /** Keeps a model open until it is closed. Its user must not close the model itself. */
+  static final class Use implements AutoCloseable {
+    final SavedModelBundle model;
+    private final ModelRef ref;
+
+    private Use(Key key, Supplier<SavedModelBundle> load) {
+      ref = startUsing(key);
+      try {
+        model = ref.get(load);
+      } catch (RuntimeException | Error e) {
+        stopUsing(ref);
+        throw e;
+      }
+    }
+
+    @Override
+    public void close() {
+      stopUsing(ref);
+    }
+  }
+
+  private static final Map<Key, ModelRef> REFS = new HashMap<>();
 
   private LoadedModels() {}
 
-  /** Returns a model that stays open until the calling task ends. The task must not close it. */
-  static SavedModelBundle forTask(
+  static Use use(
       String url, List<String> tags, int joinedRows, boolean requiresTuned, PythonSetting python) {
     Key key = new Key(Shipping.nameIn(url), tags, joinedRows, requiresTuned);
-    ModelRef hold = startUsing(key);
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> stopUsing(hold));
-    closeIdle(other -> IDLE);
-    return hold.get(
+    closeIdle(other -> other.equals(key) ? NEVER : IDLE);
+    return new Use(
+        key,
         () -> {
           closeIdle(
               other ->
@@ -95,11 +114,8 @@ final class LoadedModels {
     }
     context.removeSparkListener(CloseAtEnd.INSTANCE);
     context.addSparkListener(CloseAtEnd.INSTANCE);
-    ModelRef hold = startUsing(key);
-    try {
-      return question.apply(hold.get(load));
-    } finally {
-      stopUsing(hold);
+    try (Use use = new Use(key, load)) {
+      return question.apply(use.model);
     }
   }
 
@@ -117,14 +133,14 @@ final class LoadedModels {
   }
 
   private static synchronized ModelRef startUsing(Key key) {
-    ModelRef hold = HOLDS.computeIfAbsent(key, unused -> new ModelRef());
-    hold.users++;
-    return hold;
+    ModelRef ref = REFS.computeIfAbsent(key, unused -> new ModelRef());
+    ref.users++;
+    return ref;
   }
 
-  private static synchronized void stopUsing(ModelRef hold) {
-    hold.users--;
-    hold.lastUsedAt = System.nanoTime();
+  private static synchronized void stopUsing(ModelRef ref) {
+    ref.users--;
+    ref.lastUsedAt = System.nanoTime();
   }
 
   private static void closeIdle(Function<Key, Duration> idle) {
@@ -134,17 +150,17 @@ final class LoadedModels {
   private static synchronized List<ModelRef> removeIdle(Function<Key, Duration> idle) {
     List<ModelRef> removed = new ArrayList<>();
     long now = System.nanoTime();
-    HOLDS.forEach(
-        (key, hold) -> {
-          if (hold.users == 0 && now - hold.lastUsedAt >= idle.apply(key).toNanos()) {
-            removed.add(hold);
+    REFS.forEach(
+        (key, ref) -> {
+          if (ref.users == 0 && now - ref.lastUsedAt >= idle.apply(key).toNanos()) {
+            removed.add(ref);
           }
         });
-    HOLDS.values().removeAll(removed);
+    REFS.values().removeAll(removed);
     return removed;
   }
 
-  /** Closes the unused holds when a local application ends, since its JVM may outlive it. */
+  /** Closes the unused models when a local application ends, since its JVM may outlive it. */
   private static final class CloseAtEnd extends SparkListener {
     static final CloseAtEnd INSTANCE = new CloseAtEnd();
 

@@ -24,6 +24,9 @@ record PythonSetting(String name, String command) implements Serializable {
   private static final String DRIVER = "spark.pyspark.driver.python";
   private static final String VARIABLE = "PYSPARK_PYTHON";
 
+  /** {@code gateway/spark.py} sets this property to its own interpreter. */
+  private static final String PYSPARK = "gateway.pyspark.python";
+
   private static volatile boolean started;
 
   /** Finds the driver's Python, by trying the settings in the order that PySpark does. */
@@ -33,7 +36,8 @@ record PythonSetting(String name, String command) implements Serializable {
     boolean frontEnd = new File(shell.command).getName().matches("(jupyter|ipython).*");
     return conf(DRIVER)
         .or(conf(EVERYWHERE))
-        .or(frontEnd ? variable(VARIABLE) : shell.or(variable(VARIABLE)));
+        .or(frontEnd ? variable(VARIABLE) : shell.or(variable(VARIABLE)))
+        .or(new PythonSetting("the Python that runs PySpark", System.getProperty(PYSPARK, "")));
   }
 
   /**

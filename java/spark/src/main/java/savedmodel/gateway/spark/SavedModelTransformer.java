@@ -1,5 +1,7 @@
 package savedmodel.gateway.spark;
 
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -37,7 +39,7 @@ import savedmodel.gateway.Signature;
  * not load, or that does not fit the columns, is a {@link GatewayException} on the driver.
  *
  * <p>Set its params on one thread. It needs no closing: each process that runs its tasks keeps the
- * hold on the model.
+ * model loaded.
  */
 public final class SavedModelTransformer extends Transformer implements MLWritable {
   private static final long serialVersionUID = 1;
@@ -55,10 +57,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   private final Param<String> signature;
 
   /** This is the key of the map that {@link #setInputCol} adds to. */
-  private final MappingParam inputMapping;
+  private final Param<Map<String, String>> inputMapping;
 
   /** This is the key of the map that {@link #setOutputCol} adds to. */
-  private final MappingParam outputMapping;
+  private final Param<Map<String, String>> outputMapping;
 
   /** This is the key of the value that {@link #setBatchSize} sets. */
   private final IntParam batchSize;
@@ -77,7 +79,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   /**
    * Makes a stage with a random uid. It needs {@link #setModelPath} before its first use.
    *
-   * @throws GatewayException on a release of Spark other than 4.0.1 to 4.3
+   * @throws GatewayException on a release of Spark before 3.5
    */
   public SavedModelTransformer() {
     this(Identifiable$.MODULE$.randomUID("savedModel"));
@@ -87,19 +89,19 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * Makes a stage that has no model yet, and the default of every other param.
    *
    * @param uid the name that tells this stage and its params from others in a pipeline
-   * @throws GatewayException on a release of Spark other than 4.0.1 to 4.3
+   * @throws GatewayException on a release of Spark before 3.5
    */
   public SavedModelTransformer(String uid) {
     SparkRelease.requireSupported();
     this.uid = uid;
-    modelPath = new Param<>(uid, "modelPath", "the model's folder or archive, as a Hadoop path");
+    modelPath = param("modelPath", "the model's folder or archive, as a Hadoop path");
     tags = new StringArrayParam(this, "tags", "the meta graph's tags, or none for the default");
-    signature = new Param<>(uid, "signature", "the signature's key, or empty for the default");
-    inputMapping = new MappingParam(uid, "inputMapping", "the column of each input");
-    outputMapping = new MappingParam(uid, "outputMapping", "the column of each output to keep");
+    signature = param("signature", "the signature's key, or empty for the default");
+    inputMapping = param("inputMapping", "the column of each input");
+    outputMapping = param("outputMapping", "the column of each output to keep");
     batchSize = new IntParam(uid, "batchSize", "the most rows in a call", ParamValidators.gt(0));
     handleInvalid =
-        new Param<>(
+        SparkRelease.param(
             uid,
             "handleInvalid",
             "what becomes of a row with a null input: error, skip or keep",
@@ -118,6 +120,10 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     setDefault(outputMapping, Map.of());
     setDefault(batchSize, 1024);
     setDefault(handleInvalid, "error");
+  }
+
+  private <T> Param<T> param(String name, String doc) {
+    return SparkRelease.param(uid, name, doc, value -> true);
   }
 
   /**
@@ -236,7 +242,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * @return this stage
    */
   public SavedModelTransformer setInputCol(String input, String column) {
-    return with(inputMapping, MappingParam.plus(getOrDefault(inputMapping), input, column));
+    return withEntry(inputMapping, input, column);
   }
 
   /**
@@ -247,7 +253,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
    * @return this stage
    */
   public SavedModelTransformer setOutputCol(String output, String column) {
-    return with(outputMapping, MappingParam.plus(getOrDefault(outputMapping), output, column));
+    return withEntry(outputMapping, output, column);
   }
 
   /**
@@ -295,6 +301,13 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return with(requireTuned, require);
   }
 
+  private SavedModelTransformer withEntry(
+      Param<Map<String, String>> mapping, String name, String column) {
+    Map<String, String> more = new LinkedHashMap<>(getOrDefault(mapping));
+    more.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(column, "column"));
+    return with(mapping, Collections.unmodifiableMap(more));
+  }
+
   private <T> SavedModelTransformer with(Param<T> param, T value) {
     set(param, Objects.requireNonNull(value, param.name()));
     return this;
@@ -307,7 +320,7 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   @Override
   public StructType transformSchema(StructType schema) {
     SparkSession spark = SparkSession.active();
-    return bind(spark, snapshot(spark), schema).schema();
+    return bind(spark, snapshot(spark), schema).withNewColumns().schema();
   }
 
   /**
@@ -318,18 +331,42 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
   public Dataset<Row> transform(Dataset<?> dataset) {
     SparkSession spark = dataset.sparkSession();
     Snapshot taken = snapshot(spark);
-    Binding binding = bind(spark, taken, dataset.schema());
-    Scorer scorer =
-        new Scorer(
-            Shipping.send(spark.sparkContext(), taken.file()),
-            List.of(getOrDefault(tags)),
-            (Boolean) getOrDefault(requireTuned),
-            PythonSetting.forExecutors(),
-            binding,
-            joining(spark, taken, binding),
-            (Integer) getOrDefault(batchSize),
-            !isSet(batchSize));
+    Binding binding = bind(spark, taken, dataset.schema()).withNewColumns();
+    Scorer scorer = scorer(spark, taken, binding, joining(spark, taken, binding));
     return RowStep.add(dataset, scorer, binding.schema());
+  }
+
+  /**
+   * Makes the stage, with the params that it has now, a function in a session's SQL. The function
+   * calls the model once for each row, so {@link #transform} is faster.
+   *
+   * <p>Its arguments are the columns given to {@link #setInputCol}, in that order, and then the
+   * other required inputs in alphabetical order. It also takes one struct with those fields. It
+   * returns the only output, or else a struct of the outputs.
+   *
+   * @param spark the session, in which any function of that name is replaced
+   * @param name what queries call the function
+   */
+  public void register(SparkSession spark, String name) {
+    Snapshot taken = snapshot(spark);
+    SavedModelTransformer fixed = copy(new ParamMap());
+    SqlFunction.register(
+        spark,
+        name,
+        SqlFunction.order(signature(spark, taken), getOrDefault(inputMapping)),
+        columns -> fixed.scorer(spark, taken, fixed.bind(spark, taken, columns), Joining.ALONE));
+  }
+
+  private Scorer scorer(SparkSession spark, Snapshot taken, Binding binding, Joining joining) {
+    return new Scorer(
+        Shipping.send(spark.sparkContext(), taken.file()),
+        List.of(getOrDefault(tags)),
+        (Boolean) getOrDefault(requireTuned),
+        PythonSetting.forExecutors(),
+        binding,
+        joining,
+        (Integer) getOrDefault(batchSize),
+        !isSet(batchSize));
   }
 
   private Joining joining(SparkSession spark, Snapshot taken, Binding binding) {
@@ -347,10 +384,13 @@ public final class SavedModelTransformer extends Transformer implements MLWritab
     return joining == Joining.BY_SHAPE && !varies ? Joining.TOGETHER : joining;
   }
 
+  private Signature signature(SparkSession spark, Snapshot taken) {
+    return taken.signature(spark, List.of(getOrDefault(tags)), getOrDefault(signature));
+  }
+
   private Binding bind(SparkSession spark, Snapshot taken, StructType schema) {
-    Signature chosen = taken.signature(spark, List.of(getOrDefault(tags)), getOrDefault(signature));
     return Binding.of(
-        chosen,
+        signature(spark, taken),
         schema,
         getOrDefault(inputMapping),
         getOrDefault(outputMapping),

@@ -3,8 +3,10 @@ package savedmodel.gateway.spark;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
-import savedmodel.gateway.SavedModelBundle;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs the model over one partition. Spark sends it with each task, so it carries all that a task
@@ -26,9 +28,26 @@ record Scorer(
     if (!rows.hasNext()) {
       return Collections.emptyIterator();
     }
+    LoadedModels.Use use = useModel();
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) task -> use.close());
+    return batches(rows, use);
+  }
+
+  /** Scores a row, or returns null if it is skipped. Spark may ask for that outside any task. */
+  @Nullable InternalRow one(InternalRow row) {
+    try (LoadedModels.Use use = useModel()) {
+      Batches scored = batches(List.of(row).iterator(), use);
+      return scored.hasNext() ? scored.next() : null;
+    }
+  }
+
+  private LoadedModels.Use useModel() {
     int joinedRows = joining.needsBatching() ? batchSize : 0;
-    SavedModelBundle model = LoadedModels.forTask(url, tags, joinedRows, requiresTuned, python);
+    return LoadedModels.use(url, tags, joinedRows, requiresTuned, python);
+  }
+
+  private Batches batches(Iterator<InternalRow> rows, LoadedModels.Use use) {
     return new Batches(
-        rows, model.function(binding.signature()), binding, joining, batchSize, limitsWork);
+        rows, use.model.function(binding.signature()), binding, joining, batchSize, limitsWork);
   }
 }

@@ -17,7 +17,6 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkFiles;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
-import scala.jdk.javaapi.CollectionConverters;
 
 /**
  * Takes a file to the executors by {@code SparkContext.addFile}. Any thread may call it.
@@ -49,7 +48,7 @@ final class Shipping {
   }
 
   private static Optional<String> urlOf(SparkContext context, Path file) {
-    return CollectionConverters.asJava(context.listFiles()).stream()
+    return SparkRelease.files(context).stream()
         .filter(url -> nameIn(url).equals(file.getFileName().toString()))
         .findAny();
   }

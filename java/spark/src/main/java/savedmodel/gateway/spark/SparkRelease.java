@@ -1,29 +1,91 @@
 package savedmodel.gateway.spark;
 
+import java.lang.reflect.Constructor;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.SparkContext;
+import org.apache.spark.ml.param.Param;
 import org.apache.spark.package$;
+import org.apache.spark.sql.catalyst.expressions.ApplyFunctionExpression;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.connector.catalog.functions.ScalarFunction;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.StatusCode;
-import scala.util.Properties;
+import scala.Function1;
+import scala.collection.Seq;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
 
 /**
- * Refuses a release of Spark that this module has not been tested on.
- *
- * <p>{@link RowStep} and {@link Shipping} use internals that any release may change, so there is an
- * upper bound too. This class must link on every release, and so uses nothing else of Spark's.
+ * Makes the calls whose signatures differ between releases of Spark or of Scala. It does so by
+ * reflection, so that one jar links on them all.
  */
 final class SparkRelease {
   private SparkRelease() {}
 
-  /** Scala needs no check of its own, since Spark 4 is built only for 2.13. */
   static void requireSupported() {
-    String found = package$.MODULE$.SPARK_VERSION();
-    // Spark 4.0.0 lacks the constructor of Param that the later releases have.
-    if (!found.matches("4\\.[0-3]\\..*") || found.startsWith("4.0.0")) {
+    if (version().matches("([0-2]|3\\.[0-4])\\..*")) {
       throw new GatewayException(
           StatusCode.FAILED_PRECONDITION,
-          ("gateway-spark needs Spark 4.0.1 to 4.3 with Scala 2.13, but this is Spark %s with Scala"
-                  + " %s. Run the application on one of those releases.")
-              .formatted(found, Properties.versionNumberString()));
+          "gateway-spark needs Spark 3.5 or later, but this is Spark %s. Upgrade Spark."
+              .formatted(version()));
     }
+  }
+
+  private static String version() {
+    return package$.MODULE$.SPARK_VERSION();
+  }
+
+  /** In Spark 4.0.0, and in no other release, each constructor also takes a class tag. */
+  @SuppressWarnings("unchecked")
+  static <T> Param<T> param(String parent, String name, String doc, Function1<T, Object> isValid) {
+    try {
+      for (Constructor<?> each : Param.class.getConstructors()) {
+        List<Class<?>> types = List.of(each.getParameterTypes());
+        if (types.equals(List.of(String.class, String.class, String.class, Function1.class))) {
+          return (Param<T>) each.newInstance(parent, name, doc, isValid);
+        }
+      }
+      return Param.class
+          .getConstructor(String.class, String.class, String.class, Function1.class, ClassTag.class)
+          .newInstance(parent, name, doc, isValid, ClassTag$.MODULE$.AnyRef());
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  static List<String> files(SparkContext context) {
+    try {
+      Seq<?> listed = (Seq<?>) SparkContext.class.getMethod("listFiles").invoke(context);
+      return list(listed).stream().map(String.class::cast).toList();
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  /** The arguments must be a sequence that Spark has made. */
+  static Expression apply(ScalarFunction<?> function, Seq<Expression> arguments) {
+    try {
+      return (Expression)
+          ApplyFunctionExpression.class.getConstructors()[0].newInstance(function, arguments);
+    } catch (ReflectiveOperationException | IllegalArgumentException e) {
+      throw unsupported(e);
+    }
+  }
+
+  static <T> List<T> list(Seq<T> items) {
+    List<T> list = new ArrayList<>();
+    for (int i = 0; i < items.length(); i++) {
+      list.add(items.apply(i));
+    }
+    return list;
+  }
+
+  private static GatewayException unsupported(Exception cause) {
+    return new GatewayException(
+        StatusCode.FAILED_PRECONDITION,
+        "This gateway-spark does not work with Spark %s: %s. Upgrade gateway-spark."
+            .formatted(version(), cause),
+        cause);
   }
 }

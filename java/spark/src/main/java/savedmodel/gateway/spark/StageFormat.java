@@ -2,6 +2,7 @@ package savedmodel.gateway.spark;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -65,7 +66,7 @@ final class StageFormat {
       }
     }
 
-    private ObjectNode metadata() throws IOException {
+    private ObjectNode metadata() {
       ObjectNode metadata =
           JSON.createObjectNode()
               .put("class", SavedModelTransformer.class.getName())
@@ -83,12 +84,11 @@ final class StageFormat {
       return metadata;
     }
 
-    private <T> void encode(Param<T> param, ObjectNode set, ObjectNode defaults)
-        throws IOException {
+    private <T> void encode(Param<T> param, ObjectNode set, ObjectNode defaults) {
       if (stage.isSet(param)) {
-        set.set(param.name(), JSON.readTree(param.jsonEncode(stage.getOrDefault(param))));
+        set.set(param.name(), JSON.valueToTree(stage.getOrDefault(param)));
       }
-      defaults.set(param.name(), JSON.readTree(param.jsonEncode(stage.getDefault(param).get())));
+      defaults.set(param.name(), JSON.valueToTree(stage.getDefault(param).get()));
     }
   }
 
@@ -129,13 +129,20 @@ final class StageFormat {
       SavedModelTransformer stage = new SavedModelTransformer(metadata.required("uid").asText());
       for (Map.Entry<String, JsonNode> saved : metadata.required("defaultParamMap").properties()) {
         Param<Object> param = param(stage, saved.getKey());
-        stage.setDefault(param, param.jsonDecode(saved.getValue().toString()));
+        stage.setDefault(param, decode(stage, param, saved.getValue()));
       }
       for (Map.Entry<String, JsonNode> saved : metadata.required("paramMap").properties()) {
         Param<Object> param = param(stage, saved.getKey());
-        stage.set(param, param.jsonDecode(saved.getValue().toString()));
+        stage.set(param, decode(stage, param, saved.getValue()));
       }
       return stage;
+    }
+
+    /** A plain param of Spark's decodes no map. */
+    private static Object decode(SavedModelTransformer stage, Param<Object> param, JsonNode value) {
+      return param.equals(stage.inputMapping()) || param.equals(stage.outputMapping())
+          ? JSON.convertValue(value, new TypeReference<Map<String, String>>() {})
+          : param.jsonDecode(value.toString());
     }
 
     private static Param<Object> param(SavedModelTransformer stage, String name) {

@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.Map;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
-import savedmodel.gateway.internal.process.Hosts;
 
 /** Asks Python where a folder's model is, for a module that has its own way to read files. */
 public final class Layouts {
@@ -21,9 +20,8 @@ public final class Layouts {
   }
 
   /** Returns the path to the folder or file that a load would take. */
-  public static List<String> choose(Reader reader, String label) {
+  public static List<String> choose(Host host, Reader reader, String label) {
     try (Place place = Place.inStore(new Served(reader), label, "")) {
-      Host host = Hosts.current();
       return host.request("choose", Map.of("path", place.on(host))).get("steps").texts();
     }
   }

@@ -1,4 +1,4 @@
-"""Scores with PySpark, on TensorFlow or ONNX Runtime, for bench/spark.py."""
+"""Scores with PySpark, by the transformer or by a UDF, for bench/spark.py."""
 
 import itertools
 import json
@@ -72,29 +72,38 @@ def embedder(path: str, group: int) -> Callable[[Any], Any]:
     return predict
 
 
-def main(model: str, input_name: str, _: str, source: str) -> None:
-    spark = SparkSession.builder.getOrCreate()
-    rows = spark.read.parquet(source)
+def udf(model: str, input_name: str) -> Any:
     if input_name in ("udf", "sorted"):
-        y = predict_batch_udf(
+        return predict_batch_udf(
             lambda: embedder(model, 32),
             return_type=ArrayType(FloatType()),
             batch_size=BATCH if input_name == "sorted" else 32,
         )("x")
-    elif input_name == "text":
+    if input_name == "text":
         record = StructType().add("y", ArrayType(ArrayType(StringType())))
-        udf = predict_batch_udf(lambda: tokenizer(model), return_type=record, batch_size=BATCH)
-        y = udf("x")["y"]
+        tokens = predict_batch_udf(lambda: tokenizer(model), return_type=record, batch_size=BATCH)
+        return tokens("x")["y"]
+    return predict_batch_udf(
+        lambda: network(model),
+        return_type=ArrayType(FloatType()),
+        batch_size=BATCH,
+        input_tensor_shapes=[[128]],
+    )("x")
+
+
+def main(side: str, model: str, input_name: str, output_name: str, source: str) -> None:
+    spark = SparkSession.builder.getOrCreate()
+    rows = spark.read.parquet(source)
+    if side == "gateway":
+        from gateway.spark import SavedModelTransformer
+
+        stage = SavedModelTransformer(modelPath=model).setInputCol(input_name, "x")
+        scored = stage.setOutputCol(output_name, "y").transform(rows)
     else:
-        y = predict_batch_udf(
-            lambda: network(model),
-            return_type=ArrayType(FloatType()),
-            batch_size=BATCH,
-            input_tensor_shapes=[[128]],
-        )("x")
+        scored = rows.withColumn("y", udf(model, input_name))
     for line in sys.stdin:
         start = time.perf_counter()
-        rows.select("id", y.alias("y")).write.mode("overwrite").parquet(line.rstrip("\n"))
+        scored.select("id", "y").write.mode("overwrite").parquet(line.rstrip("\n"))
         print(json.dumps({"seconds": time.perf_counter() - start, "pid": os.getpid()}), flush=True)
     spark.stop()
 
