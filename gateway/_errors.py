@@ -36,6 +36,7 @@ class Reason(enum.Enum):
     CHECK_FAILED = enum.auto()
     INCOMPATIBLE_VERSION = enum.auto()
     NOT_TUNED = enum.auto()
+    NOT_BATCHABLE = enum.auto()
 
 
 @public

@@ -75,7 +75,7 @@ def has_first_format_checkpoint(model: SavedModel) -> bool:
 
 
 def _checkpoint_files(model: SavedModel) -> list[Path]:
-    if not _needs_checkpoint(model) or has_first_format_checkpoint(model):
+    if model.is_imported or not _needs_checkpoint(model) or has_first_format_checkpoint(model):
         return []
     shards = sorted(model.checkpoint.parent.glob("variables.data-?????-of-?????"))
     count = int(shards[0].name[-5:]) if shards and shards[0].name[-5:].isdecimal() else 1

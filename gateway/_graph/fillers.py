@@ -106,7 +106,7 @@ def unlisted(model: SavedModel, roots: Sequence[str]) -> list[str]:
     """Lists the nodes that must run at load for `roots` to find their tables filled, and that the
     model does not ask to be run. Without roots, it does so for all tables.
     """
-    if model.has_objects:
+    if model.has_objects or model.is_imported:
         return []
     graph = model.graph
     tables, grouped = of_tables(graph), _grouped(graph) if model.is_frozen else []

@@ -18,6 +18,7 @@ from gateway._tf.protos import Message
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _HIDDEN_SIGNATURES = (INIT_SIGNATURE, "__saved_model_train_op")
+_IMPORTED_MARK = "gateway: imported GraphDef"  # GraphModels.java in the bridge writes it
 NO_TAGS = ("",)
 """These tags ask for the meta graph that has none, where no tags at all ask for the default."""
 
@@ -73,6 +74,11 @@ class SavedModel:
     def is_frozen(self) -> bool:
         """This says that it wraps a frozen GraphDef, which has no checkpoint and no init op."""
         return bool(self.meta.meta_info_def.meta_graph_version == FROZEN_MARK)
+
+    @property
+    def is_imported(self) -> bool:
+        """This says that it wraps a `Graph` of the bridge, whose user initialises all its state."""
+        return bool(self.meta.meta_info_def.meta_graph_version == _IMPORTED_MARK)
 
     @property
     def init_ops(self) -> list[str]:

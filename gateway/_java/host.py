@@ -72,6 +72,13 @@ def _load_op(request: Record) -> Record:
     return _handed_over(*loaded)
 
 
+def _import_graph(request: Record) -> Record:
+    from gateway._java import graphs
+
+    chosen = Options(find_packs=Callback(request["callback"]).packs)
+    return graphs.merged(place.read(request["path"]), request["label"], request["prefix"], chosen)
+
+
 def _save(request: Record) -> Record:
     from gateway._java import watches
     from gateway._save import saving
@@ -150,6 +157,7 @@ def _about_a_watch(request: Record) -> Record:
 
 _REQUESTS: dict[str, Callable[[Record], Record]] = {
     "choose": _choose,
+    "import_graph": _import_graph,
     "load": _load,
     "load_library": _load_library,
     "load_op": _load_op,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from gateway import _log, _native
 from gateway._backends.copies import Copies
 from gateway._backends.plan import Extension
-from gateway._errors import GatewayError, StatusCode
+from gateway._errors import GatewayError, Reason, StatusCode
 from gateway._graph.axes import verdict
 from gateway._graph.axes.verdict import Independence, Verdict
 from gateway._graph.graph import Graph
@@ -61,6 +61,7 @@ def planned(
             "batching, or export a signature that gives one independent row for each row of its "
             "inputs.",
             StatusCode.FAILED_PRECONDITION,
+            Reason.NOT_BATCHABLE,
         )
     copies = Copies(graph.producer, "gateway/lengths")
 

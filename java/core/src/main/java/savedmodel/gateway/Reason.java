@@ -11,5 +11,7 @@ public enum Reason {
   /** A watch rejected a version on which calls that work now may fail. */
   INCOMPATIBLE_VERSION,
   /** The load was required to follow the model's tuning, and could not. */
-  NOT_TUNED
+  NOT_TUNED,
+  /** The load asked for batching, and no signature of the model can be batched. */
+  NOT_BATCHABLE
 }

@@ -321,7 +321,7 @@ public final class SavedModelBundle implements AutoCloseable {
 
   /** Collects the options of a load, on one thread. It may load any number of models. */
   public static final class Loader extends ModelLoader {
-    private Loader(String given, Supplier<Place> source) {
+    Loader(String given, Supplier<Place> source) {
       super(given, source);
     }
   }

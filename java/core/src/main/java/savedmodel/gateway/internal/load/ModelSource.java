@@ -36,9 +36,9 @@ public final class ModelSource {
 
   private ModelSource() {}
 
-  /** Writes the bytes of an archive. */
-  interface Content {
-    void writeTo(OutputStream archive) throws IOException;
+  /** Writes the bytes of a file. */
+  public interface Content {
+    void writeTo(OutputStream file) throws IOException;
   }
 
   public static Place open(String path) {
@@ -109,13 +109,24 @@ public final class ModelSource {
     }
   }
 
-  static Place copy(String label, Content content) {
+  static Place copy(String label, Content archive) {
+    return temporary(label, "copy.archive", archive);
+  }
+
+  /** Writes a model that is only a saved_model.pb to the temporary folder. */
+  public static Place ofGraphFile(String label, Content savedModel) {
+    return temporary(label, "saved_model.pb", savedModel);
+  }
+
+  private static Place temporary(String label, String name, Content content) {
     Place local = null;
     try {
       Scratch scratch = new Scratch();
-      Path archive = scratch.folder.resolve("copy.archive");
-      local = Place.ofCopy(archive, label, scratch);
-      try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(archive))) {
+      // A host that fetches the file's folder must not get the scratch folder's lock with it.
+      Path file = scratch.folder.resolve("files").resolve(name);
+      local = Place.ofCopy(file, label, scratch);
+      Files.createDirectory(file.getParent());
+      try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
         content.writeTo(out);
       }
       return local;
