@@ -13,6 +13,8 @@ module tensorflow {
   requires static org.jspecify;
 
   exports org.tensorflow;
+  exports org.tensorflow.op;
+  exports org.tensorflow.op.core;
   exports org.tensorflow.types;
   exports org.tensorflow.types.family;
 }

@@ -57,6 +57,18 @@ enum ElementType {
         face.getName() + " is not a tensor type. Give one from org.tensorflow.types.");
   }
 
+  /** Finds the type of a graph's tensor, which may be a reference to it. */
+  static ElementType of(org.tensorflow.proto.DataType declared) {
+    String name = declared.name().replaceAll("^DT_|_REF$", "");
+    for (ElementType type : ALL) {
+      if (type.name().equals(name)) {
+        return type;
+      }
+    }
+    throw new IllegalArgumentException(
+        "TensorFlow Java's API has no tensor of " + declared + ". Read dataType() instead.");
+  }
+
   static ElementType of(DataType core) {
     for (ElementType type : ALL) {
       if (type.core == core) {

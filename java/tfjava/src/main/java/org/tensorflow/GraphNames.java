@@ -30,9 +30,10 @@ final class GraphNames {
   }
 
   /** Joins a node's name and an index, and throws if the name has an index already. */
-  String join(String node, int index) {
+  static String join(String node, int index) {
     if (node.contains(":")) {
-      throw noNode(node);
+      throw new IllegalArgumentException(
+          "The graph has no node \"" + node + "\". Give the node's name without an index.");
     }
     return node + ":" + index;
   }
@@ -73,12 +74,12 @@ final class GraphNames {
     return node;
   }
 
-  private static String nodeOf(String name) {
+  static String nodeOf(String name) {
     int colon = name.lastIndexOf(':');
     return colon < 0 ? name : name.substring(0, colon);
   }
 
-  private static int indexOf(String name) {
+  static int indexOf(String name) {
     int colon = name.lastIndexOf(':');
     try {
       return colon < 0 ? 0 : Integer.parseInt(name.substring(colon + 1));

@@ -19,6 +19,7 @@ final class LazyMetaGraph {
 
   synchronized MetaGraphDef get() {
     if (parsed == null) {
+      Protobuf.check();
       try {
         parsed = MetaGraphDef.parseFrom(unparsed);
         unparsed = null;

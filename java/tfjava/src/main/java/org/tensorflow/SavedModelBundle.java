@@ -14,6 +14,7 @@ import org.tensorflow.proto.MetaGraphDef;
 import org.tensorflow.proto.RunOptions;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.tfjava.Classpath;
+import savedmodel.gateway.tfjava.LeftOut;
 
 /**
  * Loads a SavedModel, with the installed op libraries that it needs, and calls its signatures. Any
@@ -31,9 +32,9 @@ public class SavedModelBundle implements AutoCloseable {
   private final LazyMetaGraph metaGraph;
   private volatile @Nullable Map<String, SessionFunction> functions;
 
-  private SavedModelBundle(savedmodel.gateway.SavedModelBundle model, byte[] serializedMetaGraph) {
-    metaGraph = new LazyMetaGraph(serializedMetaGraph);
-    session = new Session(model, metaGraph);
+  private SavedModelBundle(LazyMetaGraph metaGraph, Session session) {
+    this.metaGraph = metaGraph;
+    this.session = session;
   }
 
   /**
@@ -65,6 +66,27 @@ public class SavedModelBundle implements AutoCloseable {
   public static Loader loader(String exportDir) {
     Classpath.check();
     return new Loader(new ModelPath(exportDir));
+  }
+
+  /**
+   * Throws {@link UnsupportedOperationException}.
+   *
+   * @param exportDir ignored
+   * @return nothing
+   * @deprecated It exists only so that compiled libraries link.
+   */
+  @Deprecated
+  @SuppressWarnings("DoNotCallSuggester")
+  public static Exporter exporter(String exportDir) {
+    throw LeftOut.refusal("SavedModelBundle.exporter");
+  }
+
+  /**
+   * {@return the model's graph, which is closed with the bundle} Its nodes are described when one
+   * is first read.
+   */
+  public Graph graph() {
+    return session.graph();
   }
 
   /** {@return the model's one session, which runs it by the names in its graph} */
@@ -132,6 +154,7 @@ public class SavedModelBundle implements AutoCloseable {
   @Override
   public void close() {
     session.close();
+    graph().close();
   }
 
   private Map<String, SessionFunction> byKey() {
@@ -152,15 +175,12 @@ public class SavedModelBundle implements AutoCloseable {
   /** Collects the options of a load. Set them on one thread. */
   public static final class Loader {
     private final ModelPath path;
-    private final savedmodel.gateway.SavedModelBundle.Loader core;
+    private String[] tags = {DEFAULT_TAG};
+    private byte[] config = {};
+    private byte[] runOptions = {};
 
     private Loader(ModelPath path) {
       this.path = path;
-      core = savedmodel.gateway.SavedModelBundle.loader(path.local()).withTags(DEFAULT_TAG);
-      // This class has only TensorFlow Java's methods, so the option is a system property.
-      if (Boolean.getBoolean("gateway.tfjava.requireTuned")) {
-        core.requireTuned();
-      }
     }
 
     /**
@@ -174,7 +194,7 @@ public class SavedModelBundle implements AutoCloseable {
       if (tags == null || Arrays.asList(tags).contains(null)) {
         throw new IllegalArgumentException("Tags must not be null: " + Arrays.toString(tags));
       }
-      core.withTags(tags);
+      this.tags = tags.clone();
       return this;
     }
 
@@ -187,7 +207,7 @@ public class SavedModelBundle implements AutoCloseable {
      */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Loader withConfigProto(@Nullable ConfigProto config) {
-      core.withConfigProto(config == null ? new byte[0] : config.toByteArray());
+      this.config = Session.serialized(config);
       return this;
     }
 
@@ -199,7 +219,7 @@ public class SavedModelBundle implements AutoCloseable {
      */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Loader withRunOptions(@Nullable RunOptions options) {
-      core.withRunOptions(Session.serialized(options));
+      runOptions = Session.serialized(options);
       return this;
     }
 
@@ -208,16 +228,32 @@ public class SavedModelBundle implements AutoCloseable {
      *
      * @return a reference to the model, which the caller closes
      */
-    public synchronized SavedModelBundle load() {
-      // The core's loader has one reader of the meta graph, so loads take turns.
-      AtomicReference<byte[]> metaGraph = new AtomicReference<>();
+    public SavedModelBundle load() {
+      Settings settings = Settings.read();
+      AtomicReference<byte[]> serialized = new AtomicReference<>();
+      savedmodel.gateway.SavedModelBundle core;
       try {
-        savedmodel.gateway.SavedModelBundle model =
-            WarmUp.load(core.onMetaGraphDef(metaGraph::set));
-        return new SavedModelBundle(model, Objects.requireNonNull(metaGraph.getAndSet(null)));
+        core = Loads.load(() -> core(settings).onMetaGraphDef(serialized::set), settings, true);
       } catch (GatewayException e) {
         throw path.explain(e);
       }
+      LazyMetaGraph meta = new LazyMetaGraph(Objects.requireNonNull(serialized.getAndSet(null)));
+      Model model = new Model(core, () -> meta.get().getSaverDef(), 1);
+      return new SavedModelBundle(meta, new Session(new Graph(meta), config, settings, model));
     }
+
+    private savedmodel.gateway.SavedModelBundle.Loader core(Settings settings) {
+      savedmodel.gateway.SavedModelBundle.Loader core =
+          savedmodel.gateway.SavedModelBundle.loader(path.local())
+              .withTags(tags)
+              .withConfigProto(config)
+              .withRunOptions(runOptions);
+      return settings.requireTuned() ? core.requireTuned() : core;
+    }
+  }
+
+  /** Exists so that compiled libraries which mention it link. It has no instance. */
+  public static final class Exporter {
+    private Exporter() {}
   }
 }

@@ -1,6 +1,7 @@
 package org.tensorflow;
 
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.tensorflow.proto.SaverDef;
 import savedmodel.gateway.GatewayException;
 
@@ -18,12 +19,15 @@ final class Saver {
       "The checkpoint \"%s\" cannot be restored. Give the prefix under which this same model was"
           + " saved, without \".index\" or \".data\", and keep all of its files whole.%n%s";
 
-  private final savedmodel.gateway.Session core;
-  private final LazyMetaGraph metaGraph;
+  /** This stands for the saver of a Graph without variables, which succeeds and does nothing. */
+  static final SaverDef OF_NOTHING = SaverDef.newBuilder().setFilenameTensorName("none").build();
 
-  Saver(savedmodel.gateway.Session core, LazyMetaGraph metaGraph) {
+  private final savedmodel.gateway.Session core;
+  private final Supplier<SaverDef> definition;
+
+  Saver(savedmodel.gateway.Session core, Supplier<SaverDef> definition) {
     this.core = core;
-    this.metaGraph = metaGraph;
+    this.definition = definition;
   }
 
   void save(String prefix) {
@@ -40,7 +44,10 @@ final class Saver {
       throw new IllegalArgumentException(
           "The prefix is null, or has a NUL in it. Give a path such as \"folder/checkpoint\".");
     }
-    SaverDef saver = metaGraph.get().getSaverDef();
+    SaverDef saver = definition.get();
+    if (saver.equals(OF_NOTHING)) {
+      return;
+    }
     String target = step.apply(saver);
     if (target.isEmpty()) {
       throw new IllegalArgumentException(

@@ -1,37 +1,148 @@
 package org.tensorflow;
 
 import com.google.protobuf.InvalidProtocolBufferException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.tensorflow.exceptions.TFInvalidArgumentException;
 import org.tensorflow.exceptions.TensorFlowException;
+import org.tensorflow.op.Op;
+import org.tensorflow.proto.ConfigProto;
 import org.tensorflow.proto.RunMetadata;
 import org.tensorflow.proto.RunOptions;
+import org.tensorflow.proto.SignatureDef;
 import savedmodel.gateway.DataType;
 import savedmodel.gateway.GatewayException;
 import savedmodel.gateway.Trace;
 
 /**
- * Runs a loaded model by the names in its graph. Any number of threads may use it at once.
+ * Runs a graph by the names of its nodes. Any number of threads may use it at once.
  *
- * <p>It is the same hold on the model as its {@link SavedModelBundle}, and closing either closes
- * it.
+ * <p>Each session has its own variables and tables. That of a {@link SavedModelBundle} is the same
+ * reference to the model as the bundle, and closing either closes the model. A session that is
+ * never closed is freed when it is collected.
  */
 public final class Session implements AutoCloseable {
-  final GraphNames names;
-  private final savedmodel.gateway.SavedModelBundle model;
-  private final Saver saver;
-  private volatile boolean closed;
+  private static final int NO_STATE = Integer.MAX_VALUE;
 
-  Session(savedmodel.gateway.SavedModelBundle model, LazyMetaGraph metaGraph) {
-    this.saver = new Saver(model.session(), metaGraph);
-    this.model = model;
-    this.names = new GraphNames(model);
+  private final Graph graph;
+  private final Settings settings;
+  private final SessionModels models;
+  private final boolean autoInit;
+
+  /** This is null unless the session is a bundle's. */
+  private final @Nullable Model bundled;
+
+  /** The initializers of this many of the graph's imports have been run. */
+  private volatile int initialized;
+
+  /**
+   * Makes a session, which runs the graph's initializers before its first run.
+   *
+   * @param graph an open graph, which may get more imports later
+   */
+  public Session(Graph graph) {
+    this(graph, true, null);
+  }
+
+  /**
+   * Makes a session, which runs the graph's initializers before its first run.
+   *
+   * @param graph an open graph, which may get more imports later
+   * @param config settings to merge over the defaults, or null
+   */
+  @SuppressWarnings("exports") // See module-info.java on JSpecify.
+  public Session(Graph graph, @Nullable ConfigProto config) {
+    this(graph, true, config);
+  }
+
+  /**
+   * Makes a session.
+   *
+   * @param graph an open graph, which may get more imports later
+   * @param autoInit false to refuse runs until {@link #initialize} or {@link #restore} is called
+   */
+  public Session(Graph graph, boolean autoInit) {
+    this(graph, autoInit, null);
+  }
+
+  /**
+   * Makes a session.
+   *
+   * @param graph an open graph, which may get more imports later
+   * @param autoInit false to refuse runs until {@link #initialize} or {@link #restore} is called
+   * @param config settings to merge over the defaults, or null
+   */
+  @SuppressWarnings("exports") // See module-info.java on JSpecify.
+  public Session(Graph graph, boolean autoInit, @Nullable ConfigProto config) {
+    this.graph = graph;
+    this.autoInit = autoInit;
+    settings = Settings.read();
+    bundled = null;
+    models = new SessionModels(graph, serialized(config), settings);
+  }
+
+  /** Makes the session of a SavedModel, which its load has initialized. */
+  Session(Graph graph, byte[] config, Settings settings, Model loaded) {
+    this.graph = graph;
+    this.settings = settings;
+    autoInit = false;
+    bundled = loaded;
+    models = new SessionModels(graph, config, settings, loaded);
+    initialized = 1;
+  }
+
+  /** {@return the graph that it runs} */
+  public Graph graph() {
+    return graph;
+  }
+
+  /**
+   * Runs the initializers that it has not run yet. They are a SavedModel's init ops, and the
+   * imported nodes whose names begin with "Init", as those of a graph from TensorFlow Java do. Any
+   * other node, such as "init_all_tables", must be run by its name.
+   */
+  public synchronized void initialize() {
+    for (int each = initialized; each < graph.imports(); each++) {
+      Runner runner = runner();
+      graph.contents().imports.get(each).initializers().forEach(runner::addTarget);
+      if (!runner.isEmpty()) {
+        runner.runOn(runner.model(), List.of(), false).close();
+      }
+      initialized = each + 1;
+    }
+  }
+
+  /**
+   * Runs all the initializers, even those that it has run before.
+   *
+   * @return this session
+   */
+  public synchronized Session forceInitialize() {
+    initialized = 0;
+    initialize();
+    return this;
+  }
+
+  private void ensureInitialized() {
+    int done = initialized;
+    if (done >= graph.imports()) {
+      return;
+    }
+    if (!autoInit
+        && graph.contents().imports.stream()
+            .skip(done)
+            .anyMatch(each -> !each.initializers().isEmpty())) {
+      throw new IllegalStateException(
+          "The graph has initializers that this Session has not run. Call initialize() first.");
+    }
+    initialize();
   }
 
   /** {@return a new runner, with nothing to feed or fetch yet} */
@@ -46,6 +157,15 @@ public final class Session implements AutoCloseable {
    */
   public void run(String operation) {
     runner().addTarget(operation).run().close();
+  }
+
+  /**
+   * Runs one node for its effect, with no feeds.
+   *
+   * @param op a node of this session's graph
+   */
+  public void run(Op op) {
+    runner().addTarget(op).run().close();
   }
 
   /**
@@ -74,11 +194,16 @@ public final class Session implements AutoCloseable {
    *
    * @param prefix the start of each file's path, such as "folder/checkpoint", in a folder that
    *     exists; it may begin with "file://"
-   * @throws IllegalArgumentException if the model has no saver, having no state
+   * @throws IllegalArgumentException if a SavedModel has no saver, having no state
    * @throws IllegalStateException if the model is closed
    */
   public void save(String prefix) {
-    whileOpen(() -> saver.save(prefix));
+    whileOpen(
+        () -> {
+          Saver saver = saver();
+          ensureInitialized();
+          saver.save(prefix);
+        });
   }
 
   /**
@@ -86,11 +211,31 @@ public final class Session implements AutoCloseable {
    * threads go on meanwhile, and may see some old values with some new.
    *
    * @param prefix what {@link #save} was given for the same model, here or in TensorFlow Java
-   * @throws IllegalArgumentException if the model has no saver, having no state
+   * @throws IllegalArgumentException if a SavedModel has no saver, having no state
    * @throws IllegalStateException if the model is closed
    */
   public void restore(String prefix) {
-    whileOpen(() -> saver.restore(prefix));
+    int imports = graph.imports();
+    whileOpen(() -> saver().restore(prefix));
+    initialized = imports; // they would overwrite the restored values
+  }
+
+  private Saver saver() {
+    requireOpen();
+    if (bundled != null) {
+      return bundled.saver();
+    }
+    List<GraphContents.Import> imports = graph.contents().imports;
+    var withState =
+        IntStream.range(0, imports.size())
+            .filter(i -> imports.get(i).hasState())
+            .summaryStatistics();
+    return models.get(withState.getMax(), withState.getMin(), () -> null).saver();
+  }
+
+  /** Lists the graph names behind each signature, as the end of an error message. */
+  String listing() {
+    return bundled == null ? "" : bundled.names().listing();
   }
 
   /** Runs a step, and blames its failure on the closing of the model if that has happened. */
@@ -109,14 +254,11 @@ public final class Session implements AutoCloseable {
    */
   @Override
   public void close() {
-    closed = true;
-    model.close();
+    models.close();
   }
 
   private void requireOpen() {
-    if (closed) {
-      throw new IllegalStateException("The model is closed. Load it again to run it.");
-    }
+    models.requireOpen();
   }
 
   /**
@@ -127,15 +269,60 @@ public final class Session implements AutoCloseable {
    * IndexOutOfBoundsException}.
    */
   public final class Runner {
-    private final savedmodel.gateway.Session.Runner core = model.session().runner();
     private final List<String> feeds = new ArrayList<>();
-    private final List<GraphNames.Endpoint> fed = new ArrayList<>();
     private final List<RawTensor> values = new ArrayList<>();
     private final List<String> fetches = new ArrayList<>();
-    private boolean hasTarget;
-    private boolean asksForTimes;
+    private final List<String> targets = new ArrayList<>();
+    private @Nullable RunOptions options;
+
+    /** These two say which of the graph's imports the run needs, as {@link SessionModels} asks. */
+    private int newest;
+
+    private int oldestWithState = NO_STATE;
 
     private Runner() {}
+
+    /** Returns a SavedModel's own names, which spare it the describing of its graph. */
+    private @Nullable GraphNames bundledNames() {
+      requireOpen();
+      if (bundled == null || graph.imports() > 1) {
+        return null;
+      }
+      oldestWithState = 0;
+      return bundled.names();
+    }
+
+    private Node include(String name) {
+      GraphContents contents = graph.contents();
+      Node node = contents.node(GraphNames.nodeOf(name));
+      newest = Math.max(newest, node.origin());
+      if (contents.imports.get(node.origin()).hasState()) {
+        oldestWithState = Math.min(oldestWithState, node.origin());
+      }
+      return node;
+    }
+
+    private String checkedTensor(String name) {
+      GraphNames names = bundledNames();
+      if (names != null) {
+        names.endpoint(name);
+      } else {
+        int index = GraphNames.indexOf(name);
+        include(name).requireOutput(index);
+      }
+      return name;
+    }
+
+    private Operation own(Operation operation) {
+      if (operation.env() != graph) {
+        throw new IllegalStateException(Graph.notOurs(operation));
+      }
+      return operation;
+    }
+
+    private String nameOf(Output<?> output) {
+      return own(output.op()).name() + ":" + output.index();
+    }
 
     /**
      * Gives a tensor of the graph its value. The run refuses a name that is fed twice.
@@ -145,12 +332,22 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner feed(String operation, Tensor tensor) {
-      requireOpen();
-      GraphNames.Endpoint endpoint = names.endpoint(operation);
-      values.add(tensor.asRawTensor());
-      fed.add(endpoint);
-      feeds.add(operation);
+      RawTensor value = tensor.asRawTensor();
+      feeds.add(checkedTensor(operation));
+      values.add(value);
       return this;
+    }
+
+    /**
+     * Gives a tensor of the graph its value.
+     *
+     * @param operand a tensor of this session's graph
+     * @param tensor a value of exactly the graph's type, which is read when the run begins
+     * @return this runner
+     * @throws IllegalStateException if the operand is another graph's
+     */
+    public Runner feed(Operand<?> operand, Tensor tensor) {
+      return feed(nameOf(operand.asOutput()), tensor);
     }
 
     /**
@@ -162,7 +359,7 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner feed(String operation, int index, Tensor tensor) {
-      return feed(names.join(operation, index), tensor);
+      return feed(GraphNames.join(operation, index), tensor);
     }
 
     /**
@@ -173,10 +370,30 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner fetch(String operation) {
-      requireOpen();
-      core.fetch(names.endpoint(operation).name());
-      fetches.add(operation);
+      fetches.add(checkedTensor(operation));
       return this;
+    }
+
+    /**
+     * Adds a tensor of the graph to the result, under the name "node:index".
+     *
+     * @param output a tensor of this session's graph
+     * @return this runner
+     * @throws IllegalStateException if it is another graph's
+     */
+    public Runner fetch(Output<?> output) {
+      return fetch(nameOf(output));
+    }
+
+    /**
+     * Adds a tensor of the graph to the result, under the name "node:index".
+     *
+     * @param operand a tensor of this session's graph
+     * @return this runner
+     * @throws IllegalStateException if it is another graph's
+     */
+    public Runner fetch(Operand<?> operand) {
+      return fetch(operand.asOutput());
     }
 
     /**
@@ -187,7 +404,7 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner fetch(String operation, int index) {
-      return fetch(names.join(operation, index));
+      return fetch(GraphNames.join(operation, index));
     }
 
     /**
@@ -197,10 +414,32 @@ public final class Session implements AutoCloseable {
      * @return this runner
      */
     public Runner addTarget(String operation) {
-      requireOpen();
-      core.addTarget(names.target(operation));
-      hasTarget = true;
+      GraphNames names = bundledNames();
+      GraphNames.indexOf(operation); // refuses an index that is no number
+      targets.add(names != null ? names.target(operation) : include(operation).name());
       return this;
+    }
+
+    /**
+     * Has a node run for its effect, which adds nothing to the result.
+     *
+     * @param operation a node of this session's graph
+     * @return this runner
+     * @throws IllegalStateException if it is another graph's
+     */
+    public Runner addTarget(Operation operation) {
+      return addTarget(own(operation).name());
+    }
+
+    /**
+     * Has an op's node run for its effect, which adds nothing to the result.
+     *
+     * @param op a node or a tensor of this session's graph
+     * @return this runner
+     * @throws IllegalStateException if it is another graph's
+     */
+    public Runner addTarget(Op op) {
+      return addTarget(op.op());
     }
 
     /**
@@ -212,14 +451,13 @@ public final class Session implements AutoCloseable {
      */
     @SuppressWarnings("exports") // See module-info.java on JSpecify.
     public Runner setOptions(@Nullable RunOptions options) {
-      core.withRunOptions(serialized(options));
-      asksForTimes = options != null && options.getTraceLevel() != RunOptions.TraceLevel.NO_TRACE;
+      this.options = options;
       return this;
     }
 
     /** {@return whether there is no fetch and no target, whatever has been fed} */
     public boolean isEmpty() {
-      return fetches.isEmpty() && !hasTarget;
+      return fetches.isEmpty() && targets.isEmpty();
     }
 
     /**
@@ -256,10 +494,54 @@ public final class Session implements AutoCloseable {
 
     /** Runs the graph, and names the fetches in the result by {@code keys}. */
     Result runAs(List<String> keys, boolean wantsMetadata) {
+      requireOpen();
+      Model model = model();
+      ensureInitialized();
+      return runOn(model, keys, wantsMetadata);
+    }
+
+    private Model model() {
+      return models.get(newest, oldestWithState, this::signature);
+    }
+
+    /** Describes this run as a signature, since the core batches only the runs of one. */
+    private @Nullable SignatureDef signature() {
+      if (feeds.isEmpty() || fetches.isEmpty() || !targets.isEmpty()) {
+        return null;
+      }
+      SignatureDef.Builder signature = SignatureDef.newBuilder();
+      feeds.forEach(
+          name -> signature.putInputs(name, include(name).info(GraphNames.indexOf(name))));
+      fetches.forEach(
+          name -> signature.putOutputs(name, include(name).info(GraphNames.indexOf(name))));
+      return signature.build();
+    }
+
+    private savedmodel.gateway.Session.Runner prepared(Model model) {
+      savedmodel.gateway.Session.Runner core = model.core().session().runner();
+      List<GraphNames.Endpoint> fed = new ArrayList<>(feeds.size());
+      for (int i = 0; i < feeds.size(); i++) {
+        fed.add(model.names().endpoint(feeds.get(i)));
+        core.feed(fed.get(i).name(), checkedFeed(i, fed));
+      }
+      for (String fetch : fetches) {
+        core.fetch(model.names().endpoint(fetch).name());
+      }
+      targets.forEach(core::addTarget);
+      if (options != null) {
+        core.withRunOptions(serialized(options));
+      }
+      // A run that fetches nothing sets the model up, and may take far longer than a prediction.
+      Duration timeout = fetches.isEmpty() ? null : settings.timeout();
+      if (timeout != null && (options == null || options.getTimeoutInMs() <= 0)) {
+        core.withTimeout(timeout);
+      }
+      return core;
+    }
+
+    private Result runOn(Model model, List<String> keys, boolean wantsMetadata) {
       try {
-        for (int i = 0; i < feeds.size(); i++) {
-          core.feed(fed.get(i).name(), checkedFeed(i));
-        }
+        savedmodel.gateway.Session.Runner core = prepared(model);
         Trace trace = wantsMetadata ? core.trace() : null;
         savedmodel.gateway.Result outputs = trace == null ? core.run() : trace.result();
         List<Tensor> tensors = new ArrayList<>(keys.size());
@@ -270,12 +552,17 @@ public final class Session implements AutoCloseable {
       } catch (GatewayException e) {
         requireOpen();
         throw Failures.translate(e);
+      } catch (RuntimeException e) {
+        requireOpen();
+        throw e;
       }
     }
 
     private RunMetadata metadata(Trace trace) {
       try {
         RunMetadata all = RunMetadata.parseFrom(trace.runMetadata());
+        boolean asksForTimes =
+            options != null && options.getTraceLevel() != RunOptions.TraceLevel.NO_TRACE;
         return asksForTimes ? all : all.toBuilder().clearStepStats().build();
       } catch (InvalidProtocolBufferException e) {
         throw new TensorFlowException("TensorFlow's record of the run cannot be read.", e);
@@ -283,7 +570,7 @@ public final class Session implements AutoCloseable {
     }
 
     /** Refuses what the core would forgive: it converts numbers, and lets a feed be replaced. */
-    private savedmodel.gateway.Tensor checkedFeed(int index) {
+    private savedmodel.gateway.Tensor checkedFeed(int index, List<GraphNames.Endpoint> fed) {
       String name = feeds.get(index);
       RawTensor value = values.get(index);
       DataType wanted = fed.get(index).type();
@@ -306,6 +593,10 @@ public final class Session implements AutoCloseable {
       }
       return value.toCore();
     }
+  }
+
+  static byte[] serialized(@Nullable ConfigProto config) {
+    return config == null ? new byte[0] : config.toByteArray();
   }
 
   /**

@@ -1,7 +1,9 @@
 package org.tensorflow;
 
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import savedmodel.gateway.tfjava.LeftOut;
 
 /**
  * Calls one signature in a session. Any number of threads may call it at once.
@@ -54,6 +56,19 @@ public class SessionFunction implements TensorFunction {
     return new SessionFunction(signature, session);
   }
 
+  /**
+   * Throws {@link UnsupportedOperationException}.
+   *
+   * @param exportDir ignored
+   * @throws IOException never
+   * @deprecated It exists only so that compiled libraries link.
+   */
+  @Deprecated
+  @SuppressWarnings("DoNotCallSuggester")
+  public void save(String exportDir) throws IOException {
+    throw LeftOut.refusal("SessionFunction.save");
+  }
+
   @Override
   public Result call(Map<String, Tensor> arguments) {
     Session.Runner runner = session.runner();
@@ -81,7 +96,7 @@ public class SessionFunction implements TensorFunction {
           String.format(
               "\"%s\" of signature \"%s\" is ragged or sparse, so it is not one Tensor. Feed or "
                   + "fetch its parts through session().runner(). %s",
-              key, signature.key(), session.names.listing()));
+              key, signature.key(), session.listing()));
     }
     return tensor.name;
   }

@@ -53,6 +53,97 @@ public class Signature {
     }
   }
 
+  /** Names some tensors of a graph, so that a session can run them by key. Use it on one thread. */
+  public static class Builder {
+    private final SignatureDef.Builder definition = SignatureDef.newBuilder();
+    private String key = DEFAULT_KEY;
+
+    /** Begins a signature with the default key and no tensors. */
+    public Builder() {}
+
+    /**
+     * Replaces the signature's key.
+     *
+     * @param key a name that is not empty
+     * @return this builder
+     */
+    public Builder key(String key) {
+      if (key == null || key.isEmpty()) {
+        throw new IllegalArgumentException("A signature's key must not be null or empty.");
+      }
+      this.key = key;
+      return this;
+    }
+
+    /**
+     * Sets the kind of request that the signature serves.
+     *
+     * @param methodName such as "tensorflow/serving/predict", or null for none
+     * @return this builder
+     */
+    @SuppressWarnings("exports") // See module-info.java on JSpecify.
+    public Builder methodName(@Nullable String methodName) {
+      definition.setMethodName(methodName == null ? "" : methodName);
+      return this;
+    }
+
+    /**
+     * Adds an input.
+     *
+     * @param inputName a key that no other input has
+     * @param input the tensor to feed
+     * @return this builder
+     */
+    public Builder input(String inputName, Operand<?> input) {
+      definition.putInputs(unused(inputName, definition.getInputsMap()), info(input.asOutput()));
+      return this;
+    }
+
+    /**
+     * Adds an output.
+     *
+     * @param outputName a key that no other output has
+     * @param output the tensor to fetch
+     * @return this builder
+     */
+    public Builder output(String outputName, Operand<?> output) {
+      definition.putOutputs(
+          unused(outputName, definition.getOutputsMap()), info(output.asOutput()));
+      return this;
+    }
+
+    /** {@return the signature as it is now} */
+    public Signature build() {
+      return new Signature(key, definition.build());
+    }
+
+    private static String unused(String key, Map<String, TensorInfo> taken) {
+      if (taken.containsKey(key)) {
+        throw new IllegalArgumentException(
+            "The key \"" + key + "\" is taken. Give each tensor a key of its own.");
+      }
+      return key;
+    }
+
+    private static TensorInfo info(Output<?> output) {
+      return output.node().info(output.index());
+    }
+  }
+
+  /** {@return a builder of a signature with the default key} */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /**
+   * {@return a builder of a signature}
+   *
+   * @param name both its key and its method's name
+   */
+  public static Builder builder(String name) {
+    return new Builder().key(name).methodName(name);
+  }
+
   private final String key;
   private final SignatureDef definition;
   private final Map<String, TensorDescription> inputs;

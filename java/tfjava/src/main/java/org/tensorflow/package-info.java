@@ -1,6 +1,6 @@
 /**
- * This package offers TensorFlow Java 1.x's inference API on savedmodel-gateway. The classes that
- * build graphs, run eager ops or train are left out.
+ * This package offers TensorFlow Java 1.x's inference API on savedmodel-gateway. It cannot build
+ * graphs, run eager ops, train or export.
  */
 @NullMarked
 package org.tensorflow;

@@ -1,0 +1,4 @@
+package org.tensorflow;
+
+/** Exists so that compiled libraries which mention it link. The bridge never makes one. */
+public interface OperationBuilder {}
