@@ -22,6 +22,7 @@ BUILDERS = {
     "stored_spark",
     "tfjava",
     "tfjava_builds",
+    "tfjava_libraries",
 }
 
 

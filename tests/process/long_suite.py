@@ -91,7 +91,8 @@ def test_the_junit_suite_passes_on_a_far_side_that_is_sent_every_file():
 
 
 def test_the_bridge_generated_classes_spark_and_each_packaging_work_with_a_child():
-    files = "tfjava/test_tfjava", "tools/test_codegen", "spark/test_spark"
+    files = "tfjava/test_tfjava", "tfjava/test_tfjava_libraries"
+    files += "tools/test_codegen", "spark/test_spark"
     files += "hosts/test_java_modules", "hosts/test_java_hosts"
     chosen = "tfjava or codegen or spark or modules or spring or virtual or shading"
     pytest_run = sys.executable, "-m", "pytest", "-k", chosen, *(TESTS / f"{x}.py" for x in files)

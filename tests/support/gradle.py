@@ -14,11 +14,16 @@ def _gradle(project, *arguments, **options):
 
 
 @functools.cache
+def printed(module, task):
+    """Runs a task of a module under java/, and reads each line that it prints as a classpath."""
+    with locked(module):
+        lines = _gradle(ROOT, f":gateway-{module}:{task}").stdout.splitlines()
+    return tuple(tuple(map(Path, line.split(os.pathsep))) for line in lines)
+
+
 def classpaths(module):
     """Builds a module under java/, and returns its counterpart's jars and then its own."""
-    with locked(module):
-        lines = _gradle(ROOT, f":gateway-{module}:classpaths").stdout.splitlines()[-2:]
-    return tuple(tuple(map(Path, line.split(os.pathsep))) for line in lines)
+    return printed(module, "classpaths")[-2:]
 
 
 def build(project, script, *arguments, **options):

@@ -26,6 +26,11 @@ def classpaths():
     return Classpaths(*gradle.classpaths("tfjava"))
 
 
+def tribuo():
+    """Returns Tribuo's jars, without TensorFlow Java. The first is its TensorFlow module."""
+    return gradle.printed("tfjava", "tribuoClasspath")[-1]
+
+
 def javac(classpath, output, *sources, **options):
     entries = os.pathsep.join(map(str, classpath))
     return run("javac", "--release", "17", "-cp", entries, "-d", output, *sources, **options)

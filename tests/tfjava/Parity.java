@@ -20,6 +20,8 @@ public final class Parity {
     TensorCases.run();
     ModelCases.run(models, scratch);
     GraphCases.run(models, fromJava);
+    ImportCases.run(models, scratch.resolve("imports"), fromJava);
+    MleapCases.run(models, scratch);
     PathCases.run(models, scratch.resolve("paths"));
     CheckpointCases.run(models, scratch.resolve("checkpoints"));
     Exchange.write(models, scratch, fromJava);

@@ -9,12 +9,17 @@ import java.util.jar.JarFile;
 
 /** Prints "class, tab, name, tab, declaration" for all that a jar offers under org.tensorflow. */
 public final class Surface {
+  /** Of the thousands of op classes, it takes those that the bridge has too. */
+  private static final String LISTED =
+      "org/tensorflow/((?!op/|internal/)[\\w/$]+|op/(Op|Ops|RawOp|Scope)"
+          + "|op/core/(Constant|Placeholder|Variable)(\\$Options)?)\\.class";
+
   private Surface() {}
 
   public static void main(String[] args) throws IOException, ReflectiveOperationException {
     try (JarFile jar = new JarFile(args[0])) {
       for (String entry : jar.stream().map(Object::toString).toList()) {
-        if (entry.matches("org/tensorflow/(?!op/|internal/)[\\w/$]+\\.class")) {
+        if (entry.matches(LISTED)) {
           String name = entry.replace(".class", "").replace('/', '.');
           Class<?> type = Class.forName(name, false, Surface.class.getClassLoader());
           if (isOffered(type)) {

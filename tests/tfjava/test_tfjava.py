@@ -13,6 +13,7 @@ SOURCES = TESTS / "tfjava"
 OPS = "tensorflow_text/python/ops"
 TOKENS = "[a, b, c, d, [UNK]]\n[0, 5]\n"
 REAL_ONLY = ("BesideRealNatives", "ExportFromJava")
+ONLY_MENTIONED = ("ConcreteFunction", "EagerSession", "Exporter", "OperationBuilder")
 FLOAT = "TFloat32 DT_FLOAT 4B []"
 REWOUND = "[count=TInt64 DT_INT64 8B [] [1];, count=TInt64 DT_INT64 8B [] [1];]"
 EXCEPTIONS = "threw org.tensorflow.exceptions"
@@ -34,7 +35,7 @@ def sides(tmp_path_factory):
 
 def outcomes(classpath, main, *arguments, **options):
     """Each case's outcome and, if that is an exception, its message."""
-    models.build("basic", "legacy", "keras3", "serving")
+    models.build("basic", "frozen", "legacy", "keras3", "serving")
     lines = tfjava.java(classpath, main, models.FOLDER, *arguments, **options).stdout.splitlines()
     rows = [[*line.split("\t", 2), ""] for line in lines]
     assert len({row[0] for row in rows}) == len(rows), "two cases have one name"
@@ -123,6 +124,11 @@ def test_they_differ_as_the_migration_page_says(parity):
             f"{EXCEPTIONS}.TensorFlowException",
             "gave id=TInt64 DT_INT64 8B [1] [1];runs=TInt32 DT_INT32 4B [] [1];",
         ),
+        "a run over early state and a late import": (
+            "gave 2",
+            "threw java.lang.IllegalStateException",
+        ),
+        "a prefix twice": ("gave imported", f"{EXCEPTIONS}.TFInvalidArgumentException"),
         "exported without a saver": ("threw java.lang.IllegalArgumentException", f"gave {REWOUND}"),
     }
 
@@ -134,6 +140,14 @@ def test_they_differ_as_the_migration_page_says(parity):
         ("warm-up writes no state", f"total={FLOAT} [1.0];"),
         ("a variable named like a key", "product=TFloat64 DT_DOUBLE 8B [] [0.25];"),
         ("a URI with signs", "TInt64 DT_INT64 8B [1] [2]"),
+        ("a table after its target", "y=TInt32 DT_INT32 8B [2] [2, 0];"),
+        ("a table before its target", f"{EXCEPTIONS}.TFFailedPreconditionException"),
+        ("a vocabulary that is fed", "y=TInt64 DT_INT64 8B [1] [2];"),
+        ("two sessions", f"[y={FLOAT} [12.0];, y={FLOAT} [11.0];]"),
+        ("a graph without a saver", f"y={FLOAT} [13.0];"),
+        ("restoring with Python's saver", "y=TFloat32 DT_FLOAT 8B [2] [3.0, 6.0];"),
+        ("an input's shape", "[-1, 3]"),
+        ("MLeap's saved_model format", "[[[6.0], [6.0]], Mul]"),
     ],
 )
 def test_what_they_agree_on_is_right(parity, case, outcome):
@@ -174,6 +188,11 @@ def test_each_restores_what_the_other_saved(sides, scratch, from_java, writer, r
         ("an escaped URI", "give Path.of(uri).toString()"),
         ("a URI with one slash", 'must begin with "file:///"'),
         ("an unknown scheme", "needs a file system provider"),
+        ("a name without its prefix", 'Did you mean "a/x"?'),
+        ("importing an unknown op", "needs ops that are not installed: Nonesuch"),
+        ("importing a node with no op", "Load a saved_model.pb with SavedModelBundle"),
+        ("importing the same names", "under a new prefix"),
+        ("differs: a run over early state and a late import", "Import both before the first run"),
     ],
 )
 def test_an_error_says_what_would_be_right(parity, case, words):
@@ -195,13 +214,14 @@ def test_everything_public_exists_in_tensorflow_java_with_the_same_signature(sur
 
 def test_the_migration_page_names_all_that_is_left_out(surfaces):
     real, ours = surfaces
+    real = {row for row in real if not re.search("|".join([r"\.op\.", *ONLY_MENTIONED]), row[0])}
     classes, members = {row[0] for row in ours}, {row[:2] for row in ours}
     outer = {row[0].partition("$")[0] for row in real}
     nested = {row[0] for row in real if row[0].partition("$")[0] in classes}
     absent = {re.split(r"[.$]", name)[-1] for name in (outer | nested) - classes}
     absent |= {row[1] for row in real if row[0] in classes and row[1] and row[:2] not in members}
     page = (ROOT / "docs/tensorflow-java.md").read_text().partition("## Left out")[2]
-    assert {"Graph", "EagerSession", "exporter"} <= absent
+    assert {"Server", "whileLoop", "attributes"} <= absent
     assert absent - set(re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", page)))) == set()
 
 
