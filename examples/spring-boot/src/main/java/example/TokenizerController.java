@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.beans.factory.annotation.Value;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -33,13 +32,6 @@ class TokenizerController {
 
   @ExceptionHandler
   ResponseEntity<String> refuse(GatewayException e) {
-    HttpStatus status =
-        switch (e.code()) {
-          case INVALID_ARGUMENT -> HttpStatus.BAD_REQUEST;
-          case RESOURCE_EXHAUSTED -> HttpStatus.TOO_MANY_REQUESTS;
-          case DEADLINE_EXCEEDED -> HttpStatus.SERVICE_UNAVAILABLE;
-          default -> HttpStatus.INTERNAL_SERVER_ERROR;
-        };
-    return ResponseEntity.status(status).body(e.getMessage());
+    return ResponseEntity.status(e.code().httpStatus()).body(e.getMessage());
   }
 }

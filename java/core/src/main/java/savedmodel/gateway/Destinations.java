@@ -100,7 +100,7 @@ final class Destinations {
         throw overlap(result.names().get(i));
       }
     }
-    return new Result(result.names(), tensors, result.version());
+    return new Result(result.names(), tensors, result.layout);
   }
 
   /** Returns the result, unless the binding left a place alone, as too small or as another's. */

@@ -16,7 +16,7 @@ final class Layout {
   final long version;
   final String key;
   final List<String> outputs;
-  private final OptionalLong number;
+  final OptionalLong number;
 
   /** These are the version, its number, whether it writes state, and then the types. */
   private final long[] words;
@@ -33,6 +33,10 @@ final class Layout {
     outputs = List.of(names);
   }
 
+  boolean writesState() {
+    return words[2] != 0;
+  }
+
   /** Returns {@link DataType#OTHER} for an output that is not dense. */
   DataType outputType(int index) {
     return DataType.of(words[TYPES + index]);
@@ -44,6 +48,6 @@ final class Layout {
 
   /** Makes the result of a call from the core's reply. */
   Result read(Object[] reply) {
-    return new Result(outputs, Packet.read(reply, outputs.size()), number);
+    return new Result(outputs, Packet.read(reply, outputs.size()), this);
   }
 }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.host.ModelRef;
 import savedmodel.gateway.internal.jni.Threads;
@@ -95,7 +94,7 @@ final class Packet {
       Flattener.write(packet, value, DataType.FLOAT32);
     }
     Tensor[] ragged = {new Packet(packet.header, packet.data).readValue()};
-    new Result(List.of(""), ragged, OptionalLong.empty()).get(0).toList();
+    new Result(List.of(""), ragged, null).get(0).toList();
   }
 
   /** Crosses into the core, and returns what {@link ModelRef#call} does. */

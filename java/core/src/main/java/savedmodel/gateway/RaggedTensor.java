@@ -75,6 +75,26 @@ public final class RaggedTensor extends Tensor {
   }
 
   @Override
+  long[] rowSplits() {
+    if (nestedRowSplits.isEmpty()) {
+      return flatValues.rowSplits();
+    }
+    long[] splits = nestedRowSplits.get(0).toLongArray();
+    if (splits.length == 0
+        || flatValues.shape().length != 1
+        || splits[0] != 0
+        || splits[splits.length - 1] != flatValues.count()
+        || IntStream.range(1, splits.length).anyMatch(i -> splits[i] < splits[i - 1])) {
+      throw GatewayException.invalid(
+          "The row splits must rise from 0 to the length of a vector of values, but the values are"
+              + " a "
+              + flatValues
+              + ".");
+    }
+    return splits;
+  }
+
+  @Override
   boolean hasPartsOf(Tensor other) {
     RaggedTensor that = (RaggedTensor) other;
     int levels = nestedRowSplits.size();

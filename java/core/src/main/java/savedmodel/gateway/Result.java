@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds the outputs of one call, in the Java heap or where the caller asked for them. It needs no
@@ -15,12 +16,14 @@ import java.util.TreeMap;
 public final class Result implements Iterable<Map.Entry<String, Tensor>> {
   private final List<String> names;
   private final Tensor[] tensors;
-  private final OptionalLong version;
 
-  Result(List<String> names, Tensor[] tensors, OptionalLong version) {
+  /** This describes the version that made it. It is null if no model did. */
+  final @Nullable Layout layout;
+
+  Result(List<String> names, Tensor[] tensors, @Nullable Layout layout) {
     this.names = names;
     this.tensors = tensors;
-    this.version = version;
+    this.layout = layout;
   }
 
   /**
@@ -32,12 +35,12 @@ public final class Result implements Iterable<Map.Entry<String, Tensor>> {
   public static Result of(Map<String, ? extends Tensor> outputs) {
     Map<String, Tensor> sorted = new TreeMap<>(Map.copyOf(outputs));
     Tensor[] tensors = sorted.values().toArray(new Tensor[0]);
-    return new Result(List.copyOf(sorted.keySet()), tensors, OptionalLong.empty());
+    return new Result(List.copyOf(sorted.keySet()), tensors, null);
   }
 
   /** {@return the number of the version folder that made it, if the model came from one} */
   public OptionalLong version() {
-    return version;
+    return layout == null ? OptionalLong.empty() : layout.number;
   }
 
   /**

@@ -139,6 +139,24 @@ public final class SessionFunction {
   }
 
   /**
+   * Runs any number of rows as several calls, one after another, and joins their outputs. That
+   * bounds the model's memory, and lets other callers in between. The rows must be {@linkplain
+   * #rowIndependence independent}. A timeout applies to each call.
+   *
+   * <p>One version answers all the rows. If a watch swaps the version meanwhile, the calls start
+   * again.
+   *
+   * @param inputs a list for each input, with one item for each row
+   * @param batchSize the most rows in one call
+   * @return the outputs, with one row for each row of the inputs
+   * @throws GatewayException if a call fails or an output cannot be joined; with {@code ABORTED}
+   *     after three swaps, or after one if the signature writes state
+   */
+  public Result callInBatches(Map<String, ? extends List<?>> inputs, int batchSize) {
+    return new Batches(this, inputs, batchSize).run();
+  }
+
+  /**
    * Begins a call, and returns at once. The inputs may then be reused. Cancelling the future, or
    * completing it, gives the call up. Callbacks run on daemon threads that run no model, so they
    * may block.

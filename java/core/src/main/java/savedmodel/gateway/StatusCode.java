@@ -35,5 +35,19 @@ public enum StatusCode {
   /** A file is truncated or damaged. */
   DATA_LOSS,
   /** An op lacks the credentials for something that it reads. */
-  UNAUTHENTICATED
+  UNAUTHENTICATED;
+
+  /**
+   * {@return the HTTP status for a request whose call ended with this code} It is 400 for bad
+   * input, 429 for overload, 503 for another failure that a retry may cure, and otherwise 500.
+   */
+  public int httpStatus() {
+    return switch (this) {
+      case OK -> 200;
+      case INVALID_ARGUMENT -> 400;
+      case RESOURCE_EXHAUSTED -> 429;
+      case DEADLINE_EXCEEDED, ABORTED, UNAVAILABLE -> 503;
+      default -> 500;
+    };
+  }
 }

@@ -21,6 +21,9 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.IntFunction;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.internal.values.Elements;
 import savedmodel.gateway.internal.values.Flaw;
@@ -257,10 +260,14 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
    * widens float16 and bfloat16, and refuses other types.
    */
   public final float[] toFloatArray() {
+    return floats("toFloatArray");
+  }
+
+  private float[] floats(String method) {
     if (dataType.storage == float[].class) {
       return (float[]) dense();
     }
-    Object own = require("toFloatArray", FLOAT16, BFLOAT16);
+    Object own = require(method, FLOAT16, BFLOAT16);
     float[] values = new float[count()];
     for (int i = 0; i < values.length; i++) {
       values[i] = (float) Elements.real(dataType, own, i);
@@ -273,10 +280,14 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
    * widens the narrower floats, and refuses other types.
    */
   public final double[] toDoubleArray() {
+    return doubles("toDoubleArray");
+  }
+
+  private double[] doubles(String method) {
     if (dataType.storage == double[].class) {
       return (double[]) dense();
     }
-    Object own = require("toDoubleArray", FLOAT16, BFLOAT16, FLOAT32, COMPLEX64, COMPLEX128);
+    Object own = require(method, FLOAT16, BFLOAT16, FLOAT32, COMPLEX64, COMPLEX128);
     double[] values = new double[count() * dataType.width()];
     Arrays.setAll(values, i -> Elements.real(dataType, own, i));
     return values;
@@ -287,10 +298,14 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
    * It widens narrower integers, and refuses other types.
    */
   public final int[] toIntArray() {
+    return ints("toIntArray");
+  }
+
+  private int[] ints(String method) {
     if (dataType.storage == int[].class) {
       return (int[]) dense();
     }
-    Object own = require("toIntArray", INT8, INT16, UINT8, UINT16);
+    Object own = require(method, INT8, INT16, UINT8, UINT16);
     int[] values = new int[count()];
     Arrays.setAll(values, i -> (int) Elements.integer(dataType, own, i));
     return values;
@@ -301,10 +316,14 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
    * It widens narrower integers, and refuses other types.
    */
   public final long[] toLongArray() {
+    return longs("toLongArray");
+  }
+
+  private long[] longs(String method) {
     if (dataType.storage == long[].class) {
       return (long[]) dense();
     }
-    Object own = require("toLongArray", INT8, INT16, INT32, UINT8, UINT16, UINT32);
+    Object own = require(method, INT8, INT16, INT32, UINT8, UINT16, UINT32);
     long[] values = new long[count()];
     Arrays.setAll(values, i -> Elements.integer(dataType, own, i));
     return values;
@@ -332,7 +351,11 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
    * @throws GatewayException for one that is not UTF-8: use {@link #toByteArrays}
    */
   public final String[] toStringArray() {
-    Texts texts = (Texts) require("toStringArray", STRING);
+    return strings("toStringArray");
+  }
+
+  private String[] strings(String method) {
+    Texts texts = (Texts) require(method, STRING);
     String[] values = new String[texts.size()];
     Arrays.setAll(values, texts::text);
     return values;
@@ -344,6 +367,69 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
     byte[][] values = new byte[texts.size()][];
     Arrays.setAll(values, texts::bytes);
     return values;
+  }
+
+  /**
+   * Copies the rows of a matrix, such as a batch of embeddings. The tensor may be ragged.
+   *
+   * @return an array for each row, with the elements that {@link #toFloatArray} gives
+   * @throws GatewayException if the tensor is sparse, or does not have two dimensions
+   */
+  public final float[][] toFloatRows() {
+    return rows("toFloatRows", Tensor::floats, float[][]::new);
+  }
+
+  /** {@return a copy of each row, as {@link #toFloatRows} and {@link #toDoubleArray} describe} */
+  public final double[][] toDoubleRows() {
+    return rows("toDoubleRows", Tensor::doubles, double[][]::new);
+  }
+
+  /** {@return a copy of each row, as {@link #toFloatRows} and {@link #toIntArray} describe} */
+  public final int[][] toIntRows() {
+    return rows("toIntRows", Tensor::ints, int[][]::new);
+  }
+
+  /** {@return a copy of each row, as {@link #toFloatRows} and {@link #toLongArray} describe} */
+  public final long[][] toLongRows() {
+    return rows("toLongRows", Tensor::longs, long[][]::new);
+  }
+
+  /** {@return a copy of each row of bool, as {@link #toFloatRows} describes} */
+  public final boolean[][] toBooleanRows() {
+    return rows("toBooleanRows", (all, method) -> all.require(method, BOOL), boolean[][]::new);
+  }
+
+  /** {@return each row as text, as {@link #toFloatRows} and {@link #toStringArray} describe} */
+  public final String[][] toStringRows() {
+    return rows("toStringRows", Tensor::strings, String[][]::new);
+  }
+
+  private <R> R[] rows(String method, BiFunction<Tensor, String, ?> read, IntFunction<R[]> make) {
+    if (shape.length != 2 || this instanceof SparseTensor || shape[0] > Elements.MAX_LENGTH) {
+      throw GatewayException.invalid(
+          method
+              + "() reads a dense or ragged tensor of two dimensions, and this is a "
+              + this
+              + ". Use "
+              + (data == null ? "" : method.replace("Rows", "Array") + "() or ")
+              + "toList().");
+    }
+    Tensor values = this instanceof RaggedTensor ragged ? ragged.flatValues() : this;
+    Object flat = read.apply(values, method);
+    long[] splits = rowSplits();
+    R[] rows = make.apply(splits.length - 1);
+    for (int row = 0; row < rows.length; row++) {
+      int length = (int) (splits[row + 1] - splits[row]) * dataType.width();
+      Object copy = Array.newInstance(flat.getClass().componentType(), length);
+      System.arraycopy(flat, (int) splits[row] * dataType.width(), copy, 0, length);
+      Array.set(rows, row, copy);
+    }
+    return rows;
+  }
+
+  /** Says where each row of a matrix begins among its elements, and then the end. */
+  long[] rowSplits() {
+    return LongStream.rangeClosed(0, shape[0]).map(row -> row * shape[1]).toArray();
   }
 
   /**
@@ -404,6 +490,9 @@ public sealed class Tensor permits RaggedTensor, SparseTensor {
           case FLOAT16, BFLOAT16 -> "toFloatArray()";
           default -> "to" + Character.toUpperCase(array.charAt(0)) + array.substring(1) + "Array()";
         };
+    if (method.endsWith("Rows")) {
+      cure = cure.replaceAll("Short|Byte", "Int").replaceFirst("Array.*", "Rows()");
+    }
     throw GatewayException.invalid(
         method + "() cannot read a tensor of " + dataType.label() + ". Use " + cure + ".");
   }

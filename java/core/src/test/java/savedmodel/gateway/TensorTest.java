@@ -2,9 +2,11 @@ package savedmodel.gateway;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static savedmodel.gateway.Refusals.assertRefused;
 
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +61,58 @@ final class TensorTest {
     assertEquals(List.of(List.of(1, 2), List.of(0, 3)), sparse.toList());
     assertRefused("are jagged", () -> SparseTensor.of(new long[][] {{0, 0}, {1}}, values, 2, 2));
     assertRefused("must be dense", () -> RaggedTensor.of(sparse, new long[] {0}));
+  }
+
+  @Test
+  void theRowsOfAMatrixAreCopiesOfAnyElementType() {
+    float[] flat = {1, 2, 3, 4, 5, 6};
+    float[][] rows = Tensor.of(flat, 2, 3).toFloatRows();
+    assertArrayEquals(new float[][] {{1, 2, 3}, {4, 5, 6}}, rows);
+    assertNotSame(flat, Tensor.of(flat, 1, 6).toFloatRows()[0]);
+    assertArrayEquals(
+        new double[][] {{1, 2}, {3, 4}, {5, 6}}, Tensor.of(flat, 3, 2).toDoubleRows());
+    assertArrayEquals(
+        new float[][] {{1, 2}, {3, 4}, {5, 6}},
+        Tensor.of(DataType.COMPLEX64, flat, 3, 1).toFloatRows());
+    Tensor bytes = Tensor.of(DataType.UINT8, new byte[] {-1, 2}, 2, 1);
+    assertArrayEquals(new int[][] {{255}, {2}}, bytes.toIntRows());
+    assertArrayEquals(new long[][] {{255}, {2}}, bytes.toLongRows());
+    assertArrayEquals(
+        new boolean[][] {{true}, {false}},
+        Tensor.of(new boolean[] {true, false}, 2, 1).toBooleanRows());
+    assertArrayEquals(
+        new String[][] {{"é"}, {""}}, Tensor.of(new String[] {"é", ""}, 2, 1).toStringRows());
+    assertArrayEquals(new float[0][], Tensor.of(new float[0], 0, 3).toFloatRows());
+    assertArrayEquals(new float[2][0], Tensor.of(new float[0], 2, 0).toFloatRows());
+    ByteBuffer buffer = Tensor.allocateDirect(8).putFloat(0, 7).putFloat(4, 8);
+    assertArrayEquals(
+        new float[][] {{7}, {8}}, Tensor.of(DataType.FLOAT32, buffer, 2, 1).toFloatRows());
+  }
+
+  @Test
+  void theRowsOfARaggedTensorHaveTheirOwnLengths() {
+    Tensor values = Tensor.of(new int[] {1, 2, 3});
+    assertArrayEquals(
+        new int[][] {{1, 2}, {}, {3}},
+        RaggedTensor.of(values, new long[] {0, 2, 2, 3}).toIntRows());
+    for (long[] splits : new long[][] {{}, {1, 3}, {0, 2}, {0, 4, 3}}) {
+      assertRefused("splits must rise from 0", RaggedTensor.of(values, splits)::toIntRows);
+    }
+  }
+
+  @Test
+  void onlyAMatrixOfTheRightTypeHasRows() {
+    Tensor vector = Tensor.of(new float[2]);
+    assertRefused("is a Tensor(float32 [2]). Use toFloatArray() or toList()", vector::toFloatRows);
+    assertRefused("two dimensions", Tensor.of(new float[2], 1, 1, 2)::toFloatRows);
+    assertRefused(
+        "SparseTensor(float32 [2, 2]). Use toList()",
+        SparseTensor.of(new long[][] {{0, 0}, {1, 1}}, vector, 2, 2)::toFloatRows);
+    assertRefused(
+        "toFloatRows() cannot read a tensor of int64. Use toLongRows().",
+        Tensor.of(new long[1], 1, 1)::toFloatRows);
+    assertRefused("Use toIntRows().", Tensor.of(DataType.INT8, new byte[1], 1, 1)::toFloatRows);
+    assertRefused("Use toStringRows().", Tensor.of(new String[] {""}, 1, 1)::toBooleanRows);
   }
 
   @Test
