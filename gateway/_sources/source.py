@@ -181,7 +181,7 @@ def _listing(path: Location) -> Names | None:
         return layouts.names_in(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except PermissionError:
+    except OSError:
         if isinstance(path, Remote) and path.describe():  # a file is read without a listing
             return None
         raise

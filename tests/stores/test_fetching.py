@@ -12,7 +12,7 @@ import pytest
 
 import gateway
 from gateway._sources import kept, urls
-from stores.clients import scaled
+from stores.clients import packed, scaled
 from support.models import model
 from support.waiting import until
 
@@ -117,6 +117,16 @@ def test_a_file_that_changes_during_the_fetch_is_fetched_again(stored, monkeypat
 
     monkeypatch.setattr(type(MEMORY), "get_file", racing)
     assert answer(url) == 2
+
+
+@pytest.mark.parametrize("refusal", [PermissionError, RuntimeError])
+def test_an_archive_is_read_although_it_cannot_be_listed(refusal, tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise refusal
+
+    MEMORY.pipe("memory://closed/m.tar.gz", packed(scaled(tmp_path / "m", 3)))
+    monkeypatch.setattr(type(MEMORY), "ls", refuse)
+    assert answer("memory://closed/m.tar.gz") == 3
 
 
 def test_without_a_cache_it_fetches_into_the_temporary_folder(stored, monkeypatch):
