@@ -23,7 +23,7 @@ from support import environments, packs, pages, roots, runtimes, spark
 from support.models import model
 from support.processes import environment, python, run
 
-HOME = Path(pyspark.__file__).parent
+HOME = Path(pyspark.__file__).resolve().parent
 ROWS = 4000
 ENV = spark.LOOPBACK | {
     "SPARK_HOME": HOME,
