@@ -106,7 +106,7 @@ def test_a_watch_whose_version_has_gone_resumes_only_with_the_same_signatures(tm
     assert early.startswith("UNAVAILABLE The model is waiting to be loaded in a new process")
     assert same == "2"
     assert "It has other signatures than version 1, which has been removed" in other
-    assert 'could not be loaded in the new one. "jar:file:' in zipped
+    assert "not be loaded in the new one. The model's file system has been closed" in zipped
     assert "ClosedFileSystemException" in zipped
 
 

@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.ClosedFileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
 import java.util.Map;
@@ -15,6 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import savedmodel.gateway.GatewayException;
+import savedmodel.gateway.StatusCode;
 import savedmodel.gateway.internal.host.Callback;
 import savedmodel.gateway.internal.host.Host;
 import savedmodel.gateway.internal.host.Wire;
@@ -133,6 +135,10 @@ abstract class Store extends Callback {
       return perform(host, name, request);
     } catch (GatewayException e) {
       throw e;
+    } catch (ClosedFileSystemException e) {
+      throw new GatewayException(
+          StatusCode.FAILED_PRECONDITION,
+          "The model's file system has been closed. Keep it open for as long as the model is.");
     } catch (Failure e) {
       return failure(e.errno, String.valueOf(e.getMessage()));
     } catch (NoSuchFileException e) {
