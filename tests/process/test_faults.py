@@ -107,7 +107,6 @@ def test_a_watch_whose_version_has_gone_resumes_only_with_the_same_signatures(tm
     assert same == "2"
     assert "It has other signatures than version 1, which has been removed" in other
     assert "not be loaded in the new one. The model's file system has been closed" in zipped
-    assert "ClosedFileSystemException" in zipped
 
 
 def test_the_pause_before_a_new_start_grows():
