@@ -18,7 +18,7 @@ from gateway._tf.protos import Message
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _HIDDEN_SIGNATURES = (INIT_SIGNATURE, "__saved_model_train_op")
-_IMPORTED_MARK = "gateway: imported GraphDef"  # GraphModels.java in the bridge writes it
+_IMPORTED_MARK = "gateway: imported GraphDef"  # GraphLoader.java in the bridge writes it
 NO_TAGS = ("",)
 """These tags ask for the meta graph that has none, where no tags at all ask for the default."""
 

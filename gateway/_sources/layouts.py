@@ -113,7 +113,10 @@ def _searchable(names: Names) -> list[str]:
 
 
 class Search:
-    """Stands for one search below a root. `check` raises to end it. `listed` saves a request."""
+    """Stands for one search below a root. `check` raises to end it.
+
+    `listed` is the root's listing, if the caller already has it.
+    """
 
     def __init__(
         self,

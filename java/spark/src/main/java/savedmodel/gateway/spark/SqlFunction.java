@@ -63,9 +63,13 @@ record SqlFunction(
     return columns.stream().distinct().toList();
   }
 
+  private static boolean isOneStruct(List<DataType> types) {
+    return types.size() == 1 && types.get(0) instanceof StructType;
+  }
+
   private static StructType columns(String name, List<String> order, List<DataType> types) {
-    if (types.size() == 1 && types.get(0) instanceof StructType struct) {
-      return struct;
+    if (isOneStruct(types)) {
+      return (StructType) types.get(0);
     }
     if (types.size() != order.size()) {
       throw Failures.invalid(
@@ -99,7 +103,7 @@ record SqlFunction(
   @Override
   public @Nullable Object produceResult(InternalRow given) {
     InternalRow row = given;
-    if (arguments.get(0) instanceof StructType && arguments.size() == 1) {
+    if (isOneStruct(arguments)) {
       int width = columns.length();
       row = given.isNullAt(0) ? new GenericInternalRow(width) : given.getStruct(0, width);
     }
