@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 CPP := $(shell find native tests bench -name '*.cc' -o -name '*.h' 2>/dev/null)
 BUILT_FROM := $(shell find native java/core/src/main java/launcher/src -type f)
 
-.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-process bench-stores bench-text survey soak rollouts differential test-matrix test-deploy test-long test-portable test-process test-search test-spark test-stores clean
+.PHONY: install demo quick test lint format pytest junit wheel wheels publish-local publish-packs publish-runtime bench bench-against bench-load bench-precision bench-process bench-stores bench-text survey soak rollouts differential test-matrix test-deploy test-long test-portable test-process test-search test-spark test-stores clean
 
 .venv/.tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -117,6 +117,9 @@ bench-against: install
 
 bench-load: install
 	.venv/bin/python -m bench.load
+
+bench-precision: install
+	.venv/bin/python -m bench.precision $(ARGS)
 
 bench-process: install
 	.venv/bin/python -m bench.process

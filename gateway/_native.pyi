@@ -34,6 +34,14 @@ def open_openvino(library: str, temporary: str, /) -> None:
 def trim_heap() -> None:
     """Gives the system back the memory that has been freed."""
 
+def with_bins(
+    packing: object, parts: list[Any], empty: Callable[..., Any], dtypes: dict[int, Any], /
+) -> list[Any]:
+    """Gives what the graph of a partition that skips padding is fed, as `answer` gives one output.
+
+    The parts must fit the partition. It gives no output if the partition would decline them.
+    """
+
 class Partitions:
     """Keeps the partitions that the backend has compiled, until a model takes them over."""
 

@@ -1,4 +1,4 @@
-"""Runs a Python contender, LIBRARY MODEL ROWS, in the way that Text.java runs those in Java."""
+"""Runs a Python contender, LIBRARY MODEL ROWS [ANSWERS], as Text.java runs those in Java."""
 
 import json
 import sys
@@ -13,23 +13,27 @@ import numpy as np
 
 from bench.in_python import megabytes
 
+PIXELS = "pixel_values"
 _Call = Callable[[dict[str, Any]], Any]
+
+
+def _rows(file: Path) -> list[Any]:
+    if file.name == PIXELS:
+        return list(np.fromfile(file, ">f4").astype(np.float32).reshape(-1, 3, 224, 224))
+    lines = file.read_text().splitlines()
+    return lines if file.name == "text" else [np.array(line.split(), float) for line in lines]
 
 
 def read(folder: Path) -> dict[str, list[Any]]:
     """Returns each input's rows, and under "expected" their answers."""
-    return {
-        file.name: [
-            line if file.name == "text" else np.array(line.split(), float)
-            for line in file.read_text().splitlines()
-        ]
-        for file in folder.iterdir()
-    }
+    return {file.name: _rows(file) for file in folder.iterdir()}
 
 
 def padded(rows: Sequence[Any]) -> Any:
     if isinstance(rows[0], str):
         return rows
+    if rows[0].ndim > 1:
+        return np.stack(rows)
     made = np.zeros((len(rows), max(map(len, rows))), np.int32)
     for place, row in zip(made, rows, strict=True):
         place[: len(row)] = row
@@ -42,7 +46,8 @@ def _openvino(settings: str, model: str) -> _Call:
     import openvino
 
     hint = "THROUGHPUT" if "one-thread" in settings else "LATENCY"
-    properties = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": hint}
+    precision = "bf16" if "bfloat16" in settings else "f32"
+    properties = {"INFERENCE_PRECISION_HINT": precision, "PERFORMANCE_HINT": hint}
     if hint == "THROUGHPUT":
         properties["NUM_STREAMS"] = "2"
     compiled = openvino.Core().compile_model(model.removesuffix("_text"), "CPU", properties)
@@ -66,7 +71,7 @@ def _gateway(model: str) -> Any:
     return gateway.load(model)
 
 
-def main(library: str, model: str, folder: str) -> None:
+def main(library: str, model: str, folder: str, written: str = "") -> None:
     columns = read(Path(folder))
     expected = columns.pop("expected")
     loaded = _gateway(model) if library == "gateway" else None
@@ -88,9 +93,12 @@ def main(library: str, model: str, folder: str) -> None:
         start = time.perf_counter()
         found = list(pool.map(timed, requests))
         seconds = time.perf_counter() - start
-        for request, (_, answers) in zip(requests, found, strict=True):
-            for rows, answer in zip(request, answers, strict=True):
-                np.testing.assert_allclose(answer, [expected[row] for row in rows], 1e-3, 1e-3)
+        numbers = [row for request in requests for rows in request for row in rows]
+        got = np.vstack([answer for _, answers in found for answer in answers])
+        if written:
+            np.savetxt(written, np.column_stack([numbers, got]), "%.9g")
+        else:
+            np.testing.assert_allclose(got, [expected[row] for row in numbers], 1e-3, 1e-3)
         p99 = sorted(each for each, _ in found)[len(found) * 99 // 100]
         row = {"seconds": seconds, "p99": p99, "megabytes": megabytes("VmRSS")}
         print(json.dumps(row), flush=True)

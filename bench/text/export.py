@@ -36,7 +36,7 @@ def _save_classifier(name: str, path: Path, inputs: Sequence[str], gelu: Any) ->
     tf.saved_model.save(root, str(path), call)
 
 
-def _gelu_by_erf(x: Any) -> Any:
+def gelu_by_erf(x: Any) -> Any:
     return 0.5 * x * (1 + tf.math.erf(x / 2**0.5))
 
 
@@ -66,7 +66,7 @@ def main(folder: Path) -> None:
         if model in _CLASSIFIERS:
             _save_classifier(name, folder / model, list(columns), gelu)
             # tf2onnx writes an invalid graph for the Erfc in TensorFlow's own GELU.
-            _save_classifier(name, folder / f"{model}.erf", list(columns), _gelu_by_erf)
+            _save_classifier(name, folder / f"{model}.erf", list(columns), gelu_by_erf)
         _write_rows(folder / f"{model}.rows", folder / model, columns)
 
 

@@ -46,12 +46,12 @@ def export() -> None:
     (FOLDER / ".done").touch()
 
 
-def _instances(model: str) -> list[dict[str, Any]]:
+def instances(model: str) -> list[dict[str, Any]]:
     columns = contender.read(FOLDER / f"{model}.rows")
     del columns["expected"]
     return [
         {
-            k: v if isinstance(v, str) else v.astype(int).tolist()
+            k: v if isinstance(v, str) else contender.padded([v])[0].tolist()
             for k, v in zip(columns, row, strict=True)
         }
         for row in zip(*columns.values(), strict=True)
@@ -61,7 +61,7 @@ def _instances(model: str) -> list[dict[str, Any]]:
 def tune(model: str) -> None:
     """The only request is one sentence, with no padding."""
     request, tuned = FOLDER / "request", FOLDER / f"{model}.tuned"
-    request.write_text(json.dumps({"instances": _instances(model)[:1]}))
+    request.write_text(json.dumps({"instances": instances(model)[:1]}))
     shutil.rmtree(tuned, ignore_errors=True)
     print(
         processes.run(sys.executable, "-m", "gateway", "tune", FOLDER / model, request, "-o", tuned)
@@ -95,7 +95,7 @@ def _command(model: str, name: str) -> list[object]:
 
 def _orders(model: str, traffic: Traffic) -> Iterator[Mapping[bool, list[str]]]:
     """Yields each round's requests, as they come and as they are sorted by hand."""
-    lengths = [len(each["input_ids"]) for each in _instances(model.removesuffix("_text"))]
+    lengths = [len(each["input_ids"]) for each in instances(model.removesuffix("_text"))]
     numbers = itertools.cycle(range(len(lengths)))
 
     def words(calls: Sequence[Sequence[int]]) -> str:
@@ -154,9 +154,9 @@ def crowd(model: str) -> Rounds:
 
 def lines(model: str) -> Rounds:
     """Times `gateway run --jsonl` from start to end, on one line and on all."""
-    instances, found = _instances(model), Rounds()
-    for count in [1, len(instances)] * 3:
-        (file := FOLDER / "lines.jsonl").write_text("\n".join(map(json.dumps, instances[:count])))
+    given, found = instances(model), Rounds()
+    for count in [1, len(given)] * 3:
+        (file := FOLDER / "lines.jsonl").write_text("\n".join(map(json.dumps, given[:count])))
         start = time.perf_counter()
         processes.run(sys.executable, "-m", "gateway", "run", FOLDER / f"{model}.tuned", file)
         row = {"seconds": time.perf_counter() - start, "rows": count}
@@ -169,7 +169,7 @@ def spark(model: str) -> Rounds | None:
 
     if model != "minilm_text":
         return None
-    texts = [each["text"] for each in _instances(model)]
+    texts = [each["text"] for each in instances(model)]
     expected = [contender.read(FOLDER / f"{x}.rows")["expected"] for x in (model, "minilm")]
     return on_spark.of_sentences(FOLDER / f"{model}.tuned", FOLDER / "minilm.onnx", texts, expected)
 

@@ -12,7 +12,7 @@ from gateway._api.signature import Result, Signature, Signatures, call, millisec
 from gateway._api.versions import Versions
 from gateway._errors import GatewayError
 from gateway._load.options import listed
-from gateway._load.plan import ON_TENSORFLOW, Origin, Plan
+from gateway._load.plan import UNTUNED, Origin, Plan
 from gateway._public import public
 from gateway._watch.listeners import Listener
 from gateway._watch.status import ModelStatus, moment
@@ -92,11 +92,16 @@ class Model:
         else:
             plan, since = source.plan, moment(source.since)
             status = ModelStatus(
-                version=plan.version, since=since, backends=plan.backends, fallback=plan.fallback
+                version=plan.version,
+                since=since,
+                backends=plan.backends,
+                precisions=plan.precisions,
+                fallback=plan.fallback,
             )
         if why := _native.lost_tuning(self._versions.ref.id):
-            backends = dict.fromkeys(status.backends, ON_TENSORFLOW)
-            return replace(status, backends=backends, fallback=why)
+            backends = dict.fromkeys(status.backends, UNTUNED.backends)
+            precisions = dict.fromkeys(status.precisions, UNTUNED.precisions)
+            return replace(status, backends=backends, precisions=precisions, fallback=why)
         return status
 
     def add_listener(self, listener: Listener) -> None:

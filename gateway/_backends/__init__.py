@@ -2,4 +2,5 @@
 
 SETTINGS_FILE = "assets.extra/gateway_settings.json"
 CHECKS_FILE = "assets.extra/gateway_checks"
-TUNING_FILES = (SETTINGS_FILE, CHECKS_FILE)
+GRAPHS_FILE = "assets.extra/gateway_graphs"
+TUNING_FILES = (SETTINGS_FILE, CHECKS_FILE, GRAPHS_FILE)

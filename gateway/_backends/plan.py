@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gateway import _native
+
 
 @dataclass(frozen=True)
 class FinalPartition:
@@ -158,6 +160,10 @@ class PartitionPlan:
     """These are their dtypes."""
     graph: bytes = b""
     """This GraphDef has placeholders "input_0", ..., and ends in nodes "output_0", ..."""
+    weights: bytes = b""
+    """With these, `graph` is OpenVINO's own XML for such a graph."""
+    tolerance: float = _native.TOLERANCE
+    """Two compilations of the graph may differ by this much."""
     properties: tuple[tuple[str, str], ...] = ()
     """These are OpenVINO's own settings."""
     fixed: tuple["PartitionPlan", ...] = ()

@@ -1,7 +1,7 @@
 """Reads and writes the settings file that `gateway tune` puts into a model.
 
 Users store tuned models, so every format of the file must stay readable. Format 1 has only the keys
-in `_PROCESS_KEYS`, and format 2 lacks `Cut.packing`.
+in `_PROCESS_KEYS`, format 2 lacks `Cut.packing`, and format 3 lacks reduced precisions.
 """
 
 import json
@@ -15,7 +15,7 @@ from gateway._backends import SETTINGS_FILE
 from gateway._errors import GatewayError, StatusCode
 from gateway._tf.session_config import MOST_THREADS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _MAX_BYTES = 1 << 24
 _PROCESS_KEYS = {"xla": False, "onednn": None, "intra_op_threads": 0}
@@ -23,6 +23,8 @@ _PROCESS_KEYS = {"xla": False, "onednn": None, "intra_op_threads": 0}
 
 BackendName: TypeAlias = Literal["tensorflow", "frozen", "engine", "rows"]
 """These are the stored names. "engine" is OpenVINO, and "frozen" is TensorFlow with constants."""
+Precision: TypeAlias = Literal["float32", "bfloat16", "int8", "int8_dynamic"]
+"""With "int8_dynamic", only the weights are quantized ahead of a call."""
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**62)]
 _Magnitude: TypeAlias = Annotated[float, Meta(ge=0, lt=1e300)]
 
@@ -36,6 +38,11 @@ class Step(_Stored, frozen=True):
 
     from_size: _Count
     backend: BackendName = field(name="way")
+    precision: Precision = "float32"
+
+    @property
+    def kind(self) -> tuple[BackendName, Precision]:
+        return self.backend, self.precision
 
 
 class CutInput(_Stored, frozen=True):
@@ -95,10 +102,28 @@ class Tuned(_Stored, frozen=True):
     kept: tuple[Kept, ...] = ()
     vocabularies: tuple[str, ...] = ()
     """The tables that give ids to an embedding, and have no negative id."""
+    reduced: tuple[Step, ...] = ()
+    """These replace `backends`, which are all float32, on a machine that can follow them."""
 
-    def backend_at(self, size: int) -> BackendName:
+    def step_at(self, size: int) -> Step:
         steps = (step for step in reversed(self.backends) if step.from_size <= size)
-        return next((step.backend for step in steps), "tensorflow")
+        return next(steps, Step(0, "tensorflow"))
+
+
+class Reduced(_Stored, frozen=True):
+    """Says what one reduced precision needs, and how accurate it was."""
+
+    instructions: tuple[str, ...]
+    """The processor must have these. `openvino.instructions` names them."""
+    graphs: _Count
+    """The number of its partitions in `GRAPHS_FILE`."""
+    tolerances: dict[str, dict[str, _Magnitude | None]]
+    """By signature, how far each output that it changes may be from a stored answer. With None,
+    that is not compared."""
+    layers: _Count = 0
+    float32_layers: _Count = 0
+    """So many of its layers were too sensitive. This, `layers` and `accuracy` are for reports."""
+    accuracy: tuple[str, ...] = ()
 
 
 class Checked(_Stored, frozen=True):
@@ -121,6 +146,20 @@ class Settings(_Stored, frozen=True):
     """OpenVINO's threads for one call, or 0 for as many as TensorFlow has."""
     signatures: dict[str, Tuned] = field(default_factory=dict)
     checked: Checked | None = None
+    precisions: dict[Precision, Reduced] = field(default_factory=dict)
+
+    def in_float32(self) -> "Settings":
+        """Returns the plan for a machine that cannot run the reduced precisions."""
+        signatures = {k: structs.replace(t, reduced=()) for k, t in self.signatures.items()}
+        return structs.replace(self, signatures=signatures, precisions={})
+
+    def preferred(self) -> "Settings":
+        """Returns the plan with its reduced precisions, if it has any, in `backends`."""
+        signatures = {
+            key: structs.replace(tuned, backends=tuned.reduced or tuned.backends, reduced=())
+            for key, tuned in self.signatures.items()
+        }
+        return structs.replace(self, signatures=signatures)
 
     @property
     def rewritten(self) -> dict[str, Tuned]:
@@ -132,7 +171,8 @@ class Settings(_Stored, frozen=True):
         }
 
     def uses(self, backend: BackendName) -> bool:
-        return any(s.backend == backend for each in self.signatures.values() for s in each.backends)
+        steps = (s for each in self.signatures.values() for s in (*each.backends, *each.reduced))
+        return any(step.backend == backend for step in steps)
 
 
 def write(settings: Settings, folder: Path) -> None:
@@ -170,8 +210,13 @@ def read(folder: Path, name: str) -> Settings:
         settings = msgspec.convert(content, Settings)
     except msgspec.ValidationError as error:
         raise refuse(f"has a wrong value ({str(error)[:300]}). Correct it") from None
-    if settings.rewritten and not settings.checked:
+    if (settings.rewritten or settings.precisions) and not settings.checked:
         raise refuse('has "signatures" without "checked". Tune the model again')
+    for tuned in settings.signatures.values():
+        if {step.precision for step in tuned.backends} - {"float32"} or (
+            {step.precision for step in tuned.reduced} - {"float32", *settings.precisions}
+        ):
+            raise refuse('has a "precision" that was not measured. Tune the model again')
     if settings.checked and isinstance(onednn, bool):  # the checks were made under that setting
         versions = {**settings.checked.versions, "onednn": "on" if onednn else "off"}
         checked = structs.replace(settings.checked, versions=versions)

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from gateway._backends.openvino import library
 from gateway._backends.openvino.ops import HEAVY
+from gateway._cli import accuracy
 from gateway._inspect import placement
 from gateway._tune import search
 from gateway._tune.requests import Request
@@ -64,13 +65,16 @@ def show(outcome: Outcome, goal: str, out: Path) -> None:
     console = Console(width=max(Console().width, 120), highlight=False)
     for request in outcome.survey.timed:
         console.print(_table(outcome, request, goal))
-    written = f'\nWrote "{out}". '
+    verdict = "No plan was quicker than the defaults."
     if outcome.choice.used:
-        written += (
+        verdict = (
             f"It answers or fails as TensorFlow does, to within {outcome.survey.tolerance:g}, on "
             f"the requests and {len(outcome.survey.checker.probes)} variants of them."
         )
-    else:
-        written += "No plan was quicker than the defaults."
-    for line in (*placement.describe(outcome.settings), *_advice(outcome), written):
+    tried = []
+    if outcome.reduced and (samples := outcome.survey.samples):
+        tried = list(accuracy.lines(outcome.reduced, samples.unit))
+        verdict = f"{accuracy.conclusion(outcome.reduced)}\nIts plan in float32: {verdict}"
+    written = f'\nWrote "{out}". {verdict}'
+    for line in (*tried, *placement.describe(outcome.settings), *_advice(outcome), written):
         console.print(Text(line), soft_wrap=True)

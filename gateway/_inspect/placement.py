@@ -3,9 +3,10 @@
 import itertools
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from gateway._backends.settings import Settings, Tuned
+from gateway._backends.openvino import instructions
+from gateway._backends.settings import Settings, Step, Tuned
 from gateway._graph.flat.variables import LOOPS
 
 _BACKENDS = {
@@ -28,13 +29,25 @@ def _listing(head: str, counts: Iterable[tuple[str, int]]) -> Iterator[str]:
     return (line.replace("\N{NO-BREAK SPACE}", " ") for line in lines)
 
 
-def _signature(key: str, tuned: Tuned) -> Iterator[str]:
-    yield f'\nSignature "{key}" runs'
-    for step, after in itertools.zip_longest(tuned.backends, tuned.backends[1:]):
+def _steps(steps: Sequence[Step]) -> Iterator[str]:
+    for step, after in itertools.zip_longest(steps, steps[1:]):
         low = f" from {step.from_size:,}" * bool(step.from_size)
         high = f" below {after.from_size:,}" if after else ""
-        yield f"  {_BACKENDS[step.backend]}" + f",{low}{high} input elements" * bool(low or high)
-    backends = {step.backend for step in tuned.backends}
+        where = _BACKENDS[step.backend] + f", in {step.precision}" * (step.precision != "float32")
+        yield f"  {where}" + f",{low}{high} input elements" * bool(low or high)
+
+
+def _signature(key: str, tuned: Tuned, settings: Settings) -> Iterator[str]:
+    yield f'\nSignature "{key}" runs'
+    if tuned.reduced and not any(
+        instructions.lacking(x.instructions) for x in settings.precisions.values()
+    ):
+        yield from _steps(tuned.reduced)
+        yield "  or in float32, on a machine that cannot do that,"
+    elif tuned.reduced:
+        yield "  in float32 on this machine,"
+    yield from _steps(tuned.backends)
+    backends = {step.backend for step in (*tuned.backends, *tuned.reduced)}
     runs = _RUNNERS["engine" in backends, "rows" in backends]
     for number, cut in enumerate(tuned.partitions, 1):
         if not cut.ops.keys().isdisjoint(LOOPS):
@@ -63,5 +76,13 @@ def describe(settings: Settings) -> Iterator[str]:
     if checked := settings.checked:
         versions = ", ".join(map(" ".join, checked.versions.items()))
         yield f"Checked on {versions}. Calls that each load checks again: {checked.calls}"
+    for precision, reduced in settings.precisions.items():
+        needs = " and ".join(instructions.NAMES.get(each, each) for each in reduced.instructions)
+        has = "lacks" if instructions.lacking(reduced.instructions) else "has"
+        yield (
+            f"\nPrecision {precision}, in {reduced.layers - reduced.float32_layers} of "
+            f"{reduced.layers} layers. It needs {needs}, which this machine {has}."
+        )
+        yield from (f"  {each}" for each in reduced.accuracy)
     for key, tuned in settings.signatures.items():
-        yield from _signature(key, tuned)
+        yield from _signature(key, tuned, settings)

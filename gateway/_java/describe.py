@@ -1,11 +1,10 @@
 """Describes a loaded model to Java. Versions.java and the classes that it makes read this."""
 
-from collections.abc import Mapping, Sequence
-
 from gateway._graph.specs import Port, SignaturePlan
 from gateway._java.wire import Record
-from gateway._load.plan import Origin, Version
+from gateway._load.plan import Origin, Plan, Version
 from gateway._tf import dtypes
+from gateway._watch.status import ModelStatus
 
 
 def _port(port: Port) -> Record:
@@ -28,8 +27,11 @@ def _signature(signature: SignaturePlan) -> Record:
     }
 
 
-def of_backends(backends: Mapping[str, Sequence[str]]) -> list[Record]:
-    return [{"key": key, "names": names} for key, names in backends.items()]
+def of_backends(source: Plan | ModelStatus) -> list[Record]:
+    return [
+        {"key": key, "names": names, "precisions": source.precisions[key]}
+        for key, names in source.backends.items()
+    ]
 
 
 def of_version(version: Version) -> Record:
@@ -40,7 +42,7 @@ def of_version(version: Version) -> Record:
         "since": version.since,
         "signatures": list(map(_signature, plan.signatures)),
         "default_signature": plan.default_signature,
-        "backends": of_backends(plan.backends),
+        "backends": of_backends(plan),
         "fallback": plan.fallback,
         "origin": vars(Origin.of(plan)),
     }

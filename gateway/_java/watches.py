@@ -71,9 +71,10 @@ def _encode(news: Version | ModelStatus) -> bytes:
     fields = {
         name: value.timestamp() if isinstance(value, datetime) else value
         for name, value in vars(news).items()
+        if name != "precisions"  # they are among the backends
     }
     fields["rejected"] = [{"version": n, "reason": text} for n, text in news.rejected.items()]
-    fields["backends"] = describe.of_backends(news.backends)
+    fields["backends"] = describe.of_backends(news)
     return wire.encode(fields)
 
 

@@ -15,7 +15,7 @@ from gateway._graph.saved_model import NO_TAGS, SavedModel
 from gateway._load import custom_ops, planner, scheduling, warmup
 from gateway._load.options import Options
 from gateway._load.plan import Origin, Plan
-from gateway._load.tuned.fallbacks import TUNE_AGAIN, Fallbacks
+from gateway._load.tuned.fallbacks import IN_FLOAT32, TUNE_AGAIN, UNTUNED, Fallbacks
 from gateway._sources import layouts, source
 from gateway._tf import session_config, thread_pools
 from gateway._tf.runtime import runtime
@@ -26,21 +26,21 @@ if TYPE_CHECKING:
 
 def _plan(
     found: source.Source, options: Options, fallbacks: Fallbacks | None = None
-) -> "tuple[Plan, Settings | None, SavedModel]":
-    """Returns the plan, the settings that can be followed, and the parsed model.
+) -> "tuple[Plan, list[Settings], SavedModel]":
+    """Returns the plan, the settings to try in turn, and the parsed model.
 
     Without `fallbacks`, it ignores the model's settings.
     """
     model = saved_model.read(found, options.tags)
     config = session_config.parse(options.config or b"")
-    checksum, chosen, threads = files.checksum(found.folder), None, 0
+    checksum, chosen, threads = files.checksum(found.folder), [], 0
     if fallbacks and (found.folder / SETTINGS_FILE).exists():
         from gateway._backends import settings  # a plain load need not wait for these imports
         from gateway._load.tuned import applying
 
         asked = settings.read(found.folder, found.name)
         chosen = applying.possible(asked, model, checksum, fallbacks)
-        threads = int(chosen.uses("engine"))  # under load, each of its runs takes one thread
+        threads = int(any(each.uses("engine") for each in chosen))  # under load, a run takes one
     elif fallbacks and options.require_tuned:
         fallbacks.add(f"It has no {SETTINGS_FILE}. Load the folder that `gateway tune` writes.")
     custom_ops.provide(model, options)
@@ -117,30 +117,34 @@ def load_untuned(
 def _start_tuned(
     found: source.Source, options: Options, fallbacks: Fallbacks
 ) -> tuple[_native.ModelRef, Plan]:
-    """Follows the model's settings if its stored answers bear them out, and else starts afresh."""
-    plan, chosen, model = _plan(found, options, fallbacks)
-    if not (chosen and chosen.rewritten):
+    """Follows the first settings that the stored answers bear out. Each try starts afresh."""
+    plan, candidates, model = _plan(found, options, fallbacks)
+    if not candidates:
         del model  # which frees it before TensorFlow reads its own copy
         return start(plan, options), plan
-    ref = start(plan, options)
     from gateway._load.tuned import applying, checks, extending
 
     # Open the next reference before closing this one: closing the last removes an unpacked folder.
     with contextlib.ExitStack() as opened:
-        opened.callback(ref.close)
-        try:
-            left_out = extending.extend(extending.Loaded(ref, plan, model), chosen)
-            checks.repeat(ref, plan, chosen)
-            if _native.writes(ref.id):
-                ref = start(plan, options)  # the checks have changed its state
-                opened.callback(ref.close)
-                extending.extend(extending.Loaded(ref, plan, model), chosen)
-        except GatewayError as error:
-            _cover(ref, options)  # a load that was given up says nothing of its tuning
-            fallbacks.add(f"{error} {TUNE_AGAIN}")
-        else:
-            plan = replace(plan, tuned=applying.followed(chosen, left_out, fallbacks))
-            return ref.another(), plan
+        for chosen in candidates:
+            opened.callback((ref := start(plan, options)).close)
+            if plan.batching:
+                from gateway._load.scheduling import joining
+
+                # Rounding in a reduced precision could pass for rows that depend on each other.
+                plan = joining.tried(ref, plan, uses_warm_up=bool(options.warm_up))
+            try:
+                left_out = extending.extend(extending.Loaded(ref, plan, model), chosen)
+                checks.repeat(ref, plan, chosen)
+                if _native.writes(ref.id):  # the checks have changed its state
+                    opened.callback((ref := start(plan, options)).close)
+                    extending.extend(extending.Loaded(ref, plan, model), chosen)
+            except GatewayError as error:
+                _cover(ref, options)  # a load that was given up says nothing of its tuning
+                fallbacks.add(f"{error} {TUNE_AGAIN}", IN_FLOAT32 if chosen.precisions else UNTUNED)
+            else:
+                plan = replace(plan, tuned=applying.followed(chosen, left_out, fallbacks))
+                return ref.another(), plan
         return load_untuned(found, options)[:2]
 
 

@@ -6,12 +6,20 @@ Every class here is immutable. native/python/plan.cc reads their fields by name.
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from gateway._backends.plan import Extension
 from gateway._graph.specs import RunOn, SignaturePlan, default_index
 
-ON_TENSORFLOW = ("tensorflow",)
+
+class Running(NamedTuple):
+    """Says how a signature's calls run, from the smallest inputs to the largest."""
+
+    backends: tuple[str, ...]
+    precisions: tuple[str, ...]
+
+
+UNTUNED = Running(("tensorflow",), ("float32",))
 
 
 @dataclass(frozen=True)
@@ -107,14 +115,18 @@ class Plan:
     """This is the serialized MetaGraphDef, if it was asked for. The core does not read it."""
     checksum: int = 0
     """This covers the graph and the assets, so that a save can tell whether they have changed."""
-    tuned: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """These are the backends of each signature whose tuning the load has followed."""
+    tuned: Mapping[str, Running] = field(default_factory=dict)
+    """This has each signature whose tuning the load has followed."""
     fallback: str | None = None
     """This says why the load has not followed all of the model's tuning, if that is so."""
 
     @property
     def backends(self) -> dict[str, tuple[str, ...]]:
-        return {each.key: self.tuned.get(each.key, ON_TENSORFLOW) for each in self.signatures}
+        return {each.key: self.tuned.get(each.key, UNTUNED).backends for each in self.signatures}
+
+    @property
+    def precisions(self) -> dict[str, tuple[str, ...]]:
+        return {each.key: self.tuned.get(each.key, UNTUNED).precisions for each in self.signatures}
 
     @property
     def default_signature(self) -> int:

@@ -11,7 +11,7 @@ from gateway._errors import GatewayError
 from gateway._predict import values
 
 
-def _named(key: str, names: Collection[str], given: Any) -> dict[str, Any]:
+def by_name(key: str, names: Collection[str], given: Any) -> dict[str, Any]:
     """Returns the value as inputs by name. The only input may come without its name."""
     if isinstance(given, dict):
         is_value = values.is_binary(given) or values.is_complex(given) or values.is_sparse(given)
@@ -41,7 +41,7 @@ def _stacked(parts: list[Sparse]) -> Sparse:
 
 def from_rows(signature: Signature, instances: list[Any]) -> dict[str, Any]:
     key, names, float32 = signature.key, list(signature.inputs), _float32(signature)
-    named = [_named(key, names, instance) for instance in instances]
+    named = [by_name(key, names, instance) for instance in instances]
     for index, instance in enumerate(named):
         if instance.keys() != named[0].keys():
             raise GatewayError(
@@ -61,7 +61,7 @@ def from_rows(signature: Signature, instances: list[Any]) -> dict[str, Any]:
 
 def from_columns(signature: Signature, given: Any) -> dict[str, Any]:
     inputs, float32 = {}, _float32(signature)
-    for name, value in _named(signature.key, signature.inputs, given).items():
+    for name, value in by_name(signature.key, signature.inputs, given).items():
         read = values.sparse if values.is_sparse(value) else values.dense
         inputs[name] = read(f'Input "{name}"', value, name in float32)
     return inputs

@@ -20,7 +20,7 @@ from gateway._predict import inputs, outputs, serving_json
 _Batch: TypeAlias = list[tuple[int, Any]]
 
 
-def _instances(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
+def read(source: IO[bytes]) -> Generator[tuple[int, Any], None, None]:
     """Yields each instance, with its line number."""
     text = io.TextIOWrapper(source, encoding="utf-8-sig")
     try:
@@ -112,7 +112,7 @@ def run(
     """
     done, size = 0, 1 if joining is Joining.ALONE else batch_size
     answer = _queued if joining is Joining.QUEUED else _together
-    with contextlib.closing(_instances(source)) as instances:
+    with contextlib.closing(read(source)) as instances:
         while batch := list(itertools.islice(instances, size)):
             output.writelines(map(serving_json.dump, answer(signature, batch)))
             output.flush()

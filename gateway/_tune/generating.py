@@ -57,10 +57,11 @@ class _Maker:
             return np.array([self.value(each) for each in given.flat], object).reshape(given.shape)
         if self._is_plain:
             return np.ones_like(given)
-        if given.dtype.kind in "fc":
+        is_mask = given.ndim == 2 and bool(np.isin(given, (0, 1)).all()) and given.any()
+        if given.dtype.kind in "fc" and not is_mask:
             return np.asarray(self._random.random(given.shape), given.dtype)
         # Ids up to the largest that was given are valid. A power of two does not reveal that one.
-        most = 1 << int(given.max(initial=0)).bit_length() >> 1
+        most = 1 << int(given.real.max(initial=0)).bit_length() >> 1
         made = self._random.integers(min(most, 1), most + 1, given.shape, np.uint64)
         if most == 1 and given.ndim == 2:  # it may be a mask, so each row gets some padding
             row, position = np.ogrid[: given.shape[0], : given.shape[1]]

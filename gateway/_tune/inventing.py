@@ -12,7 +12,7 @@ from gateway._errors import GatewayError
 from gateway._graph.specs import SignaturePlan, TensorSpec
 
 _BATCH, _BATCH_OF_LARGE_ROWS = 32, 4
-_LARGE_ROW = 50_000  # elements
+LARGE_ROW = 50_000  # elements
 _SIDE = 224  # pixels
 _MOST_CHANNELS = 4
 _TYPICAL_LENGTH, _SHORTEST, _LONGEST = 24, 4, 96
@@ -26,6 +26,11 @@ _MASK = re.compile("mask", re.IGNORECASE)
 _SEGMENTS = re.compile("type_id|segment", re.IGNORECASE)
 _ID_LIMITS = (100, 2, 1)
 """Ids stay below each of these in turn, since a signature does not say how large a table is."""
+
+
+def batch_size(elements: int) -> int:
+    """Returns a usual number of rows in a call, for rows of so many elements."""
+    return _BATCH if elements < LARGE_ROW else _BATCH_OF_LARGE_ROWS
 
 
 def needs_example(key: str, names: Sequence[str], why: str) -> GatewayError:
@@ -138,7 +143,7 @@ def attempts(signature: SignaturePlan) -> Iterator[dict[int, dict[str, Any]]]:
     counts = [1]
     if batched := [spec for spec in specs if spec.shape and spec.shape[0] is None]:
         row = sum(math.prod(_shape(spec, 1, _TYPICAL_LENGTH)) for spec in batched)
-        counts.append(_BATCH if row < _LARGE_ROW else _BATCH_OF_LARGE_ROWS)
+        counts.append(batch_size(row))
     for limit in _ID_LIMITS if any(map(_is_integer, specs)) else _ID_LIMITS[:1]:
         inventors = {rows: _Inventor(specs, rows, limit) for rows in counts}
         yield {rows: {s.name: each.value(s) for s in specs} for rows, each in inventors.items()}

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from gateway._backends import TUNING_FILES, settings
+from gateway._backends import GRAPHS_FILE, TUNING_FILES, settings
 from gateway._backends.settings import Settings
 from gateway._load.tuned import checks
 from gateway._load.tuned.calls import Answer, Call
@@ -35,3 +35,10 @@ def add_tuning(folder: Path, chosen: Settings, answered: Iterable[tuple[Call, An
     settings.write(chosen, folder)
     if chosen.checked:
         checks.write(folder, answered)
+
+
+def add_graphs(folder: Path, sources: Iterable[Path]) -> None:
+    """Joins the graphs that those folders have. TFRecord files need only be put end to end."""
+    for source in sources:
+        with (source / GRAPHS_FILE).open("rb") as own, (folder / GRAPHS_FILE).open("ab") as joined:
+            shutil.copyfileobj(own, joined)

@@ -76,7 +76,7 @@ def _of_warm_up(model: Model, file: Path) -> Iterator[Request]:
 
 
 @contextlib.contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except GatewayError as error:
@@ -88,15 +88,15 @@ def read(model: Model, files: Sequence[IO[bytes]], folder: Path) -> list[Request
     predict.require_signature(model)
     found = []
     for file in files:
-        with _blaming(label := str(file.name)):
+        with blaming(label := str(file.name)):
             found.append(_of_file(model, file, label))
     if not files and (folder / warmup.FILE).exists():
-        with _blaming(warmup.FILE):
+        with blaming(warmup.FILE):
             found += _of_warm_up(model, folder / warmup.FILE)
     return found
 
 
-def _inputs(signature: SignaturePlan) -> tuple[tuple[str, str], ...]:
+def inputs_of(signature: SignaturePlan) -> tuple[tuple[str, str], ...]:
     return tuple((port.spec.name, str(port.spec)) for port in signature.inputs)
 
 
@@ -129,13 +129,13 @@ def made_up(model: Model, plan: Plan) -> tuple[list[Request], list[str]]:
     """
     default = plan.signatures[plan.default_signature] if plan.default_signature >= 0 else None
     found = _invented(model, default) if default and not default.refusal else []
-    covered = {_inputs(default)} if default and found else set()
+    covered = {inputs_of(default)} if default and found else set()
     advice = []
     for signature in plan.signatures:
-        if signature.repeatable and not signature.refusal and _inputs(signature) not in covered:
+        if signature.repeatable and not signature.refusal and inputs_of(signature) not in covered:
             try:
                 found += _invented(model, signature)
-                covered.add(_inputs(signature))
+                covered.add(inputs_of(signature))
             except GatewayError as error:
                 advice.append(str(error))
     if not found:
@@ -148,7 +148,7 @@ def made_up(model: Model, plan: Plan) -> tuple[list[Request], list[str]]:
 
 def borrowed(plan: Plan, given: Sequence[Request]) -> list[Request]:
     """Lends requests to the signatures that have none, from one that has the same inputs."""
-    inputs = {signature.key: _inputs(signature) for signature in plan.signatures}
+    inputs = {signature.key: inputs_of(signature) for signature in plan.signatures}
     lenders = dict.fromkeys(request.signature for request in given)
     lent = []
     callable_ = (s.key for s in plan.signatures if not (s.refusal or s.reaches_out))

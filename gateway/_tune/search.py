@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gateway._backends.settings import BackendName, Step
+from gateway._backends.settings import BackendName, Precision, Step
 from gateway._tf import processors
 from gateway._tune.requests import Request
 from gateway._tune.trials.timing import Timing
@@ -30,6 +30,7 @@ class Candidate:
     timings: dict[Request, Timing] = field(default_factory=dict)
     difference: float = 0.0
     rejection: str = ""
+    precision: Precision = "float32"
 
     @property
     def features(self) -> list[str]:
@@ -103,16 +104,20 @@ class Choice:
 
     def steps(self, signature: str) -> tuple[Step, ...]:
         """Changes the backend halfway between two sizes, on a scale of ratios."""
-        own = [(r.size, plan.backend) for r, plan in self.plans.items() if r.signature == signature]
-        steps = [Step(0, own[0][1])]
-        for (below, before), (size, backend) in itertools.pairwise(own):
-            if backend != before:
-                change = math.isqrt(below * size)
-                if before == "rows":
-                    change = min(change, ROWS_REACH * below)
-                steps.append(Step(change + 1, backend))
-        if own[-1][1] == "rows":
-            steps.append(Step(1 + ROWS_REACH * own[-1][0], "tensorflow"))
+        own = [
+            Step(request.size, plan.backend, plan.precision)
+            for request, plan in self.plans.items()
+            if request.signature == signature
+        ]
+        steps = [Step(0, *own[0].kind)]
+        for below, above in itertools.pairwise(own):
+            if above.kind != below.kind:
+                change = math.isqrt(below.from_size * above.from_size)
+                if below.backend == "rows":
+                    change = min(change, ROWS_REACH * below.from_size)
+                steps.append(Step(change + 1, *above.kind))
+        if own[-1].backend == "rows":
+            steps.append(Step(1 + ROWS_REACH * own[-1].from_size, "tensorflow"))
         return tuple(steps)
 
 

@@ -1,7 +1,8 @@
 """Learns what the untuned model does and what can be done with it, and words that as settings."""
 
+import itertools
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -21,6 +22,9 @@ from gateway._load.tuned import applying
 from gateway._load.tuned.extending import Loaded
 from gateway._sources.source import Source
 from gateway._tune import generating, padded, probes, requests
+from gateway._tune.precision import samples
+from gateway._tune.precision.samples import Samples
+from gateway._tune.precision.wish import Wish
 from gateway._tune.requests import Request
 from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
@@ -46,6 +50,9 @@ class Survey:
     tolerance: float
     advice: Sequence[str] = ()
     """These say why no request could be made up for a signature."""
+    awkward: Collection[Request] = ()
+    """These probes are far from any real call."""
+    samples: Samples | None = None
 
     @property
     def unchecked(self) -> list[str]:
@@ -114,8 +121,7 @@ class Survey:
         can |= {"engine": bool(split.partitions), "rows": split.fits_rows}
         steps = choice.steps(lender) if lender else _UNTUNED
         backends = tuple(
-            step if can[step.backend] else structs.replace(step, backend="tensorflow")
-            for step in steps
+            step if can[step.backend] else Step(step.from_size, "tensorflow") for step in steps
         )
         return Tuned(backends, split.partitions, split.kept, split.vocabularies)
 
@@ -131,13 +137,13 @@ class Survey:
         return structs.replace(chosen, checked=checked)
 
     def to_store(self, settings: Settings) -> list[Request]:
-        """Picks the smallest generated request for each tuned backend of each signature."""
-        found: dict[tuple[str, BackendName], Request] = {}
-        for request in self.generated:
-            backend = settings.signatures[request.signature].backend_at(request.size)
-            if backend != "tensorflow":
-                found.setdefault((request.signature, backend), request)
-        return list(found.values())
+        """Picks the smallest generated request for each way in which a signature may run tuned."""
+        found: dict[object, Request] = {}
+        for request, plan in itertools.product(self.generated, (settings, settings.preferred())):
+            step = plan.signatures[request.signature].step_at(request.size)
+            if step.backend != "tensorflow":
+                found.setdefault((request.signature, step.kind), request)
+        return list(dict.fromkeys(found.values()))
 
 
 def _answerable(model: Model, lent: Sequence[Request]) -> list[Request]:
@@ -187,12 +193,17 @@ def take(
     options: Options,
     tolerance: float,
     report: Callable[[str], None],
+    wish: Wish | None = None,
 ) -> Survey:
     report("Loading the model")
     start = time.monotonic()
     ref, plan, parsed = loader.load_untuned(found, options)
     with Model(ref, plan) as model:
         read = requests.read(model, files, found.folder)
+        loaded, paused = Loaded(ref, plan, parsed), time.monotonic()
+        sampled = samples.take(wish, model, loaded, read, report) if wish else None
+        start += time.monotonic() - paused
+        read = read or list(sampled.requests if sampled else ())
         given, advice = (read, []) if read else requests.made_up(model, plan)
         offered = _answerable(model, requests.borrowed(plan, given))
         seconds = time.monotonic() - start
@@ -203,7 +214,6 @@ def take(
         smallest = {request.signature: request for request in reversed((*timed, *lent))}
         bases = [(smallest[each.key], each) for each in plan.signatures if each.key in smallest]
         sized = [probe for base in bases for probe in probes.of_other_sizes(*base)]
-        loaded = Loaded(ref, plan, parsed)
         sized += [
             p for base in bases for p in probes.of_equal_sizes(*base, _widths(loaded, base[1]))
         ]
@@ -219,4 +229,6 @@ def take(
         sized = [p for p in sized if not isinstance(checker.probes.get(p), StatusCode | None)]
         usual, variants = ([each.call for each in some] for some in ((*timed, *lent), sized))
         splits = cuts.find(loaded, usual, variants)
-    return Survey(plan, timed, lent, generated, splits, checker, tolerance, advice)
+    return Survey(
+        plan, timed, lent, generated, splits, checker, tolerance, advice, awkward, sampled
+    )

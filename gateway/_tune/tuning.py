@@ -2,13 +2,10 @@
 
 import contextlib
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
-
-from msgspec import structs
 
 from gateway._backends.settings import BackendName, Cut, Settings
 from gateway._errors import GatewayError, StatusCode
@@ -19,8 +16,10 @@ from gateway._save import publishing
 from gateway._sources import source
 from gateway._tf import processors
 from gateway._tune import output, search, survey
-from gateway._tune.requests import Request
+from gateway._tune.precision.search import Findings, Searcher
+from gateway._tune.precision.wish import Wish
 from gateway._tune.search import Candidate, Choice
+from gateway._tune.stage import Stage
 from gateway._tune.survey import Survey
 from gateway._tune.trials.checking import DiffersError
 from gateway._tune.trials.timing import Clock
@@ -35,42 +34,23 @@ class Outcome:
     plans: Sequence[Candidate]
     choice: Choice
     settings: Settings
+    reduced: Findings | None = None
 
 
 @dataclass(frozen=True)
 class _Tuner:
     """Tries plans on one model."""
 
-    original: Path
-    work: Path
-    options: Options
+    stage: Stage
     survey: Survey
     clock: Clock
     report: Callable[[str], None]
-
-    def _write(self, folder: Path, settings: Settings, stored: Sequence[Request]) -> Settings:
-        if settings.checked:
-            checked = structs.replace(settings.checked, calls=len(stored))
-            settings = structs.replace(settings, checked=checked)
-        answers = self.survey.checker.answers(stored) if stored else []
-        output.add_tuning(folder, settings, ((each.call, answer) for each, answer in answers))
-        return settings
-
-    @contextlib.contextmanager
-    def _trial(self, settings: Settings, stored: Sequence[Request]) -> Iterator[Trial]:
-        with tempfile.TemporaryDirectory(dir=self.work) as name:
-            folder = output.copy(self.original, Path(name, self.survey.plan.name), link=True)
-            self._write(folder, settings, stored)
-            with Trial(
-                folder, replace(self.options, require_tuned=True), self.clock.untuned.patience
-            ) as trial:
-                yield trial
 
     def _try(self, plan: Candidate) -> None:
         self.report(f"Trying {plan.name}")
         timed = self.survey.timed
         alone = Choice(dict.fromkeys(timed, plan))
-        with self._trial(self.survey.settings(alone, twins=False), ()) as trial:
+        with self.stage.trial(self.survey.settings(alone, twins=False)) as trial:
             plan.difference = self.survey.checker.check_requests(trial)
             for request in timed:
                 plan.timings[request] = self.clock.time(trial, request)
@@ -78,7 +58,7 @@ class _Tuner:
     def _holds(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
         self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
-        with self._trial(settings, self.survey.to_store(settings)) as trial:
+        with self.stage.trial(settings, self.survey.to_store(settings)) as trial:
             self.survey.checker.check_requests(trial)
             for request, plan in choice.plans.items():
                 timing = self.clock.time(trial, request) if plan.features else None
@@ -93,8 +73,8 @@ class _Tuner:
         others = [(cut, "") for cut in self.survey.partitions if cut not in suspects]
         everywhere = Choice(dict.fromkeys(self.survey.timed, Candidate(backend)))
         try:
-            with self._trial(
-                self.survey.without(others).settings(everywhere, twins=True), ()
+            with self.stage.trial(
+                self.survey.without(others).settings(everywhere, twins=True)
             ) as trial:
                 self.survey.checker.check_requests(trial)
                 self.survey.checker.check_probes(trial)
@@ -120,11 +100,11 @@ class _Tuner:
     def _blamed(self, choice: Choice, settings: Settings, error: GatewayError) -> list[Candidate]:
         if not isinstance(error, DiffersError):
             return choice.used
-        backend = settings.signatures[error.request.signature].backend_at(error.request.size)
+        backend = settings.signatures[error.request.signature].step_at(error.request.size).backend
         return [plan for plan in choice.used if plan.backend == backend] or choice.used
 
-    def search(self, folder: Path) -> Outcome:
-        """Writes the best tuning that holds into a copy of the model."""
+    def search(self) -> Outcome:
+        """Finds the best plan in float32 that holds."""
         tried, backends, timed = [Candidate()], self.survey.backends, self.survey.timed
         while True:
             while plan := search.next_to_try(tried, backends, timed):
@@ -133,7 +113,7 @@ class _Tuner:
                     self._try(plan)
                 except GatewayError as error:
                     if fewer := self._without_faulty(plan.backend):
-                        return fewer.search(folder)
+                        return fewer.search()
                     plan.rejection = str(error).splitlines()[0]
             choice = search.choose(tried, timed)
             settings = self.survey.settings(choice, twins=True)
@@ -143,11 +123,9 @@ class _Tuner:
             except GatewayError as error:
                 for plan in self._blamed(choice, settings, error):
                     if fewer := self._without_faulty(plan.backend):
-                        return fewer.search(folder)
+                        return fewer.search()
                     plan.rejection = str(error).splitlines()[0]
-        output.copy(self.original, folder, link=False)
-        stored = self.survey.to_store(settings) if choice.used else ()
-        return Outcome(self.survey, tried, choice, self._write(folder, settings, stored))
+        return Outcome(self.survey, tried, choice, settings)
 
 
 def tune(
@@ -159,6 +137,7 @@ def tune(
     tolerance: float,
     seconds: float,
     report: Callable[[str], None],
+    wish: Wish | None = None,
 ) -> Outcome:
     """`report` is told of each step as it begins."""
     out = Path(target)
@@ -174,10 +153,17 @@ def tune(
         work = cleanup.enter_context(scratch.temporary(parent))
         plain = output.copy(found.folder, work / "untuned" / found.name, link=True)
         untuned = cleanup.enter_context(Trial(plain, options, None))
-        surveyed = survey.take(found, requests, untuned, options, tolerance, report)
+        surveyed = survey.take(found, requests, untuned, options, tolerance, report, wish)
         clock = Clock(untuned, 1 if goal == "latency" else processors.count(), seconds)
-        tuner = _Tuner(found.folder, work, options, surveyed, clock, report)
-        outcome = tuner.search(work / "result")
+        stage = Stage(found.folder, found.name, work, options, surveyed.checker, untuned.patience)
+        outcome = _Tuner(stage, surveyed, clock, report).search()
+        settings, graphs = outcome.settings, []
+        if wish:
+            searcher = Searcher(stage, outcome.survey, outcome.choice, clock, report)
+            outcome = replace(outcome, reduced=(reduced := searcher.search(wish, outcome.plans)))
+            settings, graphs = reduced.settings, [each.folder for each in reduced.used]
+        stored = outcome.survey.to_store(settings)
+        outcome = replace(outcome, settings=stage.write(work / "result", settings, stored, graphs))
         sizes.record(work / "result")
         (work / "result").rename(out)
     return outcome

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from gateway._load.plan import ON_TENSORFLOW
+from gateway._load.plan import UNTUNED
 from gateway._public import public
 
 
@@ -38,6 +38,9 @@ class ModelStatus:
     backends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each signature, these run its calls, from the smallest inputs to the largest. The names
     are "tensorflow", "frozen", "openvino" and "rows"."""
+    precisions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each signature, its calls are computed in these, from the smallest inputs to the largest.
+    The names are "float32", which is the model's own, "bfloat16", "int8" and "int8_dynamic"."""
     fallback: str | None = None
     """This says why the model does not follow all of its tuning, if that is so."""
 
@@ -45,8 +48,10 @@ class ModelStatus:
         served = "the model" if self.version is None else f"version {self.version}"
         yield f"Serving {served if self.is_serving else 'nothing'} since {_shown(self.since)}"
         for key, names in self.backends.items():
-            if names != ON_TENSORFLOW:
-                yield f'Signature "{key}" runs on {", ".join(names)}'
+            precisions = self.precisions.get(key, UNTUNED.precisions)
+            reduced = f" in {', '.join(precisions)}" * (precisions != UNTUNED.precisions)
+            if names != UNTUNED.backends:
+                yield f'Signature "{key}" runs on {", ".join(names)}{reduced}'
         if self.fallback:
             yield f"Not tuned in full: {self.fallback}"
         if self.pinned is not None:

@@ -177,6 +177,7 @@ class Watcher:
             version=None if states.is_unavailable else states.served.number,
             since=moment(self._slot.since),
             backends=plan.backends if plan else {},
+            precisions=plan.precisions if plan else {},
             fallback=plan.fallback if plan else None,
             pinned=states.pinned,
             loading=states.loading.number if states.loading else None,

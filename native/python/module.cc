@@ -101,6 +101,15 @@ void bind_backends(nb::module_& module) {
     });
   });
   module.def("trim_heap", [] { unlocked(trim_heap); });
+  module.def("with_bins", [](nb::handle packing, const std::vector<nb::tuple>& parts,
+                             nb::handle empty, const nb::dict& dtypes) {
+    Tensors inputs;
+    for (const nb::tuple& part : parts) inputs.push_back(read_numbers(part));
+    const Packer packer(read_packing(packing));
+    std::vector<Output> packed;
+    if (packer.accepts(inputs)) packed.push_back({Kind::kDense, packer.with_bins(inputs)});
+    return write_outputs(packed, empty, dtypes);
+  });
   nb::class_<PythonPartitions>(module, "Partitions")
       .def(nb::init<>())
       .def("compile",

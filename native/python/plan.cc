@@ -90,20 +90,6 @@ SharedPartitionPlan read_shared_partition(nb::handle shared) {
   };
 }
 
-Packing read_packing(nb::handle packing) {
-  const auto read_input = [](nb::handle input) {
-    return PackedInput{read_text(input.attr("first_axis")), nb::cast<float>(input.attr("limit")),
-                       nb::cast<std::optional<float>>(input.attr("padding"))};
-  };
-  return {
-      .inputs = each(packing.attr("inputs"), read_input),
-      .indices = each(packing.attr("indices"), read_text),
-      .reads_first = nb::cast<bool>(packing.attr("reads_first")),
-      .token_work = nb::cast<int64_t>(packing.attr("token_work")),
-      .pair_work = nb::cast<int64_t>(packing.attr("pair_work")),
-  };
-}
-
 RowStep read_row_step(nb::handle step) {
   return {
       .op = read_text(step.attr("op")),
@@ -176,6 +162,20 @@ Extension read_extension(nb::handle extension) {
   };
 }
 
+Packing read_packing(nb::handle packing) {
+  const auto read_input = [](nb::handle input) {
+    return PackedInput{read_text(input.attr("first_axis")), nb::cast<float>(input.attr("limit")),
+                       nb::cast<std::optional<float>>(input.attr("padding"))};
+  };
+  return {
+      .inputs = each(packing.attr("inputs"), read_input),
+      .indices = each(packing.attr("indices"), read_text),
+      .reads_first = nb::cast<bool>(packing.attr("reads_first")),
+      .token_work = nb::cast<int64_t>(packing.attr("token_work")),
+      .pair_work = nb::cast<int64_t>(packing.attr("pair_work")),
+  };
+}
+
 PartitionPlan read_partition(nb::handle partition) {
   const auto dtype = [](nb::handle code) { return static_cast<DType>(nb::cast<int>(code)); };
   const auto read_input = [&](nb::handle input) {
@@ -187,6 +187,8 @@ PartitionPlan read_partition(nb::handle partition) {
       .inputs = each(partition.attr("inputs"), read_input),
       .outputs = each(partition.attr("outputs"), dtype),
       .graph = read_text(partition.attr("graph")),
+      .weights = read_text(partition.attr("weights")),
+      .tolerance = nb::cast<double>(partition.attr("tolerance")),
       .properties = each(partition.attr("properties"), read_pair),
       .fixed = each(partition.attr("fixed"), read_partition),
       .packing = if_any(partition.attr("packing"), read_packing),

@@ -13,6 +13,7 @@ std::string read_text(nanobind::handle text);
 
 Action read_action(nanobind::handle action);
 Extension read_extension(nanobind::handle extension);
+Packing read_packing(nanobind::handle packing);
 PartitionPlan read_partition(nanobind::handle partition);
 Plan read_plan(nanobind::handle plan);
 

@@ -126,6 +126,13 @@ std::vector<Argument> read_arguments(const nb::list& arguments) {
   return result;
 }
 
+Tensor read_numbers(const nb::tuple& part) {
+  const Array array = read_array(part);
+  Tensor tensor = Tensor::allocate(array.dtype, array.shape);
+  array.elements->read(0, tensor.count(), tensor.data());
+  return tensor;
+}
+
 nb::list write_outputs(const std::vector<Output>& outputs, nb::handle empty,
                        const nb::dict& dtypes) {
   nb::list result;

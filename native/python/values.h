@@ -13,6 +13,9 @@ namespace gateway::python {
 // destroyed with it.
 std::vector<Argument> read_arguments(const nanobind::list& arguments);
 
+// Copies one part of an argument, which must hold numbers.
+Tensor read_numbers(const nanobind::tuple& part);
+
 // Copies the outputs into new arrays. `empty` is numpy.empty, and `dtypes` gives its argument for
 // each of TensorFlow's numbers.
 nanobind::list write_outputs(const std::vector<Output>& outputs, nanobind::handle empty,

@@ -465,7 +465,7 @@ def check_an_export_replaces_only_a_model(folder):
     save(lambda words: table[words], path, WORDS)
     (path / "assets.extra").mkdir()
     (path / "assets.extra/notes").write_text("kept")
-    for stale in "gateway_settings.json", "gateway_checks":
+    for stale in "gateway_settings.json", "gateway_checks", "gateway_graphs":
         (path / "assets.extra" / stale).write_text("a tuning of the old model")
     (folder / "current").symlink_to(path)
 

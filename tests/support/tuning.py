@@ -15,6 +15,7 @@ from gateway._backends import settings
 from gateway._load.options import Options
 from gateway._sources import source
 from gateway._tune import output, survey
+from gateway._tune.requests import Request
 from gateway._tune.search import Candidate, Choice
 from gateway._tune.trials.child import Child
 from gateway._tune.trials.trial import Trial
@@ -30,6 +31,10 @@ def recorded(name):
 def request(inputs, signature=""):
     columns = {name: np.array(value).tolist() for name, value in inputs.items()}
     return json.dumps({"signature_name": signature, "inputs": columns})
+
+
+def call(signature, inputs):
+    return Request("", signature, inputs).call
 
 
 class InProcess(Child):

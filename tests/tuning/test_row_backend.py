@@ -24,7 +24,7 @@ def test_every_op_is_tested_and_a_part_that_mixes_rows_is_refused(folder):
     # The masks of test_loops.py need SelectV2.
     assert (set(cut.ops), signatures["all"].kept) == (steps.OPS - {"SelectV2"}, ())
     assert all(each.partitions for each in signatures.values())
-    by_rows = {key for key, each in signatures.items() if each.backend_at(1) == "rows"}
+    by_rows = {key for key, each in signatures.items() if each.step_at(1).backend == "rows"}
     assert by_rows == {"all", "hidden", "score"}
     assert (
         "  The row backend runs partition 1: MatMul" in processes.gateway("inspect", folder).stdout

@@ -54,7 +54,7 @@ def test_it_compares_plans_and_writes_a_model_with_the_same_answers(tmp_path):
     assert "s  Trying OpenVINO\n" in done.stderr
     assert files(folder) == original
     assert sorted(path.name for path in tmp_path.iterdir())[0] == "out"
-    assert json.loads((tmp_path / "out" / SETTINGS_FILE).read_text())["format_version"] == 3
+    assert json.loads((tmp_path / "out" / SETTINGS_FILE).read_text())["format_version"] == 4
     reply = processes.gateway("run", tmp_path / "out", input=json.dumps({"inputs": X}))
     assert (reply.stderr, json.loads(reply.stdout)["outputs"]["calls"]) == ("", 1)
     with gateway.load(folder) as untuned:

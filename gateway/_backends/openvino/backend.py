@@ -16,6 +16,13 @@ from gateway._tf import kernel_caches
 from gateway._tf.arguments import Part
 
 
+def properties_for(partition: Partition, target: Target) -> dict[str, str]:
+    """Opens OpenVINO, and returns its settings for the partition in float32."""
+    if installed := library.find():
+        installed.open()
+    return library.properties(target.threads) | kernel_caches.for_openvino(partition.cut.ops)
+
+
 class OpenVino:
     """Gives a partition to OpenVINO's CPU plugin, which computes in float32."""
 
@@ -29,10 +36,7 @@ class OpenVino:
     ) -> PartitionPlan:
         if partition.loops:
             return plans.plan(partition, variables, target, self)
-        if installed := library.find():
-            installed.open()
-        cache = kernel_caches.for_openvino(partition.cut.ops)
-        properties = library.properties(target.threads) | cache
+        properties = properties_for(partition, target)
         partition, packed = rewriting.rewrite(partition, variables)
         plan = graphs.plan_for(
             simplifying.simplify(partition), variables, target.producer, properties

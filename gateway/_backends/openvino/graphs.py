@@ -61,7 +61,7 @@ def _written(
         partition.stated_inputs,
         partition.output_types,
         written,
-        tuple(properties.items()),
+        properties=tuple(properties.items()),
     )
 
 

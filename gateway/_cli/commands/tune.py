@@ -1,5 +1,6 @@
 """Defines `gateway tune`."""
 
+import io
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,6 +37,23 @@ from gateway._cli.flags import load_options
     show_default=True,
     help="How long to time each plan on each request.",
 )
+@click.option(
+    "--precision",
+    type=click.Choice(["auto", "bfloat16", "int8"]),
+    help="Also try a reduced precision, which changes the answers. Needs --samples and --accept.",
+)
+@click.option(
+    "--samples",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Real inputs, as JSON Lines of instances or a TFRecord of tf.Examples.",
+)
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="OUTPUT:METRIC:VALUE",
+    help="How close an output must stay to float32, by cosine, top1, rank, error or agreement.",
+)
 @load_options
 def tune(
     model: str,
@@ -45,19 +63,25 @@ def tune(
     goal: str,
     tolerance: float,
     seconds: float,
+    precision: str | None,
+    samples: io.BufferedReader | None,
+    accept: tuple[str, ...],
     **options: Any,
 ) -> None:
     """Find the quickest way to run MODEL, and write a copy that uses it.
 
     Give a predict REQUEST for each signature and each size of batch that it will serve. Without
-    any, it takes the model's warm-up requests, or else makes requests up from the signatures.
+    any, it takes the model's warm-up requests, or else the samples, or else makes requests up from
+    the signatures.
     """
     from gateway._cli import comparison
     from gateway._load.options import Options
     from gateway._tune import tuning
+    from gateway._tune.precision import wish
 
     requests = [request, *more] if request else []
+    wished, report = wish.of_flags(precision, samples, accept), progress.of_steps()
     outcome = tuning.tune(
-        model, requests, out, Options(**options), goal, tolerance, seconds, progress.of_steps()
+        model, requests, out, Options(**options), goal, tolerance, seconds, report, wished
     )
     comparison.show(outcome, goal, Path(out))

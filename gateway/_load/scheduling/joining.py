@@ -1,6 +1,8 @@
 """Decides which calls a batch may join, from the verdict on each signature's rows."""
 
+import itertools
 from collections.abc import Collection
+from dataclasses import replace
 
 from gateway import _log, _native
 from gateway._backends.copies import Copies
@@ -79,16 +81,26 @@ def planned(
     return joinings, Extension(copies.graph.SerializeToString(), tuple(copies.taken))
 
 
+def tried(ref: _native.ModelRef, plan: Plan, *, uses_warm_up: bool) -> Plan:
+    """Makes the trials that are still due, and returns the plan with their outcomes."""
+
+    def outcome(route: int, joining: Joining) -> Joining:
+        if not joining.needs_trial:
+            return joining
+        flaw = trial.run(ref, plan, route, uses_warm_up=uses_warm_up)
+        return Joining(flaw and f"its rows were assumed to be independent, but in a trial {flaw}.")
+
+    return replace(plan, joinings=tuple(itertools.starmap(outcome, enumerate(plan.joinings))))
+
+
 def start(ref: _native.ModelRef, plan: Plan, *, uses_warm_up: bool) -> None:
     """Tells the core what it may join, and warns of each signature that runs unbatched."""
     if plan.measuring:
         ref.add_nodes(plan.measuring)
-    for route, (signature, joining) in enumerate(zip(plan.signatures, plan.joinings, strict=True)):
-        obstacle = joining.obstacle
-        if joining.needs_trial and (flaw := trial.run(ref, plan, route, uses_warm_up=uses_warm_up)):
-            obstacle = f"its rows were assumed to be independent, but in a trial {flaw}."
-        if obstacle:
+    joinings = tried(ref, plan, uses_warm_up=uses_warm_up).joinings
+    for route, (signature, joining) in enumerate(zip(plan.signatures, joinings, strict=True)):
+        if joining.obstacle:
             unbatched = f'Model "{plan.name}" runs its signature "{signature.key}" unbatched'
-            _log.log("WARNING", f"{unbatched}: {obstacle}")
+            _log.log("WARNING", f"{unbatched}: {joining.obstacle}")
         else:
             ref.allow_batching(route, joining.lengths)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gateway import _native
+from gateway._backends.plan import Packing
 from gateway._load.plan import Plan
 from gateway._tf import dtypes
 from gateway._tf.arguments import Argument, Part
@@ -34,9 +35,17 @@ def _empty(shape: Sequence[int], dtype: dtypes.DType) -> Any:
     return array.array(dtype.array_code, [0]) * (math.prod(shape) * dtype.width)
 
 
-def run(ref: _native.ModelRef, selector: int, arguments: list[Argument]) -> list[list[Part]]:
-    outputs = ref.answer(selector, arguments, _empty, _TYPES)
+def _parts(outputs: list[Any]) -> list[list[Part]]:
     return [[(code, tuple(shape), data) for code, shape, data in parts] for _, parts in outputs]
+
+
+def run(ref: _native.ModelRef, selector: int, arguments: list[Argument]) -> list[list[Part]]:
+    return _parts(ref.answer(selector, arguments, _empty, _TYPES))
+
+
+def with_bins(packing: Packing, inputs: list[Part]) -> list[Part] | None:
+    """Returns what the graph of a partition that skips padding is fed, unless it would decline."""
+    return next(iter(_parts(_native.with_bins(packing, inputs, _empty, _TYPES))), None)
 
 
 def fetch(ref: _native.ModelRef, tensors: Sequence[str]) -> list[Part]:

@@ -4,7 +4,7 @@ The file is a TFRecord of the messages below. The settings' format version cover
 """
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -73,6 +73,13 @@ def _declined(ref: _native.ModelRef) -> int:
     return sum(declined for _, declined in ref.partition_counts())
 
 
+def _changed(settings: Settings, call: Call) -> Mapping[str, float | None]:
+    """Returns the tolerance of each output that a reduced precision changes in this call."""
+    tuned = settings.signatures.get(call.signature)
+    reduced = settings.precisions.get(tuned.step_at(call.size).precision) if tuned else None
+    return reduced.tolerances.get(call.signature, {}) if reduced else {}
+
+
 def repeat(ref: _native.ModelRef, plan: Plan, settings: Settings) -> None:
     """Raises GatewayError unless each answer is the stored one."""
     checked = settings.checked
@@ -85,18 +92,19 @@ def repeat(ref: _native.ModelRef, plan: Plan, settings: Settings) -> None:
         raise GatewayError(f"{CHECKS_FILE} is missing or damaged.", StatusCode.DATA_LOSS)
     unchecked = set(settings.rewritten)
     for call, want in stored:
-        before = _declined(ref)
+        before, changed = _declined(ref), _changed(settings, call)
         got = calls.answer(ref, plan, call)
-        distances = ((comparing.difference(got, want, {}, name), name) for name in {**got, **want})
-        distance, name = max(distances, key=lambda each: each[0], default=(0.0, ""))
-        if _declined(ref) == before:  # or else TensorFlow has answered in a backend's place
+        # If a partition has declined, TensorFlow has answered in its place.
+        if _declined(ref) == before and set(changed.values()) != {None}:
             unchecked.discard(call.signature)
-        if distance > checked.tolerance:
-            raise GatewayError(
-                f'Output "{name}" of signature "{call.signature}" differs by {distance:.1e} from '
-                f"the answer that `gateway tune` stored, and {checked.tolerance:g} is allowed.",
-                StatusCode.FAILED_PRECONDITION,
-            )
+        for name in {**got, **want}:
+            distance = comparing.difference(got, want, {}, name)
+            if (allowed := changed.get(name, checked.tolerance)) is not None and distance > allowed:
+                raise GatewayError(
+                    f'Output "{name}" of signature "{call.signature}" differs by {distance:.1e} '
+                    f"from the answer that `gateway tune` stored, and {allowed:.2g} is allowed.",
+                    StatusCode.FAILED_PRECONDITION,
+                )
     if unchecked and checked.versions != applying.versions(settings):
         raise GatewayError(
             f'It has no stored call of signature "{min(unchecked)}" that its backend answers, so '

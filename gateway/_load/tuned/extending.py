@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from gateway import _native
 from gateway._backends import final_partitions, shared_partitions
@@ -10,11 +11,12 @@ from gateway._backends.backend import Backend, Target
 from gateway._backends.copies import Copies
 from gateway._backends.loops import scans
 from gateway._backends.lowering import lowering
+from gateway._backends.openvino import reduced
 from gateway._backends.openvino.backend import OpenVino
 from gateway._backends.partitions import Partition
 from gateway._backends.plan import Extension, Shortcut
 from gateway._backends.rows.backend import Rows
-from gateway._backends.settings import BackendName, Settings, Tuned
+from gateway._backends.settings import BackendName, Settings, Step, Tuned
 from gateway._errors import GatewayError, StatusCode
 from gateway._graph.flat import inlining
 from gateway._graph.flat.nodes import Flat, Tensor
@@ -52,6 +54,17 @@ class Loaded:
     def lowered(self, flat: Flat) -> Flat:
         return lowering.lower(flat, self.graph.functions, self._readers, BACKENDS["engine"].ops)
 
+    def partitions(self, flat: Flat, tuned: Tuned) -> tuple[Flat, list[Partition]]:
+        """Finds the stored partitions of a signature, and returns the graph that they are in."""
+        lowered = self.lowered(flat)
+        edges = (
+            x for cut in tuned.partitions for x in (*(i.tensor for i in cut.inputs), *cut.outputs)
+        )
+        # An earlier release may have cut at a node that is now lowered away.
+        if all(Tensor.of(name).node in lowered.nodes for name in edges):
+            flat = lowered
+        return flat, [Partition.of(flat, cut) for cut in tuned.partitions]
+
     def scans_in(self, flat: Flat) -> list[scans.Scan]:
         return list(scans.find(flat, self.graph.functions, self._readers, BACKENDS["engine"].ops))
 
@@ -71,6 +84,7 @@ class _Extender:
         config = protos.message("ConfigProto").FromString(loaded.plan.config)
         asked = settings.engine_threads or config.intra_op_parallelism_threads
         self._target = Target(loaded.graph.producer, asked, loaded.graph.functions)
+        self._reduced = reduced.backends(Path(loaded.plan.directory), settings)
         self._numbers: dict[object, int] = {}
         self._frozen_bytes = 0
         self.copies = Copies(loaded.graph.producer)
@@ -91,8 +105,9 @@ class _Extender:
     def _compile(self, partition: Partition, values: Mapping[str, Part], backend: Backend) -> int:
         """Signatures often have the same partition, whose weights are then held only once."""
         plan = backend.plan(partition, values, self._target)
-        bare = replace(plan, graph=b"", fixed=())
-        key = hashlib.blake2b(plan.graph).digest(), bare, partition.cut.sizes
+        bare = replace(plan, graph=b"", weights=b"", fixed=())
+        digests = (hashlib.blake2b(each).digest() for each in (plan.graph, plan.weights))
+        key = *digests, bare, partition.cut.sizes
         if key not in self._numbers:
             try:
                 self._numbers[key] = self._compiled.compile(plan)
@@ -101,20 +116,13 @@ class _Extender:
                 raise GatewayError(f"A backend refused a partition: {said}", error.code) from None
         return self._numbers[key]
 
-    def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, name: BackendName) -> Shortcut:
-        backend = BACKENDS[name]
-        lowered = self._loaded.lowered(flat)
-        edges = (
-            x for cut in tuned.partitions for x in (*(i.tensor for i in cut.inputs), *cut.outputs)
-        )
-        # An earlier release may have cut at a node that is now lowered away.
-        if all(Tensor.of(name).node in lowered.nodes for name in edges):
-            flat = lowered
-        stored = [Partition.of(flat, cut) for cut in tuned.partitions]
+    def _with_partitions(self, key: str, flat: Flat, tuned: Tuned, step: Step) -> Shortcut:
+        backend = self._reduced.get(step.precision, BACKENDS[step.backend])
+        flat, stored = self._loaded.partitions(flat, tuned)
         wrong = backend.wrong_nodes(flat).keys()
         partitions = [p for p in stored if wrong.isdisjoint(node.name for node in p.nodes)]
         if len(partitions) < len(stored):
-            self.left_out[key, name] = len(stored) - len(partitions)
+            self.left_out[key, step.backend] = len(stored) - len(partitions)
         values, _ = self._values(name for partition in partitions for name in partition.variables)
         numbered = [
             (partition, self._compile(partition, values, backend)) for partition in partitions
@@ -143,24 +151,19 @@ class _Extender:
             shared_partition=shared,
         )
 
-    def _shortcut(self, key: str, flat: Flat, tuned: Tuned, backend: BackendName) -> Shortcut:
-        if backend == "tensorflow":
+    def _shortcut(self, key: str, flat: Flat, tuned: Tuned, step: Step) -> Shortcut:
+        if step.backend == "tensorflow":
             return Shortcut(0, ())
-        if backend in BACKENDS:
-            return self._with_partitions(key, flat, tuned, backend)
+        if step.backend in BACKENDS:
+            return self._with_partitions(key, flat, tuned, step)
         variables = (node.variable for node in flat.nodes.values() if node.variable)
         values, self._frozen_bytes = self._values(variables, self._frozen_bytes)
         return Shortcut(0, self.copies.add(flat, frozen=values))
 
     def shortcuts(self, key: str, tuned: Tuned) -> tuple[Shortcut, ...]:
-        flat, backends = (
-            self._loaded.flatten(key),
-            dict.fromkeys(step.backend for step in tuned.backends),
-        )
-        made = {backend: self._shortcut(key, flat, tuned, backend) for backend in backends}
-        return tuple(
-            replace(made[step.backend], from_size=step.from_size) for step in tuned.backends
-        )
+        flat, kinds = self._loaded.flatten(key), {step.kind: step for step in tuned.backends}
+        made = {kind: self._shortcut(key, flat, tuned, step) for kind, step in kinds.items()}
+        return tuple(replace(made[step.kind], from_size=step.from_size) for step in tuned.backends)
 
 
 def extend(loaded: Loaded, settings: Settings) -> dict[tuple[str, BackendName], int]:

@@ -4,7 +4,8 @@ from gateway import _log
 from gateway._errors import GatewayError, Reason, StatusCode
 
 TUNE_AGAIN = "Tune it again, on this kind of machine."
-_UNTUNED = "on TensorFlow without its tuning"
+IN_FLOAT32 = "in float32"
+UNTUNED = "on TensorFlow without its tuning"
 
 
 class Fallbacks:
@@ -14,7 +15,7 @@ class Fallbacks:
         self._name, self._are_allowed = name, are_allowed
         self.reasons: list[str] = []
 
-    def add_quietly(self, why: str, how: str = _UNTUNED) -> None:
+    def add_quietly(self, why: str, how: str = UNTUNED) -> None:
         """`why` has whole sentences, with the cure. `how` says how the model runs instead."""
         if not self._are_allowed:
             raise GatewayError(
@@ -24,6 +25,6 @@ class Fallbacks:
             )
         self.reasons.append(why)
 
-    def add(self, why: str, how: str = _UNTUNED) -> None:
+    def add(self, why: str, how: str = UNTUNED) -> None:
         self.add_quietly(why, how)
         _log.log("WARNING", f'Model "{self._name}" runs {how}, and may be slower. {why}')

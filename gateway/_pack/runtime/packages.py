@@ -42,7 +42,7 @@ _NOT_NEEDED = re.compile(r"\.\./|.*\.dist-info/|.*(\.pyc|\.pyi|\.c|/py\.typed)$"
 # The engine opens these by name. Its other plugins and front ends are for devices and formats.
 _ENGINE = re.compile(
     r"openvino/libs/lib(hwloc|tbb|tbbbind\w*|tbbmalloc"
-    r"|openvino(_c|_\w+_cpu_plugin|_tensorflow_frontend)?)\.so"
+    r"|openvino(_c|_\w+_cpu_plugin|_(ir|tensorflow)_frontend)?)\.so"
 )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from gateway._errors import GatewayError, StatusCode
@@ -14,6 +14,8 @@ from gateway._tune.requests import Request
 from gateway._tune.trials.trial import EndedError, Trial
 
 Outcome: TypeAlias = Answer | StatusCode
+Slack: TypeAlias = Callable[[Request], Mapping[str, float]]
+"""This gives the outputs of a request that have a tolerance of their own."""
 
 _TIMES_THE_NOISE = 10
 """A plan may differ this many times as much as TensorFlow does for a nudge to the last bits."""
@@ -114,7 +116,9 @@ class Checker:
             return 0.0
         return _TIMES_THE_NOISE * comparing.difference(other, want, floors, name)
 
-    def _compare(self, request: Request, got: Outcome, want: Outcome, *, is_probe: bool) -> float:
+    def _compare(
+        self, request: Request, got: Outcome, want: Outcome, slack: Slack, *, is_probe: bool
+    ) -> float:
         if isinstance(got, StatusCode) or isinstance(want, StatusCode):
             if got == want:
                 return 0.0
@@ -126,24 +130,24 @@ class Checker:
         floors = self._typical[request.signature] if is_probe else {}
         distances = {name: comparing.difference(got, want, floors, name) for name in want}
         for name, distance in distances.items():
-            if distance > self._tolerance and not (
+            if distance > slack(request).get(name, self._tolerance) and not (
                 is_probe and distance <= self._noise(request, name, want, floors)
             ):
                 amount = f" by {distance:.1e}" * math.isfinite(distance)
                 raise DiffersError(request, f'output "{name}" differs{amount}')
         return max(distances.values(), default=0.0)
 
-    def check_requests(self, trial: Trial) -> float:
+    def check_requests(self, trial: Trial, slack: Slack = lambda _: {}) -> float:
         """Returns the largest difference, or raises. The trial's model must have just loaded."""
         largest = max(
-            self._compare(r, trial.ask("answer", r.call), want, is_probe=False)
+            self._compare(r, trial.ask("answer", r.call), want, slack, is_probe=False)
             for r, want in self._requests
         )
         if not all(answered for answered, _ in trial.ask("partition_counts")):
             raise GatewayError("a partition left every request to TensorFlow, so none checked it")
         return largest
 
-    def check_probes(self, trial: Trial) -> None:
+    def check_probes(self, trial: Trial, slack: Slack = lambda _: {}) -> None:
         self._afresh(trial)
         for probe, want in self.probes.items():
-            self._compare(probe, self._outcome(trial, probe), want, is_probe=True)
+            self._compare(probe, self._outcome(trial, probe), want, slack, is_probe=True)

@@ -80,8 +80,8 @@ class Child:
         return statistics.median(each for run in runs for each in run.result()) / threads
 
 
-def serve() -> None:
-    child = Child()
+def serve(child: object = None) -> None:
+    child = child or Child()
     with Connection(int(sys.argv[1])) as parent, contextlib.suppress(EOFError):
         while True:
             method, arguments = parent.recv()

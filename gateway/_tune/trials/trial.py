@@ -15,10 +15,19 @@ class EndedError(GatewayError):
 
 
 class Trial:
-    """Passes calls to a `child.Child`, which is started when it is first needed."""
+    """Passes calls to a `child.Child`, which is started when it is first needed.
 
-    def __init__(self, folder: Path, options: Options, patience: float | None) -> None:
-        self._folder, self._options = folder, options
+    Another `module` may serve them in its place.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        options: Options,
+        patience: float | None,
+        module: str = "gateway._tune.trials.child",
+    ) -> None:
+        self._folder, self._options, self._module = folder, options, module
         self.patience = patience
         """The child has so many seconds for each thing that is asked of it."""
         self._process: subprocess.Popen[bytes] | None = None
@@ -27,7 +36,7 @@ class Trial:
         self._pipe, theirs = multiprocessing.Pipe()
         with theirs:
             return subprocess.Popen(
-                [*children.command("gateway._tune.trials.child:serve"), str(theirs.fileno())],
+                [*children.command(f"{self._module}:serve"), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/util/fastest.h"
+#include "core/values/slices.h"
 
 namespace gateway {
 namespace {
@@ -39,6 +40,15 @@ bool fit(std::span<const Tensor> tensors, std::span<const PartitionInput> inputs
     }
   }
   return true;
+}
+
+std::vector<Tensor> rows_of(std::span<const Tensor> tensors, int64_t begin, int64_t end) {
+  std::vector<Tensor> cut;
+  for (const Tensor& tensor : tensors) {
+    const Slice slice{{Kind::kDense, {&tensor, 1}}, begin, end};
+    cut.push_back(std::move(join({&slice, 1})[0]));
+  }
+  return cut;
 }
 
 bool is_within(std::span<const float> values, float limit) {

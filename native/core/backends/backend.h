@@ -58,7 +58,10 @@ struct PartitionPlan {
   std::vector<DType> outputs;
 
   // This serialized GraphDef has placeholders "input_0", ... and ends in nodes "output_0", ...
+  // With `weights`, it is OpenVINO's own XML for such a graph.
   std::string graph;
+  std::string weights;
+  double tolerance = 0;  // by which two compilations of the graph may differ, as in compare.h
   std::vector<std::pair<std::string, std::string>> properties;  // OpenVINO's
   std::vector<PartitionPlan> fixed;                             // faster copies, each for one shape
   std::optional<Packing> packing;                               // if the graph skips padding
@@ -107,6 +110,9 @@ class Backend {
 
 // Says whether the tensors have those types and shapes.
 bool fit(std::span<const Tensor> tensors, std::span<const PartitionInput> inputs);
+
+// Copies those rows of each tensor.
+std::vector<Tensor> rows_of(std::span<const Tensor> tensors, int64_t begin, int64_t end);
 
 // Says whether no float exceeds the limit in magnitude, as NaN does.
 bool is_within(std::span<const float> values, float limit);

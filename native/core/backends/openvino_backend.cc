@@ -102,7 +102,7 @@ void Adaptive::change(int streams, Sample sample) const {
   {
     const Visit visit;
     const TensorFlowFloatMode mode;
-    if (!std::ranges::equal(other->infer(sample.inputs), sample.outputs, is_alike)) return;
+    if (!other->are_alike(other->infer(sample.inputs), sample.outputs)) return;
   }
   {
     const std::lock_guard lock(mutex_);

@@ -11,7 +11,6 @@
 #include "core/tf/float_mode.h"
 #include "core/util/clock.h"
 #include "core/values/compare.h"
-#include "core/values/slices.h"
 
 namespace gateway {
 namespace {
@@ -42,12 +41,16 @@ File filled(int descriptor, const std::string& content) {
   return is_whole ? std::move(file) : nullptr;
 }
 
-// OpenVINO reads a GraphDef only from a file. One without a name cannot be left behind.
+// OpenVINO reads a graph only from a file. One without a name cannot be left behind.
 File file_of(const std::string& graph) {
   File file = filled(open(ov.temporary, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600), graph);
   if (!file) file = filled(memfd_create("partition", MFD_CLOEXEC), graph);
   if (!file) throw Error(Code::kResourceExhausted, std::strerror(errno));
   return file;
+}
+
+std::string path_of(const File& file) {
+  return file ? "/proc/self/fd/" + std::to_string(fileno(file.get())) : "";
 }
 
 // Each stream has its own cache of kernels, so the capacity is divided among the streams, but not
@@ -70,8 +73,8 @@ ScopedOv<ov_compiled_model> compile(const OpenVinoSource& source, int streams) {
     const auto chosen = properties_for(source, streams);
     std::vector<ov_property> properties;
     for (const auto& [key, value] : chosen) properties.push_back({key.c_str(), value.c_str()});
-    const std::string path = "/proc/self/fd/" + std::to_string(fileno(source.graph.get()));
-    const auto model = make_ov<ov_model>(ov.core_read_model, ov.core, path.c_str(), nullptr);
+    const auto model = make_ov<ov_model>(ov.core_read_model, ov.core, path_of(source.graph).c_str(),
+                                         path_of(source.weights).c_str());
     return make_ov<ov_compiled_model>(ov.core_compile_model_props, ov.core, model.get(), "CPU",
                                       properties.size(), properties.data());
   };
@@ -102,20 +105,15 @@ Tensor copy_of(const ov_tensor* tensor, DType dtype) {
   return copy;
 }
 
-Tensor row_of(const Tensor& tensor, int64_t row) {
-  const Slice slice{{Kind::kDense, {&tensor, 1}}, row, row + 1};
-  return std::move(join({&slice, 1})[0]);
-}
-
 }  // namespace
-
-bool is_alike(const Tensor& one, const Tensor& other) { return is_close(one, other, 0); }
 
 OpenVinoSource::OpenVinoSource(const PartitionPlan& plan)
     : inputs(plan.inputs),
       outputs(plan.outputs),
       properties(plan.properties),
       graph(file_of(plan.graph)),
+      weights(plan.weights.empty() ? nullptr : file_of(plan.weights)),
+      tolerance(plan.tolerance),
       fixed(plan.fixed.begin(), plan.fixed.end()) {}
 
 OpenVinoModel::OpenVinoModel(const OpenVinoSource& source, int streams)
@@ -124,6 +122,7 @@ OpenVinoModel::OpenVinoModel(const OpenVinoSource& source, int streams)
       input_names_(port_names("input_", inputs_.size())),
       output_names_(port_names("output_", outputs_.size())),
       streams_(streams),
+      tolerance_(source.tolerance),
       compiled_(compile(source, streams)) {
   for (const OpenVinoSource& fixed : source.fixed) {
     try {
@@ -132,6 +131,12 @@ OpenVinoModel::OpenVinoModel(const OpenVinoSource& source, int streams)
       // The open shapes serve for these too.
     }
   }
+}
+
+bool OpenVinoModel::are_alike(std::span<const Tensor> ones, std::span<const Tensor> others) const {
+  return std::ranges::equal(ones, others, [&](const Tensor& one, const Tensor& other) {
+    return is_close(one, other, 0, tolerance_);
+  });
 }
 
 ScopedOv<ov_infer_request> OpenVinoModel::borrow_request() const {
@@ -194,10 +199,8 @@ bool OpenVinoModel::gives_row_by_row(std::span<const Tensor> inputs,
     return false;
   try {
     for (int64_t row = 0; row < rows; ++row) {
-      const auto cut = [&](const Tensor& tensor) { return row_of(tensor, row); };
-      std::vector<Tensor> given;
-      std::ranges::transform(inputs, std::back_inserter(given), cut);
-      if (!fit(given, inputs_) || !std::ranges::equal(run(given), outputs, is_alike, {}, cut))
+      const auto given = rows_of(inputs, row, row + 1);
+      if (!fit(given, inputs_) || !are_alike(run(given), rows_of(outputs, row, row + 1)))
         return false;
     }
   } catch (const Error&) {
@@ -218,7 +221,7 @@ std::vector<Tensor> OpenVinoModel::infer(std::span<const Tensor> inputs) const {
       return outputs;
     }
     auto open = run(inputs);
-    const bool agrees = std::ranges::equal(open, outputs, is_alike);
+    const bool agrees = are_alike(open, outputs);
     fixed->trust_ = agrees ? Trust::kAgrees : Trust::kDiffers;
     return std::move(agrees ? outputs : open);
   }

@@ -11,8 +11,8 @@
 
 namespace gateway {
 
-// Holds what it takes to compile a partition. Its graph has the weights, and so lies in a file that
-// has no name: in the temporary folder or, if that cannot be written, in memory.
+// Holds what it takes to compile a partition. Its graph and weights are large, and so lie in files
+// that have no name: in the temporary folder or, if that cannot be written, in memory.
 struct OpenVinoSource {
   struct Close {
     void operator()(FILE* file) const { std::fclose(file); }
@@ -24,6 +24,8 @@ struct OpenVinoSource {
   std::vector<DType> outputs;
   std::vector<std::pair<std::string, std::string>> properties;
   std::unique_ptr<FILE, Close> graph;
+  std::unique_ptr<FILE, Close> weights;  // null if the graph has them
+  double tolerance;
   std::vector<OpenVinoSource> fixed;
 };
 
@@ -35,6 +37,9 @@ class OpenVinoModel : public Backend {
 
   std::vector<Tensor> infer(std::span<const Tensor> inputs) const override;
   int streams() const { return streams_; }
+
+  // Says whether two runs of the partition have given the same outputs, but for rounding.
+  bool are_alike(std::span<const Tensor> ones, std::span<const Tensor> others) const;
 
  private:
   enum class Trust { kUntried, kAgrees, kDiffers };
@@ -50,6 +55,7 @@ class OpenVinoModel : public Backend {
   const std::vector<std::string> input_names_;
   const std::vector<std::string> output_names_;
   const int streams_;
+  const double tolerance_;
   const ScopedOv<ov_compiled_model> compiled_;
   std::vector<std::unique_ptr<const OpenVinoModel>> fixed_;
   mutable std::atomic<Trust> trust_{Trust::kUntried};  // if it is one of another's `fixed_`
@@ -58,8 +64,5 @@ class OpenVinoModel : public Backend {
   mutable std::mutex mutex_;  // guards the requests that no thread is using
   mutable std::vector<ScopedOv<ov_infer_request>> idle_;
 };
-
-// Says whether two runs of a partition have given the same output, but for rounding.
-bool is_alike(const Tensor& one, const Tensor& other);
 
 }  // namespace gateway

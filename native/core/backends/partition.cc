@@ -7,7 +7,6 @@
 #include "core/backends/openvino_backend.h"
 #include "core/backends/row_loop.h"
 #include "core/tf/float_mode.h"
-#include "core/values/slices.h"
 
 namespace gateway {
 namespace {
@@ -26,15 +25,6 @@ std::unique_ptr<const Backend> compile(const PartitionPlan& plan) {
   if (plan.loop && plan.loop->step.backend == "rows") return std::make_unique<RowLoop>(*plan.loop);
   if (plan.loop) return std::make_unique<LoopBackend>(*plan.loop);
   throw Error(Code::kInternal, "There is no backend " + quote(plan.backend) + ".");
-}
-
-Tensors rows_of(const Tensors& tensors, int64_t begin, int64_t end) {
-  Tensors cut;
-  for (const Tensor& tensor : tensors) {
-    const Slice slice{{Kind::kDense, {&tensor, 1}}, begin, end};
-    cut.push_back(std::move(join({&slice, 1})[0]));
-  }
-  return cut;
 }
 
 }  // namespace

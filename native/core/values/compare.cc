@@ -72,7 +72,7 @@ Difference difference(Floats got, Floats wanted, double least_floor) {
   return largest;
 }
 
-bool is_close(const Tensor& got, const Tensor& wanted, double least_floor) {
+bool is_close(const Tensor& got, const Tensor& wanted, double least_floor, double tolerance) {
   if (got.shape() != wanted.shape()) return false;
   const DType dtype = wanted.dtype();
   const size_t count = wanted.count();
@@ -92,7 +92,7 @@ bool is_close(const Tensor& got, const Tensor& wanted, double least_floor) {
     return std::ranges::equal(bytes_of(got), bytes_of(wanted));
   }
   const Floats ours{dtype, bytes_of(got)}, theirs{dtype, bytes_of(wanted)};
-  return difference(ours, theirs, least_floor).amount <= kTolerance;
+  return difference(ours, theirs, least_floor).amount <= tolerance;
 }
 
 }  // namespace gateway

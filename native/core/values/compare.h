@@ -38,6 +38,7 @@ double typical_size(Floats values);
 Difference difference(Floats got, Floats wanted, double least_floor);
 
 // Says whether two tensors of one type are equal or, if they hold floats, within the tolerance.
-bool is_close(const Tensor& got, const Tensor& wanted, double least_floor);
+bool is_close(const Tensor& got, const Tensor& wanted, double least_floor,
+              double tolerance = kTolerance);
 
 }  // namespace gateway

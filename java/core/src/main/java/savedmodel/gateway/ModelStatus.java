@@ -21,6 +21,7 @@ import savedmodel.gateway.internal.host.Wire;
  */
 public final class ModelStatus {
   private static final List<String> ON_TENSORFLOW = List.of("tensorflow");
+  private static final List<String> IN_FLOAT32 = List.of("float32");
 
   /** These are named as in {@code gateway/_watch/status.py}. Most may be absent. */
   private final Wire fields;
@@ -56,10 +57,23 @@ public final class ModelStatus {
    * The names are "tensorflow", "frozen", "openvino" and "rows".
    */
   public SortedMap<String, List<String>> backends() {
+    return bySignature("names", ON_TENSORFLOW);
+  }
+
+  /**
+   * {@return the precisions in which each signature's calls are computed, from the smallest inputs
+   * to the largest} The names are "float32", which is the model's own, "bfloat16", "int8" and
+   * "int8_dynamic".
+   */
+  public SortedMap<String, List<String>> precisions() {
+    return bySignature("precisions", IN_FLOAT32);
+  }
+
+  private SortedMap<String, List<String>> bySignature(String field, List<String> untuned) {
     SortedMap<String, List<String>> found = new TreeMap<>();
     for (Wire each : fields.get("backends").items()) {
-      List<String> names = List.copyOf(each.get("names").texts());
-      found.put(each.get("key").text(), lostTuning.isEmpty() ? names : ON_TENSORFLOW);
+      List<String> names = List.copyOf(each.get(field).texts());
+      found.put(each.get("key").text(), lostTuning.isEmpty() ? names : untuned);
     }
     return Collections.unmodifiableSortedMap(found);
   }
@@ -125,8 +139,11 @@ public final class ModelStatus {
     backends()
         .forEach(
             (key, names) -> {
+              List<String> used = precisions().getOrDefault(key, IN_FLOAT32);
+              String reduced = used.equals(IN_FLOAT32) ? "" : " in " + String.join(", ", used);
               if (!names.equals(ON_TENSORFLOW)) {
-                lines.add("Signature \"" + key + "\" runs on " + String.join(", ", names));
+                lines.add(
+                    "Signature \"" + key + "\" runs on " + String.join(", ", names) + reduced);
               }
             });
     fallback().ifPresent(why -> lines.add("Not tuned in full: " + why));

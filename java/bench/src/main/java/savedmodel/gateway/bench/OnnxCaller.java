@@ -49,9 +49,8 @@ final class OnnxCaller {
     }
   }
 
-  private float[] ofFloats(Input input) throws OrtException {
-    FloatBuffer values = FloatBuffer.wrap(input.floats);
-    return run(Map.of(input.name, OnnxTensor.createTensor(ENVIRONMENT, values, input.shape)));
+  private float[] ofFloats(String name, float[] values, long[] shape) throws OrtException {
+    return run(Map.of(name, OnnxTensor.createTensor(ENVIRONMENT, FloatBuffer.wrap(values), shape)));
   }
 
   /** MiniLM's export gives a vector for each token, so this takes their mean, as its users do. */
@@ -98,7 +97,7 @@ final class OnnxCaller {
   private float[] ofNumbers(Workload work) throws OrtException {
     Input first = work.inputs.get(0);
     return first.ints == null
-        ? ofFloats(first)
+        ? ofFloats(first.name, first.floats, first.shape)
         : ofTokens(first.ints, work.inputs.get(1).ints, work.inputs.get(2).ints, first.shape);
   }
 
@@ -106,6 +105,12 @@ final class OnnxCaller {
   static Function<Workload, Object> ofAny(String settings) {
     OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
     return work -> unchecked(() -> caller.ofNumbers(work));
+  }
+
+  /** Makes one session, for one input of that shape. */
+  static Function<float[], float[]> forFloats(String settings, String name, long... shape) {
+    OnnxCaller caller = unchecked(() -> new OnnxCaller(settings));
+    return values -> unchecked(() -> caller.ofFloats(name, values, shape));
   }
 
   /** Makes one session, for padded tokens. Their types may be left out. */

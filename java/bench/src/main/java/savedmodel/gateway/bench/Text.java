@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,16 +23,22 @@ import savedmodel.gateway.SavedModelBundle;
 import savedmodel.gateway.Tensor;
 
 /**
- * Runs a text model on the rows that bench/text orders, and checks every answer.
+ * Runs a text model on the rows that bench/text orders, and checks every answer. For
+ * bench/precision it also takes images, and writes the answers to the file in the property
+ * "answers".
  *
  * <p>An order is a line "CALLERS REQUEST...". A request has calls that are separated by ";", and a
  * call has the numbers of its rows, which are padded to the longest.
  */
 final class Text {
+  private static final String PIXELS = "pixel_values";
+  private static final int SIDE = 224;
+
   private final Map<String, int[][]> ids = new HashMap<>();
   private final List<String> texts;
+  private final List<float[]> images = new ArrayList<>();
   private final List<String> expected;
-  private final Function<Map<String, Tensor>, float[]> model;
+  private final Function<int[], float[]> model;
 
   /** The contender is "onnx" with its settings, "bridge", "batched" or "plain". */
   private Text(String contender, String path, Path rows) throws IOException {
@@ -41,18 +48,29 @@ final class Text {
         ids.put(name, lines.stream().map(line -> integers(line, " ")).toArray(int[][]::new));
       }
     }
-    texts = ids.isEmpty() ? Files.readAllLines(rows.resolve("text")) : List.of();
+    if (Files.exists(rows.resolve(PIXELS))) {
+      var pixels = ByteBuffer.wrap(Files.readAllBytes(rows.resolve(PIXELS))).asFloatBuffer();
+      while (pixels.hasRemaining()) {
+        images.add(new float[3 * SIDE * SIDE]);
+        pixels.get(images.get(images.size() - 1));
+      }
+    }
+    Path sentences = rows.resolve("text");
+    texts = Files.exists(sentences) ? Files.readAllLines(sentences) : List.of();
     expected = Files.readAllLines(rows.resolve("expected"));
-    if (contender.startsWith("onnx")) {
+    if (contender.startsWith("onnx") && !images.isEmpty()) {
+      var onnx = OnnxCaller.forFloats(contender, PIXELS, 1, 3, SIDE, SIDE);
+      model = rowNumbers -> onnx.apply(images.get(rowNumbers[0]));
+    } else if (contender.startsWith("onnx")) {
       var onnx = OnnxCaller.forTokens(contender);
-      model = ids.isEmpty() ? onnx.compose(tokenizer(path)) : onnx;
+      model = (ids.isEmpty() ? onnx.compose(tokenizer(path)) : onnx).compose(this::inputs);
     } else if (contender.equals("bridge")) {
-      model = BridgeCaller.of(path);
+      model = BridgeCaller.of(path).compose(this::inputs);
     } else {
       var loader = SavedModelBundle.loader(path);
       SavedModelBundle loaded =
           (contender.equals("batched") ? loader.withBatching() : loader).load();
-      model = inputs -> loaded.call(inputs).get(0).toFloatArray();
+      model = rowNumbers -> loaded.call(inputs(rowNumbers)).get(0).toFloatArray();
     }
   }
 
@@ -68,7 +86,10 @@ final class Text {
     return Arrays.stream(text.split(separator, -1)).mapToInt(Integer::parseInt).toArray();
   }
 
-  private float[] call(int[] rows) {
+  private Map<String, Tensor> inputs(int[] rows) {
+    if (!images.isEmpty()) {
+      return Map.of(PIXELS, Tensor.of(images.get(rows[0]), 1, 3, SIDE, SIDE));
+    }
     Map<String, Tensor> inputs = new HashMap<>();
     ids.forEach(
         (name, all) -> {
@@ -83,7 +104,7 @@ final class Text {
       inputs.put(
           "text", Tensor.of(Arrays.stream(rows).mapToObj(texts::get).toArray(String[]::new)));
     }
-    return model.apply(inputs);
+    return inputs;
   }
 
   private void check(int[] rows, float[] answer) {
@@ -98,11 +119,22 @@ final class Text {
     }
   }
 
+  /** Each line has a row's number, and then its answer. */
+  private static List<String> lines(int[] rows, float[] answer) {
+    List<String> lines = new ArrayList<>();
+    int width = answer.length / rows.length;
+    for (int i = 0; i < rows.length; i++) {
+      float[] own = Arrays.copyOfRange(answer, i * width, (i + 1) * width);
+      lines.add(rows[i] + " " + Arrays.toString(own).replaceAll("[\\[\\],]", ""));
+    }
+    return lines;
+  }
+
   private record Answered(List<int[]> calls, List<float[]> answers, long nanos) {}
 
   private Answered timed(List<int[]> calls) {
     long start = System.nanoTime();
-    List<float[]> answers = calls.stream().map(this::call).toList();
+    List<float[]> answers = calls.stream().map(model).toList();
     return new Answered(calls, answers, System.nanoTime() - start);
   }
 
@@ -118,10 +150,19 @@ final class Text {
             .toList();
     List<Answered> all = begun.stream().map(CompletableFuture::join).toList();
     double seconds = (System.nanoTime() - start) / 1e9;
+    String written = System.getProperty("answers");
+    List<String> lines = new ArrayList<>();
     for (Answered each : all) {
       for (int i = 0; i < each.calls().size(); i++) {
-        check(each.calls().get(i), each.answers().get(i));
+        if (written == null) {
+          check(each.calls().get(i), each.answers().get(i));
+        } else {
+          lines.addAll(lines(each.calls().get(i), each.answers().get(i)));
+        }
       }
+    }
+    if (written != null) {
+      Files.write(Path.of(written), lines);
     }
     long[] nanos = all.stream().mapToLong(Answered::nanos).sorted().toArray();
     System.out.printf(

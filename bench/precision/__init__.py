@@ -1,0 +1,1 @@
+"""Times models at reduced precision against peers at any precision, for `make bench-precision`."""

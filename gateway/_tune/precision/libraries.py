@@ -1,0 +1,34 @@
+"""Imports NNCF and OpenVINO's Python without their telemetry. Only a child process may do so."""
+
+import sys
+from typing import Any, TypeAlias
+
+# Both send telemetry if they can import these, and work without them.
+sys.modules["openvino_telemetry"] = sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+
+import nncf
+import openvino
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet
+from openvino import opset13 as opset
+from openvino._offline_transformations import apply_moc_transformations
+from openvino.passes import ConstantFolding, Manager
+
+__all__ = ["RangeEstimatorParametersSet", "apply_moc_transformations", "nncf", "openvino", "opset"]
+
+Model: TypeAlias = Any
+
+
+def is_constant(tensor: Any) -> bool:
+    return bool(tensor.get_node().get_type_name() == "Constant")
+
+
+def folded(model: Model) -> Model:
+    """Computes, in place, each op whose operands are constants."""
+    (manager := Manager()).register_pass(ConstantFolding())
+    manager.run_passes(model)
+    return model
+
+
+def rank_of(tensor: Any) -> int:
+    rank = tensor.get_partial_shape().rank
+    return int(rank.get_length()) if rank.is_static else -1

@@ -1,0 +1,153 @@
+"""Rewrites one partition at a reduced precision, with NNCF and OpenVINO's Python."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from gateway._api.values import Array
+from gateway._backends.settings import Precision
+from gateway._tune.precision import forms, regions
+from gateway._tune.precision.libraries import (
+    Model,
+    RangeEstimatorParametersSet,
+    apply_moc_transformations,
+    folded,
+    is_constant,
+    nncf,
+    openvino,
+)
+
+Feed: TypeAlias = Mapping[str, Array]
+
+_CONVOLUTIONS = ("Convolution", "ConvolutionBackpropData", "GroupConvolution")
+_BOUNDING = ("MVN", "ShapeOf", "Softmax")
+"""What follows these does not grow with their input."""
+_SMOOTHING = 0.75
+"""SmoothQuant's share of an activation's range that moves into the weights. It halves the error of
+BERT-like models, against NNCF's own 0.95."""
+_ROWS_COMPARED = 8
+
+
+def _weights(op: Any) -> int:
+    """Counts those of a layer, which is a product or a convolution with constant weights."""
+    if op.get_type_name() not in ("MatMul", *_CONVOLUTIONS):
+        return 0
+    return math.prod(op.input_value(1).get_shape()) if is_constant(op.input_value(1)) else 0
+
+
+def _has_plain_bias(layer: Any) -> bool:
+    """NNCF takes any constant that is added to a layer for a bias, with one value per channel."""
+    channels = layer.get_output_partial_shape(0)[-1 if layer.get_type_name() == "MatMul" else 1]
+    users = (port.get_node() for port in layer.output(0).get_target_inputs())
+    added = (x for op in users if op.get_type_name() == "Add" for x in op.input_values())
+    return all(channels == math.prod(each.get_shape()) for each in filter(is_constant, added))
+
+
+def _following(ops: Sequence[Any], first: Collection[str], ends: Collection[str] = ()) -> set[str]:
+    """Names the `first` ops and those after them, short of the types in `ends`."""
+    found = set(first)
+    for op in (op for op in ops if op.get_type_name() not in ends):
+        if any(each.get_node().get_friendly_name() in found for each in op.input_values()):
+            found.add(op.get_friendly_name())
+    return found
+
+
+class Network:
+    """Holds a partition in float32, and its inputs for calibration."""
+
+    def __init__(self, graph: Path, feeds: Sequence[Feed], properties: Mapping[str, str]) -> None:
+        self._core, self._properties = openvino.Core(), dict(properties)
+        self.model = self._core.read_model(graph)
+        # This joins the ops of each layer, so that quantizing cannot keep them from being fused.
+        apply_moc_transformations(self.model, cf=True)
+        self._ops = self.model.get_ordered_ops()
+        for number, op in enumerate(self._ops):  # NNCF needs names that differ
+            if op.get_type_name() not in ("Parameter", "Result"):
+                op.set_friendly_name(f"{op.get_type_name()}_{number}")
+        self._layers = {op.get_friendly_name(): op for op in self._ops if _weights(op)}
+        self.feeds = [feed for feed in feeds if all(map(self._fits, feed.items()))]
+
+    def _fits(self, item: tuple[str, Array]) -> bool:
+        shape = self.model.input(item[0]).get_partial_shape()
+        return bool(shape.compatible(openvino.PartialShape(list(item[1].shape))))
+
+    def _named(self, *types: str) -> list[str]:
+        return [op.get_friendly_name() for op in self._ops if op.get_type_name() in types]
+
+    def layers(self, precision: Precision) -> list[str]:
+        """Names those that the precision applies to."""
+        if precision != "int8_dynamic":
+            return list(self._layers)
+        products = [name for name in self._named("MatMul") if name in self._layers]
+        share = sum(_weights(self._layers[name]) for name in products)
+        return products if 2 * share > sum(map(_weights, self._layers.values())) else []
+
+    def is_clipped(self, name: str) -> bool:
+        """Says whether a larger value in that input can exceed a layer's calibrated range."""
+        first = [self.model.input(name).get_node().get_friendly_name()]
+        return not _following(self._ops, first, _BOUNDING).isdisjoint(self._layers)
+
+    def _in_int8(self, kept: Collection[str], *, has_vnni: bool) -> Model:
+        attention = [name for name in self._named("MatMul") if name not in self._layers]
+        # Between convolutions, NNCF also quantizes sums and pools, which is faster and less exact.
+        is_plain = self._named(*_CONVOLUTIONS) and not (attention or kept)
+        parameters = nncf.AdvancedQuantizationParameters(
+            # This takes a bit from the weights, so that no sum saturates.
+            overflow_fix=nncf.OverflowFix.DISABLE if has_vnni else nncf.OverflowFix.ENABLE,
+            disable_bias_correction=not all(map(_has_plain_bias, self._layers.values())),
+            activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+            smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
+        )
+        return nncf.quantize(
+            self.model.clone(),
+            nncf.Dataset(self.feeds),
+            subset_size=len(self.feeds),
+            target_device=nncf.TargetDevice.CPU,
+            preset=nncf.QuantizationPreset.MIXED,
+            model_type=None if is_plain else nncf.ModelType.TRANSFORMER,
+            # OpenVINO's fused attention is faster than its products in int8.
+            ignored_scope=nncf.IgnoredScope(names=[*attention, *kept]),
+            advanced_parameters=parameters,
+        )
+
+    def reduced(self, precision: Precision, kept: Collection[str], *, has_vnni: bool) -> Model:
+        """The `kept` layers stay in float32. Each other layer is still the op that it was."""
+        if precision == "int8":
+            return self._in_int8(kept, has_vnni=has_vnni)
+        if precision == "bfloat16":
+            return regions.rewritten(self.model, forms.Bfloat16(self._layers.keys() - kept), ())
+        others = nncf.IgnoredScope(names=[*kept, *self._named("Gather", *_CONVOLUTIONS)])
+        mode = nncf.CompressWeightsMode.INT8_ASYM
+        return nncf.compress_weights(self.model.clone(), mode=mode, ignored_scope=others)
+
+    def finished(
+        self, reduced: Model, precision: Precision, kept: Collection[str], *, has_vnni: bool
+    ) -> Model:
+        """Returns the fastest form of what `reduced` has given."""
+        if precision == "bfloat16":
+            return folded(regions.rewritten(self.model, forms.Bfloat16(self._layers.keys() - kept)))
+        if precision == "int8" and not has_vnni:
+            return regions.rewritten(reduced, forms.Convolutions(), regions.FOLLOWING - {"MaxPool"})
+        return reduced
+
+    def compiled(self, model: Model, properties: Mapping[str, str]) -> Any:
+        return self._core.compile_model(model, "CPU", self._properties | dict(properties))
+
+    def paired(
+        self, other: Model, properties: Mapping[str, str], count: int
+    ) -> Iterator[tuple[Array, Array]]:
+        """Yields the first `count` outputs of another form and of float32, for a few inputs."""
+        sides = self.compiled(other, properties), self.compiled(self.model, {})
+        for feed in self.feeds[:_ROWS_COMPARED]:
+            got, want = (side(dict(feed)) for side in sides)
+            yield from ((got[name], want[name]) for name in map("output_{}:0".format, range(count)))
+
+
+def serialized(
+    model: Model, shapes: Mapping[str, Sequence[int]], scratch: Path
+) -> tuple[bytes, bytes]:
+    """Returns its XML and its weights. Any `shapes` replace those of its inputs."""
+    (model := model.clone()).reshape({name: list(shape) for name, shape in shapes.items()})
+    openvino.save_model(model, scratch / "graph.xml", compress_to_fp16=False)
+    return (scratch / "graph.xml").read_bytes(), (scratch / "graph.bin").read_bytes()

@@ -1,0 +1,197 @@
+"""Writes a model's partitions at reduced precisions. It runs in a child process."""
+
+import hashlib
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from gateway import _native
+from gateway._backends.backend import Target
+from gateway._backends.copies import Copies
+from gateway._backends.openvino import reduced
+from gateway._backends.openvino.backend import OpenVino
+from gateway._backends.partitions import Partition
+from gateway._backends.plan import Extension, PartitionInput, PartitionPlan
+from gateway._backends.settings import Precision, Tuned
+from gateway._errors import GatewayError
+from gateway._load import loader
+from gateway._load.options import Options
+from gateway._load.tuned import calls
+from gateway._load.tuned.calls import Call
+from gateway._load.tuned.extending import Loaded
+from gateway._sources import source
+from gateway._tf import dtypes
+from gateway._tune.precision import network, sensitivity
+from gateway._tune.precision.libraries import Model
+from gateway._tune.precision.network import Feed, Network
+from gateway._tune.requests import as_array
+from gateway._tune.trials import child
+
+_GROUP = 32
+"""With "int8_dynamic", so many values of one token share a scale. No two rows do."""
+_HEADROOM = 1.25
+"""An input may be this many times as large as in calibration, before TensorFlow takes the call."""
+
+
+@dataclass
+class _Shared:
+    """Holds one partition, which several signatures may have."""
+
+    plan: PartitionPlan
+    network: Network
+    checksums: dict[str, int] = field(default_factory=dict)
+    whole: dict[Precision, Model] = field(default_factory=dict)
+    """These forms have no layer left in float32."""
+    sensitivities: dict[Precision, dict[str, float]] = field(default_factory=dict)
+
+
+def _properties(precision: Precision, *, has_vnni: bool) -> dict[str, str]:
+    """Without VNNI, no activation is quantized during a call. Nor may it be on another machine."""
+    group = _GROUP if precision == "int8_dynamic" and has_vnni else 0
+    return {"DYNAMIC_QUANTIZATION_GROUP_SIZE": str(group)}
+
+
+def _limited(shared: _Shared, inputs: Sequence[PartitionInput]) -> Iterator[PartitionInput]:
+    """Static int8 clips what is beyond its calibration. A power of two reveals no sample."""
+    for place, stated in enumerate(inputs):
+        name = f"input_{place}:0"
+        if stated.limit and shared.network.is_clipped(name):
+            most = _HEADROOM * max(float(np.abs(feed[name]).max()) for feed in shared.network.feeds)
+            stated = replace(
+                stated, limit=min(stated.limit, most and 2 ** math.ceil(math.log2(most)))
+            )
+        yield stated
+
+
+def _tolerance(shared: _Shared, model: Model, properties: Mapping[str, str]) -> float:
+    """Two compilations may each be as far from float32 as this one."""
+    pairs = shared.network.paired(model, properties, len(shared.plan.outputs))
+    floats = ((got.tobytes(), want.tobytes()) for got, want in pairs if want.dtype == np.float32)
+    found = (2 * _native.difference(dtypes.FLOAT32.code, *pair, 0)[0] for pair in floats)
+    return max(_native.TOLERANCE, *filter(math.isfinite, found), 0)
+
+
+class Reducer:
+    """Has the methods that the parent may call."""
+
+    def load(self, folder: Path, options: Options) -> None:
+        with source.visited(folder) as found:
+            self._loaded = Loaded(*loader.load_untuned(found, options))
+        self._shared: dict[bytes, _Shared] = {}
+
+    def _feeds(
+        self, partition: Partition, plan: PartitionPlan, given: Sequence[Call]
+    ) -> Iterator[Feed]:
+        """Yields what the core would give OpenVINO for each call, unless it would decline that."""
+        ref, name = self._loaded.ref, f"gateway/calibration_{len(self._shared)}"
+        copies = Copies(self._loaded.graph.producer, name)
+        fetches = copies.add(replace(partition.flat, fetches=partition.inputs, effects=()))
+        ref.add_nodes(Extension(copies.graph.SerializeToString(), tuple(copies.taken)))
+        for call in given:
+            parts = [part for (part,) in calls.run(ref, *calls.prepared(ref, call, fetches))]
+            pairs = list(zip(map(as_array, parts), partition.stated_inputs, strict=True))
+            if all(x.size and x.ndim == len(stated.shape) for x, stated in pairs) and all(
+                np.abs(x).max() <= stated.limit for x, stated in pairs if x.dtype == np.float32
+            ):
+                fed = calls.with_bins(plan.packing, parts) if plan.packing else parts
+                if fed:
+                    yield {f"input_{at}:0": as_array(part) for at, part in enumerate(fed)}
+
+    def add(self, key: str, tuned: Tuned, given: Sequence[Call], scratch: Path) -> None:
+        """Takes the partitions of a signature, with its calls for calibration."""
+        loaded = self._loaded
+        target = Target(loaded.graph.producer, 0, loaded.graph.functions)
+        for partition in loaded.partitions(loaded.flatten(key), tuned)[1]:
+            if partition.loops:
+                continue
+            values = loaded.values(partition.variables)
+            plan = OpenVino().plan(partition, values, target)
+            digest = hashlib.blake2b(
+                plan.graph + repr((plan.inputs, plan.packing)).encode()
+            ).digest()
+            if digest not in self._shared:
+                (file := scratch / "partition.pb").write_bytes(plan.graph)
+                own = {k: v for k, v in plan.properties if k != "LEAST_CACHE_CAPACITY"}
+                made = Network(file, list(self._feeds(partition, plan, given)), own)
+                file.unlink()
+                fixed = tuple(replace(each, graph=b"") for each in plan.fixed)
+                self._shared[digest] = _Shared(replace(plan, graph=b"", fixed=fixed), made)
+            name = reduced.name_of(partition.cut)
+            self._shared[digest].checksums[name] = reduced.checksum(partition, values)
+
+    def _usable(self, precision: Precision) -> list[_Shared]:
+        every = self._shared.values()
+        return [each for each in every if each.network.feeds and each.network.layers(precision)]
+
+    def count(self, precision: Precision) -> int:
+        """Counts the layers that the precision applies to."""
+        return sum(len(each.network.layers(precision)) for each in self._usable(precision))
+
+    def _most_sensitive(
+        self, precision: Precision, count: int, properties: Mapping[str, str]
+    ) -> list[set[str]]:
+        """Lists them for each partition. `write` must have been called with a count of zero."""
+        usable, ranked = self._usable(precision), []
+        for place, each in enumerate(usable if count else ()):
+            if precision not in each.sensitivities:
+                whole, layers = each.whole.pop(precision), each.network.layers(precision)
+                each.sensitivities[precision] = sensitivity.of_layers(
+                    each.network, whole, layers, properties
+                )
+            ranked += [
+                (-error, place, name) for name, error in each.sensitivities[precision].items()
+            ]
+        top = sorted(ranked)[:count]
+        return [{name for _, own, name in top if own == place} for place in range(len(usable))]
+
+    def _graph(
+        self,
+        shared: _Shared,
+        precision: Precision,
+        kept: Collection[str],
+        has_vnni: bool,
+        folder: Path,
+    ) -> reduced.Graph:
+        model = shared.network.reduced(precision, kept, has_vnni=has_vnni)
+        if not kept:
+            shared.whole[precision] = model
+        model, plan = (
+            shared.network.finished(model, precision, kept, has_vnni=has_vnni),
+            shared.plan,
+        )
+        general, weights = network.serialized(model, {}, folder)
+        forms = {plan.inputs: general}
+        for fixed in plan.fixed:
+            shapes = {f"input_{at}:0": each.shape for at, each in enumerate(fixed.inputs)}
+            form, own = network.serialized(model, shapes, folder)
+            if own == weights:
+                forms[fixed.inputs] = form
+        inputs = (tuple(_limited(shared, each)) if precision == "int8" else each for each in forms)
+        properties = _properties(precision, has_vnni=has_vnni)
+        tolerance = _tolerance(shared, model, properties)
+        header = reduced.Header(
+            precision, shared.checksums, tuple(inputs), plan.packing, properties, tolerance
+        )
+        return reduced.Graph(header, weights, list(forms.values()))
+
+    def write(self, precision: Precision, count: int, has_vnni: bool, folder: Path) -> int:
+        """Keeps the `count` most sensitive layers in float32. Returns the number of graphs."""
+        try:
+            kept = self._most_sensitive(precision, count, _properties(precision, has_vnni=has_vnni))
+            graphs = [
+                self._graph(each, precision, own, has_vnni, folder)
+                for each, own in zip(self._usable(precision), kept, strict=True)
+                if len(own) < len(each.network.layers(precision))
+            ]
+        except Exception as error:  # the libraries raise many types
+            said = " ".join(str(error).split())[-300:]
+            raise GatewayError(f"quantizing failed ({type(error).__name__}: {said})") from None
+        reduced.write(folder, graphs)
+        return len(graphs)
+
+
+def serve() -> None:
+    child.serve(Reducer())

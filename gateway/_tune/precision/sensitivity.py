@@ -1,0 +1,63 @@
+"""Measures how much each layer, alone at a reduced precision, changes a partition's outputs.
+
+The error at a layer's own output says little about that. So one model gets both forms of each
+layer, with an input that switches between them, and is compiled only once.
+"""
+
+import time
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from gateway._api.values import Array
+from gateway._tune.precision.libraries import Model, openvino, opset
+from gateway._tune.precision.network import Network
+
+_MOST_ROWS, _SECONDS = 16, 30
+
+
+def _entrance(layer: Any, originals: Collection[str]) -> Any:
+    """Finds the port at which a layer's operand enters the ops that were put before the layer."""
+    port = layer.input(0)
+    while (source := port.get_source_output().get_node()).get_friendly_name() not in originals:
+        port = source.input(0)
+    return port
+
+
+def _switched(plain: Model, reduced: Model, layers: list[str]) -> Model:
+    ops, others = ({x.get_friendly_name(): x for x in each.get_ops()} for each in (plain, reduced))
+    entrances = [_entrance(others[name], ops) for name in layers]
+    switches = opset.parameter([len(layers)], bool, name="switches")
+    for place, name in enumerate(layers):
+        entrances[place].replace_source_output(ops[name].input_value(0))
+        users = ops[name].output(0).get_target_inputs()
+        either = opset.select(
+            opset.gather(switches, place, 0), opset.convert(others[name], "f32"), ops[name]
+        )
+        for user in users:
+            user.replace_source_output(either.output(0))
+    return openvino.Model(plain.get_results(), [*plain.get_parameters(), switches])
+
+
+def _error(got: Array, want: Array) -> float:
+    """Returns the squared error, as a share of the squared values."""
+    return float(
+        np.square(got - want, dtype=float).sum() / (np.square(want, dtype=float).sum() or 1)
+    )
+
+
+def of_layers(
+    network: Network, reduced: Model, layers: list[str], properties: Mapping[str, str]
+) -> dict[str, float]:
+    """`reduced` has all the `layers` at its precision. They are in the order of the graph."""
+    model = _switched(network.model.clone(), reduced.clone(), layers)
+    compiled, errors = network.compiled(model, properties), np.zeros(len(layers))
+    end = time.monotonic() + _SECONDS
+    for feed in network.feeds[:_MOST_ROWS]:
+        settings = np.eye(len(layers) + 1, len(layers), dtype=bool)
+        *each, wanted = (compiled({**feed, "switches": row}).to_tuple() for row in settings)
+        errors += [sum(map(_error, outputs, wanted)) for outputs in each]
+        if time.monotonic() > end:
+            break
+    return dict(zip(layers, np.nan_to_num(errors, nan=np.inf).tolist(), strict=True))

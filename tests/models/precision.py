@@ -1,0 +1,152 @@
+"""Models for reduced precision. Each has samples, and other rows with the answers of Python."""
+
+import json
+import pickle
+
+import numpy as np
+import tensorflow as tf
+
+from models import function, padding, save
+
+Spec = tf.TensorSpec
+numbers = np.random.default_rng(0)
+SAMPLES, OTHERS = 200, 64
+
+
+def floats(*shape):
+    return numbers.standard_normal(shape).astype(np.float32)
+
+
+def weights(*shapes):
+    return [
+        tf.Variable(floats(*shape) / np.prod(shape[:-1]) ** 0.5, dtype=tf.float32)
+        for shape in shapes
+    ]
+
+
+def add_rows(path, columns):
+    """Writes the first rows as JSON Lines and as tf.Examples, and the answers to the rest."""
+    with (
+        (path / "samples.jsonl").open("w") as lines,
+        tf.io.TFRecordWriter(str(path / "samples")) as records,
+    ):
+        for row in range(SAMPLES):
+            own = {name: column[row] for name, column in columns.items()}
+            print(json.dumps({name: value.tolist() for name, value in own.items()}), file=lines)
+            records.write(example(own))
+    add_answers(path, {name: column[SAMPLES:] for name, column in columns.items()})
+
+
+def add_answers(path, given):
+    loaded = tf.saved_model.load(str(path))
+    answer = loaded.signatures["serving_default"](**{k: tf.constant(v) for k, v in given.items()})
+    (path / "others.pickle").write_bytes(
+        pickle.dumps((given, {k: v.numpy() for k, v in answer.items()}))
+    )
+
+
+def example(values):
+    made = tf.train.Example()
+    for name, value in values.items():
+        feature = made.features.feature[name]
+        (feature.float_list if value.dtype.kind == "f" else feature.int64_list).value.extend(
+            value.flat
+        )
+    return made.SerializeToString()
+
+
+def export_classifier(path):
+    """Its rows lie around eight centres, as those of a trained classifier do."""
+    table, *layers = weights((10, 32), (32, 64), (64, 64), (64, 8))
+
+    def hidden(x, id):
+        with tf.control_dependencies([tf.Assert(tf.reduce_all(id != 7), ["seven"])]):
+            x = x + tf.gather(table, id)
+        return tf.nn.relu(tf.nn.relu(x @ layers[0]) @ layers[1] + 0.1)
+
+    def classify(x, id):
+        logits = hidden(x, id) @ layers[2]
+        label = tf.argmax(logits, 1)
+        name = tf.gather(list("abcdefgh"), label)
+        return {"logits": logits, "label": label, "name": name, "tripled": x[:, 0] * 3}
+
+    specs = Spec([None, 32], tf.float32, "x"), Spec([None], tf.int64, "id")
+    signatures = {key: function(classify, *specs) for key in ("serving_default", "twin")}
+    signatures["embed"] = function(lambda x, id: {"embedding": hidden(x, id)}, *specs)
+    save(path, signatures, weights=[table, *layers])
+    count = SAMPLES + OTHERS
+    x = floats(8, 32)[numbers.integers(8, size=count)] + floats(count, 32) / 10
+    add_rows(path, {"x": x, "id": numbers.integers(7, size=count)})
+
+
+def export_sensitive(path):
+    """The fourth layer's operand is 10,000 times as large in some rows as in others."""
+    layers = weights(*[(32, 32)] * 6)
+
+    def body(x):
+        scale = 1 + 1e4 * tf.nn.relu(x[:, :1])
+        for number, layer in enumerate(layers):
+            x = tf.tanh((x * scale) @ layer / scale if number == 3 else x @ layer)
+        return {"y": x}
+
+    save(path, function(body, Spec([None, 32], tf.float32, "x")), weights=layers)
+    add_rows(path, {"x": floats(SAMPLES + OTHERS, 32)})
+
+
+def export_saturating(path):
+    """All its weights and inputs are close to their largest."""
+    layer = tf.Variable(1 - np.abs(floats(64, 64)) / 50)
+    body = function(lambda x: {"y": x @ layer}, Spec([None, 64], tf.float32, "x"))
+    save(path, body, weights=[layer])
+    add_rows(path, {"x": numbers.random((SAMPLES + OTHERS, 64), np.float32)})
+
+
+def export_convolutions(path):
+    """It takes only batches of four."""
+    layers = weights((3, 3, 3, 16), (3, 3, 16, 16), (16, 8))
+
+    def body(image):
+        x = tf.nn.max_pool2d(tf.nn.relu(tf.nn.conv2d(image, layers[0], 1, "SAME")), 2, 2, "VALID")
+        x = tf.nn.relu(x + tf.nn.conv2d(x, layers[1], 1, "SAME"))
+        return {"y": tf.reduce_mean(x, [1, 2]) @ layers[2]}
+
+    save(path, function(body, Spec([4, 8, 8, 3], tf.float32, "image")), weights=layers)
+    add_rows(path, {"image": floats(SAMPLES + 4, 8, 8, 3)})
+
+
+def export_parser(path):
+    layers = weights((16, 64), (64, 1))
+
+    def body(examples):
+        x = tf.io.parse_example(examples, {"x": tf.io.FixedLenFeature([16], tf.float32)})["x"]
+        return {"score": tf.nn.relu(x @ layers[0]) @ layers[1]}
+
+    save(path, function(body, Spec([None], tf.string, "examples")), weights=layers)
+    records = [example({"x": row}) for row in floats(SAMPLES + OTHERS, 16)]
+    with tf.io.TFRecordWriter(str(path / "samples")) as file:
+        for record in records[:SAMPLES]:
+            file.write(record)
+    add_answers(path, {"examples": records[SAMPLES:]})
+
+
+def export_encoder(path):
+    """Its mask is written as DistilBERT's. The samples have no padding, and the other rows do."""
+
+    def attention(x, mask, name):
+        return padding.like_bert(x, mask, name, offset=-1e30)
+
+    def body(ids, mask):
+        return {"y": padding.mean(padding.encoded(ids, mask, attention), mask)}
+
+    made = function(
+        body, Spec([None, None], tf.int32, "ids"), Spec([None, None], tf.float32, "mask")
+    )
+    made.get_concrete_function()
+    save(path, made, weights=list(padding.TRACKED.values()))
+    lengths = numbers.integers(4, padding.LONGEST // 2, SAMPLES + OTHERS)
+    ids = numbers.integers(1, padding.WORDS, (len(lengths), lengths.max()), np.int32)
+    pairs = zip(ids[:SAMPLES], lengths, strict=False)
+    rows = ({"ids": row[:length].tolist(), "mask": [1] * length} for row, length in pairs)
+    (path / "samples.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    mask = np.float32(np.arange(lengths.max()) < lengths[SAMPLES:, None])
+    add_answers(path, {"ids": ids[SAMPLES:], "mask": mask})
