@@ -43,4 +43,7 @@ def conclusion(findings: Findings) -> str:
         )
     if any(each.passes for each in findings.attempts):
         return "It stays in float32, since no reduced precision that passed your gates was faster."
-    return f"It stays in float32, since {findings.obstacle or 'no reduced precision passed'}."
+    if all(each.rejection for each in findings.attempts):
+        why = findings.obstacle or "each reduced precision was rejected"
+        return f"It stays in float32, since {why}."
+    return "It stays in float32, since no reduced precision passed."

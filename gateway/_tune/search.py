@@ -30,6 +30,8 @@ class Candidate:
     timings: dict[Request, Timing] = field(default_factory=dict)
     difference: float = 0.0
     rejection: str = ""
+    differs_on: Request | None = None
+    """It was rejected for its answer to this."""
     precision: Precision = "float32"
 
     @property

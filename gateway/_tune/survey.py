@@ -23,8 +23,8 @@ from gateway._load.tuned.extending import Loaded
 from gateway._sources.source import Source
 from gateway._tune import generating, padded, probes, requests
 from gateway._tune.precision import samples
+from gateway._tune.precision.options import PrecisionOptions
 from gateway._tune.precision.samples import Samples
-from gateway._tune.precision.wish import Wish
 from gateway._tune.requests import Request
 from gateway._tune.search import Choice
 from gateway._tune.splitting import cuts
@@ -193,7 +193,7 @@ def take(
     options: Options,
     tolerance: float,
     report: Callable[[str], None],
-    wish: Wish | None = None,
+    wanted: PrecisionOptions | None = None,
 ) -> Survey:
     report("Loading the model")
     start = time.monotonic()
@@ -201,7 +201,7 @@ def take(
     with Model(ref, plan) as model:
         read = requests.read(model, files, found.folder)
         loaded, paused = Loaded(ref, plan, parsed), time.monotonic()
-        sampled = samples.take(wish, model, loaded, read, report) if wish else None
+        sampled = samples.take(wanted, model, loaded, read, report) if wanted else None
         start += time.monotonic() - paused
         read = read or list(sampled.requests if sampled else ())
         given, advice = (read, []) if read else requests.made_up(model, plan)

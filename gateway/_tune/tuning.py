@@ -16,14 +16,14 @@ from gateway._save import publishing
 from gateway._sources import source
 from gateway._tf import processors
 from gateway._tune import output, search, survey
+from gateway._tune.precision.options import PrecisionOptions
 from gateway._tune.precision.search import Findings, Searcher
-from gateway._tune.precision.wish import Wish
 from gateway._tune.search import Candidate, Choice
-from gateway._tune.stage import Stage
 from gateway._tune.survey import Survey
 from gateway._tune.trials.checking import DiffersError
 from gateway._tune.trials.timing import Clock
 from gateway._tune.trials.trial import Trial
+from gateway._tune.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Outcome:
 class _Tuner:
     """Tries plans on one model."""
 
-    stage: Stage
+    workspace: Workspace
     survey: Survey
     clock: Clock
     report: Callable[[str], None]
@@ -50,7 +50,7 @@ class _Tuner:
         self.report(f"Trying {plan.name}")
         timed = self.survey.timed
         alone = Choice(dict.fromkeys(timed, plan))
-        with self.stage.trial(self.survey.settings(alone, twins=False)) as trial:
+        with self.workspace.trial(self.survey.settings(alone, twins=False)) as trial:
             plan.difference = self.survey.checker.check_requests(trial)
             for request in timed:
                 plan.timings[request] = self.clock.time(trial, request)
@@ -58,7 +58,7 @@ class _Tuner:
     def _holds(self, choice: Choice, settings: Settings) -> bool:
         """Loads what would be written, times it afresh, and checks each request and probe."""
         self.report(f"Checking {' and '.join(plan.name for plan in choice.used)}")
-        with self.stage.trial(settings, self.survey.to_store(settings)) as trial:
+        with self.workspace.trial(settings, self.survey.to_store(settings)) as trial:
             self.survey.checker.check_requests(trial)
             for request, plan in choice.plans.items():
                 timing = self.clock.time(trial, request) if plan.features else None
@@ -73,7 +73,7 @@ class _Tuner:
         others = [(cut, "") for cut in self.survey.partitions if cut not in suspects]
         everywhere = Choice(dict.fromkeys(self.survey.timed, Candidate(backend)))
         try:
-            with self.stage.trial(
+            with self.workspace.trial(
                 self.survey.without(others).settings(everywhere, twins=True)
             ) as trial:
                 self.survey.checker.check_requests(trial)
@@ -125,6 +125,7 @@ class _Tuner:
                     if fewer := self._without_faulty(plan.backend):
                         return fewer.search()
                     plan.rejection = str(error).splitlines()[0]
+                    plan.differs_on = error.request if isinstance(error, DiffersError) else None
         return Outcome(self.survey, tried, choice, settings)
 
 
@@ -137,7 +138,7 @@ def tune(
     tolerance: float,
     seconds: float,
     report: Callable[[str], None],
-    wish: Wish | None = None,
+    wanted: PrecisionOptions | None = None,
 ) -> Outcome:
     """`report` is told of each step as it begins."""
     out = Path(target)
@@ -153,17 +154,21 @@ def tune(
         work = cleanup.enter_context(scratch.temporary(parent))
         plain = output.copy(found.folder, work / "untuned" / found.name, link=True)
         untuned = cleanup.enter_context(Trial(plain, options, None))
-        surveyed = survey.take(found, requests, untuned, options, tolerance, report, wish)
+        surveyed = survey.take(found, requests, untuned, options, tolerance, report, wanted)
         clock = Clock(untuned, 1 if goal == "latency" else processors.count(), seconds)
-        stage = Stage(found.folder, found.name, work, options, surveyed.checker, untuned.patience)
-        outcome = _Tuner(stage, surveyed, clock, report).search()
+        workspace = Workspace(
+            found.folder, found.name, work, options, surveyed.checker, untuned.patience
+        )
+        outcome = _Tuner(workspace, surveyed, clock, report).search()
         settings, graphs = outcome.settings, []
-        if wish:
-            searcher = Searcher(stage, outcome.survey, outcome.choice, clock, report)
-            outcome = replace(outcome, reduced=(reduced := searcher.search(wish, outcome.plans)))
+        if wanted:
+            searcher = Searcher(workspace, outcome.survey, outcome.choice, clock, report)
+            outcome = replace(outcome, reduced=(reduced := searcher.search(wanted, outcome.plans)))
             settings, graphs = reduced.settings, [each.folder for each in reduced.used]
         stored = outcome.survey.to_store(settings)
-        outcome = replace(outcome, settings=stage.write(work / "result", settings, stored, graphs))
+        outcome = replace(
+            outcome, settings=workspace.write(work / "result", settings, stored, graphs)
+        )
         sizes.record(work / "result")
         (work / "result").rename(out)
     return outcome

@@ -9,7 +9,7 @@ import numpy as np
 
 from gateway._cli.commands.tune import tune as command
 from gateway._tune import search
-from gateway._tune.precision import wish
+from gateway._tune.precision import options
 from gateway._tune.trials.timing import Clock, Timing
 from support.models import model
 
@@ -31,7 +31,7 @@ def tune(name, out, *gates, precisions=("int8",), samples="samples.jsonl", reque
     with (
         mock.patch.object(Clock, "time", return_value=Timing(0.001, 2.0)),
         mock.patch.object(search, "next_to_try", _only_openvino),
-        mock.patch.dict(wish._TRIED, auto=precisions),
+        mock.patch.dict(options._TRIED, auto=precisions),
         contextlib.redirect_stdout(printed),
     ):
         command(list(map(str, [folder, *requests, "-o", out, *flags])), standalone_mode=False)

@@ -24,6 +24,9 @@ from gateway._errors import GatewayError, StatusCode
 from gateway._tf import records
 from gateway._tf.arguments import Part
 
+GROUP_SIZE = "DYNAMIC_QUANTIZATION_GROUP_SIZE"
+"""This property says how many values of one token share a scale. With 0, they stay in float32."""
+
 
 class Header(msgspec.Struct, frozen=True):
     """Describes one stored graph."""
@@ -34,8 +37,8 @@ class Header(msgspec.Struct, frozen=True):
     inputs: tuple[tuple[PartitionInput, ...], ...]
     """These are listed for each form. The first takes any size, and the others have fixed ones."""
     packing: Packing | None
-    properties: dict[str, str]
-    """These replace some of OpenVINO's settings for float32."""
+    group: int
+    """OpenVINO's `GROUP_SIZE` has this value."""
     tolerance: float
     """This is how much its outputs may differ through its own rounding."""
 
@@ -90,7 +93,7 @@ class Stored(OpenVino):
             raise GatewayError(
                 "Its variables have changed since it was tuned.", StatusCode.FAILED_PRECONDITION
             )
-        properties = tuple((properties_for(partition, target) | header.properties).items())
+        properties = (*properties_for(partition, target).items(), (GROUP_SIZE, str(header.group)))
         outputs, tolerance = partition.output_types, header.tolerance
         plan, *fixed = (
             PartitionPlan("openvino", inputs, outputs, form, weights, tolerance, properties)

@@ -77,11 +77,11 @@ def tune(
     from gateway._cli import comparison
     from gateway._load.options import Options
     from gateway._tune import tuning
-    from gateway._tune.precision import wish
+    from gateway._tune.precision.options import of_flags
 
     requests = [request, *more] if request else []
-    wished, report = wish.of_flags(precision, samples, accept), progress.of_steps()
+    wanted, report = of_flags(precision, samples, accept), progress.of_steps()
     outcome = tuning.tune(
-        model, requests, out, Options(**options), goal, tolerance, seconds, report, wished
+        model, requests, out, Options(**options), goal, tolerance, seconds, report, wanted
     )
     comparison.show(outcome, goal, Path(out))

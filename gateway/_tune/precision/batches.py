@@ -43,9 +43,9 @@ def _padded(arrays: Sequence[Array]) -> Array:
     return made
 
 
-def row_counts(requests: Sequence[Request]) -> list[int]:
+def row_counts(requests: Sequence[Request]) -> set[int]:
     shapes = (parts[0][1] for each in requests for _, parts in list(each.call.inputs.values())[:1])
-    return sorted({max(shape[0], 1) for shape in shapes if shape}) or [1]
+    return {shape[0] for shape in shapes if shape and shape[0]}
 
 
 class Caller:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway._errors import GatewayError
 from gateway._load.tuned import comparing
-from gateway._tune.precision.samples import Exam
+from gateway._tune.precision.samples import SampleSet
 from gateway._tune.precision.scoring import Score, Tally
 from gateway._tune.trials.trial import Trial
 
@@ -25,14 +25,14 @@ def _declined(trial: Trial) -> int:
     return max((declined for _, declined in trial.ask("partition_counts")), default=0)
 
 
-def judge(trial: Trial, exam: Exam) -> Result:
-    tallies = [(Tally(gate), exam.changed[gate.output]) for gate in exam.gates]
+def judge(trial: Trial, samples: SampleSet) -> Result:
+    tallies = [(Tally(gate), samples.changed[gate.output]) for gate in samples.gates]
     total, differences = (
-        sum(len(each.numbers) for each in exam.judged),
+        sum(len(each.numbers) for each in samples.judged),
         defaultdict[str, float](float),
     )
     end, unjudged = time.monotonic() + _PATIENCE, 0
-    for batch in exam.judged:
+    for batch in samples.judged:
         before = _declined(trial)
         got = trial.ask("answer", batch.request.call)
         unjudged += len(batch.numbers) * (_declined(trial) > before)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from gateway._api.values import Array
+from gateway._backends.openvino.reduced import GROUP_SIZE
 from gateway._backends.settings import Precision
 from gateway._tune.precision import forms, regions
 from gateway._tune.precision.libraries import (
@@ -131,14 +132,12 @@ class Network:
             return regions.rewritten(reduced, forms.Convolutions(), regions.FOLLOWING - {"MaxPool"})
         return reduced
 
-    def compiled(self, model: Model, properties: Mapping[str, str]) -> Any:
-        return self._core.compile_model(model, "CPU", self._properties | dict(properties))
+    def compiled(self, model: Model, group: int) -> Any:
+        return self._core.compile_model(model, "CPU", self._properties | {GROUP_SIZE: str(group)})
 
-    def paired(
-        self, other: Model, properties: Mapping[str, str], count: int
-    ) -> Iterator[tuple[Array, Array]]:
+    def paired(self, other: Model, group: int, count: int) -> Iterator[tuple[Array, Array]]:
         """Yields the first `count` outputs of another form and of float32, for a few inputs."""
-        sides = self.compiled(other, properties), self.compiled(self.model, {})
+        sides = self.compiled(other, group), self.compiled(self.model, 0)
         for feed in self.feeds[:_ROWS_COMPARED]:
             got, want = (side(dict(feed)) for side in sides)
             yield from ((got[name], want[name]) for name in map("output_{}:0".format, range(count)))

@@ -1,8 +1,9 @@
 """Writes a model's partitions at reduced precisions. It runs in a child process."""
 
+import contextlib
 import hashlib
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -48,17 +49,25 @@ class _Shared:
     sensitivities: dict[Precision, dict[str, float]] = field(default_factory=dict)
 
 
-def _properties(precision: Precision, *, has_vnni: bool) -> dict[str, str]:
-    """Without VNNI, no activation is quantized during a call. Nor may it be on another machine."""
-    group = _GROUP if precision == "int8_dynamic" and has_vnni else 0
-    return {"DYNAMIC_QUANTIZATION_GROUP_SIZE": str(group)}
+def _group(precision: Precision, *, has_vnni: bool) -> int:
+    """Without VNNI, no operand is quantized during a call. Nor may it be on another machine."""
+    return _GROUP if precision == "int8_dynamic" and has_vnni else 0
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the libraries raise many types
+        said = " ".join(str(error).split())[-300:]
+        raise GatewayError(f"quantizing failed ({type(error).__name__}: {said})") from None
 
 
 def _limited(shared: _Shared, inputs: Sequence[PartitionInput]) -> Iterator[PartitionInput]:
     """Static int8 clips what is beyond its calibration. A power of two reveals no sample."""
     for place, stated in enumerate(inputs):
         name = f"input_{place}:0"
-        if stated.limit and shared.network.is_clipped(name):
+        if stated.dtype == dtypes.FLOAT32.code and shared.network.is_clipped(name):
             most = _HEADROOM * max(float(np.abs(feed[name]).max()) for feed in shared.network.feeds)
             stated = replace(
                 stated, limit=min(stated.limit, most and 2 ** math.ceil(math.log2(most)))
@@ -66,9 +75,9 @@ def _limited(shared: _Shared, inputs: Sequence[PartitionInput]) -> Iterator[Part
         yield stated
 
 
-def _tolerance(shared: _Shared, model: Model, properties: Mapping[str, str]) -> float:
+def _tolerance(shared: _Shared, model: Model, group: int) -> float:
     """Two compilations may each be as far from float32 as this one."""
-    pairs = shared.network.paired(model, properties, len(shared.plan.outputs))
+    pairs = shared.network.paired(model, group, len(shared.plan.outputs))
     floats = ((got.tobytes(), want.tobytes()) for got, want in pairs if want.dtype == np.float32)
     found = (2 * _native.difference(dtypes.FLOAT32.code, *pair, 0)[0] for pair in floats)
     return max(_native.TOLERANCE, *filter(math.isfinite, found), 0)
@@ -100,6 +109,7 @@ class Reducer:
                 if fed:
                     yield {f"input_{at}:0": as_array(part) for at, part in enumerate(fed)}
 
+    @_explained()
     def add(self, key: str, tuned: Tuned, given: Sequence[Call], scratch: Path) -> None:
         """Takes the partitions of a signature, with its calls for calibration."""
         loaded = self._loaded
@@ -130,16 +140,14 @@ class Reducer:
         """Counts the layers that the precision applies to."""
         return sum(len(each.network.layers(precision)) for each in self._usable(precision))
 
-    def _most_sensitive(
-        self, precision: Precision, count: int, properties: Mapping[str, str]
-    ) -> list[set[str]]:
+    def _most_sensitive(self, precision: Precision, count: int, group: int) -> list[set[str]]:
         """Lists them for each partition. `write` must have been called with a count of zero."""
         usable, ranked = self._usable(precision), []
         for place, each in enumerate(usable if count else ()):
             if precision not in each.sensitivities:
                 whole, layers = each.whole.pop(precision), each.network.layers(precision)
                 each.sensitivities[precision] = sensitivity.of_layers(
-                    each.network, whole, layers, properties
+                    each.network, whole, layers, group
                 )
             ranked += [
                 (-error, place, name) for name, error in each.sensitivities[precision].items()
@@ -170,25 +178,22 @@ class Reducer:
             if own == weights:
                 forms[fixed.inputs] = form
         inputs = (tuple(_limited(shared, each)) if precision == "int8" else each for each in forms)
-        properties = _properties(precision, has_vnni=has_vnni)
-        tolerance = _tolerance(shared, model, properties)
+        group = _group(precision, has_vnni=has_vnni)
+        tolerance = _tolerance(shared, model, group)
         header = reduced.Header(
-            precision, shared.checksums, tuple(inputs), plan.packing, properties, tolerance
+            precision, shared.checksums, tuple(inputs), plan.packing, group, tolerance
         )
         return reduced.Graph(header, weights, list(forms.values()))
 
+    @_explained()
     def write(self, precision: Precision, count: int, has_vnni: bool, folder: Path) -> int:
         """Keeps the `count` most sensitive layers in float32. Returns the number of graphs."""
-        try:
-            kept = self._most_sensitive(precision, count, _properties(precision, has_vnni=has_vnni))
-            graphs = [
-                self._graph(each, precision, own, has_vnni, folder)
-                for each, own in zip(self._usable(precision), kept, strict=True)
-                if len(own) < len(each.network.layers(precision))
-            ]
-        except Exception as error:  # the libraries raise many types
-            said = " ".join(str(error).split())[-300:]
-            raise GatewayError(f"quantizing failed ({type(error).__name__}: {said})") from None
+        kept = self._most_sensitive(precision, count, _group(precision, has_vnni=has_vnni))
+        graphs = [
+            self._graph(each, precision, own, has_vnni, folder)
+            for each, own in zip(self._usable(precision), kept, strict=True)
+            if len(own) < len(each.network.layers(precision))
+        ]
         reduced.write(folder, graphs)
         return len(graphs)
 

@@ -16,17 +16,18 @@ from gateway._tune import inventing
 from gateway._tune.precision import batches, gates, rows, scoring
 from gateway._tune.precision.batches import Batch, Caller
 from gateway._tune.precision.gates import Gate
+from gateway._tune.precision.options import PrecisionOptions
 from gateway._tune.precision.rows import Row
-from gateway._tune.precision.wish import Wish
 from gateway._tune.requests import Request, blaming, inputs_of
 
 _CALIBRATED_SHARE = 4  # one row in so many
 _MOST_CALIBRATED, _MOST_LARGE_CALIBRATED = 128, 32
+_CALIBRATED_TOGETHER = (1, 3)  # rows in turn, so that calibration sees some padding
 _MOST_JUDGED = 2000  # unless a gate needs more
 
 
 @dataclass(frozen=True)
-class Exam:
+class SampleSet:
     """Holds what one signature is calibrated and judged on."""
 
     changed: Mapping[str, TensorSpec]
@@ -38,9 +39,9 @@ class Exam:
 
 @dataclass(frozen=True)
 class Samples:
-    """Holds the exam of each signature that may get a reduced precision."""
+    """Holds a set for each signature that may get a reduced precision."""
 
-    exams: Mapping[str, Exam]
+    sets: Mapping[str, SampleSet]
     requests: Sequence[Request]
     """These are made of samples, for a user who has given no request."""
     unit: str
@@ -78,23 +79,23 @@ def _divided(found: Sequence[Row], gate: Gate) -> tuple[Sequence[Row], Sequence[
 class _Sampler:
     """Applies one file of samples to one model."""
 
-    def __init__(self, wish: Wish, model: Model, loaded: Loaded) -> None:
-        self._wish, self._model, self._loaded = wish, model, loaded
+    def __init__(self, wanted: PrecisionOptions, model: Model, loaded: Loaded) -> None:
+        self._wanted, self._model, self._loaded = wanted, model, loaded
         every = loaded.plan.signatures
         safe = (each for each in every if each.repeatable and not (each.refusal or each.waits))
         self.changed = {each.key: found for each in safe if (found := _changed(loaded, each))}
-        self.unit = rows.unit_of(wish.samples) if wish.samples else ""
+        self.unit = rows.unit_of(wanted.samples) if wanted.samples else ""
 
     def require_flags(self, keys: Iterable[str]) -> None:
-        wish, every = self._wish, self._loaded.plan.signatures
+        wanted, every = self._wanted, self._loaded.plan.signatures
         names = dict.fromkeys(port.spec.name for each in every for port in each.outputs)
-        for gate in (gate for gate in wish.gates if gate.output not in names):
+        for gate in (gate for gate in wanted.gates if gate.output not in names):
             raise GatewayError(
                 f"--accept {gate} names no output of the model. Use one of: {', '.join(names)}."
             )
         changed = {spec.name: spec for key in keys for spec in self.changed[key]}
-        missing = gates.missing(wish.gates, list(changed.values()))
-        flags = ["--samples FILE.jsonl"] * (not wish.samples)
+        missing = gates.missing(wanted.gates, list(changed.values()))
+        flags = ["--samples FILE.jsonl"] * (not wanted.samples)
         if flags := [*flags, *(f"--accept {shlex.quote(str(gate))}" for gate in missing)]:
             raise GatewayError(
                 "A reduced precision changes the answers, so it needs samples of real inputs and a "
@@ -129,29 +130,29 @@ class _Sampler:
 
     def gates(self, keys: Iterable[str]) -> dict[str, tuple[Gate, ...]]:
         """Leaves out a signature that has a float output without a gate."""
-        given, changed = self._wish.gates, self.changed
+        given, changed = self._wanted.gates, self.changed
         gated = (key for key in keys if not gates.missing(given, changed[key]))
         return {key: gates.of_outputs(given, changed[key]) for key in gated}
 
 
 def take(
-    wish: Wish,
+    wanted: PrecisionOptions,
     model: Model,
     loaded: Loaded,
     given: Sequence[Request],
     report: Callable[[str], None],
 ) -> Samples:
     """`given` are the user's requests, if there are any."""
-    sampler, plan = _Sampler(wish, model, loaded), loaded.plan
+    sampler, plan = _Sampler(wanted, model, loaded), loaded.plan
     defaults = [plan.signatures[plan.default_signature].key] * (plan.default_signature >= 0)
     named = [each.signature for each in given] or defaults or sampler.changed
     asked = [key for key in dict.fromkeys(named) if key in sampler.changed]
-    if not (asked and wish.samples):
+    if not (asked and wanted.samples):
         sampler.require_flags(asked[:1])
         return Samples({}, (), "")
     report("Reading the samples")
-    name = f'The samples in "{wish.samples.name}"'
-    with contextlib.closing(rows.entries(wish.samples)) as entries:
+    name = f'The samples in "{wanted.samples.name}"'
+    with contextlib.closing(rows.entries(wanted.samples)) as entries:
         with blaming(name):
             takers = sampler.takers(asked, first := list(itertools.islice(entries, 1)))
         sampler.require_flags(key for key in takers if key in asked)
@@ -162,16 +163,17 @@ def take(
             drawn = rows.drawn(sampler.rows(takers[0], itertools.chain(first, entries)), most)
             calibrated, judged = _divided(drawn, hardest)
             made = [] if given else sampler.caller(takers[0]).as_requests(calibrated)
-    counts, exams = batches.row_counts([r for r in given or made if r.signature in takers]), {}
+    usual = batches.row_counts([r for r in given if r.signature in takers])
+    counts, sets = sorted({1, inventing.batch_size(judged[0].size), *usual}), {}
     for key, own in gated.items():
         report(f'Taking TensorFlow\'s answers to {len(judged)} samples, for "{key}"')
         caller, changed = sampler.caller(key), {spec.name: spec for spec in sampler.changed[key]}
         with blaming(name):
-            calibration = [each.request for each in caller.batches(calibrated, [1])]
-            exams[key] = Exam(changed, own, calibration, list(caller.batches(judged, counts)))
+            calibration = [
+                each.request for each in caller.batches(calibrated, _CALIBRATED_TOGETHER)
+            ]
+            sets[key] = SampleSet(changed, own, calibration, list(caller.batches(judged, counts)))
         for gate in own:
-            answers = (
-                each.rows_of(each.answer, changed[gate.output]) for each in exams[key].judged
-            )
+            answers = (each.rows_of(each.answer, changed[gate.output]) for each in sets[key].judged)
             scoring.require_meaning(gate, list(itertools.chain.from_iterable(answers)))
-    return Samples(exams, made, sampler.unit)
+    return Samples(sets, made, sampler.unit)

@@ -1,9 +1,8 @@
 """Tries reduced precisions against the plan in float32, and words the best as settings."""
 
-import contextlib
 import math
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,16 +14,17 @@ from gateway._errors import GatewayError
 from gateway._load.tuned import comparing
 from gateway._tune.precision import choosing, gates, judging
 from gateway._tune.precision.choosing import Attempt
-from gateway._tune.precision.samples import Exam
-from gateway._tune.precision.wish import Wish
+from gateway._tune.precision.options import PrecisionOptions
+from gateway._tune.precision.samples import SampleSet
 from gateway._tune.requests import Request
 from gateway._tune.search import Candidate, Choice
-from gateway._tune.stage import Stage
 from gateway._tune.survey import Survey
 from gateway._tune.trials.checking import DiffersError
 from gateway._tune.trials.timing import Clock
 from gateway._tune.trials.trial import Trial
+from gateway._tune.workspace import Workspace
 
+_REDUCER = "gateway._tune.precision.reducer"
 _TIMES_THE_TOLERANCE, _GROSS = 4, 1.0
 """A variant of a request is no real input. It must only show no gross fault, like a wrong axis."""
 
@@ -55,23 +55,21 @@ class Searcher:
 
     def __init__(
         self,
-        stage: Stage,
+        workspace: Workspace,
         survey: Survey,
         base: Choice,
         clock: Clock,
         report: Callable[[str], None],
     ) -> None:
-        self._stage, self._survey, self._base = stage, survey, base
+        self._workspace, self._survey, self._base = workspace, survey, base
         self._clock, self._report = clock, report
         self._float32 = survey.settings(base, twins=True)
-        exams = survey.samples.exams if survey.samples else {}
-        own = (each for each in survey.timed if each.signature in exams)
+        sets = survey.samples.sets if survey.samples else {}
+        own = (each for each in survey.timed if each.signature in sets)
         self._timed = [each for each in own if survey.splits[each.signature].partitions]
         steps = self._steps(dict.fromkeys(self._timed, "int8")).signatures
-        self._exams: Mapping[str, Exam] = {
-            key: exam
-            for key, exam in exams.items()
-            if key in steps and self._is_reduced(steps[key])
+        self._sets: Mapping[str, SampleSet] = {
+            key: own for key, own in sets.items() if key in steps and self._is_reduced(steps[key])
         }
 
     @staticmethod
@@ -90,7 +88,7 @@ class Searcher:
         made = self._steps({request: each.precision for request, each in used.items()})
         signatures = {
             key: structs.replace(tuned, reduced=made.signatures[key].backends)
-            if key in self._exams and self._is_reduced(made.signatures[key])
+            if key in self._sets and self._is_reduced(made.signatures[key])
             else tuned
             for key, tuned in self._float32.signatures.items()
         }
@@ -107,7 +105,7 @@ class Searcher:
             found = {
                 x: max(y, 2 * comparing.difference(got, want, {}, x)) for x, y in found.items()
             }
-        changed, least = self._exams[key].changed, self._survey.tolerance
+        changed, least = self._sets[key].changed, self._survey.tolerance
         return {
             name: max(most, least) if gates.is_float(changed[name]) and most < math.inf else None
             for name, most in found.items()
@@ -122,10 +120,10 @@ class Searcher:
         attempt.stated = structs.replace(stated, graphs=count)
         self._report(f"Timing {attempt.name}, and judging it on the samples")
         settings, tolerances = self.settings(dict.fromkeys(self._timed, attempt)), {}
-        with self._stage.trial(settings, graphs=[attempt.folder]) as trial:
+        with self._workspace.trial(settings, graphs=[attempt.folder]) as trial:
             attempt.timings = {request: clock.time(trial, request) for request in self._timed}
-            for key, exam in self._exams.items():
-                scores, differences = judging.judge(trial, exam)
+            for key, own in self._sets.items():
+                scores, differences = judging.judge(trial, own)
                 attempt.scores += (each for each in scores if each not in attempt.scores)
                 if not attempt.passes:
                     return
@@ -133,30 +131,32 @@ class Searcher:
         accuracy = tuple(f"{each}, for a gate of {each.gate.value:g}" for each in attempt.scores)
         attempt.stated = structs.replace(attempt.stated, tolerances=tolerances, accuracy=accuracy)
 
-    def attempts(
-        self, precisions: Sequence[Precision], reducer: Trial, clock: Clock
-    ) -> list[Attempt]:
-        found: list[Attempt] = []
-        for precision in precisions:
-            needs = _needs(precision)
-            lacking = instructions.lacking(needs)
-            layers = 0 if lacking else reducer.ask("count", precision)
-            for kept in choosing.kept_counts(layers) or [0]:
-                folder = Path(tempfile.mkdtemp(dir=self._stage.work))
-                found.append(
-                    attempt := Attempt(precision, folder, Reduced(needs, 0, {}, layers, kept))
+    def _calibrate(self, reducer: Trial) -> None:
+        for key, samples in self._sets.items():
+            calls = [each.call for each in samples.calibration]
+            reducer.ask("add", key, self._float32.signatures[key], calls, self._workspace.work)
+
+    def _attempts(self, precision: Precision, reducer: Trial, clock: Clock) -> Iterator[Attempt]:
+        """Yields it with more and more layers in float32. Each has been tried."""
+        attempt = Attempt(precision, self._workspace.work, Reduced(_needs(precision), 0, {}))
+        try:
+            if lacking := instructions.lacking(attempt.stated.instructions):
+                raise GatewayError(f"OpenVINO cannot use {lacking} on this machine")
+            if not reducer.is_running:  # at first, and after a crash
+                self._report("Running the samples for calibration")
+                self._calibrate(reducer)
+            if not (layers := reducer.ask("count", precision)):
+                raise GatewayError("the model has too few layers that it applies to")
+            for kept in choosing.kept_counts(layers):
+                stated = Reduced(_needs(precision), 0, {}, layers, kept)
+                attempt = Attempt(
+                    precision, Path(tempfile.mkdtemp(dir=self._workspace.work)), stated
                 )
-                try:
-                    if lacking:
-                        raise GatewayError(f"OpenVINO cannot use {lacking} on this machine")
-                    if not layers:
-                        raise GatewayError("the model has too few layers that it applies to")
-                    self._try(attempt, reducer, clock)
-                except GatewayError as error:
-                    attempt.rejection = str(error).splitlines()[0]
-                if not choosing.is_worth_repair(attempt, found):
-                    break
-        return found
+                self._try(attempt, reducer, clock)
+                yield attempt
+        except GatewayError as error:
+            attempt.rejection = str(error).splitlines()[0]
+            yield attempt
 
     def _check(self, findings: Findings) -> None:
         """Loads what would be written. It must fail as TensorFlow does, and change nothing else."""
@@ -174,7 +174,7 @@ class Searcher:
 
         self._report(f"Checking {' and '.join(each.name for each in findings.used)}")
         stored, graphs = self._survey.to_store(findings.settings), [x.folder for x in findings.used]
-        with self._stage.trial(findings.settings, stored, graphs) as trial:
+        with self._workspace.trial(findings.settings, stored, graphs) as trial:
             checker.check_requests(trial, slack)
             checker.check_probes(trial, slack)
 
@@ -186,23 +186,36 @@ class Searcher:
         return [each for each in findings.used if each.precision == precision] or findings.used
 
     def _tried(self, precisions: Sequence[Precision]) -> list[Attempt]:
-        stage, module = self._stage, "gateway._tune.precision.reducer"
-        with contextlib.ExitStack() as opened:
-            float32 = opened.enter_context(stage.trial(self._float32))
-            reducer = opened.enter_context(Trial(stage.original, stage.options, None, module))
-            self._report("Running the samples for calibration")
-            for key, exam in self._exams.items():
-                calls = [each.call for each in exam.calibration]
-                reducer.ask("add", key, self._float32.signatures[key], calls, stage.work)
-            return self.attempts(precisions, reducer, replace(self._clock, untuned=float32))
+        workspace, found = self._workspace, []
+        with (
+            workspace.trial(self._float32) as float32,
+            Trial(workspace.original, workspace.options, None, _REDUCER) as reducer,
+        ):
+            for precision in precisions:
+                for attempt in self._attempts(
+                    precision, reducer, replace(self._clock, untuned=float32)
+                ):
+                    found.append(attempt)
+                    if not choosing.is_worth_repair(attempt, found):
+                        break
+        return found
 
-    def search(self, wish: Wish, plans: Sequence[Candidate]) -> Findings:
-        """`plans` are those that were tried in float32."""
+    def _obstacle(self, plans: Sequence[Candidate]) -> str:
+        """A difference in float32 on an awkward probe is small beside a reduced precision's."""
         openvino = next((each for each in plans if each.backend == "engine"), None)
-        if not (self._exams and openvino) or openvino.rejection:
-            why = "OpenVINO runs no layer of a signature that takes the samples and writes no state"
-            return Findings((), {}, self._float32, why)
-        attempts = self._tried(wish.precisions)
+        if not (self._sets and openvino):
+            return (
+                "OpenVINO runs no layer of a signature that takes the samples and writes no state"
+            )
+        if openvino.rejection and openvino.differs_on not in self._survey.awkward:
+            return "OpenVINO was rejected in float32"
+        return ""
+
+    def search(self, wanted: PrecisionOptions, plans: Sequence[Candidate]) -> Findings:
+        """`plans` are those that were tried in float32."""
+        if obstacle := self._obstacle(plans):
+            return Findings((), {}, self._float32, obstacle)
+        attempts = self._tried(wanted.precisions)
         while True:
             chosen = choosing.choose(attempts, self._timed)
             findings = Findings(attempts, chosen, self.settings(chosen))

@@ -5,7 +5,7 @@ layer, with an input that switches between them, and is compiled only once.
 """
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -47,12 +47,10 @@ def _error(got: Array, want: Array) -> float:
     )
 
 
-def of_layers(
-    network: Network, reduced: Model, layers: list[str], properties: Mapping[str, str]
-) -> dict[str, float]:
+def of_layers(network: Network, reduced: Model, layers: list[str], group: int) -> dict[str, float]:
     """`reduced` has all the `layers` at its precision. They are in the order of the graph."""
     model = _switched(network.model.clone(), reduced.clone(), layers)
-    compiled, errors = network.compiled(model, properties), np.zeros(len(layers))
+    compiled, errors = network.compiled(model, group), np.zeros(len(layers))
     end = time.monotonic() + _SECONDS
     for feed in network.feeds[:_MOST_ROWS]:
         settings = np.eye(len(layers) + 1, len(layers), dtype=bool)

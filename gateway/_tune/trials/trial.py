@@ -32,6 +32,10 @@ class Trial:
         """The child has so many seconds for each thing that is asked of it."""
         self._process: subprocess.Popen[bytes] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
     def _start(self) -> subprocess.Popen[bytes]:
         self._pipe, theirs = multiprocessing.Pipe()
         with theirs:

@@ -17,7 +17,7 @@ from gateway._tune.trials.trial import Trial
 
 
 @dataclass(frozen=True)
-class Stage:
+class Workspace:
     """Knows the model, and the folder in which the work is done."""
 
     original: Path

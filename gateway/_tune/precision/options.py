@@ -19,7 +19,7 @@ _TRIED: Mapping[str, tuple[Precision, ...]] = {
 
 
 @dataclass(frozen=True)
-class Wish:
+class PrecisionOptions:
     """Holds the flags --precision, --samples and --accept."""
 
     precisions: tuple[Precision, ...]
@@ -29,7 +29,7 @@ class Wish:
 
 def of_flags(
     precision: str | None, samples: io.BufferedReader | None, accepted: Sequence[str]
-) -> Wish | None:
+) -> PrecisionOptions | None:
     if precision is None:
         if samples or accepted:
             raise GatewayError(
@@ -37,7 +37,7 @@ def of_flags(
                 "leave them out to stay in float32."
             )
         return None
-    wish = Wish(_TRIED[precision], samples, tuple(map(gates.parse, accepted)))
+    wanted = PrecisionOptions(_TRIED[precision], samples, tuple(map(gates.parse, accepted)))
     if not all(map(importlib.util.find_spec, ("nncf", "openvino"))):
         jars = "The jars cannot quantize, although they run the result. " * bool(
             places.given.runtime
@@ -47,4 +47,4 @@ def of_flags(
             'pip install "savedmodel-gateway[quantize]"',
             StatusCode.FAILED_PRECONDITION,
         )
-    return wish
+    return wanted
