@@ -116,6 +116,8 @@ class Packing:
     """This counts the multiplications for each place in a bin."""
     pair_work: int
     """This counts those for each pair of places in a bin."""
+    rounds: bool = False
+    """Even a single bin then has one of a few widths, so that fewer kernels are compiled."""
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,9 @@ def for_each_thread(ops: Mapping[str, int]) -> int:
     return _needed(ops) + max(_capacity() - _DEFAULT, 1)
 
 
-def for_openvino(ops: Mapping[str, int]) -> dict[str, str]:
+def for_openvino(ops: Mapping[str, int], factor: int = 1) -> dict[str, str]:
     """Returns the properties for all of a partition's streams, and the least for each."""
     return {
-        "CPU_RUNTIME_CACHE_CAPACITY": str(_capacity()),
-        "LEAST_CACHE_CAPACITY": str(max(_needed(ops), _SHAPES)),
+        "CPU_RUNTIME_CACHE_CAPACITY": str(factor * _capacity()),
+        "LEAST_CACHE_CAPACITY": str(factor * max(_needed(ops), _SHAPES)),
     }

@@ -173,6 +173,7 @@ Packing read_packing(nb::handle packing) {
       .reads_first = nb::cast<bool>(packing.attr("reads_first")),
       .token_work = nb::cast<int64_t>(packing.attr("token_work")),
       .pair_work = nb::cast<int64_t>(packing.attr("pair_work")),
+      .rounds = nb::cast<bool>(packing.attr("rounds")),
   };
 }
 

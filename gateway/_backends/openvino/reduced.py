@@ -21,11 +21,13 @@ from gateway._backends.partitions import Partition
 from gateway._backends.plan import Packing, PartitionInput, PartitionPlan
 from gateway._backends.settings import Cut, Precision, Settings
 from gateway._errors import GatewayError, StatusCode
-from gateway._tf import records
+from gateway._tf import kernel_caches, records
 from gateway._tf.arguments import Part
 
 GROUP_SIZE = "DYNAMIC_QUANTIZATION_GROUP_SIZE"
 """This property says how many values of one token share a scale. With 0, they stay in float32."""
+_KERNELS = 3
+"""It caches so many times the kernels of float32, since it has more of them for each shape."""
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -93,13 +95,16 @@ class Stored(OpenVino):
             raise GatewayError(
                 "Its variables have changed since it was tuned.", StatusCode.FAILED_PRECONDITION
             )
-        properties = (*properties_for(partition, target).items(), (GROUP_SIZE, str(header.group)))
+        caches = kernel_caches.for_openvino(partition.cut.ops, _KERNELS)
+        own = properties_for(partition, target) | caches | {GROUP_SIZE: str(header.group)}
+        properties = tuple(own.items())
         outputs, tolerance = partition.output_types, header.tolerance
         plan, *fixed = (
             PartitionPlan("openvino", inputs, outputs, form, weights, tolerance, properties)
             for inputs, form in zip(header.inputs, forms, strict=True)
         )
-        return replace(plan, fixed=tuple(fixed), packing=header.packing)
+        packing = header.packing and replace(header.packing, rounds=True)
+        return replace(plan, fixed=tuple(fixed), packing=packing)
 
 
 def backends(folder: Path, settings: Settings) -> dict[Precision, Stored]:

@@ -1,20 +1,19 @@
 """Decides which reduced precisions to try again, and which win. It runs nothing."""
 
 import itertools
-import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway._backends.settings import Precision, Reduced
-from gateway._tune.precision.scoring import Score
+from gateway._tune.precision.scoring import HEADROOM, Score
 from gateway._tune.requests import Request
 from gateway._tune.search import MARGIN
 from gateway._tune.trials.timing import Timing
 
-_KEPT_SHARES = (0, 0.1, 0.25, 0.5)
-"""So many of the layers stay in float32, in each try after a failed gate."""
+MOST_KEPT = 0.6
+"""At most this share of the layers stay in float32."""
 _COPY_MARGIN = 1.05
 """Each further precision in a plan holds the weights again, and must gain this much."""
 
@@ -43,8 +42,14 @@ class Attempt:
         return not self.rejection and all(score.passes for score in self.scores)
 
 
-def kept_counts(layers: int) -> list[int]:
-    return sorted({math.ceil(share * layers) for share in _KEPT_SHARES} - {layers})
+def share_left(failed: Attempt) -> float:
+    """Estimates the share of its squared error that would pass. It always takes a real step."""
+
+    def share(score: Score) -> float:
+        ratio = HEADROOM * score.gate.allowance / score.loss
+        return ratio if score.gate.metric in ("cosine", "rank") else ratio**2
+
+    return min(max(min(share(each) for each in failed.scores if not each.passes), 0.2), 0.7)
 
 
 def _speed(attempt: Attempt | None, request: Request) -> float:

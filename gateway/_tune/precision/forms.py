@@ -61,18 +61,17 @@ def _kernel(weights: Any, *, is_transposed: bool) -> Any:
 
 
 class Convolutions:
-    """Computes int8 matrix products as convolutions of width 1, on [rows, channels, positions].
+    """Computes matrix products as convolutions of width 1, on [rows, channels, positions].
 
     Without VNNI, OpenVINO's int8 product is no faster than its float32 one, but its int8
-    convolution is twice as fast.
+    convolution is twice as fast. Layers in float32 move too, which spares their transposes.
     """
 
     def is_layer(self, op: Any) -> bool:
         if op.get_type_name() != "MatMul" or op.get_attributes()["transpose_a"]:
             return False
         weights = op.input_value(1)
-        is_quantized = _are_weights(weights) and not is_constant(weights)
-        return is_quantized and rank_of(weights) == 2 and rank_of(op.output(0)) in (2, 3)
+        return _are_weights(weights) and rank_of(weights) == 2 and rank_of(op.output(0)) in (2, 3)
 
     def layer(self, op: Any, operand: Any) -> Any:
         kernel = _kernel(op.input_value(1), is_transposed=op.get_attributes()["transpose_b"])

@@ -140,20 +140,30 @@ class Reducer:
         """Counts the layers that the precision applies to."""
         return sum(len(each.network.layers(precision)) for each in self._usable(precision))
 
-    def _most_sensitive(self, precision: Precision, count: int, group: int) -> list[set[str]]:
-        """Lists them for each partition. `write` must have been called with a count of zero."""
-        usable, ranked = self._usable(precision), []
-        for place, each in enumerate(usable if count else ()):
+    def _ranked(self, precision: Precision) -> list[tuple[float, int, str]]:
+        """Lists each layer's squared error, partition and name, the most sensitive first."""
+        own = enumerate(each.sensitivities.get(precision, {}) for each in self._usable(precision))
+        found = ((error, at, name) for at, errors in own for name, error in errors.items())
+        return sorted(found, reverse=True)
+
+    @_explained()
+    def count_kept(self, precision: Precision, kept: int, share: float, has_vnni: bool) -> int:
+        """Says how many layers must stay in float32, to leave that share of the error with `kept`.
+
+        `write` must have been called with a count of zero.
+        """
+        for each in self._usable(precision):
             if precision not in each.sensitivities:
                 whole, layers = each.whole.pop(precision), each.network.layers(precision)
+                group = _group(precision, has_vnni=has_vnni)
                 each.sensitivities[precision] = sensitivity.of_layers(
                     each.network, whole, layers, group
                 )
-            ranked += [
-                (-error, place, name) for name, error in each.sensitivities[precision].items()
-            ]
-        top = sorted(ranked)[:count]
-        return [{name for _, own, name in top if own == place} for place in range(len(usable))]
+        errors = [error for error, _, _ in self._ranked(precision)]
+        counts = range(kept + 1, len(errors))
+        return next(
+            (n for n in counts if sum(errors[n:]) < share * sum(errors[kept:])), len(errors)
+        )
 
     def _graph(
         self,
@@ -188,10 +198,11 @@ class Reducer:
     @_explained()
     def write(self, precision: Precision, count: int, has_vnni: bool, folder: Path) -> int:
         """Keeps the `count` most sensitive layers in float32. Returns the number of graphs."""
-        kept = self._most_sensitive(precision, count, _group(precision, has_vnni=has_vnni))
+        usable, top = self._usable(precision), self._ranked(precision)[:count]
+        kept = [{name for _, at, name in top if at == place} for place in range(len(usable))]
         graphs = [
             self._graph(each, precision, own, has_vnni, folder)
-            for each, own in zip(self._usable(precision), kept, strict=True)
+            for each, own in zip(usable, kept, strict=True)
             if len(own) < len(each.network.layers(precision))
         ]
         reduced.write(folder, graphs)

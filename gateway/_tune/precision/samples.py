@@ -23,6 +23,7 @@ from gateway._tune.requests import Request, blaming, inputs_of
 _CALIBRATED_SHARE = 4  # one row in so many
 _MOST_CALIBRATED, _MOST_LARGE_CALIBRATED = 128, 32
 _CALIBRATED_TOGETHER = (1, 3)  # rows in turn, so that calibration sees some padding
+_NEAR = 4  # times as large or as small
 _MOST_JUDGED = 2000  # unless a gate needs more
 
 
@@ -35,6 +36,16 @@ class SampleSet:
     gates: tuple[Gate, ...]
     calibration: Sequence[Request]
     judged: Sequence[Batch]
+
+    def like(self, request: Request) -> list[Request]:
+        """Returns the request and, if it has one row, single samples of other sizes near its own.
+
+        Each new size needs new kernels, which a precision must pay for in its timing too.
+        """
+        every = (*self.calibration, *(batch.request for batch in self.judged))
+        alike = (x for x in every if batches.row_counts([x, request]) == {1})
+        near = (x for x in alike if 1 / _NEAR <= x.size / max(request.size, 1) <= _NEAR)
+        return [request, *(each for each in near if each.size != request.size)]
 
 
 @dataclass(frozen=True)

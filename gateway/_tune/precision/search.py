@@ -121,7 +121,9 @@ class Searcher:
         self._report(f"Timing {attempt.name}, and judging it on the samples")
         settings, tolerances = self.settings(dict.fromkeys(self._timed, attempt)), {}
         with self._workspace.trial(settings, graphs=[attempt.folder]) as trial:
-            attempt.timings = {request: clock.time(trial, request) for request in self._timed}
+            for request in self._timed:
+                traffic = clock.affordable(self._sets[request.signature].like(request))
+                attempt.timings[request] = clock.time(trial, *traffic)
             for key, own in self._sets.items():
                 scores, differences = judging.judge(trial, own)
                 attempt.scores += (each for each in scores if each not in attempt.scores)
@@ -147,13 +149,22 @@ class Searcher:
                 self._calibrate(reducer)
             if not (layers := reducer.ask("count", precision)):
                 raise GatewayError("the model has too few layers that it applies to")
-            for kept in choosing.kept_counts(layers):
+            kept = 0
+            while kept <= choosing.MOST_KEPT * layers:
                 stated = Reduced(_needs(precision), 0, {}, layers, kept)
                 attempt = Attempt(
                     precision, Path(tempfile.mkdtemp(dir=self._workspace.work)), stated
                 )
                 self._try(attempt, reducer, clock)
                 yield attempt
+                self._report("Looking for the most sensitive layers")
+                attempt, share = (
+                    Attempt(precision, attempt.folder, stated),
+                    choosing.share_left(attempt),
+                )
+                kept = reducer.ask(
+                    "count_kept", precision, kept, share, "vnni" in stated.instructions
+                )
         except GatewayError as error:
             attempt.rejection = str(error).splitlines()[0]
             yield attempt

@@ -5,7 +5,7 @@ import resource
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -62,13 +62,14 @@ class Child:
         end = time.perf_counter() + seconds
         while not times or (time.perf_counter() < end and len(times) < most):
             start = time.perf_counter()
-            self._ref.warm(*self._timed)
-            times.append(time.perf_counter() - start)
+            for prepared in self._timed:
+                self._ref.warm(*prepared)
+            times.append((time.perf_counter() - start) / len(self._timed))
         return times
 
-    def warm(self, call: Call, seconds: float) -> None:
-        """Makes this the call that is timed."""
-        self._timed = calls.prepared(self._ref, call)
+    def warm(self, timed: Sequence[Call], seconds: float) -> None:
+        """Makes these the calls that are timed. Their mean counts as the time of one call."""
+        self._timed = [calls.prepared(self._ref, call) for call in timed]
         self._sample(seconds, _WARM_UP_CALLS)
 
     def time(self, seconds: float, threads: int) -> float:

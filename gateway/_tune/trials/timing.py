@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway._tune.requests import Request
@@ -29,10 +30,16 @@ class Clock:
     threads: int
     seconds: float
 
-    def time(self, trial: Trial, request: Request) -> Timing:
+    def affordable(self, requests: Sequence[Request]) -> Sequence[Request]:
+        """Returns as many of these as the untuned model answers in the time for one side."""
+        self.untuned.ask("warm", [requests[0].call], 0)
+        return requests[: 1 + int(self.seconds / self.untuned.ask("time", 0, 1))]
+
+    def time(self, trial: Trial, *requests: Request) -> Timing:
+        """Several requests are called in turn, as traffic of changing sizes."""
         turn, sides = self.seconds / _MOST_TURNS, (trial, self.untuned)
         for side in sides:
-            side.ask("warm", request.call, turn)
+            side.ask("warm", [request.call for request in requests], turn)
         end = time.monotonic() + 2 * self.seconds
         times, ratios = [], []
         for number in range(1, _MOST_TURNS + 1):

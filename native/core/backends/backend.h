@@ -47,6 +47,7 @@ struct Packing {
   bool reads_first;                  // whether it reads each row's first position
   int64_t token_work;                // the multiplications for each place in a bin
   int64_t pair_work;                 // and for each pair of places
+  bool rounds = false;               // whether even a single bin has one of a few widths
 };
 
 struct LoopPlan;

@@ -33,14 +33,18 @@ Filling best_fit(const Kept& kept, std::span<const size_t> longest_first, int64_
   return filling;
 }
 
-Filling cheapest(const Kept& kept, double pair_cost) {
+int64_t rounded_up(int64_t width) { return (width + kStep - 1) / kStep * kStep; }
+
+Filling cheapest(const Kept& kept, double pair_cost, bool rounds) {
   std::vector<size_t> order(kept.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](size_t row) { return kept[row].size(); });
   const int64_t longest = std::ssize(kept[order[0]]);
   int64_t total = 0;
   for (const auto& row : kept) total += std::ssize(row);
-  if (pair_cost == 0 || kept.size() == 1) return best_fit(kept, order, total);
+  if (pair_cost == 0 || kept.size() == 1) {
+    return best_fit(kept, order, rounds ? rounded_up(total) : total);
+  }
 
   const auto cost = [&](const Filling& each) {
     const auto width = static_cast<double>(each.width);
@@ -49,8 +53,7 @@ Filling cheapest(const Kept& kept, double pair_cost) {
   const int64_t step = kStep * (1 + longest / (kStep * kWidthsTried));
   std::vector<Filling> tried;
   if (total == longest * std::ssize(kept)) return best_fit(kept, order, longest);
-  for (int64_t width = (longest + kStep - 1) / kStep * kStep; std::ssize(tried) < kWidthsTried;
-       width += step) {
+  for (int64_t width = rounded_up(longest); std::ssize(tried) < kWidthsTried; width += step) {
     tried.push_back(best_fit(kept, order, std::min(width, total)));
   }
   return std::move(*std::ranges::min_element(tried, {}, cost));
@@ -63,8 +66,9 @@ std::span<Number> numbers_of(const Tensor& tensor) {
 
 }  // namespace
 
-Bins::Bins(const Kept& kept, int64_t length, double pair_cost) : kept_(kept), length_(length) {
-  Filling filling = cheapest(kept, pair_cost);
+Bins::Bins(const Kept& kept, int64_t length, double pair_cost, bool rounds)
+    : kept_(kept), length_(length) {
+  Filling filling = cheapest(kept, pair_cost, rounds);
   count_ = filling.count;
   width_ = filling.width;
   starts_ = std::move(filling.starts);

@@ -17,7 +17,8 @@ using Kept = std::vector<std::vector<int32_t>>;
 class Bins {
  public:
   // `pair_cost` is the time for each pair of places in a bin, as a share of that for each place.
-  Bins(const Kept& kept, int64_t length, double pair_cost);
+  // With `rounds`, even a single bin has one of a few widths.
+  Bins(const Kept& kept, int64_t length, double pair_cost, bool rounds = false);
 
   int64_t count() const { return count_; }
   int64_t width() const { return width_; }

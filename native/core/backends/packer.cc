@@ -118,7 +118,7 @@ Tensors Packer::with_bins(std::span<const Tensor> inputs) const {
   }
   const double pair_cost = kAttentionSlowdown * static_cast<double>(plan_.pair_work) /
                            static_cast<double>(std::max<int64_t>(plan_.token_work, 1));
-  const Bins bins(kept, length, pair_cost);
+  const Bins bins(kept, length, pair_cost, plan_.rounds);
   positions_ += std::ssize(kept) * length;
   places_ += bins.count() * bins.width();
   Tensors all;
