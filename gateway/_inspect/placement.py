@@ -76,6 +76,8 @@ def describe(settings: Settings) -> Iterator[str]:
     if checked := settings.checked:
         versions = ", ".join(map(" ".join, checked.versions.items()))
         yield f"Checked on {versions}. Calls that each load checks again: {checked.calls}"
+    if settings.signatures and not settings.precisions:
+        yield "Precision float32"
     for precision, reduced in settings.precisions.items():
         needs = " and ".join(instructions.NAMES.get(each, each) for each in reduced.instructions)
         has = "lacks" if instructions.lacking(reduced.instructions) else "has"

@@ -13,7 +13,7 @@ from gateway._backends import GRAPHS_FILE, SETTINGS_FILE, settings
 from gateway._backends.openvino import instructions, reduced
 from gateway._load.options import Options
 from gateway._tune.trials.trial import Trial
-from support import environments, precision, processes, tuning
+from support import environments, precision, processes, runtimes, tuning
 from support.models import model
 from support.precision import lowest_cosine
 
@@ -273,6 +273,14 @@ def test_a_model_that_parses_examples_gets_the_records_whole(tmp_path):
         assert loaded.status().precisions[KEY] == ("int8",)
         ranks = (x["score"][:, 0].argsort().argsort() for x in (loaded(**given), want))
     assert np.corrcoef(*ranks)[0, 1] > 0.99
+
+
+@pytest.mark.long
+def test_the_runtime_jar_runs_int8(classifier, tmp_path):
+    shutil.copytree(classifier, tmp_path / "versions/1")
+    jars = [runtimes.packed() / "runtime.jar"]
+    done = processes.java("Precisions", classifier, tmp_path / "versions", classpath=jars)
+    assert (done.stderr, done.stdout.count("serving_default=[int8]")) == ("", 2)
 
 
 @pytest.mark.long

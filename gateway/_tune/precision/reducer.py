@@ -160,7 +160,7 @@ class Reducer:
                     each.network, whole, layers, group
                 )
         errors = [error for error, _, _ in self._ranked(precision)]
-        counts = range(kept + 1, len(errors))
+        counts = range(kept + 1 + kept // 2, len(errors))
         return next(
             (n for n in counts if sum(errors[n:]) < share * sum(errors[kept:])), len(errors)
         )

@@ -22,7 +22,7 @@ from gateway._tune.requests import Request, blaming, inputs_of
 
 _CALIBRATED_SHARE = 4  # one row in so many
 _MOST_CALIBRATED, _MOST_LARGE_CALIBRATED = 128, 32
-_CALIBRATED_TOGETHER = (1, 3)  # rows in turn, so that calibration sees some padding
+_CALIBRATED_TOGETHER = (*[1] * 12, 4)  # rows in turn, so that calibration sees some padding
 _NEAR = 4  # times as large or as small
 _MOST_JUDGED = 2000  # unless a gate needs more
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from gateway._api.values import Array
 from gateway._tune.precision.libraries import Model, openvino, opset
-from gateway._tune.precision.network import Network
+from gateway._tune.precision.network import Feed, Network
 
-_MOST_ROWS, _SECONDS = 16, 30
+_MOST_CALLS, _SECONDS = 8, 30
 
 
 def _entrance(layer: Any, originals: Collection[str]) -> Any:
@@ -49,13 +49,19 @@ def _error(got: Array, want: Array) -> float:
 
 def of_layers(network: Network, reduced: Model, layers: list[str], group: int) -> dict[str, float]:
     """`reduced` has all the `layers` at its precision. They are in the order of the graph."""
-    model = _switched(network.model.clone(), reduced.clone(), layers)
-    compiled, errors = network.compiled(model, group), np.zeros(len(layers))
-    end = time.monotonic() + _SECONDS
-    for feed in network.feeds[:_MOST_ROWS]:
-        settings = np.eye(len(layers) + 1, len(layers), dtype=bool)
-        *each, wanted = (compiled({**feed, "switches": row}).to_tuple() for row in settings)
-        errors += [sum(map(_error, outputs, wanted)) for outputs in each]
+    compiled = network.compiled(_switched(network.model.clone(), reduced.clone(), layers), group)
+
+    def errors(feed: Feed, settings: Array) -> list[float]:
+        rows = (*settings, np.zeros(len(layers), bool))
+        *each, wanted = (compiled({**feed, "switches": row}).to_tuple() for row in rows)
+        return [sum(map(_error, outputs, wanted)) for outputs in each]
+
+    # A layer may harm only a few rows, and those decide a gate.
+    every = np.ones((1, len(layers)), bool)
+    worst = sorted(network.feeds, key=lambda feed: errors(feed, every), reverse=True)
+    total, end = np.zeros(len(layers)), time.monotonic() + _SECONDS
+    for feed in worst[:_MOST_CALLS]:
+        total += errors(feed, np.eye(len(layers), dtype=bool))
         if time.monotonic() > end:
             break
-    return dict(zip(layers, np.nan_to_num(errors, nan=np.inf).tolist(), strict=True))
+    return dict(zip(layers, np.nan_to_num(total, nan=np.inf).tolist(), strict=True))
