@@ -13,7 +13,7 @@ from onnxruntime import quantization
 
 from bench.text import contender
 from gateway._backends.openvino import instructions
-from gateway._tune.precision.libraries import apply_moc_transformations, nncf, openvino
+from gateway._tune.quantizing.libraries import apply_moc_transformations, nncf, openvino
 
 
 class _Reader:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -186,7 +187,8 @@ def test_a_trial_finds_scores_that_outweigh_the_mask_though_the_request_has_no_p
 
     def check(survey, name):
         (trial := tuning.InProcess()).load(
-            tuning.write(survey, tmp_path / name, "engine"), Options()
+            tuning.write(replace(survey, generated=[]), tmp_path / name, "engine"),
+            Options(require_tuned=True),
         )
         with contextlib.ExitStack() as stack:
             stack.callback(trial.unload)

@@ -229,7 +229,7 @@ def test_a_load_notices_int8_that_saturates(tmp_path, monkeypatch):
     done = processes.python(STATUS, out, "y", env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
     assert (done.stderr, done.stdout.splitlines()[0]) == ("", '["openvino", "int8"]')
     given, _ = precision.others("saturating")
-    with Trial(out, Options(), None, "gateway._tune.precision.reducer") as reducer:
+    with Trial(out, Options(), None, "gateway._tune.quantizing.reducer") as reducer:
         calls = [tuning.call(KEY, given)]
         reducer.ask("add", KEY, settings.read(out, "").signatures[KEY], calls, tmp_path)
         reducer.ask("write", "int8", 0, True, out)
@@ -279,14 +279,16 @@ def test_a_model_that_parses_examples_gets_the_records_whole(tmp_path):
 def test_the_runtime_jar_runs_int8(classifier, tmp_path):
     shutil.copytree(classifier, tmp_path / "versions/1")
     jars = [runtimes.packed() / "runtime.jar"]
-    done = processes.java("Precisions", classifier, tmp_path / "versions", classpath=jars)
+    env = {"GATEWAY_CACHE_DIR": tmp_path / "cache"}
+    done = processes.java("Precisions", classifier, tmp_path / "versions", classpath=jars, env=env)
+    assert list(tmp_path.glob("cache/unpacked/engine-*"))
     assert (done.stderr, done.stdout.count("serving_default=[int8]")) == ("", 2)
 
 
 @pytest.mark.long
 def test_quantizing_imports_no_telemetry():
     code = """
-        import sys, gateway._tune.precision.reducer
+        import sys, gateway._tune.quantizing.reducer
         print([name for name, found in sys.modules.items() if found and "openvino_tele" in name])
         print(type(sys.modules["nncf.telemetry.wrapper"].telemetry).__name__)
     """

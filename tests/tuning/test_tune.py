@@ -259,10 +259,10 @@ def test_recorded_settings_of_the_process_are_not_followed(tmp_path, version, on
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format_version": 4}', "this release reads 1 to 3. Upgrade"),
+        ('{"format_version": 5}', "this release reads 1 to 4. Upgrade"),
         ('{"format_version": 2, "signatures": {"a": {"ways": [{"way": "gpu"}]}}}', "gpu.*ways"),
         ('{"format_version": 1, "XLA": true}', "unknown field `XLA`"),
-        ('{"format_version": "1"}', "this release reads 1 to 3. Correct it"),
+        ('{"format_version": "1"}', "this release reads 1 to 4. Correct it"),
         ('{"format_version": 1,}', "is not JSON"),
         ('{"format_version": 2, "engine_threads": -1}', ">= 0.*engine_threads"),
     ],

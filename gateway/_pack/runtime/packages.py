@@ -31,7 +31,8 @@ _OWN_SOURCE = re.compile(
     r"_(_init__|errors|log|public)\.py"
     r"|_(backends|files|graph|java|load|ops|save|tf|trace|watch)/|_sources/(?!fsspec_store)"
     # Only the commands in _cli/tools.py use the rest, which needs the packages of `tools`.
-    r"|_(api|predict|tune)/|_inspect/(__init__|\w+_report|placement|profiling)\.py"
+    r"|_(api|predict)/|_tune/(?!quantizing)"
+    r"|_inspect/(__init__|\w+_report|placement|profiling)\.py"
     r"|_cli/(?!main|commands)|_cli/commands/(__init__|inspect|profile|run|tune)\.py"
 )
 _NOT_NEEDED_OF_NUMPY = re.compile(

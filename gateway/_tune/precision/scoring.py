@@ -25,6 +25,12 @@ def _error(got: Array, want: Array) -> float:
     return float(np.abs(got[differ] - want[differ].astype(np.result_type(want, float))).max())
 
 
+def _ranks(values: Array) -> Array:
+    """Equal values share the mean of their ranks."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - (counts - 1) / 2)[places]
+
+
 _LOSSES: Mapping[str, Callable[[Array, Array], float]] = {
     "cosine": _cosine_loss,
     "error": _error,
@@ -97,10 +103,8 @@ class Tally:
 
     def _by_rank(self) -> tuple[float, dict[int, float]]:
         """Returns the loss of Spearman's correlation, and how many places each row has moved."""
-        from scipy.stats import rankdata
-
         sides = zip(*self._ranked.values(), strict=True)
-        ours, theirs = (rankdata(np.nan_to_num(np.concatenate(side))) for side in sides)
+        ours, theirs = (_ranks(np.concatenate(side)) for side in sides)
         ends = np.cumsum([want.size for _, want in self._ranked.values()])
         moves = (float(each.max(initial=0)) for each in np.split(abs(ours - theirs), ends[:-1]))
         with np.errstate(all="ignore"):

@@ -24,7 +24,7 @@ from gateway._tune.trials.timing import Clock
 from gateway._tune.trials.trial import Trial
 from gateway._tune.workspace import Workspace
 
-_REDUCER = "gateway._tune.precision.reducer"
+_REDUCER = "gateway._tune.quantizing.reducer"
 _TIMES_THE_TOLERANCE, _GROSS = 4, 1.0
 """A variant of a request is no real input. It must only show no gross fault, like a wrong axis."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gateway._tune.precision.libraries import is_constant, openvino, opset, rank_of
+from gateway._tune.quantizing.libraries import is_constant, openvino, opset, rank_of
 
 _DEQUANTIZING = ("Convert", "Multiply", "Subtract")
 

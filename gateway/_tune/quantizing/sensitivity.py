@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from gateway._api.values import Array
-from gateway._tune.precision.libraries import Model, openvino, opset
-from gateway._tune.precision.network import Feed, Network
+from gateway._tune.quantizing.libraries import Model, openvino, opset
+from gateway._tune.quantizing.network import Feed, Network
 
 _MOST_CALLS, _SECONDS = 8, 30
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from gateway._api.values import Array
 from gateway._backends.openvino.reduced import GROUP_SIZE
 from gateway._backends.settings import Precision
-from gateway._tune.precision import forms, regions
-from gateway._tune.precision.libraries import (
+from gateway._tune.quantizing import forms, regions
+from gateway._tune.quantizing.libraries import (
     Model,
     RangeEstimatorParametersSet,
     apply_moc_transformations,
@@ -25,8 +25,8 @@ _CONVOLUTIONS = ("Convolution", "ConvolutionBackpropData", "GroupConvolution")
 _BOUNDING = ("MVN", "ShapeOf", "Softmax")
 """What follows these does not grow with their input."""
 _SMOOTHING = 0.75
-"""SmoothQuant's share of an activation's range that moves into the weights. It halves the error of
-BERT-like models, against NNCF's own 0.95."""
+"""SmoothQuant's share of an activation's range that moves into the weights. BERT-like models
+get a third less error than with NNCF's own 0.95."""
 _ROWS_COMPARED = 8
 
 

@@ -7,7 +7,7 @@ layer's operand is already in that form.
 from collections.abc import Collection
 from typing import Any, Protocol
 
-from gateway._tune.precision.libraries import Model, is_constant, rank_of
+from gateway._tune.quantizing.libraries import Model, is_constant, rank_of
 
 FOLLOWING = frozenset(
     [

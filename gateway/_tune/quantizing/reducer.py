@@ -25,9 +25,9 @@ from gateway._load.tuned.calls import Call
 from gateway._load.tuned.extending import Loaded
 from gateway._sources import source
 from gateway._tf import dtypes
-from gateway._tune.precision import network, sensitivity
-from gateway._tune.precision.libraries import Model
-from gateway._tune.precision.network import Feed, Network
+from gateway._tune.quantizing import network, sensitivity
+from gateway._tune.quantizing.libraries import Model
+from gateway._tune.quantizing.network import Feed, Network
 from gateway._tune.requests import as_array
 from gateway._tune.trials import child
 
@@ -160,7 +160,7 @@ class Reducer:
                     each.network, whole, layers, group
                 )
         errors = [error for error, _, _ in self._ranked(precision)]
-        counts = range(kept + 1 + kept // 2, len(errors))
+        counts = range(2 * kept + 1, len(errors))  # so that there are few tries
         return next(
             (n for n in counts if sum(errors[n:]) < share * sum(errors[kept:])), len(errors)
         )
