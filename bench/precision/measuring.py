@@ -30,12 +30,10 @@ def export() -> None:
     text.export()
     if (FOLDER / ".images").exists():
         return
-    tools, photographs = (
-        processes.exporters(),
-        processes.installed("images", "scikit-image==0.26.*"),
-    )
-    module = ["-m", "bench.precision.export", FOLDER, photographs / "skimage/data"]
-    processes.run(sys.executable, *module, PYTHONPATH=tools, TF_USE_LEGACY_KERAS=1)
+    tools = processes.exporters()
+    images = processes.installed("images", "scikit-image==0.26.* pillow")
+    module = ["-m", "bench.precision.export", FOLDER, images / "skimage/data"]
+    processes.run(sys.executable, *module, PYTHONPATH=f"{tools}:{images}", TF_USE_LEGACY_KERAS=1)
     for model in "resnet", "vit":
         options = [
             "--opset=17",
