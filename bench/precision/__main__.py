@@ -1,11 +1,9 @@
 """Tunes and times models at reduced precision, and writes their tables into docs/precision.md."""
 
-import argparse
-import json
 from collections.abc import Iterator
 from typing import Any
 
-from bench import processes, report
+from bench import processes, report, steps
 from bench.figures import Ratio, ratio
 from bench.precision import measuring
 from bench.precision.models import CASES
@@ -27,7 +25,8 @@ def _speeds(model: str, calls: dict[str, Any]) -> Iterator[list[str | float | Ra
 def _accuracies(model: str, tuned: dict[str, Any], calls: dict[str, Any]) -> list[str | float]:
     first, case = next(iter(calls.values())), CASES[model]
     values = (first["accuracy"][name]["value"] for name in (_OURS, "openvino int8", "onnx int8"))
-    memory = ratio(first["rounds"], _OURS, "gateway float32", "megabytes").median
+    sizes = (ratio(x["rounds"], _OURS, "gateway float32", "megabytes") for x in calls.values())
+    memory = max(each.median for each in sizes)
     gate = case.gate.partition(":")[2].replace(":", " ")
     return [
         case.title,
@@ -40,17 +39,7 @@ def _accuracies(model: str, tuned: dict[str, Any], calls: dict[str, Any]) -> lis
 
 
 def main() -> None:
-    steps = measuring.STEPS
-    parser = argparse.ArgumentParser(prog="make bench-precision ARGS=...", description=__doc__)
-    parser.add_argument("--model", action="append", choices=CASES, help="by default all")
-    parser.add_argument("--step", action="append", choices=[*steps, "none"], help="by default all")
-    asked = parser.parse_args()
-    measuring.export()
-    _RESULTS.mkdir(exist_ok=True)
-    for model in asked.model or CASES:
-        for step in (step for step in steps if step in (asked.step or steps)):
-            (_RESULTS / f"{model}.{step}.json").write_text(json.dumps(steps[step](model)))
-    results = {file.stem: json.loads(file.read_text()) for file in _RESULTS.glob("*.json")}
+    results = steps.run("bench-precision", CASES, measuring.export, measuring.STEPS, _RESULTS)
     timed = [model for model in CASES if f"{model}.calls" in results]
     rivals = ["our float32", "the best float32 peer", "the best peer that passes", "the best peer"]
     scored = ["Ours", "OpenVINO int8", "ONNX Runtime int8"]

@@ -17,12 +17,13 @@ from bench.figures import Rounds
 from bench.precision.models import CASES
 from bench.text import contender
 from bench.text import measuring as text
-from bench.text.measuring import FOLDER, ROUNDS
+from bench.text.measuring import FOLDER
 from gateway._backends import settings
 from gateway._backends.openvino import instructions
 from gateway._tune.precision import gates
 from gateway._tune.precision.scoring import Tally
 
+_ROUNDS = 21
 _PEER_ROWS = {True: 128, False: 32}  # for calibration, of text and of images
 
 
@@ -114,7 +115,7 @@ def calls(model: str) -> dict[str, Any]:
                 asks[name](1, *every)
                 accuracy[name] = _accuracy(model, files[name])
             rounds: Rounds = {name: [] for name in names}
-            for number in range(ROUNDS):
+            for number in range(_ROUNDS):
                 order = list(itertools.islice(words, count))
                 for name in names[:: -1 if number % 2 else 1]:
                     rounds[name].append(asks[name](1, *order) | {"rows": rows * count})

@@ -14,7 +14,7 @@ import numpy as np
 
 from gateway._api.values import Array, Sparse
 from gateway._load.plan import Plan
-from gateway._tune import examples
+from gateway._tune import examples, padded
 from gateway._tune.requests import Request
 
 _WORDS = (
@@ -57,7 +57,7 @@ class _Maker:
             return np.array([self.value(each) for each in given.flat], object).reshape(given.shape)
         if self._is_plain:
             return np.ones_like(given)
-        is_mask = given.ndim == 2 and bool(np.isin(given, (0, 1)).all()) and given.any()
+        is_mask = padded.is_flags(given) and given.any()
         if given.dtype.kind in "fc" and not is_mask:
             return np.asarray(self._random.random(given.shape), given.dtype)
         # Ids up to the largest that was given are valid. A power of two does not reveal that one.

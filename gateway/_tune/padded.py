@@ -31,7 +31,7 @@ def _patterns(rows: int, length: int) -> Mapping[str, Array]:
     }
 
 
-def _is_flags(value: Array) -> bool:
+def is_flags(value: Array) -> bool:
     return value.ndim == 2 and bool(np.isin(value, (0, 1)).all())
 
 
@@ -40,7 +40,7 @@ def _padded(value: Array, real: Array, *, is_clean: bool) -> Array:
     real = real.reshape(*real.shape, *[1] * (value.ndim - 2))
     if is_clean:
         return np.asarray(value * real, value.dtype)
-    if _is_flags(value):
+    if is_flags(value):
         return np.asarray(np.where(real, value[0, 0], value[0, 0] == 0), value.dtype)
     return np.asarray(value * HEADROOM, value.dtype) if value.dtype.kind == "f" else value
 
@@ -60,7 +60,7 @@ def like(request: Request, signature: SignaturePlan) -> Iterator[Request]:
         if isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "biuf":
             sequences[value.shape[:2]].append(name)
     for (rows, length), names in sequences.items():
-        masks = (inputs[name].dtype.kind != "f" or _is_flags(inputs[name]) for name in names)
+        masks = (inputs[name].dtype.kind != "f" or is_flags(inputs[name]) for name in names)
         if rows == 0 or length < 2 or not any(masks):
             continue
         for how, real in _patterns(rows, length).items():

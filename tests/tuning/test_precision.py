@@ -203,9 +203,11 @@ def test_a_precision_without_a_measurement_is_refused(copy):
 
 @pytest.mark.long
 def test_the_most_sensitive_layer_stays_in_float32_when_a_gate_fails(tmp_path):
-    printed = precision.tune("sensitive", tmp_path / "out", "y:cosine:0.95")
-    first, second = printed.split("\nint8, 1 of 6 layers in float32\n")
-    assert ("fails the gate" in first, "passes the gate" in second) == (True, True)
+    """One layer ruins half the rows. Another clips a judged row, which calibration cannot show."""
+    printed = precision.tune("sensitive", tmp_path / "out", "y:cosine:0.99")
+    cosines = list(map(float, re.findall(r"y cosine (\S+) on 150 samples: ", printed)))
+    assert cosines[0] < 0.5 < 0.9 < cosines[1] < 0.99 < cosines[2]
+    assert re.findall(r"\nint8, (\d) of 6 layers in float32\n", printed) == ["1", "3"]
     given, want = precision.others("sensitive")
     with tuning.load(tmp_path / "out") as loaded:
         assert 0.95 < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-6

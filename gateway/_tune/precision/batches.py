@@ -61,20 +61,26 @@ class Caller:
         # An output for each position would be judged on its padding too.
         self._pads = all(spec.shape and None not in spec.shape[1:] for spec in changed)
 
-    def _answered(self, rows: Sequence[Row]) -> Batch:
-        signature, label = self._signature, f"{len(rows)} samples" if rows[1:] else "one sample"
+    def request(self, rows: Sequence[Row]) -> Request:
+        """Repeats the rows if the batch is fixed. It works after the model has been closed too."""
+        signature, rows = self._signature, self._filled(rows)
         given = inputs.from_rows(signature, [row.rest for row in rows])
         given |= {name: _padded([row.arrays[name] for row in rows]) for name in rows[0].arrays}
-        request = Request(label, signature.key, given)
+        label = f"{len(rows)} samples" if rows[1:] else "one sample"
+        return Request(label, signature.key, given)
+
+    def _filled(self, rows: Sequence[Row]) -> list[Row]:
+        return [rows[at % len(rows)] for at in range(self._fixed or len(rows))]
+
+    def _answered(self, rows: Sequence[Row]) -> Batch:
+        request = self.request(rows)
         answer = calls.answer(self._loaded.ref, self._loaded.plan, request.call)
-        request = replace(request, inputs=inputs.as_arrays(signature, given))
-        return Batch(request, tuple(row.number for row in rows), answer)
+        request = replace(request, inputs=inputs.as_arrays(self._signature, dict(request.inputs)))
+        return Batch(request, tuple(row.number for row in self._filled(rows)), answer)
 
     def _together_or_alone(self, rows: Sequence[Row]) -> list[Batch]:
         try:
-            return [
-                self._answered([rows[at % len(rows)] for at in range(self._fixed or len(rows))])
-            ]
+            return [self._answered(rows)]
         except GatewayError as error:
             if len(rows) == 1:
                 raise GatewayError(

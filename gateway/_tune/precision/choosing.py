@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway._backends.settings import Precision, Reduced
+from gateway._load.tuned.calls import Call
 from gateway._tune.precision.scoring import HEADROOM, Score
 from gateway._tune.requests import Request
 from gateway._tune.search import MARGIN
@@ -29,6 +30,8 @@ class Attempt:
     timings: dict[Request, Timing] = field(default_factory=dict)
     """These are against the plan in float32."""
     scores: list[Score] = field(default_factory=list)
+    worst: Sequence[Call] = ()
+    """Each of these has one sample, which alone fails a gate."""
     rejection: str = ""
     """This says why it cannot be used, unless a gate does."""
 

@@ -22,15 +22,13 @@ class Result(NamedTuple):
 
 
 def _declined(trial: Trial) -> int:
-    return max((declined for _, declined in trial.ask("partition_counts")), default=0)
+    return sum(declined for _, declined in trial.ask("partition_counts"))
 
 
 def judge(trial: Trial, samples: SampleSet) -> Result:
     tallies = [(Tally(gate), samples.changed[gate.output]) for gate in samples.gates]
-    total, differences = (
-        sum(len(each.numbers) for each in samples.judged),
-        defaultdict[str, float](float),
-    )
+    total = sum(len(each.numbers) for each in samples.judged)
+    differences = defaultdict[str, float](float)
     end, unjudged = time.monotonic() + _PATIENCE, 0
     for batch in samples.judged:
         before = _declined(trial)

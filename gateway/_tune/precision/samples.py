@@ -36,6 +36,12 @@ class SampleSet:
     gates: tuple[Gate, ...]
     calibration: Sequence[Request]
     judged: Sequence[Batch]
+    caller: Caller
+    rows: Mapping[int, Row]
+    """These are the judged ones, by their numbers."""
+
+    def alone(self, number: int) -> Request:
+        return self.caller.request([self.rows[number]])
 
     def like(self, request: Request) -> list[Request]:
         """Returns the request and, if it has one row, single samples of other sizes near its own.
@@ -183,7 +189,8 @@ def take(
             calibration = [
                 each.request for each in caller.batches(calibrated, _CALIBRATED_TOGETHER)
             ]
-            sets[key] = SampleSet(changed, own, calibration, list(caller.batches(judged, counts)))
+            answered, numbered = list(caller.batches(judged, counts)), {x.number: x for x in judged}
+        sets[key] = SampleSet(changed, own, calibration, answered, caller, numbered)
         for gate in own:
             answers = (each.rows_of(each.answer, changed[gate.output]) for each in sets[key].judged)
             scoring.require_meaning(gate, list(itertools.chain.from_iterable(answers)))

@@ -65,6 +65,11 @@ class Score:
         return self.loss <= HEADROOM * self.gate.allowance + _ROUNDING
 
     @property
+    def culprit(self) -> int | None:
+        """This is the number of the worst sample, if that alone fails the gate."""
+        return None if self.passes or self.gate.metric in (*RATES, "rank") else self.worst[0][0]
+
+    @property
     def value(self) -> float:
         return self.loss if self.gate.metric == "error" else 1 - self.loss
 
@@ -83,7 +88,7 @@ class Tally:
 
     def add(self, number: int, got: Array, want: Array) -> None:
         metric = self._gate.metric
-        worst = 1.0 if metric in RATES else np.inf
+        worst = np.inf if metric == "error" else 1.0
         if got.shape != want.shape:
             self._losses[number] = worst
         elif metric == "rank":

@@ -128,6 +128,8 @@ class Searcher:
                 scores, differences = judging.judge(trial, own)
                 attempt.scores += (each for each in scores if each not in attempt.scores)
                 if not attempt.passes:
+                    numbers = {each.culprit for each in scores if each.culprit}
+                    attempt.worst = [own.alone(number).call for number in numbers]
                     return
                 tolerances[key] = self._tolerances(trial, key, differences)
         accuracy = tuple(f"{each}, for a gate of {each.gate.value:g}" for each in attempt.scores)
@@ -158,13 +160,9 @@ class Searcher:
                 self._try(attempt, reducer, clock)
                 yield attempt
                 self._report("Looking for the most sensitive layers")
-                attempt, share = (
-                    Attempt(precision, attempt.folder, stated),
-                    choosing.share_left(attempt),
-                )
-                kept = reducer.ask(
-                    "count_kept", precision, kept, share, "vnni" in stated.instructions
-                )
+                failed, attempt = attempt, Attempt(precision, attempt.folder, stated)
+                share, has_vnni = choosing.share_left(failed), "vnni" in stated.instructions
+                kept = reducer.ask("count_kept", precision, kept, share, has_vnni, failed.worst)
         except GatewayError as error:
             attempt.rejection = str(error).splitlines()[0]
             yield attempt

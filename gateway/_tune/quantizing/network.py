@@ -1,5 +1,6 @@
 """Rewrites one partition at a reduced precision, with NNCF and OpenVINO's Python."""
 
+import functools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -67,11 +68,11 @@ class Network:
             if op.get_type_name() not in ("Parameter", "Result"):
                 op.set_friendly_name(f"{op.get_type_name()}_{number}")
         self._layers = {op.get_friendly_name(): op for op in self._ops if _weights(op)}
-        self.feeds = [feed for feed in feeds if all(map(self._fits, feed.items()))]
+        self.feeds = list(filter(self.takes, feeds))
 
-    def _fits(self, item: tuple[str, Array]) -> bool:
-        shape = self.model.input(item[0]).get_partial_shape()
-        return bool(shape.compatible(openvino.PartialShape(list(item[1].shape))))
+    def takes(self, feed: Feed) -> bool:
+        own = ((self.model.input(name).get_partial_shape(), x.shape) for name, x in feed.items())
+        return all(shape.compatible(openvino.PartialShape(list(given))) for shape, given in own)
 
     def _named(self, *types: str) -> list[str]:
         return [op.get_friendly_name() for op in self._ops if op.get_type_name() in types]
@@ -93,11 +94,12 @@ class Network:
         attention = [name for name in self._named("MatMul") if name not in self._layers]
         # Between convolutions, NNCF also quantizes sums and pools, which is faster and less exact.
         is_plain = self._named(*_CONVOLUTIONS) and not (attention or kept)
+        ranges = RangeEstimatorParametersSet
         parameters = nncf.AdvancedQuantizationParameters(
             # This takes a bit from the weights, so that no sum saturates.
             overflow_fix=nncf.OverflowFix.DISABLE if has_vnni else nncf.OverflowFix.ENABLE,
             disable_bias_correction=not all(map(_has_plain_bias, self._layers.values())),
-            activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+            activations_range_estimator_params=ranges.MEAN_MINMAX if is_plain else ranges.MINMAX,
             smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
         )
         return nncf.quantize(
@@ -108,7 +110,7 @@ class Network:
             preset=nncf.QuantizationPreset.MIXED,
             model_type=None if is_plain else nncf.ModelType.TRANSFORMER,
             # OpenVINO's fused attention is faster than its products in int8.
-            ignored_scope=nncf.IgnoredScope(names=[*attention, *kept]),
+            ignored_scope=nncf.Scope(names=[*attention, *kept]),
             advanced_parameters=parameters,
         )
 
@@ -118,7 +120,7 @@ class Network:
             return self._in_int8(kept, has_vnni=has_vnni)
         if precision == "bfloat16":
             return regions.rewritten(self.model, forms.Bfloat16(self._layers.keys() - kept), ())
-        others = nncf.IgnoredScope(names=[*kept, *self._named("Gather", *_CONVOLUTIONS)])
+        others = nncf.Scope(names=[*kept, *self._named("Gather", *_CONVOLUTIONS)])
         mode = nncf.CompressWeightsMode.INT8_ASYM
         return nncf.compress_weights(self.model.clone(), mode=mode, ignored_scope=others)
 
@@ -135,11 +137,17 @@ class Network:
     def compiled(self, model: Model, group: int) -> Any:
         return self._core.compile_model(model, "CPU", self._properties | {GROUP_SIZE: str(group)})
 
+    @functools.cached_property
+    def _in_float32(self) -> list[Feed]:
+        compiled = self.compiled(self.model, 0)
+        answers = (compiled(dict(feed)).items() for feed in self.feeds[:_ROWS_COMPARED])
+        return [{name: x for port, x in each for name in port.names} for each in answers]
+
     def paired(self, other: Model, group: int, count: int) -> Iterator[tuple[Array, Array]]:
         """Yields the first `count` outputs of another form and of float32, for a few inputs."""
-        sides = self.compiled(other, group), self.compiled(self.model, 0)
-        for feed in self.feeds[:_ROWS_COMPARED]:
-            got, want = (side(dict(feed)) for side in sides)
+        compiled = self.compiled(other, group)
+        for feed, want in zip(self.feeds, self._in_float32, strict=False):
+            got = compiled(dict(feed))
             yield from ((got[name], want[name]) for name in map("output_{}:0".format, range(count)))
 
 

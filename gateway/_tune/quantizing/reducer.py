@@ -1,9 +1,11 @@
 """Writes a model's partitions at reduced precisions. It runs in a child process."""
 
 import contextlib
+import functools
 import hashlib
+import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,9 +27,10 @@ from gateway._load.tuned.calls import Call
 from gateway._load.tuned.extending import Loaded
 from gateway._sources import source
 from gateway._tf import dtypes
-from gateway._tune.quantizing import network, sensitivity
+from gateway._tune.quantizing import network
 from gateway._tune.quantizing.libraries import Model
 from gateway._tune.quantizing.network import Feed, Network
+from gateway._tune.quantizing.sensitivity import Meter
 from gateway._tune.requests import as_array
 from gateway._tune.trials import child
 
@@ -43,15 +46,22 @@ class _Shared:
 
     plan: PartitionPlan
     network: Network
+    feeders: dict[str, Callable[[Sequence[Call]], Iterator[Feed]]] = field(default_factory=dict)
+    """For each signature, this turns its calls into the partition's inputs."""
     checksums: dict[str, int] = field(default_factory=dict)
     whole: dict[Precision, Model] = field(default_factory=dict)
     """These forms have no layer left in float32."""
-    sensitivities: dict[Precision, dict[str, float]] = field(default_factory=dict)
+    meters: dict[Precision, Meter] = field(default_factory=dict)
 
 
 def _group(precision: Precision, *, has_vnni: bool) -> int:
     """Without VNNI, no operand is quantized during a call. Nor may it be on another machine."""
     return _GROUP if precision == "int8_dynamic" and has_vnni else 0
+
+
+def _speed_up(precision: Precision, *, has_vnni: bool) -> int:
+    """Estimates that of a layer. Attention gets none, so narrower bins are then cheaper."""
+    return 3 if precision == "int8" and has_vnni else 2
 
 
 @contextlib.contextmanager
@@ -90,12 +100,13 @@ class Reducer:
         with source.visited(folder) as found:
             self._loaded = Loaded(*loader.load_untuned(found, options))
         self._shared: dict[bytes, _Shared] = {}
+        self._numbers = itertools.count()
 
     def _feeds(
         self, partition: Partition, plan: PartitionPlan, given: Sequence[Call]
     ) -> Iterator[Feed]:
         """Yields what the core would give OpenVINO for each call, unless it would decline that."""
-        ref, name = self._loaded.ref, f"gateway/calibration_{len(self._shared)}"
+        ref, name = self._loaded.ref, f"gateway/calibration_{next(self._numbers)}"
         copies = Copies(self._loaded.graph.producer, name)
         fetches = copies.add(replace(partition.flat, fetches=partition.inputs, effects=()))
         ref.add_nodes(Extension(copies.graph.SerializeToString(), tuple(copies.taken)))
@@ -122,13 +133,14 @@ class Reducer:
             digest = hashlib.blake2b(
                 plan.graph + repr((plan.inputs, plan.packing)).encode()
             ).digest()
+            bare = replace(plan, graph=b"", fixed=tuple(replace(x, graph=b"") for x in plan.fixed))
+            feeder = functools.partial(self._feeds, partition, bare)
             if digest not in self._shared:
                 (file := scratch / "partition.pb").write_bytes(plan.graph)
                 own = {k: v for k, v in plan.properties if k != "LEAST_CACHE_CAPACITY"}
-                made = Network(file, list(self._feeds(partition, plan, given)), own)
+                self._shared[digest] = _Shared(bare, Network(file, list(feeder(given)), own))
                 file.unlink()
-                fixed = tuple(replace(each, graph=b"") for each in plan.fixed)
-                self._shared[digest] = _Shared(replace(plan, graph=b"", fixed=fixed), made)
+            self._shared[digest].feeders[key] = feeder
             name = reduced.name_of(partition.cut)
             self._shared[digest].checksums[name] = reduced.checksum(partition, values)
 
@@ -142,28 +154,33 @@ class Reducer:
 
     def _ranked(self, precision: Precision) -> list[tuple[float, int, str]]:
         """Lists each layer's squared error, partition and name, the most sensitive first."""
-        own = enumerate(each.sensitivities.get(precision, {}) for each in self._usable(precision))
-        found = ((error, at, name) for at, errors in own for name, error in errors.items())
+        meters = enumerate(each.meters.get(precision) for each in self._usable(precision))
+        found = ((error, at, name) for at, x in meters if x for name, error in x.errors())
         return sorted(found, reverse=True)
 
     @_explained()
-    def count_kept(self, precision: Precision, kept: int, share: float, has_vnni: bool) -> int:
+    def count_kept(
+        self, precision: Precision, kept: int, share: float, has_vnni: bool, worst: Sequence[Call]
+    ) -> int:
         """Says how many layers must stay in float32, to leave that share of the error with `kept`.
 
-        `write` must have been called with a count of zero.
+        `write` must have been called with a count of zero. The `worst` calls have failed a gate,
+        perhaps through values that calibration did not see, so they count in the ranking too.
         """
+        before = {(at, name) for _, at, name in self._ranked(precision)[:kept]}
         for each in self._usable(precision):
-            if precision not in each.sensitivities:
+            if precision not in each.meters:
                 whole, layers = each.whole.pop(precision), each.network.layers(precision)
                 group = _group(precision, has_vnni=has_vnni)
-                each.sensitivities[precision] = sensitivity.of_layers(
-                    each.network, whole, layers, group
-                )
-        errors = [error for error, _, _ in self._ranked(precision)]
+                each.meters[precision] = Meter(each.network, whole, layers, group)
+            for call in (call for call in worst if call.signature in each.feeders):
+                for feed in filter(each.network.takes, each.feeders[call.signature]([call])):
+                    each.meters[precision].add(feed)
+        ranked = self._ranked(precision)
+        errors = [error for error, _, _ in ranked]
+        wanted = share * sum(error for error, at, name in ranked if (at, name) not in before)
         counts = range(2 * kept + 1, len(errors))  # so that there are few tries
-        return next(
-            (n for n in counts if sum(errors[n:]) < share * sum(errors[kept:])), len(errors)
-        )
+        return next((n for n in counts if sum(errors[n:]) < wanted), len(errors))
 
     def _graph(
         self,
@@ -173,13 +190,10 @@ class Reducer:
         has_vnni: bool,
         folder: Path,
     ) -> reduced.Graph:
-        model = shared.network.reduced(precision, kept, has_vnni=has_vnni)
+        plan, model = shared.plan, shared.network.reduced(precision, kept, has_vnni=has_vnni)
         if not kept:
             shared.whole[precision] = model
-        model, plan = (
-            shared.network.finished(model, precision, kept, has_vnni=has_vnni),
-            shared.plan,
-        )
+        model = shared.network.finished(model, precision, kept, has_vnni=has_vnni)
         general, weights = network.serialized(model, {}, folder)
         forms = {plan.inputs: general}
         for fixed in plan.fixed:
@@ -190,8 +204,12 @@ class Reducer:
         inputs = (tuple(_limited(shared, each)) if precision == "int8" else each for each in forms)
         group = _group(precision, has_vnni=has_vnni)
         tolerance = _tolerance(shared, model, group)
+        packing = plan.packing and replace(
+            plan.packing,
+            token_work=plan.packing.token_work // _speed_up(precision, has_vnni=has_vnni),
+        )
         header = reduced.Header(
-            precision, shared.checksums, tuple(inputs), plan.packing, group, tolerance
+            precision, shared.checksums, tuple(inputs), packing, group, tolerance
         )
         return reduced.Graph(header, weights, list(forms.values()))
 

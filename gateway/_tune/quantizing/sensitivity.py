@@ -4,8 +4,9 @@ The error at a layer's own output says little about that. So one model gets both
 layer, with an input that switches between them, and is compiled only once.
 """
 
+import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, ItemsView
 from typing import Any
 
 import numpy as np
@@ -47,21 +48,33 @@ def _error(got: Array, want: Array) -> float:
     )
 
 
-def of_layers(network: Network, reduced: Model, layers: list[str], group: int) -> dict[str, float]:
-    """`reduced` has all the `layers` at its precision. They are in the order of the graph."""
-    compiled = network.compiled(_switched(network.model.clone(), reduced.clone(), layers), group)
+class Meter:
+    """Adds up each layer's errors, over the inputs that `reduced` is worst on.
 
-    def errors(feed: Feed, settings: Array) -> list[float]:
-        rows = (*settings, np.zeros(len(layers), bool))
-        *each, wanted = (compiled({**feed, "switches": row}).to_tuple() for row in rows)
+    `reduced` has all the `layers` at its precision. They are in the order of the graph.
+    """
+
+    def __init__(self, network: Network, reduced: Model, layers: list[str], group: int) -> None:
+        switched = _switched(network.model.clone(), reduced.clone(), layers)
+        self._compiled, self._totals = network.compiled(switched, group), dict.fromkeys(layers, 0.0)
+        # A layer may harm only a few rows, and those decide a gate.
+        every = np.ones((1, len(layers)), bool)
+        worst = sorted(network.feeds, key=lambda feed: self._errors(feed, every), reverse=True)
+        end = time.monotonic() + _SECONDS
+        for feed in worst[:_MOST_CALLS]:
+            self.add(feed)
+            if time.monotonic() > end:
+                break
+
+    def _errors(self, feed: Feed, settings: Array) -> list[float]:
+        rows = (*settings, np.zeros(len(self._totals), bool))
+        *each, wanted = (self._compiled({**feed, "switches": row}).to_tuple() for row in rows)
         return [sum(map(_error, outputs, wanted)) for outputs in each]
 
-    # A layer may harm only a few rows, and those decide a gate.
-    every = np.ones((1, len(layers)), bool)
-    worst = sorted(network.feeds, key=lambda feed: errors(feed, every), reverse=True)
-    total, end = np.zeros(len(layers)), time.monotonic() + _SECONDS
-    for feed in worst[:_MOST_CALLS]:
-        total += errors(feed, np.eye(len(layers), dtype=bool))
-        if time.monotonic() > end:
-            break
-    return dict(zip(layers, np.nan_to_num(total, nan=np.inf).tolist(), strict=True))
+    def add(self, feed: Feed) -> None:
+        found = self._errors(feed, np.eye(len(self._totals), dtype=bool))
+        for name, error in zip(self._totals, found, strict=True):
+            self._totals[name] += math.inf if math.isnan(error) else error
+
+    def errors(self) -> ItemsView[str, float]:
+        return self._totals.items()
