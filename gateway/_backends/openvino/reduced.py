@@ -26,7 +26,7 @@ from gateway._tf.arguments import Part
 
 GROUP_SIZE = "DYNAMIC_QUANTIZATION_GROUP_SIZE"
 """This property says how many values of one token share a scale. With 0, they stay in float32."""
-_KERNELS = 3
+_KERNELS = 2
 """Its kernel cache is this many times as large as in float32, since a shape needs more kernels."""
 
 

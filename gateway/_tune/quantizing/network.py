@@ -91,7 +91,8 @@ class Network:
         return not _following(self._ops, first, _BOUNDING).isdisjoint(self._layers)
 
     def _in_int8(self, kept: Collection[str], *, has_vnni: bool) -> Model:
-        attention = [name for name in self._named("MatMul") if name not in self._layers]
+        products = self._named("MatMul", "ScaledDotProductAttention")
+        attention = [name for name in products if name not in self._layers]
         # Between convolutions, NNCF also quantizes sums and pools, which is faster and less exact.
         is_plain = self._named(*_CONVOLUTIONS) and not (attention or kept)
         ranges = RangeEstimatorParametersSet

@@ -33,7 +33,12 @@ Filling best_fit(const Kept& kept, std::span<const size_t> longest_first, int64_
   return filling;
 }
 
-int64_t rounded_up(int64_t width) { return (width + kStep - 1) / kStep * kStep; }
+int64_t rounded_up(int64_t width, int64_t step = kStep) { return (width + step - 1) / step * step; }
+
+// Long rows are rare, and the kernels for each of their widths would take megabytes.
+int64_t coarse(int64_t width) {
+  return rounded_up(width, width <= 32 ? kStep : width <= 64 ? 2 * kStep : 4 * kStep);
+}
 
 Filling cheapest(const Kept& kept, double pair_cost, bool rounds) {
   std::vector<size_t> order(kept.size());
@@ -43,7 +48,7 @@ Filling cheapest(const Kept& kept, double pair_cost, bool rounds) {
   int64_t total = 0;
   for (const auto& row : kept) total += std::ssize(row);
   if (pair_cost == 0 || kept.size() == 1) {
-    return best_fit(kept, order, rounds ? rounded_up(total) : total);
+    return best_fit(kept, order, rounds ? coarse(total) : total);
   }
 
   const auto cost = [&](const Filling& each) {
