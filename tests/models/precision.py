@@ -114,6 +114,24 @@ def export_convolutions(path):
     add_rows(path, {"image": floats(SAMPLES + 4, 8, 8, 3)})
 
 
+def export_patches(path):
+    """It is a vision transformer, in which one channel is far larger than the others."""
+    patch, *heads, last = weights((2, 2, 3, 32), *[(32, 32)] * 3, (32, 8))
+    scale = np.float32([300] + [1] * 31)
+    heads = [tf.Variable(each / scale[:, None]) for each in heads]
+
+    def body(image):
+        x = tf.reshape(tf.nn.conv2d(image, patch, 2, "VALID"), [1, 16, 32]) * scale
+        q, k, v = (tf.transpose(tf.reshape(x @ w, [1, 16, 2, 16]), [0, 2, 1, 3]) for w in heads)
+        x = tf.nn.softmax(tf.matmul(q, k, transpose_b=True) * 0.25) @ v
+        x = tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [1, 16, 32])
+        return {"y": tf.reduce_mean(x @ last, 1)}
+
+    spec = Spec([1, 8, 8, 3], tf.float32, "image")
+    save(path, function(body, spec), weights=[patch, *heads, last])
+    add_rows(path, {"image": floats(SAMPLES + 1, 8, 8, 3)})
+
+
 def export_parser(path):
     layers = weights((16, 64), (64, 1))
 

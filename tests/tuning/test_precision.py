@@ -268,6 +268,17 @@ def test_records_give_the_inputs_of_a_model_with_a_fixed_batch(tmp_path):
 
 
 @pytest.mark.long
+def test_a_vision_transformer_with_fused_attention_is_not_quantized_as_a_cnn(tmp_path):
+    precision.tune("patches", out := tmp_path / "out", "y:cosine:0.9")
+    (graph,) = reduced.read(out)
+    assert b"ScaledDotProductAttention" in graph.forms[0]
+    assert settings.read(out, "").precisions["int8"].float32_layers == 0
+    given, want = precision.others("patches")
+    with tuning.load(out) as loaded:
+        assert 0.9 < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
+
+
+@pytest.mark.long
 def test_a_model_that_parses_examples_gets_the_records_whole(tmp_path):
     precision.tune("parser", out := tmp_path / "out", "score:rank:0.99", samples="samples")
     given, want = precision.others("parser")
