@@ -7,7 +7,7 @@ from unittest import mock
 
 import numpy as np
 
-from gateway._cli.commands.tune import tune as command
+from gateway._cli.main import main
 from gateway._tune import search
 from gateway._tune.precision import options
 from gateway._tune.trials.timing import Clock, Timing
@@ -34,7 +34,7 @@ def tune(name, out, *gates, precisions=("int8",), samples="samples.jsonl", reque
         mock.patch.dict(options._TRIED, auto=precisions),
         contextlib.redirect_stdout(printed),
     ):
-        command(list(map(str, [folder, *requests, "-o", out, *flags])), standalone_mode=False)
+        main(list(map(str, ["tune", folder, *requests, "-o", out, *flags])), standalone_mode=False)
     return printed.getvalue()
 
 

@@ -4,13 +4,14 @@ import gzip
 import json
 import re
 
+import click
 import numpy as np
 import pytest
 
 from gateway import GatewayError
 from gateway._backends.openvino import instructions
 from gateway._backends.settings import Reduced
-from gateway._cli.commands.tune import tune
+from gateway._cli.main import main
 from gateway._graph.specs import TensorSpec
 from gateway._tune.precision import choosing, gates
 from gateway._tune.precision.choosing import Attempt
@@ -115,8 +116,8 @@ def lines():
 def test_missing_and_unsuitable_flags_are_named_with_their_cure(tmp_path, flags, said):
     folder = model("precision/classifier")
     given = [flag.replace("=F", f"={folder}/samples.jsonl") for flag in flags.split()]
-    with pytest.raises(GatewayError, match=said):
-        tune([str(folder), "-o", str(tmp_path / "out"), *given], standalone_mode=False)
+    with pytest.raises(click.ClickException, match=said):
+        main(["tune", str(folder), "-o", str(tmp_path / "out"), *given], standalone_mode=False)
     assert not list(tmp_path.iterdir())
 
 
