@@ -148,12 +148,12 @@ def with_bad_id(number):
 )
 def test_bad_samples_are_refused_with_their_place(tmp_path, content, said):
     (file := tmp_path / "rows").write_bytes(content())
-    with pytest.raises(GatewayError, match=f"(?s){re.escape(str(file))}.*{said}"):
+    with pytest.raises(click.ClickException, match=f"(?s){re.escape(str(file))}.*{said}"):
         precision.tune("classifier", tmp_path / "out", "logits:top1:0.99", samples=file)
 
 
 def test_a_gate_that_one_score_would_always_pass_is_refused(tmp_path):
-    with pytest.raises(GatewayError, match="needs several numbers in each row"):
+    with pytest.raises(click.ClickException, match="needs several numbers in each row"):
         precision.tune("parser", tmp_path / "out", "score:top1:0.9", samples="samples")
 
 
