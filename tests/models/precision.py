@@ -80,25 +80,29 @@ def export_classifier(path):
 
 
 def export_sensitive(path):
-    """The fourth layer's operand is 10,000 times as large in some rows as in others."""
+    """The fourth layer's operand is far larger in half the rows, and the second's in one sample."""
     layers = weights(*[(32, 32)] * 6)
 
     def body(x):
-        scale = 1 + 1e4 * tf.nn.relu(x[:, :1])
+        scales = {1: 1 + 100 * tf.nn.relu(x[:, 1:2] - 4), 3: 1 + 1e4 * tf.nn.relu(x[:, :1])}
         for number, layer in enumerate(layers):
-            x = tf.tanh((x * scale) @ layer / scale if number == 3 else x @ layer)
+            scale = scales.get(number)
+            x = tf.tanh(x @ layer if scale is None else (x * scale) @ layer / scale)
         return {"y": x}
 
     save(path, function(body, Spec([None, 32], tf.float32, "x")), weights=layers)
-    add_rows(path, {"x": floats(SAMPLES + OTHERS, 32)})
+    x = floats(SAMPLES + OTHERS, 32)
+    x[0, 1] = 4.5
+    add_rows(path, {"x": x})
 
 
 def export_saturating(path):
     """All its weights and inputs are close to their largest."""
-    layer = tf.Variable(1 - np.abs(floats(64, 64)) / 50)
-    body = function(lambda x: {"y": x @ layer}, Spec([None, 64], tf.float32, "x"))
+    layer = tf.Variable(1 - np.abs(floats(1, 1, 64, 64)) / 50)
+    spec = Spec([None, 1, 1, 64], tf.float32, "x")
+    body = function(lambda x: {"y": tf.nn.conv2d(x, layer, 1, "SAME")}, spec)
     save(path, body, weights=[layer])
-    add_rows(path, {"x": numbers.random((SAMPLES + OTHERS, 64), np.float32)})
+    add_rows(path, {"x": numbers.random((SAMPLES + OTHERS, 1, 1, 64), np.float32)})
 
 
 def export_convolutions(path):

@@ -206,7 +206,7 @@ def test_the_most_sensitive_layer_stays_in_float32_when_a_gate_fails(tmp_path):
     """One layer ruins half the rows. Another clips a judged row, which calibration cannot show."""
     printed = precision.tune("sensitive", tmp_path / "out", "y:cosine:0.99")
     cosines = list(map(float, re.findall(r"y cosine (\S+) on 150 samples: ", printed)))
-    assert cosines[0] < 0.5 < 0.9 < cosines[1] < 0.99 < cosines[2]
+    assert cosines[0] < 0.5 < cosines[1] < 0.9 < 0.99 < cosines[2]
     assert re.findall(r"\nint8, (\d) of 6 layers in float32\n", printed) == ["1", "3"]
     given, want = precision.others("sensitive")
     with tuning.load(tmp_path / "out") as loaded:
@@ -284,8 +284,10 @@ def test_a_model_that_parses_examples_gets_the_records_whole(tmp_path):
     given, want = precision.others("parser")
     with tuning.load(out) as loaded:
         assert loaded.status().precisions[KEY] == ("int8",)
-        ranks = (x["score"][:, 0].argsort().argsort() for x in (loaded(**given), want))
+        got = loaded(**given)
+    ranks = (x["score"][:, 0].argsort().argsort() for x in (got, want))
     assert np.corrcoef(*ranks)[0, 1] > 0.99
+    assert np.abs(got["score"] - want["score"]).max() < 0.25 * want["score"].std()  # not clipped
 
 
 @pytest.mark.long

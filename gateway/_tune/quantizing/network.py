@@ -18,6 +18,7 @@ from gateway._tune.quantizing.libraries import (
     is_constant,
     nncf,
     openvino,
+    opset,
 )
 
 Feed: TypeAlias = Mapping[str, Array]
@@ -28,6 +29,9 @@ _BOUNDING = ("MVN", "ShapeOf", "Softmax")
 _SMOOTHING = 0.75
 """SmoothQuant's share of an activation's range that moves into the weights. BERT-like models
 get a third less error than with NNCF's own 0.95."""
+_DENSE_RANGE = 2
+"""A dense network shows calibration only one vector for each sample, so other rows would often be
+clipped. Ranges this much wider cut the worst row's error many times, and cost the others little."""
 _ROWS_COMPARED = 8
 
 
@@ -53,6 +57,15 @@ def _following(ops: Sequence[Any], first: Collection[str], ends: Collection[str]
         if any(each.get_node().get_friendly_name() in found for each in op.input_values()):
             found.add(op.get_friendly_name())
     return found
+
+
+def _widen(model: Model, own: Collection[str]) -> None:
+    """Widens the range of each quantized activation, except in the model's `own` ops."""
+    added = (op for op in model.get_ops() if op.get_friendly_name() not in own)
+    for op in (op for op in added if op.get_type_name() == "FakeQuantize"):
+        for port in op.inputs()[1:]:
+            bound = port.get_source_output().get_node().data
+            port.replace_source_output(opset.constant(bound * _DENSE_RANGE, bound.dtype).output(0))
 
 
 class Network:
@@ -94,7 +107,8 @@ class Network:
         products = self._named("MatMul", "ScaledDotProductAttention")
         attention = [name for name in products if name not in self._layers]
         # Between convolutions, NNCF also quantizes sums and pools, which is faster and less exact.
-        is_plain = self._named(*_CONVOLUTIONS) and not (attention or kept)
+        convolutions = self._named(*_CONVOLUTIONS)
+        is_plain = convolutions and not (attention or kept)
         ranges = RangeEstimatorParametersSet
         parameters = nncf.AdvancedQuantizationParameters(
             # This takes a bit from the weights, so that no sum saturates.
@@ -103,7 +117,7 @@ class Network:
             activations_range_estimator_params=ranges.MEAN_MINMAX if is_plain else ranges.MINMAX,
             smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=_SMOOTHING),
         )
-        return nncf.quantize(
+        quantized = nncf.quantize(
             self.model.clone(),
             nncf.Dataset(self.feeds),
             subset_size=len(self.feeds),
@@ -114,6 +128,9 @@ class Network:
             ignored_scope=nncf.Scope(names=[*attention, *kept]),
             advanced_parameters=parameters,
         )
+        if not (attention or convolutions):
+            _widen(quantized, self._named("FakeQuantize"))
+        return quantized
 
     def reduced(self, precision: Precision, kept: Collection[str], *, has_vnni: bool) -> Model:
         """The `kept` layers stay in float32. Each other layer is still the op that it was."""
