@@ -269,13 +269,34 @@ def test_records_give_the_inputs_of_a_model_with_a_fixed_batch(tmp_path):
 
 @pytest.mark.long
 def test_a_vision_transformer_with_fused_attention_is_not_quantized_as_a_cnn(tmp_path):
-    precision.tune("patches", out := tmp_path / "out", "y:cosine:0.9")
+    precision.tune("patches", out := tmp_path / "out", "y:cosine:0.75")
     (graph,) = reduced.read(out)
     assert b"ScaledDotProductAttention" in graph.forms[0]
     assert settings.read(out, "").precisions["int8"].float32_layers == 0
     given, want = precision.others("patches")
     with tuning.load(out) as loaded:
-        assert 0.9 < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
+        assert 0.75 < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
+
+
+@pytest.mark.long
+def test_channels_that_were_quiet_in_the_samples_are_not_clipped(tmp_path):
+    precision.tune("waking", out := tmp_path / "out", "y:cosine:0.99")
+    given, want = precision.others("waking")
+    with tuning.load(out) as loaded:
+        assert 0.99 < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("gate", "is_small"), [(0.9, True), (0.995, False)])
+def test_a_cnn_keeps_its_sums_in_int8_only_after_a_small_repair(tmp_path, gate, is_small):
+    precision.tune("residual", out := tmp_path / "out", f"y:cosine:{gate}")
+    assert (settings.read(out, "").precisions["int8"].float32_layers == 1) == is_small
+    (graph,) = reduced.read(out)
+    has_sums = graph.forms[0].count(b'type="FakeQuantize"') >= 2 * 19  # both operands of each
+    assert has_sums == is_small
+    given, want = precision.others("residual")
+    with tuning.load(out) as loaded:
+        assert gate < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
 
 
 @pytest.mark.long

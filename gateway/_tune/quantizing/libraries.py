@@ -1,5 +1,6 @@
 """Imports NNCF and OpenVINO's Python without their telemetry. Only a child process may do so."""
 
+import functools
 import sys
 from typing import Any, TypeAlias
 
@@ -8,6 +9,7 @@ sys.modules["openvino_telemetry"] = sys.modules["openvino.tools.ovc"] = None  # 
 
 import nncf
 import openvino
+from nncf.quantization.algorithms.smooth_quant.algorithm import SmoothQuant
 from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 from openvino import opset13 as opset
 from openvino._offline_transformations import apply_moc_transformations
@@ -16,6 +18,13 @@ from openvino.passes import ConstantFolding, Manager
 __all__ = ["RangeEstimatorParametersSet", "apply_moc_transformations", "nncf", "openvino", "opset"]
 
 Model: TypeAlias = Any
+_smoothing_scales = SmoothQuant._calculate_scale_and_ratio
+
+
+def floor_smoothing(quantile: float) -> None:
+    """Has SmoothQuant give no channel a smaller scale than that quantile. NNCF has no setting."""
+    floored = functools.partial(_smoothing_scales, quantile=quantile)
+    SmoothQuant._calculate_scale_and_ratio = staticmethod(floored)
 
 
 def is_constant(tensor: Any) -> bool:
