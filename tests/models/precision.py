@@ -150,23 +150,6 @@ def export_waking(path):
     add_rows(path, {"x": rows})
 
 
-def export_residual(path):
-    """It has 21 layers. The first is sensitive, since one channel of the image is far larger."""
-    first, *blocks, last = weights((1, 1, 4, 16), *[(3, 3, 16, 16)] * 19, (16, 8))
-    scale = np.float32([300, 1, 1, 1])
-    first.assign(first / scale[:, None])
-
-    def body(image):
-        x = tf.nn.relu(tf.nn.conv2d(image, first, 1, "SAME"))
-        for each in blocks:
-            x = tf.nn.relu(x + tf.nn.conv2d(x, each / 8, 1, "SAME"))
-        return {"y": tf.reduce_mean(x, [1, 2]) @ last}
-
-    spec = Spec([None, 4, 4, 4], tf.float32, "image")
-    save(path, function(body, spec), weights=[first, *blocks, last])
-    add_rows(path, {"image": floats(SAMPLES + OTHERS, 4, 4, 4) * scale})
-
-
 def export_parser(path):
     layers = weights((16, 64), (64, 1))
 

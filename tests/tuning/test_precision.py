@@ -287,19 +287,6 @@ def test_channels_that_were_quiet_in_the_samples_are_not_clipped(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("gate", "is_small"), [(0.9, True), (0.995, False)])
-def test_a_cnn_keeps_its_sums_in_int8_only_after_a_small_repair(tmp_path, gate, is_small):
-    precision.tune("residual", out := tmp_path / "out", f"y:cosine:{gate}")
-    assert (settings.read(out, "").precisions["int8"].float32_layers == 1) == is_small
-    (graph,) = reduced.read(out)
-    has_sums = graph.forms[0].count(b'type="FakeQuantize"') >= 2 * 19  # both operands of each
-    assert has_sums == is_small
-    given, want = precision.others("residual")
-    with tuning.load(out) as loaded:
-        assert gate < lowest_cosine(loaded(**given)["y"], want["y"]) < 1 - 1e-7
-
-
-@pytest.mark.long
 def test_a_model_that_parses_examples_gets_the_records_whole(tmp_path):
     precision.tune("parser", out := tmp_path / "out", "score:rank:0.99", samples="samples")
     given, want = precision.others("parser")

@@ -34,8 +34,6 @@ _FLOOR, _ATTENTION_FLOOR = 0.1, 0.75
 """This share of the channels get one scale in smoothing. A transformer has a few large channels,
 and many that only some inputs wake. Those would be amplified, and then clipped. Other networks
 keep NNCF's own share, since their features may each have another scale."""
-_SMALL_REPAIR = 0.05
-"""With up to this share of its layers in float32, a CNN still has its sums and pools in int8."""
 _DENSE_RANGE = 2
 """A dense network shows calibration only one vector for each sample, so other rows would often be
 clipped. Ranges this much wider cut the worst row's error many times, and cost the others little."""
@@ -115,7 +113,7 @@ class Network:
         attention = [name for name in products if name not in self._layers]
         # Between convolutions, NNCF also quantizes sums and pools, which is faster and less exact.
         convolutions = self._named(*_CONVOLUTIONS)
-        is_plain = convolutions and not attention and len(kept) <= _SMALL_REPAIR * len(self._layers)
+        is_plain = convolutions and not (attention or kept)
         floor_smoothing(_ATTENTION_FLOOR if attention else _FLOOR)
         ranges = RangeEstimatorParametersSet
         parameters = nncf.AdvancedQuantizationParameters(
