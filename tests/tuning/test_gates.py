@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from types import SimpleNamespace
 
 import click
 import numpy as np
@@ -17,7 +18,7 @@ from gateway._tune.precision import choosing, gates
 from gateway._tune.precision.choosing import Attempt
 from gateway._tune.precision.gates import Gate
 from gateway._tune.precision.scoring import Score, Tally
-from gateway._tune.trials.timing import Timing
+from gateway._tune.trials.timing import Clock, Timing
 from support import precision
 from support.models import model
 
@@ -192,3 +193,13 @@ def test_a_limit_on_onednn_takes_instructions_away(monkeypatch, flags, limit, le
     monkeypatch.setattr(instructions, "_flags", lambda: set(flags.split()))
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
     assert instructions.available() == set(left.split())
+
+
+@pytest.mark.parametrize(("ranks", "speed"), [(True, 2), (False, 1.5)])
+def test_a_noisy_start_does_not_decide_the_order_of_precisions(ranks, speed):
+    def taking(*seconds):
+        turns = iter(seconds)
+        return SimpleNamespace(ask=lambda method, *_: method == "time" and next(turns))
+
+    clock = Clock(taking(*[6] * 9), threads=1, seconds=3600, ranks=ranks)
+    assert clock.time(taking(*[4] * 3, *[3] * 6)).speed == speed

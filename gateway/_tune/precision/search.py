@@ -200,10 +200,9 @@ class Searcher:
             workspace.trial(self._float32) as float32,
             Trial(workspace.original, workspace.options, None, _REDUCER) as reducer,
         ):
+            clock = replace(self._clock, untuned=float32, ranks=True)
             for precision in precisions:
-                for attempt in self._attempts(
-                    precision, reducer, replace(self._clock, untuned=float32)
-                ):
+                for attempt in self._attempts(precision, reducer, clock):
                     found.append(attempt)
                     if not choosing.is_worth_repair(attempt, found):
                         break

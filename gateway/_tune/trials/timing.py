@@ -11,6 +11,8 @@ from gateway._tune.trials.trial import Trial
 _FEWEST_TURNS, _MOST_TURNS = 3, 9
 _CLEAR = 1.25
 """A plan that is this much quicker or slower in every turn needs no more of them."""
+_RANKING_PATIENCE = 15
+"""Ranking may take this many times the seconds, since a turn of changing sizes is long."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Clock:
     untuned: Trial
     threads: int
     seconds: float
+    ranks: bool = False
+    """All its plans may be clearly quicker, and must be told apart. That takes every turn."""
 
     def affordable(self, requests: Sequence[Request]) -> Sequence[Request]:
         """Returns as many of these as the untuned model answers in the time for one side."""
@@ -40,7 +44,7 @@ class Clock:
         turn, sides = self.seconds / _MOST_TURNS, (trial, self.untuned)
         for side in sides:
             side.ask("warm", [request.call for request in requests], turn)
-        end = time.monotonic() + 2 * self.seconds
+        end = time.monotonic() + (_RANKING_PATIENCE if self.ranks else 2) * self.seconds
         times, ratios = [], []
         for number in range(1, _MOST_TURNS + 1):
             order = -1 if number % 2 else 1
@@ -49,7 +53,7 @@ class Clock:
             ]
             times.append(theirs)
             ratios.append(theirs / ours)
-            is_clear = min(ratios) > _CLEAR or max(ratios) < 1 / _CLEAR
+            is_clear = (min(ratios) > _CLEAR and not self.ranks) or max(ratios) < 1 / _CLEAR
             if number >= _FEWEST_TURNS and (is_clear or time.monotonic() > end):
                 break
         return Timing(statistics.median(times), statistics.median(ratios))
