@@ -22,7 +22,7 @@ _smoothing_scales = SmoothQuant._calculate_scale_and_ratio
 
 
 def floor_smoothing(quantile: float) -> None:
-    """Has SmoothQuant give no channel a smaller scale than that quantile. NNCF has no setting."""
+    """Makes that quantile the lower bound of SmoothQuant's scales. NNCF has no setting for it."""
     floored = functools.partial(_smoothing_scales, quantile=quantile)
     SmoothQuant._calculate_scale_and_ratio = staticmethod(floored)
 

@@ -31,9 +31,9 @@ _SMOOTHING = 0.75
 """SmoothQuant's share of an activation's range that moves into the weights. BERT-like models
 get a third less error than with NNCF's own 0.95."""
 _FLOOR, _ATTENTION_FLOOR = 0.1, 0.75
-"""This share of the channels get one scale in smoothing. A transformer has a few large channels,
-and many that only some inputs wake. Those would be amplified, and then clipped. Other networks
-keep NNCF's own share, since their features may each have another scale."""
+"""SmoothQuant raises each channel's scale to at least this quantile of all the scales. Many
+channels of a transformer are near zero in calibration, and would be amplified and then clipped on
+other inputs. Other networks keep NNCF's default, since their features may not be normalised."""
 _DENSE_RANGE = 2
 """A dense network shows calibration only one vector for each sample, so other rows would often be
 clipped. Ranges this much wider cut the worst row's error many times, and cost the others little."""

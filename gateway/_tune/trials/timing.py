@@ -12,7 +12,7 @@ _FEWEST_TURNS, _MOST_TURNS = 3, 9
 _CLEAR = 1.25
 """A plan that is this much quicker or slower in every turn needs no more of them."""
 _RANKING_PATIENCE = 15
-"""Ranking may take this many times the seconds, since a turn of changing sizes is long."""
+"""The time limit for ranking, as a multiple of `seconds`. One turn can have many requests."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Clock:
     threads: int
     seconds: float
     ranks: bool = False
-    """All its plans may be clearly quicker, and must be told apart. That takes every turn."""
+    """If set, plans are ranked against each other, so a clearly faster one does not stop early."""
 
     def affordable(self, requests: Sequence[Request]) -> Sequence[Request]:
         """Returns as many of these as the untuned model answers in the time for one side."""
